@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(nnp VERSION 0.1.0 LANGUAGES C CXX)
+
+option(NNP_TESTS "Build the tests" ON)
+option(NNP_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Libraries.cmake)
+
+# In order of dependency: a folder may use only those above it.
+add_subdirectory(compiler/diagnostics)
+add_subdirectory(compiler/syntax)
+add_subdirectory(compiler/model)
+add_subdirectory(compiler/kernel)
+add_subdirectory(compiler/lower)
+add_subdirectory(compiler/codegen)
+add_subdirectory(runtime/base)
+add_subdirectory(runtime/array)
+add_subdirectory(runtime/interpreter)
+add_subdirectory(runtime/jit)
+add_subdirectory(runtime/backend)
+add_subdirectory(runtime/engine)
+add_subdirectory(runtime/io)
+add_subdirectory(runtime/plot)
+add_subdirectory(runtime/inference)
+add_subdirectory(runtime/learning)
+add_subdirectory(runtime/search)
+add_subdirectory(runtime/script)
+add_subdirectory(tools/nnp)
+
+if(NNP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+nnp_library(codegen USES kernel diagnostics)

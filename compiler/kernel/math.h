@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/kernel/builder.h"
+
+// Functions of f32 or f64 values, expanded into plain operations so that every back end and machine rounds
+// them alike. Each is good to a few units in the last place.
+namespace nnp::kernel {
+
+// The argument is held within the range that gives a normal, finite result.
+Value exp(Value x);
+// For x that is normal, finite and above zero.
+Value log(Value x);
+
+}  // namespace nnp::kernel

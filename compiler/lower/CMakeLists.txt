@@ -1,0 +1,1 @@
+nnp_library(lower USES model kernel)

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "compiler/diagnostics/span.h"
+#include "compiler/model/polynomial.h"
+
+namespace nnp::model {
+
+enum class Role { input, output, visible, hidden };
+enum class Domain { binary, spin, categorical, gaussian };
+
+// The units or rows [begin, end).
+struct Range {
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+
+  std::uint32_t size() const { return end - begin; }
+  bool contains(std::uint32_t index) const { return begin <= index && index < end; }
+  auto operator<=>(const Range&) const = default;
+};
+
+using Label = std::variant<double, std::string>;
+
+struct Dimension {
+  std::uint32_t size = 0;
+  std::vector<Label> labels;  // none when the dimension is indexed from 0
+};
+
+// Units declared together, in row-major order. The rows of one unit are adjacent.
+struct Group {
+  std::string name;
+  Role role = Role::visible;
+  Domain domain = Domain::binary;
+  std::vector<Dimension> dimensions;  // none for a lone unit
+  std::vector<double> values;         // what a categorical unit can be
+  Range units;
+  Range rows;
+  Span declared_at;
+
+  std::uint32_t rows_per_unit() const { return domain == Domain::categorical ? values.size() : 1; }
+  Row first_row(Unit unit) const { return rows.begin + (unit - units.begin) * rows_per_unit(); }
+  Unit unit_of(Row row) const { return units.begin + (row - rows.begin) / rows_per_unit(); }
+};
+
+// A connection. Its weight is zero while it waits to be learned.
+struct Edge {
+  Row from = 0;
+  Row to = 0;
+  double weight = 0;
+};
+
+// Symmetric connections between two ranges of rows, which are either the same or have `rows` wholly before
+// `columns`. When they are the same, both triangles are stored and the rows of one unit are not connected.
+struct DenseBlock {
+  Range rows;
+  Range columns;
+  std::vector<double> weights;  // row-major; zero where there is no connection
+  std::vector<bool> connected;  // for each weight; may be empty when rows != columns and all are connected
+};
+
+enum class Relation { equal, not_equal, at_most, at_least };
+
+// `difference` RELATION 0, from a `require`, or from a `prefer` when it has a penalty.
+struct Constraint {
+  std::string name;  // with its indices, as cover["Mon", 2]
+  Polynomial difference;
+  Relation relation = Relation::equal;
+  std::optional<double> penalty;
+};
+
+// With x the features of a state,
+//   E = offset - sum b_r x_r - sum w_rq x_r x_q + higher_terms + sum of x^2 / 2 over gaussian units
+// plus the penalty of each broken `prefer`. Each symmetric connection counts once, and is stored once:
+// in `edges` or in one block. A network has symmetric connections or directed ones, never both.
+struct Network {
+  std::string name;
+  std::vector<Group> groups;
+  std::vector<double> biases;  // for each row
+  double offset = 0;
+
+  std::vector<Edge> edges;  // from < to, sorted
+  std::vector<DenseBlock> blocks;
+
+  std::vector<Edge> arcs;         // directed; sorted by target, then source
+  std::vector<Edge> inhibitions;  // the same, without weights
+
+  bool maximizes = false;   // the objective as written is -E
+  Polynomial higher_terms;  // of degree three or more, with no constant
+  std::vector<Constraint> constraints;
+
+  std::uint32_t unit_count() const { return groups.empty() ? 0 : groups.back().units.end; }
+  std::uint32_t row_count() const { return groups.empty() ? 0 : groups.back().rows.end; }
+  bool is_directed() const { return !arcs.empty() || !inhibitions.empty(); }
+  bool has_domain(Domain domain) const;
+  // Every unit is binary or a spin, so rows and units are the same thing.
+  bool is_two_valued() const { return !has_domain(Domain::categorical) && !has_domain(Domain::gaussian); }
+
+  const Group* find_group(std::string_view group_name) const;
+  const Group& group_of_unit(Unit unit) const;
+  const Group& group_of_row(Row row) const;
+  // As a script would write it: work["Ana", 3].
+  std::string unit_name(Unit unit) const;
+
+  // Numbers the group's units and rows after those already here, with biases of zero.
+  const Group& add_group(Group group);
+};
+
+// Calls visit(from, to, weight) once for each symmetric connection, with from < to, in a fixed order.
+template <typename Visit>
+void for_each_connection(const Network& network, const Visit& visit) {
+  for (const Edge& edge : network.edges) visit(edge.from, edge.to, edge.weight);
+  for (const DenseBlock& block : network.blocks) {
+    for (Row from = block.rows.begin; from < block.rows.end; ++from) {
+      const Row first = block.rows == block.columns ? from + 1 : block.columns.begin;
+      std::size_t cell = std::size_t{from - block.rows.begin} * block.columns.size() + (first - block.columns.begin);
+      for (Row to = first; to < block.columns.end; ++to, ++cell) {
+        if (block.connected.empty() || block.connected[cell]) visit(from, to, block.weights[cell]);
+      }
+    }
+  }
+}
+
+}  // namespace nnp::model

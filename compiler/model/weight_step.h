@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+
+#include "compiler/model/network.h"
+
+namespace nnp::model {
+
+struct WeightStep {
+  double step = 1;
+  std::int32_t largest_weight = 0;  // in steps
+  std::int32_t largest_field = 0;   // in steps: the most that any row's bias and weights can add up to
+
+  std::int32_t in_steps(double value) const { return static_cast<std::int32_t>(std::rint(value / step)); }
+};
+
+// Weights and biases that share a step are held as integers, so a field of exactly zero is a tie here too
+// and rounding never decides which way a unit falls. Covers symmetric and directed weights. There is
+// none when some field would not fit 32 bits.
+std::optional<WeightStep> find_weight_step(const Network& network);
+
+}  // namespace nnp::model

@@ -1,0 +1,1 @@
+nnp_library(backend USES base interpreter jit)

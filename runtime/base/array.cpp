@@ -1,0 +1,134 @@
+#include "runtime/base/array.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+#include <numeric>
+
+#include "compiler/diagnostics/error.h"
+
+namespace nnp {
+namespace {
+
+constexpr double max_elements = 2e9;
+
+template <typename T>
+std::vector<T> take_runs(const std::vector<T>& source, std::span<const std::size_t> starts, std::size_t length) {
+  std::vector<T> taken(starts.size() * length);
+  T* out = taken.data();
+  for (const std::size_t start : starts) out = std::copy_n(source.data() + start, length, out);
+  return taken;
+}
+
+std::int8_t narrow(double value) { return std::abs(value) < 128 ? static_cast<std::int8_t>(value) : unknown_int8; }
+
+}  // namespace
+
+std::size_t element_count(std::span<const std::size_t> shape) {
+  double bound = 1;
+  for (const std::size_t size : shape) bound *= static_cast<double>(std::max<std::size_t>(size, 1));
+  if (bound > max_elements)
+    fail("this needs an array of {:.0f} elements, and the limit is {:.0f}", bound, max_elements);
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies{});
+}
+
+Array::Array(Shape shape, std::vector<double> values)
+    : shape_(std::move(shape)), values_(std::make_shared<std::vector<double>>(std::move(values))) {
+  assert(element_count(shape_) == size());
+}
+
+Array::Array(Shape shape, std::vector<std::uint8_t> bytes, const Palette& palette)
+    : shape_(std::move(shape)),
+      bytes_(std::make_shared<std::vector<std::uint8_t>>(std::move(bytes))),
+      palette_(std::make_shared<Palette>(palette)) {
+  assert(element_count(shape_) == size());
+}
+
+Array Array::from_uint8(Shape shape, std::vector<std::uint8_t> bytes) {
+  Palette palette;
+  std::iota(palette.begin(), palette.end(), 0.0);
+  return {std::move(shape), std::move(bytes), palette};
+}
+
+Array Array::from_int8(Shape shape, std::vector<std::uint8_t> bytes) {
+  Palette palette;
+  std::iota(palette.begin(), palette.begin() + 128, 0.0);
+  std::iota(palette.begin() + 128, palette.end(), -128.0);
+  palette[static_cast<std::uint8_t>(unknown_int8)] = unknown;
+  return {std::move(shape), std::move(bytes), palette};
+}
+
+Array Array::from_booleans(Shape shape, std::vector<std::uint8_t> bytes) {
+  return Array(std::move(shape), std::move(bytes), Palette{0, 1}).marked_boolean(true);
+}
+
+void Array::copy_to(std::size_t first, std::span<double> out) const {
+  if (!palette_) {
+    std::copy_n(values_->data() + first, out.size(), out.data());
+    return;
+  }
+  const Palette& palette = *palette_;
+  std::ranges::transform(bytes().subspan(first, out.size()), out.begin(),
+                         [&](std::uint8_t byte) { return palette[byte]; });
+}
+
+std::vector<double> Array::to_vector() const {
+  std::vector<double> values(size());
+  copy_to(0, values);
+  return values;
+}
+
+std::vector<std::int8_t> Array::to_int8() const {
+  std::vector<std::int8_t> narrowed(size());
+  if (!palette_) {
+    std::ranges::transform(*values_, narrowed.begin(), narrow);
+    return narrowed;
+  }
+  std::array<std::int8_t, 256> table{};
+  std::ranges::transform(*palette_, table.begin(), narrow);
+  std::ranges::transform(*bytes_, narrowed.begin(), [&](std::uint8_t byte) { return table[byte]; });
+  return narrowed;
+}
+
+Array Array::reshaped(Shape shape) const {
+  assert(element_count(shape) == size());
+  Array result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+Array Array::marked_boolean(bool boolean) const {
+  Array result = *this;
+  result.boolean_ = boolean;
+  return result;
+}
+
+Array Array::map(const std::function<double(double)>& function) const {
+  if (!palette_) {
+    std::vector<double> mapped(size());
+    std::ranges::transform(*values_, mapped.begin(), function);
+    return {shape_, std::move(mapped)};
+  }
+  auto palette = std::make_shared<Palette>();
+  std::ranges::transform(*palette_, palette->begin(), function);
+  Array result = marked_boolean(false);
+  result.palette_ = std::move(palette);
+  return result;
+}
+
+Array Array::take(Shape shape, std::span<const std::size_t> starts, std::size_t length) const {
+  const Array result = palette_ ? Array(std::move(shape), take_runs(*bytes_, starts, length), *palette_)
+                                : Array(std::move(shape), take_runs(*values_, starts, length));
+  return result.marked_boolean(boolean_);
+}
+
+void Array::set(std::size_t index, double value) {
+  if (palette_ || values_.use_count() > 1) {
+    values_ = std::make_shared<std::vector<double>>(to_vector());
+    bytes_.reset();
+    palette_.reset();
+  }
+  (*values_)[index] = value;
+}
+
+}  // namespace nnp

@@ -1,0 +1,43 @@
+#include "runtime/base/context.h"
+
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace nnp {
+namespace {
+
+thread_local bool inside_task = false;
+
+}  // namespace
+
+std::size_t worker_count(const Context& context) {
+  static const int cores = tbb::info::default_concurrency();
+  return context.threads > 0 ? std::min(context.threads, cores) : cores;
+}
+
+void parallel_for(const Context& context, std::size_t count,
+                  const std::function<void(std::size_t, std::size_t)>& task) {
+  const std::size_t workers = count < 2 || inside_task ? 1 : std::min(count, worker_count(context));
+  if (workers == 1) {
+    for (std::size_t index = 0; index < count; ++index) task(index, 0);
+    return;
+  }
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&](std::size_t worker) {
+    inside_task = true;
+    try {
+      for (std::size_t index = next++; index < count; index = next++) task(index, worker);
+    } catch (...) {
+      inside_task = false;
+      next = count;
+      throw;
+    }
+    inside_task = false;
+  };
+  tbb::parallel_for(std::size_t{0}, workers, work, tbb::static_partitioner{});
+}
+
+}  // namespace nnp

@@ -1,0 +1,1 @@
+nnp_library(engine USES backend lower)

@@ -1,0 +1,1 @@
+nnp_library(inference USES engine array)

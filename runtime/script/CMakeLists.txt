@@ -1,0 +1,1 @@
+nnp_library(script USES syntax array learning search plot)
