@@ -33,7 +33,9 @@ target_precompile_headers(nnp_precompiled PRIVATE
   <numeric> <optional> <random> <set> <span> <sstream> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
 
 function(nnp_precompile target)
-  target_precompile_headers(${target} REUSE_FROM nnp_precompiled)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM nnp_precompiled)
+  endif()
 endfunction()
 
 # Makes the sources in and below the current folder the library nnp_NAME.
