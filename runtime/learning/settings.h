@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/model/network.h"
+#include "compiler/model/schedule.h"
+
+namespace nnp::learning {
+
+enum class Method { cd, pcd, two_phase, exact_gradient, pseudolikelihood };
+
+inline bool is_deterministic(Method method) {
+  return method == Method::exact_gradient || method == Method::pseudolikelihood;
+}
+
+struct Rule {
+  Method method = Method::pcd;
+  std::uint32_t sweeps = 1;           // the k of cd(k) and pcd(k)
+  std::optional<std::size_t> chains;  // in the free phase of pcd and two_phase
+  model::Schedule schedule;           // of two_phase
+};
+
+// A number to follow during training. It becomes a column of the history.
+struct Measure {
+  std::string name;
+  std::function<double(const model::Network&)> of;
+};
+
+// What is left empty gets a default that suits the network and the data.
+struct Settings {
+  Rule rule;
+  std::optional<std::size_t> epochs;  // for a deterministic rule, the most iterations
+  std::optional<std::size_t> batch;
+  std::optional<double> rate;
+  double final_rate = 0;  // the rate goes there in a straight line
+  double momentum = 0;
+  // The aim is the mean log-likelihood of a row, less weight_decay / 2 times the sum of the squared weights.
+  // Biases do not decay.
+  double weight_decay = 0;
+  bool centre = true;
+  std::uint64_t seed = 0;
+
+  std::vector<Measure> measures;
+  std::optional<std::size_t> measure_every;  // epochs
+
+  std::optional<std::string> checkpoint;  // a path
+  double checkpoint_seconds = 30;
+  // Stands for the script's seed, which a checkpoint must share with the run that goes on from it.
+  std::uint64_t checkpoint_key = 0;
+};
+
+}  // namespace nnp::learning
