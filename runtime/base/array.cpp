@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "compiler/diagnostics/error.h"
 
@@ -21,6 +22,21 @@ std::vector<T> take_runs(const std::vector<T>& source, std::span<const std::size
 }
 
 std::int8_t narrow(double value) { return std::abs(value) < 128 ? static_cast<std::int8_t>(value) : unknown_int8; }
+
+std::optional<std::uint8_t> find_byte(const Array::Palette& palette, double value) {
+  for (std::size_t byte = 0; byte < palette.size(); ++byte)
+    if (palette[byte] == value || (std::isnan(value) && std::isnan(palette[byte]))) return byte;
+  return std::nullopt;
+}
+
+// Gives `?` a byte that no element has, if there is one, so that hiding some pixels leaves the rest as bytes.
+std::shared_ptr<const Array::Palette> with_unknown(const Array::Palette& palette, std::span<const std::uint8_t> bytes) {
+  std::array<bool, 256> used{};
+  for (const std::uint8_t byte : bytes) used[byte] = true;
+  auto extended = std::make_shared<Array::Palette>(palette);
+  if (const auto* free = std::ranges::find(used, false); free != used.end()) (*extended)[free - used.begin()] = unknown;
+  return extended;
+}
 
 }  // namespace
 
@@ -123,6 +139,12 @@ Array Array::take(Shape shape, std::span<const std::size_t> starts, std::size_t 
 }
 
 void Array::set(std::size_t index, double value) {
+  if (palette_ && std::isnan(value) && !find_byte(*palette_, value)) palette_ = with_unknown(*palette_, *bytes_);
+  if (const auto byte = palette_ ? find_byte(*palette_, value) : std::nullopt) {
+    if (bytes_.use_count() > 1) bytes_ = std::make_shared<std::vector<std::uint8_t>>(*bytes_);
+    (*bytes_)[index] = *byte;
+    return;
+  }
   if (palette_ || values_.use_count() > 1) {
     values_ = std::make_shared<std::vector<double>>(to_vector());
     bytes_.reset();

@@ -1,0 +1,147 @@
+#include "runtime/array/index.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/array/elementwise.h"
+#include "runtime/array/shape.h"
+#include "runtime/array/writer.h"
+
+namespace nnp {
+namespace {
+
+// Source offsets that index arrays pick, in the shape that they add to the result.
+struct Picks {
+  Shape shape;
+  std::vector<std::size_t> offsets;
+};
+
+const Array* as_mask(const Index& index) {
+  const auto* array = std::get_if<Array>(&index);
+  return array && array->is_boolean() ? array : nullptr;
+}
+
+std::size_t axes_used(const Index& index) { return as_mask(index) ? as_mask(index)->rank() : 1; }
+
+Picks pick_by_mask(const Array& mask, const Shape& shape, std::size_t axis, std::size_t stride) {
+  if (!std::equal(mask.shape().begin(), mask.shape().end(), shape.begin() + axis))
+    fail("a mask of shape {} does not fit an array of shape {}{}", shape_text(mask.shape()), shape_text(shape),
+         axis == 0 ? "" : text(" at axis {}", axis));
+  std::vector<std::size_t> offsets = true_positions(mask);
+  for (std::size_t& offset : offsets) offset *= stride;
+  return {{offsets.size()}, std::move(offsets)};
+}
+
+Picks pick_by_position(const Array& positions, std::size_t length, std::size_t stride) {
+  Picks picks{positions.shape(), std::vector<std::size_t>(positions.size())};
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const double position = positions[i];
+    if (std::isnan(position)) fail("an index cannot be `?`");
+    if (position != std::floor(position) || std::abs(position) > 0x1p53)
+      fail("an index must be a whole number, not {}", position);
+    picks.offsets[i] = resolve_index(static_cast<std::int64_t>(position), length) * stride;
+  }
+  return picks;
+}
+
+// Index arrays go together element by element, as in x[rows, columns].
+Picks pair_picks(const Picks& first, const Picks& second) {
+  Picks paired{broadcast_shapes(first.shape, second.shape)};
+  paired.offsets = broadcasting(first.shape, paired.shape).positions();
+  const auto others = broadcasting(second.shape, paired.shape).positions();
+  for (std::size_t i = 0; i < others.size(); ++i)
+    paired.offsets[i] = first.offsets[paired.offsets[i]] + second.offsets[others[i]];
+  return paired;
+}
+
+void add_slice(Selection& selection, const Slice& slice, std::size_t size, std::size_t stride) {
+  if (slice.step == 0) fail("a slice's step cannot be 0");
+  const auto length = static_cast<std::int64_t>(size);
+  const std::int64_t step = std::clamp(slice.step, -length - 1, length + 1);
+  const std::int64_t lowest = step > 0 ? 0 : -1;
+  const std::int64_t highest = lowest + length;
+  const auto bound = [&](std::int64_t end) { return std::clamp(end < 0 ? end + length : end, lowest, highest); };
+  const std::int64_t start = slice.start ? bound(*slice.start) : (step > 0 ? lowest : highest);
+  const std::int64_t stop = slice.stop ? bound(*slice.stop) : (step > 0 ? highest : lowest);
+  const std::size_t count = std::max<std::int64_t>(0, (stop - start + step - (step > 0 ? 1 : -1)) / step);
+  selection.origin += start * stride;
+  selection.shape.push_back(count);
+  selection.loops.push_back({count, step * static_cast<std::ptrdiff_t>(stride)});
+}
+
+// The picked axes stand where their indices do, or come first if a slice parts those indices.
+std::size_t place_of_picks(std::span<const Index> indices) {
+  const auto is_slice = [](const Index& index) { return std::holds_alternative<Slice>(index); };
+  const auto first = std::ranges::find_if_not(indices, is_slice);
+  const auto after = std::find_if(first, indices.end(), is_slice);
+  return std::all_of(after, indices.end(), is_slice) ? first - indices.begin() : 0;
+}
+
+}  // namespace
+
+std::size_t resolve_index(std::int64_t index, std::size_t length) {
+  const auto count = static_cast<std::int64_t>(length);
+  if (index < -count || index >= count) fail("index {} is out of range for a length of {}", index, length);
+  return index < 0 ? index + count : index;
+}
+
+Selection indexing(const Shape& shape, std::span<const Index> indices) {
+  std::size_t used = 0;
+  for (const Index& index : indices) used += axes_used(index);
+  if (used > shape.size())
+    fail("this indexes {} {}, but the array has the shape {}", used, used == 1 ? "axis" : "axes", shape_text(shape));
+
+  const auto strides = strides_of(shape);
+  Selection selection;
+  std::optional<Picks> picks;
+  std::size_t axis = 0;
+  for (const Index& index : indices) {
+    const std::size_t next_axis = axis + axes_used(index);
+    const std::size_t stride = next_axis == 0 ? 0 : strides[next_axis - 1];
+    if (const auto* position = std::get_if<std::int64_t>(&index)) {
+      selection.origin += resolve_index(*position, shape[axis]) * stride;
+    } else if (const auto* slice = std::get_if<Slice>(&index)) {
+      add_slice(selection, *slice, shape[axis], stride);
+    } else {
+      const auto& array = std::get<Array>(index);
+      Picks more =
+          array.is_boolean() ? pick_by_mask(array, shape, axis, stride) : pick_by_position(array, shape[axis], stride);
+      picks = picks ? pair_picks(*picks, more) : std::move(more);
+    }
+    axis = next_axis;
+  }
+  for (; axis < shape.size(); ++axis) add_slice(selection, {}, shape[axis], strides[axis]);
+
+  if (picks) {
+    const std::size_t place = place_of_picks(indices);
+    selection.shape.insert(selection.shape.begin() + place, picks->shape.begin(), picks->shape.end());
+    selection.loops.insert(selection.loops.begin() + place, {picks->offsets.size(), 0, std::move(picks->offsets)});
+  }
+  return selection;
+}
+
+void assign(Array& target, const Selection& selection, const Array& values) {
+  const Array source = values;  // shares the elements, so that x[::-1] = x reads the old ones
+  SelectionCursor from(broadcasting(source.shape(), selection.shape));
+  SelectionCursor to(selection);
+  std::array<double, block_size> block;
+  std::array<std::size_t, block_size> positions;
+  const std::size_t count = element_count(selection.shape);
+  for (std::size_t done = 0; done < count; done += block_size) {
+    const std::size_t run = std::min(block_size, count - done);
+    from.read(source, {block.data(), run});
+    to.read_positions({positions.data(), run});
+    for (std::size_t i = 0; i < run; ++i) target.set(positions[i], block[i]);
+  }
+  if (target.is_boolean() && !source.is_boolean()) target = target.marked_boolean(false);
+}
+
+std::vector<std::size_t> true_positions(const Array& mask) {
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0, size = mask.size(); i < size; ++i)
+    if (is_true(mask[i])) positions.push_back(i);
+  return positions;
+}
+
+}  // namespace nnp

@@ -1,0 +1,59 @@
+#include "runtime/array/join.h"
+
+#include <algorithm>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/array/shape.h"
+#include "runtime/array/writer.h"
+
+namespace nnp {
+namespace {
+
+std::vector<Shape> shapes_of(std::span<const Array> parts) {
+  std::vector<Shape> shapes;
+  for (const Array& part : parts) shapes.push_back(part.shape());
+  return shapes;
+}
+
+// Takes a run from each part in turn, once for each place along the axes before `axis`.
+Array interleave(std::span<const Array> parts, const Shape& shape, std::size_t axis) {
+  const std::size_t rounds = element_count(std::span(shape).first(axis));
+  ArrayWriter writer(shape, std::ranges::all_of(parts, has_few_values));
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (const Array& part : parts) {
+      const std::size_t run = part.size() / rounds;
+      writer.append(part, round * run, run);
+    }
+  }
+  return std::move(writer).finish().marked_boolean(std::ranges::all_of(parts, &Array::is_boolean));
+}
+
+}  // namespace
+
+Shape concatenated_shape(std::span<const Shape> parts, std::size_t axis) {
+  Shape shape = parts.front();
+  for (const Shape& part : parts.subspan(1)) {
+    if (part.size() != shape.size() || without_axis(part, axis) != without_axis(shape, axis))
+      fail("arrays of the shapes {} and {} do not join along axis {}", shape_text(parts.front()), shape_text(part),
+           axis);
+    shape[axis] += part[axis];
+  }
+  return shape;
+}
+
+Shape stacked_shape(std::span<const Shape> parts, std::size_t axis) {
+  for (std::size_t i = 1; i < parts.size(); ++i)
+    if (parts[i] != parts[0])
+      fail("element {} has the shape {}, but element 0 has {}", i, shape_text(parts[i]), shape_text(parts[0]));
+  return with_axis(parts.front(), axis, parts.size());
+}
+
+Array concatenate(std::span<const Array> parts, std::size_t axis) {
+  return interleave(parts, concatenated_shape(shapes_of(parts), axis), axis);
+}
+
+Array stack(std::span<const Array> parts, std::size_t axis) {
+  return interleave(parts, stacked_shape(shapes_of(parts), axis), axis);
+}
+
+}  // namespace nnp

@@ -1,0 +1,175 @@
+#include "runtime/array/selection.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/array/shape.h"
+#include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
+
+namespace nnp {
+namespace {
+
+using Loop = Selection::Loop;
+
+// Joins each even loop with an outer one that only carries it on, which makes rows long.
+std::vector<Loop> merge_loops(std::vector<Loop> loops) {
+  std::vector<Loop> merged;
+  for (Loop& loop : loops) {
+    const bool even = loop.offsets.empty();
+    if (even && loop.count == 1) continue;
+    if (even && !merged.empty() && merged.back().offsets.empty() &&
+        merged.back().stride == loop.stride * static_cast<std::ptrdiff_t>(loop.count)) {
+      loop.count *= merged.back().count;
+      merged.pop_back();
+    }
+    merged.push_back(std::move(loop));
+  }
+  return merged;
+}
+
+Selection everything(const Shape& shape) {
+  Selection selection{shape};
+  const auto strides = strides_of(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    selection.loops.push_back({shape[axis], static_cast<std::ptrdiff_t>(strides[axis])});
+  return selection;
+}
+
+}  // namespace
+
+std::vector<std::size_t> Selection::positions() const {
+  std::vector<std::size_t> listed(element_count(shape));
+  SelectionCursor(*this).read_positions(listed);
+  return listed;
+}
+
+Selection broadcasting(const Shape& from, const Shape& to) {
+  Selection selection{to};
+  for (const std::size_t size : to) selection.loops.push_back({size});
+  std::size_t stride = 1;
+  for (std::size_t back = 1; back <= from.size(); ++back) {
+    const std::size_t size = from[from.size() - back];
+    if (size == 1) continue;
+    if (back > to.size() || to[to.size() - back] != size)
+      fail("an array of shape {} does not broadcast to the shape {}", shape_text(from), shape_text(to));
+    selection.loops[to.size() - back].stride = static_cast<std::ptrdiff_t>(stride);
+    stride *= size;
+  }
+  return selection;
+}
+
+Selection transposing(const Shape& shape, std::span<const std::size_t> order) {
+  Shape axes(shape.size());
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  if (!order.empty()) {
+    if (!std::ranges::is_permutation(order, axes))
+      fail("the axes must name each axis of an array of shape {} once", shape_text(shape));
+    axes.assign(order.begin(), order.end());
+  }
+  const Selection source = everything(shape);
+  Selection selection;
+  for (const std::size_t axis : axes) {
+    selection.shape.push_back(shape[axis]);
+    selection.loops.push_back(source.loops[axis]);
+  }
+  return selection;
+}
+
+Selection moving_axis_last(const Shape& shape, std::size_t axis) {
+  Shape order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  return transposing(shape, order);
+}
+
+Selection taking(const Shape& shape, std::size_t axis, std::vector<std::size_t> slices) {
+  Selection selection = everything(shape);
+  Loop& loop = selection.loops[axis];
+  for (std::size_t& slice : slices) slice *= loop.stride;
+  selection.shape[axis] = loop.count = slices.size();
+  loop.offsets = std::move(slices);
+  return selection;
+}
+
+Selection tiling(Shape shape, Shape repeats) {
+  const std::size_t rank = std::max(shape.size(), repeats.size());
+  shape.insert(shape.begin(), rank - shape.size(), 1);
+  repeats.insert(repeats.begin(), rank - repeats.size(), 1);
+  const Selection source = everything(shape);
+  Selection selection;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    selection.shape.push_back(element_count(std::array{repeats[axis], shape[axis]}));
+    selection.loops.push_back({repeats[axis]});
+    selection.loops.push_back(source.loops[axis]);
+  }
+  return selection;
+}
+
+Array gather(const Array& source, const Selection& selection) {
+  const std::size_t count = element_count(selection.shape);
+  SelectionCursor cursor(selection);
+  if (source.palette() && count >= min_compact_size) {
+    std::vector<std::uint8_t> bytes(count);
+    cursor.read(source.bytes(), bytes);
+    return Array(selection.shape, std::move(bytes), *source.palette()).marked_boolean(source.is_boolean());
+  }
+  std::vector<double> values(count);
+  cursor.read(source, values);
+  return Array(selection.shape, std::move(values)).marked_boolean(source.is_boolean());
+}
+
+SelectionCursor::SelectionCursor(Selection selection)
+    : outer_(merge_loops(std::move(selection.loops))), origin_(selection.origin) {
+  if (!outer_.empty()) {
+    row_ = std::move(outer_.back());
+    outer_.pop_back();
+  }
+  steps_.resize(outer_.size());
+  column_ = row_.count;
+}
+
+void SelectionCursor::start_next_row() {
+  column_ = 0;
+  row_origin_ = origin_;
+  for (std::size_t loop = 0; loop < outer_.size(); ++loop) row_origin_ += outer_[loop].offset(steps_[loop]);
+  for (std::size_t loop = outer_.size(); loop-- > 0 && ++steps_[loop] == outer_[loop].count;) steps_[loop] = 0;
+}
+
+template <typename T, typename Fetch>
+void SelectionCursor::fill(std::span<T> out, Fetch fetch) {
+  constexpr std::size_t longest_run = 1 << 20;
+  while (!out.empty()) {
+    if (column_ == row_.count) start_next_row();
+    const std::size_t run = std::min({out.size(), row_.count - column_, longest_run});
+    T* const target = out.data();
+    if (row_.offsets.empty()) {
+      const std::size_t first = row_origin_ + row_.offset(column_);
+      const std::size_t stride = row_.stride;
+      for (std::size_t i = 0; i < run; ++i) target[i] = fetch(first + i * stride);
+    } else {
+      for (std::size_t i = 0; i < run; ++i) target[i] = fetch(row_origin_ + row_.offsets[column_ + i]);
+    }
+    column_ += run;
+    out = out.subspan(run);
+    check_interrupt();
+  }
+}
+
+void SelectionCursor::read_positions(std::span<std::size_t> out) {
+  fill(out, [](std::size_t position) { return position; });
+}
+
+void SelectionCursor::read(const Array& source, std::span<double> out) {
+  if (const auto* palette = source.palette())
+    fill(out, [palette, bytes = source.bytes()](std::size_t position) { return (*palette)[bytes[position]]; });
+  else
+    fill(out, [values = source.values()](std::size_t position) { return values[position]; });
+}
+
+void SelectionCursor::read(std::span<const std::uint8_t> source, std::span<std::uint8_t> out) {
+  fill(out, [source](std::size_t position) { return source[position]; });
+}
+
+}  // namespace nnp
