@@ -1,0 +1,1 @@
+// One line for each file of builtins, in the manual's order.

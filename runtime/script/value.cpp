@@ -1,0 +1,307 @@
+#include "runtime/script/value.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compiler/diagnostics/error.h"
+#include "compiler/diagnostics/suggest.h"
+
+namespace nnp::script {
+namespace {
+
+using Kind = Value::Kind;
+
+constexpr std::uint16_t max_depth = 1000;
+constexpr double largest_exact_integer = 0x1p53;
+
+Array counting_array(Shape shape, double first) {
+  std::vector<double> values(element_count(shape));
+  std::iota(values.begin(), values.end(), first);
+  return {std::move(shape), std::move(values)};
+}
+
+Value element_value(const Array& array, std::size_t index) {
+  return array.is_boolean() && !std::isnan(array[index]) ? Value(array[index] != 0) : Value(array[index]);
+}
+
+Value stack_arrays(const std::vector<Value>& items, Shape shape) {
+  const auto all = [&](auto holds) { return std::ranges::all_of(items, holds); };
+  const Array& first = items.front().elements();
+  const bool boolean = all([](const Value& item) { return item.elements().is_boolean(); });
+  ArrayNotes notes;
+  const ArrayNotes& known = items.front().notes();
+  if (all([&](const Value& item) {
+        return item.notes().network == known.network && item.notes().cover == known.cover;
+      })) {
+    notes = {known.network, known.cover};
+  }
+  std::vector<double> values(element_count(shape));
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    items[index].elements().copy_to(0, std::span(values).subspan(index * first.size(), first.size()));
+  }
+  return {Array(std::move(shape), std::move(values)).marked_boolean(boolean), std::move(notes)};
+}
+
+}  // namespace
+
+struct Value::ArrayContents {
+  mutable std::optional<Array> array;  // a range has none until it is needed
+  std::optional<WholeRange> range;
+  ArrayNotes notes;
+};
+
+struct Value::NetworkContents {
+  NetworkPointer network;
+  Record fields;
+};
+
+Value::Value(std::string string) : kind_(Kind::string), contents_(std::make_shared<std::string>(std::move(string))) {}
+
+Value::Value(Array array, ArrayNotes notes) : kind_(Kind::array) {
+  if (array.rank() == 0) {
+    *this = element_value(array, 0);
+    return;
+  }
+  contents_ = std::make_shared<ArrayContents>(ArrayContents{std::move(array), std::nullopt, std::move(notes)});
+}
+
+Value::Value(WholeRange range)
+    : kind_(Kind::array), contents_(std::make_shared<ArrayContents>(ArrayContents{std::nullopt, range})) {}
+
+Value::Value(List list) : kind_(Kind::list) {
+  if (list.shape.empty()) {
+    *this = list.items.front();
+    return;
+  }
+  if (std::ranges::all_of(list.items, &Value::is_scalar)) {
+    std::vector<double> values(list.items.size());
+    std::ranges::transform(list.items, values.begin(), &Value::number);
+    const bool boolean =
+        !values.empty() && std::ranges::all_of(list.items, [](const Value& item) { return item.is(Kind::boolean); });
+    *this = Array(std::move(list.shape), std::move(values)).marked_boolean(boolean);
+    return;
+  }
+  for (const Value& item : list.items) hold(item);
+  contents_ = std::make_shared<List>(std::move(list));
+}
+
+Value::Value(Record record) : kind_(Kind::record) {
+  for (const auto& field : record.fields) hold(field.second);
+  contents_ = std::make_shared<Record>(std::move(record));
+}
+
+Value::Value(Graph graph) : kind_(Kind::graph), contents_(std::make_shared<Graph>(std::move(graph))) {}
+
+Value::Value(model::Network network) : Value(std::make_shared<const model::Network>(std::move(network))) {}
+
+Value::Value(NetworkPointer network) : Value(std::move(network), {}) {}
+
+Value::Value(NetworkPointer network, Record fields)
+    : kind_(Kind::network),
+      contents_(std::make_shared<NetworkContents>(NetworkContents{std::move(network), std::move(fields)})) {}
+
+// Printing and freeing a value recurse, so its depth has a limit.
+void Value::hold(const Value& part) {
+  if (part.depth_ >= max_depth) fail("arrays and records can be nested only {} deep", max_depth);
+  depth_ = std::max<std::uint16_t>(depth_, part.depth_ + 1);
+}
+
+std::string Value::description() const {
+  switch (kind_) {
+    case Kind::nothing:
+      return "a call that gives no value";
+    case Kind::number:
+      return "a number";
+    case Kind::boolean:
+      return "a boolean";
+    case Kind::string:
+      return "a string";
+    case Kind::array:
+      return text("an array of shape {}", shape_text(shape_of(*this)));
+    case Kind::list: {
+      const Value& item = *std::ranges::find_if_not(list().items, &Value::is_scalar);
+      if (item.is(Kind::array)) return "an array whose rows differ in length";
+      return text("an array that holds {}", item.is(Kind::list) ? "other arrays" : item.description());
+    }
+    case Kind::record:
+      return "a record";
+    case Kind::function:
+      return "a function";
+    case Kind::graph:
+      return "a graph";
+    case Kind::network:
+      return "a network";
+    case Kind::schedule:
+      return "a schedule";
+    case Kind::object:
+      break;
+  }
+  return object().description();
+}
+
+void Value::refuse(std::string_view expected) const { fail("expected {}, but this is {}", expected, description()); }
+
+template <typename T>
+const T& Value::contents(Kind kind, std::string_view expected) const {
+  if (kind_ != kind) refuse(expected);
+  return *static_cast<const T*>(contents_.get());
+}
+
+std::int64_t Value::integer() const {
+  if (!is_scalar()) refuse("a whole number");
+  if (number_ != std::floor(number_)) fail("expected a whole number, but this is {}", number_text(number_));
+  if (std::abs(number_) > largest_exact_integer) fail("{} is too large to count with", number_text(number_));
+  return static_cast<std::int64_t>(number_);
+}
+
+std::size_t Value::count() const {
+  const std::int64_t whole = integer();
+  if (whole < 0) fail("expected a count of 0 or more, but this is {}", whole);
+  return whole;
+}
+
+bool Value::boolean() const {
+  if (kind_ != Kind::boolean) refuse("true or false");
+  return number_ != 0;
+}
+
+const std::string& Value::string() const { return contents<std::string>(Kind::string, "a string"); }
+Array Value::array() const { return is_scalar() ? Array({}, {number_}).marked_boolean(is(Kind::boolean)) : elements(); }
+const List& Value::list() const { return contents<List>(Kind::list, "an array"); }
+const Record& Value::record() const { return contents<Record>(Kind::record, "a record"); }
+const Graph& Value::graph() const { return contents<Graph>(Kind::graph, "a graph"); }
+const Function& Value::function() const { return contents<Function>(Kind::function, "a function"); }
+const Object& Value::object() const { return contents<Object>(Kind::object, "an object"); }
+
+const ScheduleValue& Value::schedule() const {
+  if (is(Kind::function)) fail("expected a schedule, but this is a function; a schedule with parameters needs a call");
+  return contents<ScheduleValue>(Kind::schedule, "a schedule");
+}
+
+NetworkPointer Value::network() const {
+  if (is(Kind::function)) fail("expected a network, but this is a function; a network with parameters needs a call");
+  return contents<NetworkContents>(Kind::network, "a network").network;
+}
+
+const Record& Value::network_fields() const { return contents<NetworkContents>(Kind::network, "a network").fields; }
+
+const Array& Value::elements() const {
+  const auto& held = contents<ArrayContents>(Kind::array, "numbers");
+  if (!held.array) held.array = counting_array({held.range->count}, held.range->first);
+  return *held.array;
+}
+
+const ArrayNotes& Value::notes() const {
+  static const ArrayNotes none;
+  return is(Kind::array) ? static_cast<const ArrayContents*>(contents_.get())->notes : none;
+}
+
+const WholeRange* Value::range() const {
+  if (!is(Kind::array)) return nullptr;
+  const auto& range = static_cast<const ArrayContents*>(contents_.get())->range;
+  return range ? &*range : nullptr;
+}
+
+void Value::set_element(std::size_t index, double element) {
+  if (!is_unshared() || range()) *this = Value(elements(), notes());
+  static_cast<const ArrayContents*>(contents_.get())->array->set(index, element);
+}
+
+const Value* Record::find(std::string_view name) const {
+  const auto found = std::ranges::find(fields, name, &std::pair<std::string, Value>::first);
+  return found == fields.end() ? nullptr : &found->second;
+}
+
+void Record::set(std::string_view name, Value value) {
+  const auto found = std::ranges::find(fields, name, &std::pair<std::string, Value>::first);
+  (found == fields.end() ? fields.emplace_back(name, Value()) : *found).second = std::move(value);
+}
+
+std::vector<std::string> Record::names() const {
+  std::vector<std::string> names;
+  names.reserve(fields.size());
+  for (const auto& field : fields) names.push_back(field.first);
+  return names;
+}
+
+std::string Object::to_text() const {
+  const std::vector<std::string> names = field_names();
+  return names.empty() ? description() : text("{} with {}", description(), quoted_list(names));
+}
+
+std::string shape_text(const Shape& shape) { return text("[{}]", fmt::join(shape, ", ")); }
+
+std::string number_text(double number) { return std::isnan(number) ? "?" : text("{}", number == 0 ? 0.0 : number); }
+
+Shape shape_of(const Value& value) {
+  if (const WholeRange* range = value.range()) return {range->count};
+  if (value.is(Kind::array)) return value.elements().shape();
+  if (value.is(Kind::list)) return value.list().shape;
+  return value.is(Kind::object) ? value.object().shape() : Shape{};
+}
+
+List to_list(const Value& value) {
+  if (value.is(Kind::list)) return value.list();
+  List list{shape_of(value)};
+  if (list.shape.empty()) return {{}, {value}};
+  list.items.resize(element_count(list.shape));
+  for (std::size_t index = 0; index < list.items.size(); ++index) {
+    list.items[index] = value.is(Kind::array) ? element_value(value.elements(), index) : value.object().item(index);
+  }
+  return list;
+}
+
+Value stack_values(std::vector<Value> items) {
+  Shape shape = items.empty() ? Shape{} : shape_of(items.front());
+  const bool alike =
+      !shape.empty() && std::ranges::all_of(items, [&](const Value& item) { return shape_of(item) == shape; });
+  if (!alike) return List{{items.size()}, std::move(items)};
+  shape.insert(shape.begin(), items.size());
+  if (std::ranges::all_of(items, &Value::is_numeric)) return stack_arrays(items, std::move(shape));
+  List list{std::move(shape)};
+  list.items.reserve(element_count(list.shape));
+  for (const Value& item : items) std::ranges::move(to_list(item).items, std::back_inserter(list.items));
+  return list;
+}
+
+std::size_t length_of(const Value& value) {
+  const Shape shape = shape_of(value);
+  if (shape.empty()) value.refuse("an array");
+  return shape.front();
+}
+
+Value item_of(const Value& value, std::size_t index) {
+  if (const WholeRange* range = value.range()) return range->first + static_cast<double>(index);
+  if (value.is(Kind::array) && value.elements().rank() == 1) return element_value(value.elements(), index);
+  Shape shape = shape_of(value);
+  shape.erase(shape.begin());
+  const std::size_t size = element_count(shape);
+  if (value.is(Kind::array)) {
+    ArrayNotes notes = value.notes();
+    if (!notes.labels.empty()) notes.labels.erase(notes.labels.begin());
+    return {value.elements().take(std::move(shape), std::array{index * size}, size), std::move(notes)};
+  }
+  List list{std::move(shape)};
+  for (std::size_t place = index * size; place < (index + 1) * size; ++place) {
+    list.items.push_back(value.is(Kind::list) ? value.list().items[place] : value.object().item(place));
+  }
+  return list;
+}
+
+Value rearrange(const Value& value, const std::function<Array(const Array&)>& move) {
+  if (value.is_numeric()) return move(value.array());
+  const Shape shape = shape_of(value);
+  if (shape.empty()) value.refuse("an array");
+  const Array places = move(counting_array(shape, 0));
+  List moved{places.shape(), std::vector<Value>(places.size())};
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    const auto place = static_cast<std::size_t>(places[index]);
+    moved.items[index] = value.is(Kind::list) ? value.list().items[place] : value.object().item(place);
+  }
+  return moved;
+}
+
+}  // namespace nnp::script

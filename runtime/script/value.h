@@ -1,0 +1,190 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "compiler/model/network.h"
+#include "runtime/base/array.h"
+#include "runtime/base/graph.h"
+
+namespace nnp::script {
+
+class Value;
+class Object;
+struct List;
+struct Record;
+struct Function;       // in function.h
+struct ScheduleValue;  // in function.h
+
+using NetworkPointer = std::shared_ptr<const model::Network>;
+
+// Which of a network's units the last axis of an array covers. `visible` is all that are not hidden.
+enum class Cover { all, visible, hidden, inputs, outputs };
+
+// What an array knows besides its elements. Indexing keeps what still holds; arithmetic drops it.
+struct ArrayNotes {
+  NetworkPointer network;  // of a state, or a batch of states
+  Cover cover = Cover::all;
+  // For each axis, null or the labels along it.
+  std::vector<std::shared_ptr<const std::vector<model::Label>>> labels;
+};
+
+// The `count` whole numbers from `first` on.
+struct WholeRange {
+  double first = 0;
+  std::size_t count = 0;
+};
+
+// Whatever a script can name. Values are immutable, and copies share their contents.
+class Value {
+ public:
+  enum class Kind : std::uint8_t {
+    nothing,  // what a call without a result gives
+    number,
+    boolean,
+    string,
+    array,  // of numbers or booleans, with at least one axis
+    list,   // an array of anything else
+    record,
+    function,
+    graph,
+    network,
+    schedule,
+    object,
+  };
+
+  Value() = default;
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  Value(Number number)
+      : kind_(std::is_same_v<Number, bool> ? Kind::boolean : Kind::number), number_(static_cast<double>(number)) {}
+  Value(std::string string);
+  Value(const char* string) : Value(std::string(string)) {}
+  // An array without axes becomes a number or a boolean.
+  Value(Array array, ArrayNotes notes = {});
+  // An array whose elements are made only if they are asked for.
+  Value(WholeRange range);
+  // A list without axes becomes its item, and one of numbers or booleans becomes an array.
+  Value(List list);
+  Value(Record record);
+  Value(Graph graph);
+  Value(model::Network network);
+  Value(NetworkPointer network);
+  // A network that also has fields, such as the history of its training.
+  Value(NetworkPointer network, Record fields);
+  Value(std::shared_ptr<const Function> function) : kind_(Kind::function), contents_(std::move(function)) {}
+  Value(std::shared_ptr<const ScheduleValue> schedule) : kind_(Kind::schedule), contents_(std::move(schedule)) {}
+  template <std::derived_from<Object> T>
+  Value(std::shared_ptr<T> object) : kind_(Kind::object), contents_(std::shared_ptr<const Object>(std::move(object))) {}
+
+  Kind kind() const { return kind_; }
+  bool is(Kind kind) const { return kind_ == kind; }
+  // A number or a boolean.
+  bool is_scalar() const { return kind_ == Kind::number || kind_ == Kind::boolean; }
+  // A scalar or an array.
+  bool is_numeric() const { return is_scalar() || kind_ == Kind::array; }
+  // For messages, with its article: "a number", "an array of shape [2, 3]".
+  std::string description() const;
+
+  // Each of these throws an Error such as "expected a number, but this is a string".
+  double number() const { return is_scalar() ? number_ : (refuse("a number"), 0); }
+  std::int64_t integer() const;
+  std::size_t count() const;  // a whole number that is not negative
+  bool boolean() const;
+  const std::string& string() const;
+  Array array() const;  // of a scalar too, without axes
+  const List& list() const;
+  const Record& record() const;
+  const Graph& graph() const;
+  NetworkPointer network() const;
+  const Record& network_fields() const;
+  const Function& function() const;
+  const ScheduleValue& schedule() const;
+  const Object& object() const;
+  [[noreturn]] void refuse(std::string_view expected) const;
+
+  // Null unless this is such an object.
+  template <std::derived_from<Object> T>
+  const T* as() const {
+    return kind_ == Kind::object ? dynamic_cast<const T*>(static_cast<const Object*>(contents_.get())) : nullptr;
+  }
+
+  // For an array only: no copy is made.
+  const Array& elements() const;
+  const ArrayNotes& notes() const;  // empty for all but arrays
+  const WholeRange* range() const;  // null unless this is an array that was made as a range
+  // No other value shares the contents, so changing them in place cannot be seen.
+  bool is_unshared() const { return contents_.use_count() == 1; }
+  // Changes an element of an array, which is copied first if it is shared.
+  void set_element(std::size_t index, double element);
+
+ private:
+  struct ArrayContents;
+  struct NetworkContents;
+
+  template <typename T>
+  const T& contents(Kind kind, std::string_view expected) const;
+  void hold(const Value& part);
+
+  Kind kind_ = Kind::nothing;
+  std::uint16_t depth_ = 0;  // of lists and records inside one another
+  double number_ = 0;
+  std::shared_ptr<const void> contents_;
+};
+
+// Strings, networks, arrays of different lengths or expressions in units, in row-major order.
+struct List {
+  Shape shape;
+  std::vector<Value> items;
+};
+
+// Fields in the order written. A table is a record of columns.
+struct Record {
+  std::vector<std::pair<std::string, Value>> fields;
+
+  const Value* find(std::string_view name) const;
+  // Replaces the field, or adds it at the end.
+  void set(std::string_view name, Value value);
+  std::vector<std::string> names() const;
+};
+
+// A kind of value that one part of the library defines: a result, a learning rule, ratings, a report.
+class Object {
+ public:
+  virtual ~Object() = default;
+
+  // With its article: "a result".
+  virtual std::string description() const = 0;
+  virtual std::vector<std::string> field_names() const { return {}; }
+  virtual std::optional<Value> field(std::string_view /*name*/) const { return std::nullopt; }
+  // What `print` writes: by default the description and the names of the fields.
+  virtual std::string to_text() const;
+  // An object with axes acts as a list.
+  virtual Shape shape() const { return {}; }
+  virtual Value item(std::size_t /*row_major_index*/) const { return {}; }
+};
+
+// "[2, 3]"
+std::string shape_text(const Shape& shape);
+// The shortest form that reads back the same; `?` for an unknown.
+std::string number_text(double number);
+
+// No axes for a value that is not an array, a list or an object that acts as one.
+Shape shape_of(const Value& value);
+// The elements of any value, in the shape of shape_of.
+List to_list(const Value& value);
+// What `[a, b, c]` gives: items of one shape gain an axis, and others make a ragged list.
+Value stack_values(std::vector<Value> items);
+// The number of items along the first axis, and one of them, as `for` sees them.
+std::size_t length_of(const Value& value);
+Value item_of(const Value& value, std::size_t index);
+// Applies a function that only moves elements (a reshape, a transpose, a selection) to an array or a list.
+Value rearrange(const Value& value, const std::function<Array(const Array&)>& move);
+
+}  // namespace nnp::script
