@@ -1,1 +1,6 @@
-nnp_library(io USES base model)
+find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
+find_package(libzip REQUIRED)
+find_package(utf8proc REQUIRED)
+find_package(nlohmann_json REQUIRED)
+nnp_library(io USES array model LINKS ZLIB::ZLIB PNG::PNG libzip::zip utf8proc::utf8proc nlohmann_json::nlohmann_json)

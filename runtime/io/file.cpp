@@ -1,0 +1,198 @@
+#include "runtime/io/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+#include "runtime/base/array.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/io/text.h"
+
+namespace nnp::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double mebibyte = 1 << 20;
+constexpr double max_size = 16384 * mebibyte;
+// Real data packs by tens of times, and a bomb by a thousand.
+constexpr double free_expansion = 128 * mebibyte;
+constexpr double max_expansion = 200;
+constexpr std::size_t chunk_size = 1 << 16;
+
+[[noreturn]] void fail_with_errno(std::string_view action, const std::string& path) {
+  const std::string cause = std::generic_category().message(errno);
+  fail("cannot {} \"{}\": {}", action, path, lower_case(cause));
+}
+
+void check_path(const std::string& path) {
+  if (path.empty() || path.find('\0') != std::string::npos) fail("{} is not the name of a file", excerpt(path));
+}
+
+void check_size(const File& file, double size) {
+  if (size > max_size) file.fail("it holds more than {} GiB, which is the limit", max_size / 1024 / mebibyte);
+}
+
+void append_stream(File& file, gzFile stream) {
+  std::array<char, chunk_size> chunk;
+  int count = 0;
+  while ((count = gzread(stream, chunk.data(), chunk.size())) > 0) {
+    check_interrupt();
+    file.bytes.append(chunk.data(), count);
+    check_size(file, file.bytes.size());
+    if (!gzdirect(stream)) file.check_expansion(file.bytes.size(), gzoffset(stream));
+  }
+  int status = Z_OK;
+  gzerror(stream, &status);
+  if (status == Z_ERRNO) fail_with_errno("read", file.name);
+  if (status == Z_BUF_ERROR) file.fail("the gzip data is cut off");
+  if (status != Z_OK) file.fail("the gzip data is damaged");
+}
+
+std::string gzipped(std::string_view bytes) {
+  constexpr int gzip_window = MAX_WBITS + 16;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
+    throw std::bad_alloc();
+  }
+  const std::unique_ptr<z_stream, decltype(&deflateEnd)> release(&stream, deflateEnd);
+  std::string packed;
+  std::array<char, chunk_size> chunk;
+  for (int status = Z_OK; status != Z_STREAM_END;) {
+    check_interrupt();
+    const std::size_t offered = std::min(bytes.size(), chunk_size);
+    stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk.size();
+    status = deflate(&stream, offered == bytes.size() ? Z_FINISH : Z_NO_FLUSH);
+    bytes.remove_prefix(offered - stream.avail_in);
+    packed.append(chunk.data(), chunk.size() - stream.avail_out);
+  }
+  return packed;
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+void write_all(const Descriptor& out, std::string_view bytes, const std::string& path) {
+  if (out.number() < 0) fail_with_errno("write", path);
+  while (!bytes.empty()) {
+    const ssize_t count = write(out.number(), bytes.data(), std::min(bytes.size(), 256 * chunk_size));
+    if (count < 0 && errno != EINTR) fail_with_errno("write", path);
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+    // A small file is always finished, so that work can be saved after Ctrl-C.
+    if (!bytes.empty()) check_interrupt();
+  }
+}
+
+// Writes beside the target and renames, which the file system does in one step.
+void replace(const std::string& path, std::string_view bytes, const struct stat* old) {
+  static std::atomic<unsigned> serial = 0;
+  std::error_code unresolved;
+  const fs::path resolved = fs::canonical(path, unresolved);  // so that a symbolic link stays one
+  const fs::path target = unresolved ? fs::path(path) : resolved;
+
+  fs::path draft;
+  int number = -1;
+  do {
+    draft = target.parent_path() / text(".nnp-{}-{}.part", getpid(), serial++);
+    number = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+  } while (number < 0 && errno == EEXIST);
+
+  const Descriptor out(number);
+  try {
+    write_all(out, bytes, path);
+    if (old) fchmod(number, old->st_mode & 0777);  // some file systems keep no modes
+    if (fsync(number) != 0 || rename(draft.c_str(), target.c_str()) != 0) fail_with_errno("write", path);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void write_plain(const std::string& path, std::string_view bytes) {
+  struct stat old{};
+  if (stat(path.c_str(), &old) != 0) return replace(path, bytes, nullptr);
+  // A pipe or a device has no contents to keep, and must not be replaced.
+  if (!S_ISREG(old.st_mode)) return write_all(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)), bytes, path);
+  if (access(path.c_str(), W_OK) != 0) fail_with_errno("write", path);
+  replace(path, bytes, &old);
+}
+
+bool names_gzip(const fs::path& path) { return lower_case(path.extension().string()) == ".gz"; }
+
+}  // namespace
+
+Error File::error(const std::string& message) const { return Error(text("{}: {}", name, message)); }
+
+Error File::error_at(std::size_t line, const std::string& message) const {
+  return Error(text("{}:{}: {}", name, line, message));
+}
+
+std::size_t File::claimed_elements(const std::vector<std::size_t>& shape) const {
+  try {
+    return element_count(shape);
+  } catch (const Error& refusal) {
+    throw error(refusal.message);
+  }
+}
+
+void File::check_expansion(double unpacked, double packed) const {
+  if (unpacked <= free_expansion + max_expansion * packed) return;
+  fail("it expands past the limit for a compressed file, which is {} MiB plus {} times its size",
+       free_expansion / mebibyte, max_expansion);
+}
+
+File read_file(const std::string& path) {
+  check_path(path);
+  File file{.name = path};
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) fail_with_errno("read", path);
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
+    fail("cannot read \"{}\": it is a {}", path, S_ISDIR(status.st_mode) ? "folder" : "device");
+  }
+  check_size(file, status.st_size);
+  const std::unique_ptr<gzFile_s, decltype(&gzclose)> stream(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!stream) fail_with_errno("read", path);
+  file.bytes.reserve(status.st_size);
+  append_stream(file, stream.get());
+  return file;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  check_path(path);
+  if (names_gzip(path)) return write_plain(path, gzipped(bytes));
+  write_plain(path, bytes);
+}
+
+std::string extension_of(const std::string& path) {
+  const fs::path name = names_gzip(path) ? fs::path(path).stem() : fs::path(path);
+  const std::string extension = name.extension().string();
+  return extension.empty() ? "" : lower_case(extension.substr(1));
+}
+
+}  // namespace nnp::io

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "compiler/model/network.h"
+
+// How files spell the model's enumerations, in their order.
+namespace nnp::io {
+
+using Words = std::array<std::string_view, 4>;
+
+inline constexpr Words role_words = {"input", "output", "visible", "hidden"};
+inline constexpr Words domain_words = {"binary", "spin", "categorical", "gaussian"};
+inline constexpr Words relation_words = {"==", "!=", "<=", ">="};
+
+template <typename Enumeration>
+std::string_view word_for(const Words& words, Enumeration value) {
+  return words[static_cast<std::size_t>(value)];
+}
+
+template <typename Enumeration>
+std::optional<Enumeration> meaning_of(const Words& words, std::string_view word) {
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end()) return std::nullopt;
+  return static_cast<Enumeration>(found - words.begin());
+}
+
+}  // namespace nnp::io

@@ -1,0 +1,115 @@
+#include "runtime/io/text.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <memory>
+
+namespace nnp::io {
+namespace {
+
+bool is_blank(char letter) { return letter == ' ' || ('\t' <= letter && letter <= '\r'); }
+
+std::optional<double> parse_with_point(std::string_view word) {
+  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
+  double value = 0;
+  const char* end = std::to_address(word.end());
+  const auto [stop, fault] = std::from_chars(std::to_address(word.begin()), end, value);
+  // from_chars also takes "nan(anything)".
+  if (fault != std::errc() || stop != end || word.ends_with(')')) return std::nullopt;
+  return value;
+}
+
+bool may_group_thousands(std::string_view number) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  const std::size_t comma = number.find(',');
+  return 1 <= comma && comma <= 3 && number.size() == comma + 4 && !number.starts_with('0');
+}
+
+}  // namespace
+
+std::string_view text_of(const File& file) {
+  std::string_view all = file.bytes;
+  if (all.find('\0') != std::string_view::npos) {
+    throw file.error("this is not UTF-8 text, as it holds zero bytes")
+        .with_note("if it is UTF-16 text or a workbook, save it again as UTF-8 text or CSV");
+  }
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  if (all.starts_with(mark)) all.remove_prefix(mark.size());
+  return all;
+}
+
+std::string_view take_line(std::string_view& rest) {
+  const auto end = std::ranges::find_if(rest, [](char letter) { return letter == '\n' || letter == '\r'; });
+  const std::string_view line(rest.begin(), end);
+  rest.remove_prefix(line.size());
+  if (rest.starts_with('\r')) rest.remove_prefix(1);
+  if (rest.starts_with('\n')) rest.remove_prefix(1);
+  return line;
+}
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if ('A' <= letter && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  const std::string escaped = nnp::text("{:?}", text.substr(0, longest));
+  return nnp::text("`{}{}`", escaped.substr(1, escaped.size() - 2), text.size() > longest ? "..." : "");
+}
+
+std::optional<std::string> normalised(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; })) return std::string(text);
+  utf8proc_uint8_t* result = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), text.size(), &result, UTF8PROC_COMPOSE);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> release(result, std::free);
+  if (size < 0) return std::nullopt;
+  return std::string(reinterpret_cast<const char*>(result), size);
+}
+
+std::optional<double> parse_number(std::string_view word) {
+  if (word.size() == 1 && '0' <= word[0] && word[0] <= '9') return word[0] - '0';
+  const std::size_t comma = word.find(',');
+  if (comma == std::string_view::npos) return parse_with_point(word);
+  std::string copy(word);
+  copy[comma] = '.';
+  return parse_with_point(copy);
+}
+
+void DecimalMarks::see(std::string_view number, std::size_t line, bool between_semicolons) {
+  for (const char letter : number) {
+    if (letter == '.' && !point_) point_ = {std::string(number), line};
+    if (letter != ',') continue;
+    if (!comma_) comma_ = {std::string(number), line};
+    comma_is_decimal_ |= between_semicolons || !may_group_thousands(number);
+  }
+}
+
+void DecimalMarks::check(const File& file) const {
+  if (!comma_) return;
+  const char* remedy = "write all numbers with one decimal mark, and with nothing between thousands";
+  if (point_) {
+    throw file
+        .error_at(comma_->line, text("{} has a comma, but {} on line {} has a point", excerpt(comma_->number),
+                                     excerpt(point_->number), point_->line))
+        .with_note(remedy);
+  }
+  if (comma_is_decimal_) return;
+  throw file.error_at(comma_->line, text("the comma in {} may mark decimals or thousands", excerpt(comma_->number)))
+      .with_note(remedy);
+}
+
+}  // namespace nnp::io
