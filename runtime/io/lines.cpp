@@ -128,6 +128,10 @@ void sort_as_pairs(std::vector<Entry>& entries) {
   for (Entry& entry : entries) {
     if (entry.i > entry.j) std::swap(entry.i, entry.j);
   }
+  sort_entries(entries);
+}
+
+void sort_entries(std::vector<Entry>& entries) {
   std::size_t comparisons = 0;
   std::ranges::sort(entries, [&](const Entry& a, const Entry& b) {
     if (++comparisons % (1 << 20) == 0) check_interrupt();

@@ -91,7 +91,9 @@ class Lines {
   DecimalMarks marks_;
 };
 
-// Orders each entry's indices, and then the entries by them. Entries for one pair keep the order of the file.
+// By i, then j, then line.
+void sort_entries(std::vector<Entry>& entries);
+// The same, once each entry has i <= j.
 void sort_as_pairs(std::vector<Entry>& entries);
 
 inline bool same_pair(const Entry& a, const Entry& b) { return a.i == b.i && a.j == b.j; }

@@ -1,7 +1,6 @@
 #include "runtime/io/matrix_market.h"
 
 #include <algorithm>
-#include <tuple>
 
 namespace nnp::io {
 namespace {
@@ -72,7 +71,7 @@ void add_mirror_images(std::vector<Entry>& entries, int mirror) {
 
 // Some programs add repeated entries and others keep the last, so they have no one meaning.
 void refuse_repeats(const File& file, std::vector<Entry>& entries) {
-  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::tie(entry.i, entry.j, entry.line); });
+  sort_entries(entries);
   const auto repeat = std::ranges::adjacent_find(entries, same_pair);
   if (repeat == entries.end()) return;
   file.fail_at(repeat[1].line, "the entry {} {} is already given on line {}", repeat->i + 1, repeat->j + 1,

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/model/network.h"
+#include "runtime/io/lines.h"
+
+// What COO and qbsolv files say in comments, as the formats have no place for it.
+namespace nnp::io {
+
+struct Annotations {
+  std::optional<model::Domain> vartype;
+  double offset = 0;
+  bool negated = false;         // the file lists the negation of an objective that was maximised
+  std::optional<double> terms;  // so that a COO file that is cut off is noticed
+  std::size_t terms_line = 0;
+  model::Network units;  // only groups; none if the file does not name its units
+};
+
+// From the comments that `lines` has passed. Other comments mean nothing.
+Annotations read_annotations(const Lines& lines);
+
+// A comment for each unit, such as `# unit 3 visible binary work["Ana",3]`.
+std::string unit_comments(const model::Network& network, char comment_mark);
+
+}  // namespace nnp::io

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/io/file.h"
+
+namespace nnp::io {
+
+// Walks the rows of delimited text, with quotes as in RFC 4180. A separator of one space stands for any blanks.
+class CsvRows {
+ public:
+  // `text` is the part of the file that follows its first `lines_before` lines.
+  CsvRows(const File& file, std::string_view text, std::size_t lines_before, std::string_view separator)
+      : file_(&file), separator_(separator), rest_(text), lines_done_(lines_before) {}
+
+  // Moves to the next row that is not blank, and says whether there was one.
+  bool next();
+
+  // Without their quotes and the blanks around them. They last until the next row.
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  std::size_t line() const { return line_; }
+  bool follows_blank_row() const { return follows_blank_row_; }
+
+ private:
+  void read_row();
+  void skip_blanks();
+  bool at_line_end() const { return rest_.empty() || rest_.front() == '\n' || rest_.front() == '\r'; }
+  std::size_t separator_at(std::size_t position) const;
+  std::string_view plain_cell();
+  std::string_view quoted_cell();
+
+  const File* file_;
+  std::string_view separator_;
+  std::string_view rest_;
+  std::size_t lines_done_;
+  std::size_t line_ = 0;
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> unquoted_;
+  bool follows_blank_row_ = false;
+};
+
+}  // namespace nnp::io

@@ -1,0 +1,250 @@
+#include "runtime/io/tables.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/array/shape.h"
+#include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/io/text.h"
+
+namespace nnp::io {
+namespace {
+
+// Turns cells into numbers, and sees that the file keeps to one decimal mark.
+class CellNumbers {
+ public:
+  explicit CellNumbers(const Csv& csv) : csv_(csv) {}
+
+  double at(const CsvRows& row, std::size_t column) {
+    const std::string_view cell = trimmed(row.cells()[column]);
+    if (is_missing(cell)) return unknown;
+    std::optional<double> value = parse_number(cell);
+    if (!value) value = parse_boolean(cell);
+    if (!value) {
+      throw csv_.file()
+          .error_at(row.line(), text("{} in column {} is not a number", excerpt(cell), column + 1))
+          .with_note("`load_table` reads columns of text; `header = true` or `skip` leaves out lines at the top");
+    }
+    marks_.see(cell, row.line(), csv_.between_semicolons());
+    return *value;
+  }
+
+  void finish() const { marks_.check(csv_.file()); }
+
+ private:
+  const Csv& csv_;
+  DecimalMarks marks_;
+};
+
+// What a column holds below the first row.
+struct Census {
+  std::size_t numbers = 0;
+  std::size_t booleans = 0;
+  std::size_t texts = 0;
+  std::string first_text;
+  std::size_t first_text_line = 0;
+  bool repeats_top = false;  // the first row's cell comes again
+  bool long_digits = false;  // an identifier that a double would round
+
+  void count(std::string_view cell, std::size_t line) {
+    if (is_missing(cell)) return;
+    if (parse_number(cell)) {
+      ++numbers;
+      long_digits |= cell.size() > 15 && cell.find_first_not_of("0123456789") == std::string_view::npos &&
+                     text("{:.0f}", *parse_number(cell)) != cell;
+    } else if (parse_boolean(cell)) {
+      ++booleans;
+    } else if (texts++ == 0) {
+      first_text = cell;
+      first_text_line = line;
+    }
+  }
+};
+
+std::vector<Census> take_census(const Csv& csv) {
+  std::vector<Census> columns(csv.width());
+  CsvRows row = csv.rows();
+  row.next();
+  const std::vector<std::string> top(row.cells().begin(), row.cells().end());
+  while (row.next()) {
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      columns[column].count(trimmed(row.cells()[column]), row.line());
+      columns[column].repeats_top |= row.cells()[column] == top[column];
+    }
+  }
+  return columns;
+}
+
+bool top_row_is_header(const Csv& csv, const CsvRows& top, const std::vector<Census>& columns) {
+  bool numbers = false;
+  bool new_text = false;
+  bool text_above_numbers = false;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    const std::string_view cell = trimmed(top.cells()[column]);
+    const Census& below = columns[column];
+    numbers |= !is_missing(cell) && !is_text(cell);
+    new_text |= is_text(cell) && !below.repeats_top;
+    text_above_numbers |= is_text(cell) && below.numbers + below.booleans > below.texts;
+  }
+  if (!new_text) return false;
+  if (!numbers || text_above_numbers) return true;
+  csv.file().fail_at(top.line(),
+                     "this row has both text and numbers, so it may name the columns or be data; "
+                     "pass `header = true` or `header = false`");
+}
+
+std::vector<std::string> column_names(const Csv& csv, const CsvRows& top, bool header) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (std::size_t column = 0; column < csv.width(); ++column) {
+    const std::string name(header ? trimmed(csv.text_at(top, column)) : "");
+    names.push_back(name.empty() ? text("column{}", column) : name);
+    if (seen.insert(names.back()).second) continue;
+    csv.file().fail_at(top.line(), "two columns are named {}; if this row is data, pass `header = false`",
+                       excerpt(names.back()));
+  }
+  return names;
+}
+
+// One stray word among numbers is more likely a slip than a wish for text.
+bool holds_text(const Csv& csv, const std::string& name, const Census& census) {
+  if (census.texts == 0) return census.long_digits;
+  if (census.texts >= census.numbers) return true;
+  throw csv.file()
+      .error_at(census.first_text_line,
+                text("{} is not a number, unlike most of column {}", excerpt(census.first_text), excerpt(name)))
+      .with_note(text("to read the column as text, pass `text = [{:?}]`", name));
+}
+
+struct Column {
+  bool is_text = false;
+  bool verbatim = false;
+  std::vector<std::string> strings;
+  std::vector<double> numbers;
+};
+
+void fill_columns(const Csv& csv, CsvRows row, std::vector<Column>& columns) {
+  CellNumbers numbers(csv);
+  while (row.next()) {
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      Column& column = columns[at];
+      if (column.is_text) {
+        column.strings.push_back(!column.verbatim && is_missing(row.cells()[at]) ? "" : csv.text_at(row, at));
+      } else {
+        column.numbers.push_back(numbers.at(row, at));
+      }
+    }
+  }
+  numbers.finish();
+}
+
+// NumPy, pandas and R all read NaN, and a row of them is not blank.
+void append_cell(std::string& out, const Data& data, std::size_t index) {
+  if (const auto* texts = std::get_if<Texts>(&data)) {
+    out += texts->items[index].empty() ? "NaN" : text_cell(texts->items[index]);
+  } else {
+    const double value = std::get<Array>(data)[index];
+    out += std::isnan(value) ? "NaN" : text("{}", value);
+  }
+}
+
+}  // namespace
+
+Array read_csv_array(const File& file, const CsvOptions& options) {
+  const Csv csv(file, options);
+  CsvRows top = csv.rows();
+  top.next();
+  const auto is_name = [](std::string_view cell) { return is_text(trimmed(cell)); };
+  const auto is_name_or_empty = [&](std::string_view cell) { return cell.empty() || is_name(cell); };
+  const bool header = options.header.value_or(std::ranges::any_of(top.cells(), is_name) &&
+                                              std::ranges::all_of(top.cells(), is_name_or_empty));
+  if (header && csv.row_count() == 1) file.fail_at(top.line(), "no numbers follow this row of text");
+
+  const Shape shape = {csv.row_count() - header, csv.width()};
+  file.claimed_elements(shape);
+  ArrayWriter writer(shape, true);
+  CellNumbers numbers(csv);
+  std::vector<double> values(csv.width());
+  for (CsvRows row = header ? top : csv.rows(); row.next();) {
+    for (std::size_t column = 0; column < values.size(); ++column) values[column] = numbers.at(row, column);
+    writer.append(values);
+  }
+  numbers.finish();
+  return std::move(writer).finish();
+}
+
+Members read_csv_table(const File& file, const CsvOptions& options, std::span<const std::string> text_columns) {
+  const Csv csv(file, options);
+  CsvRows top = csv.rows();
+  top.next();
+  std::vector<Census> census = take_census(csv);
+  const bool header = options.header ? *options.header : top_row_is_header(csv, top, census);
+  const std::vector<std::string> names = column_names(csv, top, header);
+  for (const std::string& name : text_columns) {
+    if (std::ranges::count(names, name) == 0) file.fail("there is no column `{}`{}", name, suggest_choice(name, names));
+  }
+
+  std::vector<Column> columns;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    if (!header) census[at].count(trimmed(top.cells()[at]), top.line());
+    const bool verbatim = std::ranges::count(text_columns, names[at]) > 0;
+    columns.push_back({verbatim || holds_text(csv, names[at], census[at]), verbatim});
+  }
+  fill_columns(csv, header ? top : csv.rows(), columns);
+
+  const Shape shape = {csv.row_count() - header};
+  Members table;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    const bool boolean = census[at].booleans > 0 && census[at].numbers == 0;
+    if (columns[at].is_text) {
+      table.push_back({names[at], Texts{shape, std::move(columns[at].strings)}});
+    } else {
+      table.push_back({names[at], Array(shape, std::move(columns[at].numbers)).marked_boolean(boolean)});
+    }
+  }
+  return table;
+}
+
+std::string encode_csv(const Data& data, char separator) {
+  const Shape& shape = shape_of(data);
+  if (shape.size() > 2) {
+    fail("a CSV file has rows and columns, but this array has the shape {}; reshape it, or save it as .npy",
+         shape_text(shape));
+  }
+  const std::size_t width = shape.size() == 2 ? shape[1] : 1;
+  std::string out;
+  for (std::size_t index = 0, size = element_count(shape); index < size; ++index) {
+    check_interrupt();
+    append_cell(out, data, index);
+    out += (index + 1) % width == 0 ? '\n' : separator;
+  }
+  return out;
+}
+
+std::string encode_csv(const Members& columns, char separator) {
+  if (columns.empty()) fail("there is nothing to save");
+  const Shape& shape = shape_of(columns[0].data);
+  std::string out;
+  for (const Member& column : columns) {
+    if (shape_of(column.data) != shape || shape.size() > 1) {
+      fail("the columns of a CSV file are vectors of one length, but `{}` has the shape {}; save the record as .npz",
+           column.name, shape_text(shape_of(column.data)));
+    }
+    out += text_cell(column.name) + separator;
+  }
+  out.back() = '\n';
+  for (std::size_t row = 0, rows = element_count(shape); row < rows; ++row) {
+    check_interrupt();
+    for (const Member& column : columns) {
+      append_cell(out, column.data, row);
+      out += separator;
+    }
+    out.back() = '\n';
+  }
+  return out;
+}
+
+}  // namespace nnp::io
