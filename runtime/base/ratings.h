@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -22,6 +23,11 @@ struct Ratings {
   std::shared_ptr<const Labels> users;
   std::shared_ptr<const Labels> items;
   std::vector<Rating> entries;  // sorted by user, then item; at most one for a pair
+
+  std::span<const Rating> of_user(std::uint32_t user) const;
 };
+
+// The values that occur, in rising order.
+std::vector<double> levels_of(const Ratings& ratings);
 
 }  // namespace nnp

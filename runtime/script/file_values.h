@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/io/csv.h"
+#include "runtime/io/data.h"
+#include "runtime/script/builtin.h"
+
+// Between a script's values and what files hold.
+namespace nnp::script {
+
+// An empty string becomes `?` where `empty_is_unknown`.
+Value value_of(io::Data data, bool empty_is_unknown = false);
+// A name such as "a/b" becomes a record inside the record.
+Record record_of(io::Members members);
+
+// A `?` among strings becomes an empty string.
+io::Data data_of(const Value& value);
+io::Members members_of(const Record& record);
+
+// Reads the arguments `header`, `separator` and `skip`.
+io::CsvOptions csv_options(const Call& call);
+
+}  // namespace nnp::script
