@@ -101,13 +101,13 @@ enum class Op : std::uint8_t {
   lookup,     // a[b] for each lane of b; a is u8x16 and b is below 16
   mask_bits,  // a u64 with bit i set where lane i of the boolean a is true
 
-  load,      // from buffer n, at element a and those after it
-  gather,    // from buffer n, at each lane of a
-  store,     // b into buffer n, at element a
-  prefetch,  // element a of buffer n, which need not exist
-
   variable,  // a place that holds a value, at first a
   read,      // the variable a
+  load,      // from buffer n, at element a and those after it
+  gather,    // from buffer n, at each lane of a
+
+  store,     // b into buffer n, at element a
+  prefetch,  // element a of buffer n, which need not exist
   write,     // b into the variable a
 
   when,  // when a { ... } otherwise { ... } end; n is 1 if a is seldom true
@@ -116,6 +116,9 @@ enum class Op : std::uint8_t {
   exit_unless,  // leaves the loop that it is directly inside, unless a
   end,
 };
+
+constexpr bool has_result(Op op) { return op < Op::store; }
+constexpr bool uses_buffer(Op op) { return Op::load <= op && op <= Op::prefetch; }
 
 // The index of the instruction that makes a value. It can be used until its region ends.
 using ValueId = std::uint32_t;

@@ -10,7 +10,7 @@ namespace nnp::model {
 
 struct WeightStep {
   double step = 1;
-  std::int32_t largest_weight = 0;  // in steps
+  std::int32_t largest_weight = 0;  // in steps, counting biases
   std::int32_t largest_field = 0;   // in steps: the most that any row's bias and weights can add up to
 
   std::int32_t in_steps(double value) const { return static_cast<std::int32_t>(std::rint(value / step)); }

@@ -1,1 +1,1 @@
-nnp_library(jit USES codegen)
+nnp_library(jit USES codegen LINKS nnp_llvm)

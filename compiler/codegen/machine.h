@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "compiler/kernel/ir.h"
+
+namespace llvm {
+class Module;
+class TargetMachine;
+}  // namespace llvm
+
+namespace nnp::codegen {
+
+enum class Output { llvm_ir, assembly, object };
+
+// A CPU to make code for.
+class Machine {
+ public:
+  // An empty triple is this machine's, and the cpu "native" is this machine's with all its features.
+  explicit Machine(const std::string& triple = "", const std::string& cpu = "native");
+  ~Machine();
+
+  const llvm::TargetMachine& target() const { return *target_; }
+
+  // The program alone, as `void SYMBOL(void* const* buffers)`.
+  std::string compile(const kernel::Program& program, const std::string& symbol, Output output) const;
+  // Optimises the module and writes it out.
+  std::string emit(llvm::Module& module, Output output) const;
+
+ private:
+  std::unique_ptr<llvm::TargetMachine> target_;
+};
+
+}  // namespace nnp::codegen

@@ -1,0 +1,107 @@
+#include "compiler/kernel/random.h"
+
+#include <numbers>
+
+#include "compiler/kernel/math.h"
+
+namespace nnp::kernel {
+namespace {
+
+constexpr int streams = 4;
+constexpr std::uint64_t golden_gamma = 0x9e3779b97f4a7c15;
+
+// The finaliser of SplitMix64.
+Value mix(Value value) {
+  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+  return value ^ (value >> 31);
+}
+
+// The low 31 bits as a number above 0 and up to 1/2, which leaves the sign bit to choose a tail.
+Value lower_half(Value bits) { return (convert(bits & 0x7fffffff, Element::f32) + 0.5) * 0x1p-32; }
+
+// Negated where `bits` has its sign set.
+Value signed_by(Value magnitude, Value bits) {
+  const Value sign = bits & 0x80000000;
+  return bitcast(bitcast(magnitude, Element::i32) ^ sign, Element::f32);
+}
+
+}  // namespace
+
+Generator Generator::seeded(Value seed, Value stream) {
+  Builder& builder = *seed.builder;
+  const Value key = mix(mix(seed) + (stream + 1) * golden_gamma);
+  const Value lane = builder.iota(Element::u64, streams);
+  Generator generator;
+  for (int word = 0; word < 3; ++word) {
+    generator.words_[word] = builder.variable(mix((lane + (1 + word * streams)) * golden_gamma + key));
+  }
+  generator.words_[3] = builder.variable(builder.constant(Element::u64, 1, streams));
+  return generator;
+}
+
+Generator Generator::loaded(const Buffer& state) {
+  Generator generator;
+  for (int word = 0; word < 4; ++word) {
+    generator.words_[word] = state.builder->variable(state.load(word * streams, streams));
+  }
+  return generator;
+}
+
+void Generator::save(const Buffer& state) const {
+  for (int word = 0; word < 4; ++word) state.store(word * streams, words_[word].get());
+}
+
+Value Generator::next() const {
+  const Value a = words_[0].get();
+  const Value b = words_[1].get();
+  const Value c = words_[2].get();
+  const Value counter = words_[3].get();
+  const Value result = a + counter + b;
+  words_[0].set(b ^ (b >> 11));
+  words_[1].set(c + (c << 3));
+  const Value low = c >> 40;
+  words_[2].set(((c << 24) | low) + result);
+  words_[3].set(counter + 1);
+  return result;
+}
+
+Value Generator::bits(Element integer, int lanes) const {
+  if (lanes * size_of(integer) <= streams * sizeof(std::uint64_t)) return slice(bitcast(next(), integer), 0, lanes);
+  const Value low = bits(integer, lanes / 2);
+  return concat(low, bits(integer, lanes / 2));
+}
+
+Value Generator::uniform(int lanes) const {
+  // In two halves, as AVX2 has no unsigned conversion.
+  const Value drawn = bits(Element::i32, lanes);
+  const Value fine = lower_half(drawn);
+  return select(drawn < 0, fine + 0.5, fine);
+}
+
+Value Generator::exponential(int lanes) const { return -log(uniform(lanes)); }
+
+Value Generator::logistic(int lanes) const {
+  const Value drawn = bits(Element::i32, lanes);
+  const Value tail = lower_half(drawn);
+  return signed_by(log((1 - tail) / tail), drawn);
+}
+
+Value Generator::gumbel(int lanes) const {
+  // The upper tail comes from -log(1 - u) near zero, where 1 - u would round, so a series takes over there.
+  const Value u = min(uniform(lanes), 1 - 0x1p-24);
+  const Value series = polynomial(u, std::array{0.0, 1.0, 1.0 / 2, 1.0 / 3, 1.0 / 4, 1.0 / 5});
+  const Value direct = -log(1 - u);
+  return -log(select(u < 1.0 / 16, series, direct));
+}
+
+Value Generator::normal(int lanes) const {
+  // Box and Muller's method. The sine of half a turn has the distribution of that of a whole turn.
+  const Value radius = sqrt(abs(exponential(lanes) * 2));
+  const Value angle = (uniform(lanes) - 0.5) * std::numbers::pi;
+  std::vector<double> taylor{1};
+  for (int power = 3; power <= 11; power += 2) taylor.push_back(-taylor.back() / (power * (power - 1)));
+  return polynomial(angle * angle, taylor) * angle * radius;
+}
+
+}  // namespace nnp::kernel
