@@ -1,1 +1,3 @@
-nnp_library(array USES base)
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+nnp_library(array USES base LINKS Eigen3::Eigen)
