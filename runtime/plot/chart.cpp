@@ -36,7 +36,8 @@ Scale scale_across(const Chart& chart, double tick_count) {
   Scale scale(values, chart.across.logarithmic, tick_count);
   const auto is_whole = [](double x) { return x == std::floor(x); };
   if (std::ranges::all_of(chart.x, is_whole) && !chart.across.logarithmic)
-    scale = Scale(values, false, std::min(tick_count, std::max(1.0, std::ranges::max(values) - std::ranges::min(values))));
+    scale =
+        Scale(values, false, std::min(tick_count, std::max(1.0, std::ranges::max(values) - std::ranges::min(values))));
   if (!chart.categories.empty()) scale.ticks.clear();
   for (std::size_t i = 0; i < chart.categories.size(); ++i) scale.ticks.push_back({chart.x[i], chart.categories[i]});
   return scale;
@@ -67,8 +68,9 @@ class ChartDrawing {
       corner_ = {std::ceil(widest) + (labelled ? 3 : 1.5) * line_height + 0.5, line_height + 0.5};
       size_ = {560, 340};
     }
-    scene_.size = corner_ + size_ + Point{medium.terminal ? 2.5 * character_width : 1.5 * line_height,
-                                          (medium.terminal ? 1.5 : 2) * line_height};
+    scene_.size =
+        corner_ + size_ +
+        Point{medium.terminal ? 2.5 * character_width : 1.5 * line_height, (medium.terminal ? 1.5 : 2) * line_height};
   }
 
   Scene draw() && {
@@ -100,9 +102,13 @@ class ChartDrawing {
     return Point{x_at(chart_.x[index] + bar_span_ * ((curve + 0.5) / chart_.curves.size() - 0.5)), y_at(y)};
   }
 
-  void add_rule(std::vector<Point> points) { scene_.add(Path{std::move(points), {.stroke = ink, .sketch = Sketch::rules}}); }
+  void add_rule(std::vector<Point> points) {
+    scene_.add(Path{std::move(points), {.stroke = ink, .sketch = Sketch::rules}});
+  }
 
-  void add_grid_line(Point from, Point to) { scene_.add(Path{{from, to}, {.stroke = faint, .sketch = Sketch::omitted}}); }
+  void add_grid_line(Point from, Point to) {
+    scene_.add(Path{{from, to}, {.stroke = faint, .sketch = Sketch::omitted}});
+  }
 
   void add_ticks() {
     const double length = medium_.terminal ? character_width / 2 : 5;
@@ -140,7 +146,8 @@ class ChartDrawing {
   }
 
   void add_mark(std::size_t curve, Point at, double radius) {
-    scene_.add(Circle{at, radius, {.fill = colour_of(curve), .sketch = Sketch::glyph, .glyph = marks[curve % marks.size()]}});
+    scene_.add(
+        Circle{at, radius, {.fill = colour_of(curve), .sketch = Sketch::glyph, .glyph = marks[curve % marks.size()]}});
   }
 
   void add_marks(std::size_t curve) {

@@ -112,7 +112,8 @@ class DiagramDrawing {
     const double room = medium_.terminal ? line_height / 2 : link.kind == Kind::inhibitory ? 4 : 0;
     const double head = link.kind == Kind::symmetric ? -4 : room;
     const Route ends{whole[route_steps / 2], whole[route_steps / 2 + 1]};
-    std::erase_if(whole, [&](Point at) { return boxes_[link.from].contains(at, -4) || boxes_[link.to].contains(at, head); });
+    std::erase_if(whole,
+                  [&](Point at) { return boxes_[link.from].contains(at, -4) || boxes_[link.to].contains(at, head); });
     return whole.size() < 2 ? ends : whole;
   }
 

@@ -206,7 +206,8 @@ Scene draw_images(const Panels& panels, const Medium& medium) {
   return sheet.arrange(size, [&](Scene& scene, std::size_t panel, Point corner) {
     std::vector<double> levels(sheet.rows * sheet.columns);
     panels.values.copy_to(panel * levels.size(), levels);
-    for (double& level : levels) level = std::clamp((level / 2 - bottom / 2) / (top > 0 ? top / 2 - bottom / 2 : 1), 0.0, 1.0);
+    for (double& level : levels)
+      level = std::clamp((level / 2 - bottom / 2) / (top > 0 ? top / 2 - bottom / 2 : 1), 0.0, 1.0);
     scene.add(rectangle(corner - Point{0.5, 0.5}, size + Point{1, 1}, {.stroke = grey, .sketch = Sketch::omitted}));
     scene.add(Bitmap{corner, scale, sheet.rows, sheet.columns, std::move(levels)});
   });
@@ -215,8 +216,9 @@ Scene draw_images(const Panels& panels, const Medium& medium) {
 Scene draw_hinton(const Panels& panels, const AxisNames& names, const Medium& medium) {
   const Shape& shape = panels.values.shape();
   const double excess =
-      medium.terminal ? std::max(shape[2] * line_height / medium.width, shape[1] / double{max_terminal_rows})
-                      : std::max(std::sqrt(panels.values.size() / max_file_squares), std::max(shape[1], shape[2]) / 3e3);
+      medium.terminal
+          ? std::max(shape[2] * line_height / medium.width, shape[1] / double{max_terminal_rows})
+          : std::max(std::sqrt(panels.values.size() / max_file_squares), std::max(shape[1], shape[2]) / 3e3);
   if (excess <= 1) return draw_squares(panels, names, medium);
   const auto side = static_cast<std::size_t>(std::ceil(excess));
   Scene scene = draw_squares({pool(panels.values, side), panels.per_row, panels.labels}, {}, medium);

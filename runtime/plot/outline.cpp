@@ -23,7 +23,8 @@ std::string unit_label(const model::Network& network, const model::Group& group,
   const std::string name = network.unit_name(unit);
   const double bias = network.biases[group.first_row(unit)];
   if (network.is_directed()) return group.role == Role::input ? name : text("{} ≥ {}", name, short_number(-bias));
-  return bias == 0 || group.rows_per_unit() > 1 ? name : text("{} ({}{})", name, bias > 0 ? "+" : "", short_number(bias));
+  return bias == 0 || group.rows_per_unit() > 1 ? name
+                                                : text("{} ({}{})", name, bias > 0 ? "+" : "", short_number(bias));
 }
 
 std::string group_label(const model::Group& group) {
@@ -96,7 +97,8 @@ Outline outline_of(const model::Network& network, std::size_t max_units) {
     auto& bundle = bundles[{node_of_row[from], node_of_row[to], kind}];
     bundle = {bundle.first + 1, weight};
   };
-  model::for_each_connection(network, [&](auto from, auto to, double weight) { add(from, to, Kind::symmetric, weight); });
+  model::for_each_connection(network,
+                             [&](auto from, auto to, double weight) { add(from, to, Kind::symmetric, weight); });
   for (const model::Edge& arc : network.arcs) add(arc.from, arc.to, Kind::directed, arc.weight);
   for (const model::Edge& arc : network.inhibitions) add(arc.from, arc.to, Kind::inhibitory, 0);
 

@@ -47,8 +47,9 @@ std::string markup(const Text& label) {
 
 // A rectangle for each run of one colour, so the pixels stay sharp in every viewer.
 std::string markup(const Bitmap& bitmap) {
-  std::string group = text(R"svg(<g transform="translate({:.6g} {:.6g}) scale({:.6g})" shape-rendering="crispEdges">)svg",
-                           bitmap.corner.x, bitmap.corner.y, bitmap.scale);
+  std::string group =
+      text(R"svg(<g transform="translate({:.6g} {:.6g}) scale({:.6g})" shape-rendering="crispEdges">)svg",
+           bitmap.corner.x, bitmap.corner.y, bitmap.scale);
   for (std::size_t row = 0; row < bitmap.rows; ++row) {
     check_interrupt();
     const auto colour = [&](std::size_t column) { return level_colour(bitmap.levels[row * bitmap.columns + column]); };
