@@ -1,0 +1,189 @@
+#include "runtime/inference/ais.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/base/random.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/inference/annealing_path.h"
+#include "runtime/inference/machine.h"
+#include "runtime/inference/sums.h"
+#include "runtime/inference/sweeps.h"
+
+namespace nnp::inference {
+namespace {
+
+constexpr double wanted_error = 0.02;
+constexpr double budget = 1.5e11;  // of the final run; see sweep_cost
+constexpr double trial_budget = budget / 12;
+constexpr double trifling_cost = 3e7;
+constexpr double max_steps = 1 << 20;
+
+constexpr std::size_t trial_chains = 64;
+constexpr std::uint64_t first_trial_steps = 64;
+constexpr double settled_log_variance = 0.25;
+// The kernels draw and record in single precision.
+constexpr double relative_rounding = 1e-7;
+
+// The same distribution at the temperature 1 and with no offset, for a path can end nowhere else.
+struct Rescaled {
+  explicit Rescaled(const Target& original) : network(original.network), target{network, 1, original.clamp, original.context} {
+    const double temperature = original.temperature;
+    log_factor = -std::exchange(network.offset, 0) / temperature;
+    // A gaussian unit is measured in its standard deviations.
+    std::vector<double> units(network.row_count(), 1);
+    const std::vector<Site> sites = sites_of(network);
+    for (Unit unit = 0; unit < sites.size(); ++unit) {
+      if (!sites[unit].is_gaussian()) continue;
+      units[sites[unit].first_row] = std::sqrt(temperature);
+      const double clamped = target.clamp ? (*target.clamp)[unit] : unknown;
+      if (std::isnan(clamped)) {
+        log_factor += std::log(temperature) / 2;
+      } else {
+        target.clamp->set(unit, clamped / std::sqrt(temperature));
+      }
+    }
+    for (Row row = 0; row < units.size(); ++row) network.biases[row] *= units[row] / temperature;
+    for (model::Edge& edge : network.edges) edge.weight *= units[edge.from] * units[edge.to] / temperature;
+    for (model::DenseBlock& block : network.blocks) {
+      for (std::size_t cell = 0; cell < block.weights.size(); ++cell) {
+        const std::size_t width = block.columns.size();
+        block.weights[cell] *= units[block.rows.begin + cell / width] * units[block.columns.begin + cell % width] / temperature;
+      }
+    }
+  }
+  Rescaled(const Rescaled&) = delete;
+  Rescaled& operator=(const Rescaled&) = delete;
+
+  model::Network network;
+  Target target;
+  double log_factor = 0;  // to add to its log partition
+};
+
+// The network's own biases for the groups chosen, and for gaussian units, which have no uniform distribution.
+std::vector<double> own_biases(const model::Network& network, bool of_visible_units) {
+  std::vector<double> biases = network.biases;
+  for (const model::Group& group : network.groups) {
+    if (group.domain == Domain::gaussian || (of_visible_units && group.role != model::Role::hidden)) continue;
+    std::fill(biases.begin() + group.rows.begin, biases.begin() + group.rows.end, 0.0);
+  }
+  return biases;
+}
+
+// Independent units with the means that these states have, kept clear of certainty.
+std::vector<double> fitted_biases(const model::Network& network, const Array& states) {
+  const std::size_t count = states.shape().front();
+  std::vector<double> totals(network.row_count());
+  std::vector<double> state(network.unit_count());
+  for (std::size_t row = 0; row < count; ++row) {
+    states.copy_to(row * state.size(), state);
+    add_scaled(totals.data(), 1, engine::features_of(network, state).data(), totals.size());
+  }
+  for (const Site& site : sites_of(network)) {
+    for (double& total : std::span(totals).subspan(site.first_row, site.row_count())) {
+      if (site.domain == Domain::binary) total = std::log((total + 1) / (count - total + 1));
+      if (site.domain == Domain::spin) total = std::atanh(total / (count + 2));
+      if (site.is_categorical()) total = std::log(total + 1);
+      if (site.is_gaussian()) total /= count;
+    }
+  }
+  return totals;
+}
+
+// No one start suits all networks. From uniform units a trained RBM passes through a sharp transition, while a start
+// from biases or means can lead every chain into one of several modes. So short trials race the three.
+class Race {
+ public:
+  Race(const Target& target, const AisSettings& settings)
+      : target_(target), settings_(settings), cost_(sweep_cost(target.network)), random_(settings.seed) {
+    const bool is_dear = cost_ * 256 * 10000 > budget;
+    chains_ = settings.chains.value_or(is_dear ? 128 : 256);
+    most_steps_ = settings.steps ? *settings.steps : std::clamp(budget / (cost_ * chains_), 256.0, max_steps);
+  }
+
+  AisEstimate run() {
+    enter(own_biases(target_.network, false));
+    enter(own_biases(target_.network, true));
+    enter(fitted_biases(target_.network, leader().trial.final_states));
+    run_trials();
+
+    // The plain path through the temperatures favours no mode, so it stands unless it is much the noisier.
+    Entrant& plain = entrants_.front();
+    const bool plain_will_do = wanted_steps(plain) <= std::max(most_steps_ / 4, 2 * wanted_steps(leader()));
+    Entrant& chosen = plain_will_do ? plain : leader();
+    AisEstimate best = finish(chosen);
+    // Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
+    for (Entrant& other : entrants_) {
+      const ImportanceEstimate& rival = other.trial.estimate;
+      if (&other == &chosen || rival.log_mean - best.log_partition < 3 * std::hypot(rival.error, best.error)) continue;
+      const AisEstimate second = finish(other);
+      if (second.log_partition > best.log_partition) best = second;
+    }
+    return best;
+  }
+
+ private:
+  struct Entrant {
+    AnnealingPath path;
+    AnnealingPath::Run trial;
+  };
+
+  void enter(const std::vector<double>& biases) {
+    if (std::ranges::any_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; })) return;
+    Entrant& entrant = entrants_.emplace_back(AnnealingPath(target_, biases));
+    run_trial(entrant, first_trial_steps);
+    run_trial(entrant, 4 * first_trial_steps);
+  }
+
+  void run_trial(Entrant& entrant, std::uint64_t steps) {
+    entrant.trial = entrant.path.run(trial_chains, steps, random_.bits());
+  }
+
+  void run_trials() {
+    const double most = std::min(most_steps_ / 2, trial_budget / (cost_ * trial_chains));
+    for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
+      if (leader().trial.estimate.log_variance <= settled_log_variance) return;
+      for (Entrant& entrant : entrants_) run_trial(entrant, steps);
+    }
+  }
+
+  Entrant& leader() {
+    return *std::ranges::min_element(entrants_, {}, [](const Entrant& one) { return one.trial.estimate.log_variance; });
+  }
+
+  // The variance of the log weights falls in proportion to the steps.
+  double wanted_steps(const Entrant& entrant) const {
+    const double wanted_log_variance = std::log1p(wanted_error * wanted_error * chains_);
+    return entrant.trial.steps * entrant.trial.estimate.log_variance / wanted_log_variance;
+  }
+
+  // A fresh run, as a trial that was chosen for looking good would understate its error.
+  AisEstimate finish(Entrant& entrant) {
+    const double wanted = std::max({wanted_steps(entrant), 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
+    const auto steps = static_cast<std::uint64_t>(settings_.steps ? most_steps_ : std::min(wanted, most_steps_));
+    const ImportanceEstimate estimate = entrant.path.run(chains_, steps, random_.bits()).estimate;
+    const double rounding = relative_rounding * (1 + std::abs(estimate.log_mean));
+    return {estimate.log_mean, std::hypot(estimate.error, rounding), chains_, steps};
+  }
+
+  const Target& target_;
+  AisSettings settings_;
+  double cost_;
+  Random random_;
+  std::size_t chains_ = 0;
+  double most_steps_ = 0;
+  std::vector<Entrant> entrants_;
+};
+
+}  // namespace
+
+AisEstimate ais(const Target& target, const AisSettings& settings) {
+  check_distribution(target.network, target.temperature);
+  check_pairwise(target.network, "`ais`");
+  const Rescaled rescaled(target);
+  AisEstimate estimate = Race(rescaled.target, settings).run();
+  estimate.log_partition += rescaled.log_factor;
+  return estimate;
+}
+
+}  // namespace nnp::inference

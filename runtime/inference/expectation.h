@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "compiler/model/network.h"
+#include "runtime/base/array.h"
+#include "runtime/base/context.h"
+
+// Expected values given data, which are [rows, visible units] and checked against the units' domains.
+namespace nnp::inference {
+
+// By default a row is summed exactly where that is quick, and else sampled. With `sweeps`, it is sampled unless
+// its free units are independent.
+struct Estimation {
+  std::optional<std::uint64_t> sweeps;
+  std::uint64_t seed = 0;
+};
+
+struct Expected {
+  Array values;
+  // Of any sampled mean, as a share of its unit's range; zero when all are exact.
+  double largest_error = 0;
+};
+
+// The mean of each hidden row, so a categorical unit has a probability for each of its values. Binary units may
+// be given probabilities.
+Expected features(const model::Network& network, const Array& data, const Estimation& estimation,
+                  const Context& context);
+
+// The data, with each `?` replaced by its expected value.
+Expected predict(const model::Network& network, const Array& data, const Estimation& estimation,
+                 const Context& context);
+
+// The expected value of each visible unit, given the means of all the other units.
+Expected reconstruct(const model::Network& network, const Array& data, const Estimation& estimation,
+                     const Context& context);
+
+// The visible units of `count` chains that cool from a random state and then run at the temperature 1. With
+// `means`, each unit's expected value given the other units of its chain.
+Array generate(const model::Network& network, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
+               const Context& context);
+
+}  // namespace nnp::inference

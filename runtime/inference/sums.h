@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <vector>
+
+// Sums in a fixed order, so that they round alike on every machine.
+namespace nnp::inference {
+
+inline constexpr double log_zero = -std::numeric_limits<double>::infinity();
+
+double sum(std::span<const double> values);
+double mean(std::span<const double> values);
+// With n - 1 as the divisor.
+double variance(std::span<const double> values);
+double dot(const double* first, const double* second, std::size_t count);
+// target += factor * source
+void add_scaled(double* target, double factor, const double* source, std::size_t count);
+
+// log(exp(first) + exp(second))
+double log_add(double first, double second);
+double log_sum_exp(std::span<const double> logs);
+// Numbers in proportion to exp(logs) that add up to 1. They may take the place of the logs.
+void softmax(std::span<const double> logs, double* shares);
+
+// `count` points from the first of `points` to the last, at equal distances along a path on which `lengths`, all above
+// zero, lie between the neighbours.
+std::vector<double> spread_evenly(std::span<const double> points, std::span<const double> lengths, std::size_t count);
+
+}  // namespace nnp::inference
