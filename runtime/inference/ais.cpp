@@ -27,7 +27,8 @@ constexpr double relative_rounding = 1e-7;
 
 // The same distribution at the temperature 1 and with no offset, for a path can end nowhere else.
 struct Rescaled {
-  explicit Rescaled(const Target& original) : network(original.network), target{network, 1, original.clamp, original.context} {
+  explicit Rescaled(const Target& original)
+      : network(original.network), target{network, 1, original.clamp, original.context} {
     const double temperature = original.temperature;
     log_factor = -std::exchange(network.offset, 0) / temperature;
     // A gaussian unit is measured in its standard deviations.
@@ -48,7 +49,8 @@ struct Rescaled {
     for (model::DenseBlock& block : network.blocks) {
       for (std::size_t cell = 0; cell < block.weights.size(); ++cell) {
         const std::size_t width = block.columns.size();
-        block.weights[cell] *= units[block.rows.begin + cell / width] * units[block.columns.begin + cell % width] / temperature;
+        block.weights[cell] *=
+            units[block.rows.begin + cell / width] * units[block.columns.begin + cell % width] / temperature;
       }
     }
   }
@@ -129,7 +131,8 @@ class Race {
   };
 
   void enter(const std::vector<double>& biases) {
-    if (std::ranges::any_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; })) return;
+    if (std::ranges::any_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; }))
+      return;
     Entrant& entrant = entrants_.emplace_back(AnnealingPath(target_, biases));
     run_trial(entrant, first_trial_steps);
     run_trial(entrant, 4 * first_trial_steps);
@@ -159,7 +162,8 @@ class Race {
 
   // A fresh run, as a trial that was chosen for looking good would understate its error.
   AisEstimate finish(Entrant& entrant) {
-    const double wanted = std::max({wanted_steps(entrant), 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
+    const double wanted =
+        std::max({wanted_steps(entrant), 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
     const auto steps = static_cast<std::uint64_t>(settings_.steps ? most_steps_ : std::min(wanted, most_steps_));
     const ImportanceEstimate estimate = entrant.path.run(chains_, steps, random_.bits()).estimate;
     const double rounding = relative_rounding * (1 + std::abs(estimate.log_mean));

@@ -61,7 +61,8 @@ double AnnealingPath::beta_at(std::uint64_t step, std::uint64_t steps) const {
 }
 
 // The first step is at a beta of zero, so it draws from the reference exactly.
-model::Schedule AnnealingPath::schedule_of(std::uint64_t first_step, std::uint64_t end_step, std::uint64_t steps) const {
+model::Schedule AnnealingPath::schedule_of(std::uint64_t first_step, std::uint64_t end_step,
+                                           std::uint64_t steps) const {
   model::Schedule schedule;
   for (std::uint64_t step = first_step; step < end_step; ++step) {
     schedule.steps.push_back(gibbs_sweeps(target_.network, 1 / beta_at(step, steps)));

@@ -36,7 +36,7 @@ class AnnealingPath {
   const Target& target_;
   std::vector<double> reference_biases_;
   double reference_log_partition_ = 0;
-  model::Step record_gap_;      // E - E0
+  model::Step record_gap_;     // E - E0
   std::vector<double> knots_;  // values of beta, with as many steps between each pair
 };
 

@@ -44,23 +44,26 @@ double Conditional::work() const {
   return log2_count > max_log2_listed_states ? too_much : std::exp2(log2_count) * state_.size();
 }
 
-void Conditional::check_size() const {
-  if (std::isfinite(work())) return;
-  const std::string& name = machine_.network.name;
+std::string Conditional::size_text() const {
   if (!engine::is_pairwise(machine_.network)) {
-    throw Error(text("`{}` is too large for an exact sum: it has {} states here, and the limit is {}", name,
-                     power_of_two_text(Listing(machine_, state_).log2_count()),
-                     power_of_two_text(max_log2_listed_states)))
-        .with_note("`ais` estimates larger sums, but only without constraints and terms above the second degree");
+    return text("it has {} states here, and the limit is {}", power_of_two_text(Listing(machine_, state_).log2_count()),
+                power_of_two_text(max_log2_listed_states));
   }
   const Part& part = *split_.oversized_part();
-  const bool whole = std::ranges::count(free_, false) == 0;
-  throw Error(text("`{}` is too large for an exact sum over {} connected units: with {} of them summed out, {} "
-                   "states remain",
-                   name, part.listed.size() + part.summed.size(), part.summed.size(),
-                   power_of_two_text(part.log2_states)))
-      .with_note(whole ? "`ais(net)` estimates the log partition, and `log_likelihood` takes that as `log_partition = `"
-                       : "hidden units and `?` are summed over; `ais(net, clamp = row)` estimates the log of the sum");
+  return text("{} connected units leave {} states after summing out {} of them",
+              part.listed.size() + part.summed.size(), power_of_two_text(part.log2_states), part.summed.size());
+}
+
+void Conditional::check_size() const {
+  if (std::isfinite(work())) return;
+  std::string advice = "`ais(net)` estimates the log partition, and `log_likelihood` takes it as `log_partition = `";
+  if (std::ranges::count(free_, false) > 0) {
+    advice = "hidden units and `?` are summed over; `ais(net, clamp = row)` estimates the log of that sum";
+  }
+  if (!engine::is_pairwise(machine_.network)) {
+    advice = "`ais` estimates larger sums, but only without constraints and terms above the second degree";
+  }
+  throw Error(text("`{}` is too large for an exact sum: {}", machine_.network.name, size_text())).with_note(advice);
 }
 
 double Conditional::log_sum_without_parts() const {
@@ -98,7 +101,8 @@ double Conditional::expect_pairwise(std::span<double> means,
     const PartTables tables(machine_, split_, part);
     const double log_sum = log_sum_of_part(tables, fields_, context_);
     const std::vector<double> covariances = expect_part(tables, fields_, log_sum, means, context_);
-    for (std::size_t link = 0; link < covariances.size(); ++link) visit(tables.machine_entries[link], covariances[link]);
+    for (std::size_t link = 0; link < covariances.size(); ++link)
+      visit(tables.machine_entries[link], covariances[link]);
     total += log_sum;
   }
   return total;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/base/context.h"
@@ -28,6 +29,8 @@ class Conditional {
 
   // Roughly the number of multiplications in a sum; infinite past the limit, where the sums below refuse.
   double work() const;
+  // For a message, when the work is infinite.
+  std::string size_text() const;
   // The log of the sum of exp(-E / T).
   double log_sum() const;
   // The expected feature of each row.
@@ -35,6 +38,7 @@ class Conditional {
   // Gives the log sum. The network is pairwise.
   double add_moments(double weight, Moments& moments) const;
 
+  bool is_free(Unit unit) const { return free_[unit]; }
   const Split& split() const { return split_; }
   // Of the known units; zero for the others.
   std::span<const double> features() const { return features_; }

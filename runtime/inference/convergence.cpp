@@ -40,7 +40,8 @@ Monitor::Monitor(const model::Network& network, double temperature, std::size_t 
   for (Row row = 0; row < network.row_count(); row += stride) {
     const model::Group& group = network.group_of_row(row);
     const Unit unit = group.unit_of(row);
-    watched_.push_back({unit, group.domain == Domain::categorical ? group.values[row - group.first_row(unit)] : unknown});
+    watched_.push_back(
+        {unit, group.domain == Domain::categorical ? group.values[row - group.first_row(unit)] : unknown});
   }
   watches_whole_state_ = stride == 1 && !network.has_domain(Domain::categorical);
   squares_.resize(watched_.size() + 1);
@@ -52,7 +53,8 @@ void Monitor::observe(std::span<const double> state, double energy, std::span<do
     std::ranges::copy(state, statistics.begin());
   } else {
     std::ranges::transform(watched_, statistics.begin(), [&](const Watched& watched) {
-      return std::isnan(watched.value) ? state[watched.unit] : static_cast<double>(state[watched.unit] == watched.value);
+      return std::isnan(watched.value) ? state[watched.unit]
+                                       : static_cast<double>(state[watched.unit] == watched.value);
     });
   }
   if (pivot_ && state[*pivot_] < 0) std::ranges::transform(statistics, statistics.begin(), std::negate{});

@@ -26,8 +26,9 @@ void check_size(const model::Network& network, const Listing& listing) {
   if (listing.log2_count() <= limit) return;
   throw Error(text("`{}` has {} states here, which is too many to list; the limit is {}", network.name,
                    power_of_two_text(listing.log2_count()), power_of_two_text(limit)))
-      .with_note("`sample` draws states; `log_partition` sums larger networks without a list, and `ais` estimates "
-                 "that sum at any size");
+      .with_note(
+          "`sample` draws states; `log_partition` sums larger networks without a list, and `ais` estimates "
+          "that sum at any size");
 }
 
 void normalise(const model::Network& network, std::vector<double>& log_factors) {

@@ -66,7 +66,8 @@ std::vector<double> chain_means(const Machine& machine, GibbsChains& chains, std
 }
 
 // Pools the chains of one row into `means`, and gives the largest standard error among its free units.
-double pool_chains(const Machine& machine, std::span<const double> state, const double* chains, std::span<double> means) {
+double pool_chains(const Machine& machine, std::span<const double> state, const double* chains,
+                   std::span<double> means) {
   double largest_error = 0;
   std::vector<double> column(chains_per_row);
   for (Row row = 0; row < means.size(); ++row) {
@@ -117,8 +118,8 @@ Expected expect_rows(const Machine& machine, const Array& data, std::size_t widt
   const double most_work = estimation.sweeps ? 0 : std::max(quick_work, quick_work_for_all_rows / shape.front());
   std::vector<std::uint8_t> is_left(shape.front());
   for_each_conditional(machine, data, context, [&](std::size_t row, const Conditional& conditional) {
-    is_left[row] = engine::is_pairwise(machine.network) && !conditional.split().parts.empty() &&
-                   conditional.work() > most_work;
+    is_left[row] =
+        engine::is_pairwise(machine.network) && !conditional.split().parts.empty() && conditional.work() > most_work;
     if (!is_left[row]) write(row, conditional.expect());
   });
   std::vector<std::size_t> left;
@@ -175,9 +176,10 @@ Expected reconstruct(const model::Network& network, const Array& data, const Est
                      const Context& context) {
   check_pairwise(network, "`reconstruct`");
   const Machine machine(network, 1);
-  return expect_rows(
-      machine, data, machine.visible.size(), estimation, context,
-      [&](std::size_t, std::span<const double> means, double* answer) { expect_visible_given(machine, means, answer); });
+  return expect_rows(machine, data, machine.visible.size(), estimation, context,
+                     [&](std::size_t, std::span<const double> means, double* answer) {
+                       expect_visible_given(machine, means, answer);
+                     });
 }
 
 Array generate(const model::Network& network, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,

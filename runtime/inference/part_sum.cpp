@@ -99,7 +99,8 @@ class Tally {
       const double* row_expected = &expected[(row - site.first_row) * weights.size()];
       block_means_[row] = dot(row_expected, weights.data(), weights.size());
       double* totals = means_by_state(row);
-      for (std::size_t state = 0; state < weights.size(); ++state) totals[state] += row_expected[state] * weights[state];
+      for (std::size_t state = 0; state < weights.size(); ++state)
+        totals[state] += row_expected[state] * weights[state];
     }
   }
 

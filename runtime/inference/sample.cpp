@@ -43,7 +43,8 @@ std::optional<std::size_t> chains_set(const Target& target, const Request& reque
 Order order_of(const Target& target, const Request& request, std::size_t most_chains) {
   while (request.rows % most_chains != 0) --most_chains;
   const std::size_t chains = chains_set(target, request).value_or(most_chains);
-  if (chains > request.rows) fail("{} chains need at least as many rows, but only {} are asked for", chains, request.rows);
+  if (chains > request.rows)
+    fail("{} chains need at least as many rows, but only {} are asked for", chains, request.rows);
   const std::size_t records = (request.rows + chains - 1) / chains;
   element_count(std::array<std::size_t, 3>{chains, records, target.network.unit_count()});
   return {chains, records, request.every};
@@ -82,8 +83,9 @@ void disperse(const model::Network& network, GibbsChains& chains) {
   throw Error(text("the chains of `{}` do not mix at temperature {}, even with parallel tempering: after {} sweeps {}",
                    target.network.name, target.temperature, settler.sweeps(), finding))
       .with_note("their states would not follow the network's distribution, so none are returned")
-      .with_note("raise the temperature, or set `burn` to take the chains as they are after that many sweeps; "
-                 "`anneal` and `solve` find states of low energy");
+      .with_note(
+          "raise the temperature, or set `burn` to take the chains as they are after that many sweeps; "
+          "`anneal` and `solve` find states of low energy");
 }
 
 std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& request, Settler& settler,

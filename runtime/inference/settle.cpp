@@ -78,7 +78,8 @@ std::optional<Drawn> Settler::draw_after_trial(Chains& chains, const Order& orde
   Drawn drawn = draw(drawing, order.records, every);
 
   // A run that has seen more than the trial overrules it: a chain may have found a deep state only now.
-  const bool outlasts_trial = order.records >= 2 * trial_records && order.records * every >= 2 * trial_records * spacing;
+  const bool outlasts_trial =
+      order.records >= 2 * trial_records && order.records * every >= 2 * trial_records * spacing;
   if (!outlasts_trial) {
     const double records_worth = order.records * std::min(1.0, efficiency * every / spacing);
     drawn.convergence = {last_trial_.rhat, order.chains * std::max(1.0, records_worth)};

@@ -61,7 +61,8 @@ class Splitter {
       Part other = part_favouring(side, units);
       if (std::tie(other.work, other.log2_states) < std::tie(best.work, best.log2_states)) best = std::move(other);
     }
-    std::ranges::stable_sort(best.listed, std::greater{}, [&](Unit unit) { return machine_.sites[unit].choice_count(); });
+    std::ranges::stable_sort(best.listed, std::greater{},
+                             [&](Unit unit) { return machine_.sites[unit].choice_count(); });
     return best;
   }
 
@@ -120,7 +121,9 @@ const Part* Split::oversized_part() const {
   return found == parts.end() ? nullptr : &*found;
 }
 
-Split split_free_units(const Machine& machine, const std::vector<bool>& free) { return Splitter(machine, free).split(); }
+Split split_free_units(const Machine& machine, const std::vector<bool>& free) {
+  return Splitter(machine, free).split();
+}
 
 std::string power_of_two_text(double exponent) {
   return exponent == std::floor(exponent) ? text("2^{}", exponent) : text("about 2^{:.1f}", exponent);
