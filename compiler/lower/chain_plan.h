@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 namespace nnp::lower {
@@ -18,6 +19,8 @@ struct ChainPlan {
   // At temperature T the stochastic rules then follow exp(-E / T - (1 - 1 / T) E0), which runs from E0 at
   // infinity to the network at 1. E0 has the x^2 / 2 of gaussian units too.
   std::vector<double> reference_biases;
+  // Names a layout to use in place of the cheapest, so that tests and benchmarks can reach each one.
+  std::string layout;
 };
 
 }  // namespace nnp::lower

@@ -19,4 +19,24 @@ struct Adjacency {
 
 Adjacency adjacency_of(const Network& network);
 
+// Calls visit(row, column, weight) for both ends of each symmetric connection, and maybe for zeros besides.
+// Blocks are read in the order stored, which for a large one is much quicker than for_each_connection.
+template <typename Visit>
+void for_each_weight_by_row(const Network& network, const Visit& visit) {
+  for (const Edge& edge : network.edges) {
+    visit(edge.from, edge.to, edge.weight);
+    visit(edge.to, edge.from, edge.weight);
+  }
+  for (const DenseBlock& block : network.blocks) {
+    const double* weight = block.weights.data();
+    const bool holds_one_end = block.rows != block.columns;
+    for (Row row = block.rows.begin; row < block.rows.end; ++row) {
+      for (Row column = block.columns.begin; column < block.columns.end; ++column, ++weight) {
+        visit(row, column, *weight);
+        if (holds_one_end) visit(column, row, *weight);
+      }
+    }
+  }
+}
+
 }  // namespace nnp::model

@@ -8,12 +8,15 @@
 
 namespace nnp::model {
 
+// std::rint for numbers below 2^51, without the call that plain x86-64 needs.
+inline double nearest_whole(double number) { return (number + 0x1.8p52) - 0x1.8p52; }
+
 struct WeightStep {
   double step = 1;
   std::int32_t largest_weight = 0;  // in steps, counting biases
   std::int32_t largest_field = 0;   // in steps: the most that any row's bias and weights can add up to
 
-  std::int32_t in_steps(double value) const { return static_cast<std::int32_t>(std::rint(value / step)); }
+  std::int32_t in_steps(double value) const { return static_cast<std::int32_t>(nearest_whole(value / step)); }
 };
 
 // Weights and biases that share a step are held as integers, so a field of exactly zero is a tie here too

@@ -1,0 +1,185 @@
+// One chain at a time, with every field kept up to date. A unit that stays as it is costs almost nothing,
+// and one that changes adds its row of weights to the fields. It suits dense networks, where changes are
+// rare beside connections, and random orders.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/diagnostics/error.h"
+#include "compiler/lower/layout.h"
+#include "compiler/lower/rules.h"
+#include "compiler/lower/weight_rows.h"
+
+namespace nnp::lower {
+namespace {
+
+using model::Order;
+
+constexpr int scan_width = 16;
+
+class CachedLayout final : public Layout {
+ public:
+  CachedLayout(const Stage& stage, const RowSpans& spans)
+      : stage_(stage), builder_(stage.builder), rows_(stage, spans), reference_(reference_table(stage)) {
+    const Problem& problem = stage.problem;
+    const std::size_t padded = problem.network.row_count() + WeightRows::padding;
+    std::vector<double> biases = problem.network.biases;
+    for (double& bias : biases) bias = problem.held(bias);
+    biases_ = table_as(builder_, "biases", problem.field, biases);
+    state_ = builder_.scratch("state", problem.field, padded);
+    fields_ = builder_.scratch("fields", problem.field, padded);
+    next_ = builder_.scratch("next", problem.field, problem.repertoire.has(Order::synchronously) ? padded : scan_width);
+    noise_ = builder_.scratch("noise", Element::f32, scan_width);
+    if (problem.plan.clamps) free_ = builder_.scratch("free", Element::u8, padded);
+  }
+
+  Value read(Value row, Value) const override { return state_.load(row); }
+  void write(Value row, Value, Value features) const override { state_.store(row, features); }
+  void set_free(Value unit, Value, Value mask) const override { free_->store(unit, convert(mask, Element::u8)); }
+
+  void start() const override {
+    builder_.loop(0, stage_.row_count, [&](Value row) { fields_.store(row, biases_.load(row)); });
+    builder_.loop(0, stage_.row_count, [&](Value row) {
+      const Value feature = state_.load(row);
+      builder_.when(not_equal(feature, 0), [&] { rows_.add(row, feature, fields_); });
+    });
+  }
+
+  void update(UpdateKind kind, Value target, Value beta) const override {
+    const Rules rules(stage_, kind.rule, beta, 1, reference_);
+    if (kind.order == Order::by_index && stage_.problem.network.is_two_valued()) {
+      return stage_.for_each_range(target, [&](Value begin, Value end) {
+        builder_.loop(begin, end, scan_width, [&](Value first) { scan(rules, first, min(end - first, scan_width)); });
+      });
+    }
+    walk(rules, kind, target);
+    if (kind.order != Order::synchronously) return;
+    stage_.for_each_range(target, [&](Value begin, Value end) {
+      builder_.loop(stage_.first_row(begin), stage_.first_row(end), [&](Value row) { change(row, next_.load(row)); });
+    });
+  }
+
+  // Half the sum of x (z + b) counts each connection once.
+  Value energy(Value) const override {
+    const Problem& problem = stage_.problem;
+    const Element exact = problem.step ? Element::i64 : Element::f64;
+    const Variable sum = builder_.variable(builder_.constant(exact, 0));
+    builder_.loop(0, stage_.unit_count, [&](Value unit) {
+      const auto add = [&](Value row) {
+        const auto load = [&](const Buffer& buffer) { return convert(buffer.load(row), exact); };
+        sum.set(sum.get() + load(state_) * (load(fields_) + load(biases_)));
+      };
+      const Value row = stage_.first_row(unit);
+      stage_.by_domain(unit, {[&] { add(row); }, [&] { builder_.loop(row, stage_.first_row(unit + 1), add); },
+                              [&] {
+                                add(row);
+                                sum.set(sum.get() - state_.load(row) * state_.load(row));
+                              }});
+    });
+    const Value half_step = builder_.parameter("half_step", problem.step ? problem.step->step / 2 : 0.5);
+    return builder_.parameter("offset", problem.network.offset) - convert(sum.get(), Element::f64) * half_step;
+  }
+
+ private:
+  void change(Value row, Value feature) const {
+    const Value old = state_.load(row);
+    builder_.when(not_equal(feature, old), [&] { flip(row, feature); });
+  }
+
+  void flip(Value row, Value feature) const {
+    const Value difference = feature - state_.load(row);
+    state_.store(row, feature);
+    rows_.add(row, difference, fields_);
+  }
+
+  // Tests a vector of units at once, flips the first that wants to, and tests those after it again.
+  void scan(const Rules& rules, Value first, Value count) const {
+    const Value noise = rules.noise(scan_width);
+    const Value old = state_.load(first, scan_width);
+    const Value off = stage_.off_value(first, state_.element, scan_width);
+    const Value reference = rules.load_reference(first, scan_width);
+    Value allowed = (builder_.constant(Element::u64, 1) << convert(count, Element::u64)) - 1;
+    if (free_) allowed = allowed & mask_bits(free_->load(first, scan_width) > 0);
+
+    const Variable waiting = builder_.variable(allowed);
+    Value changing;
+    const auto any_changes = [&] {
+      const Value next = rules.next_value(fields_.load(first, scan_width), old, off, reference, noise);
+      next_.store(0, next);
+      changing = mask_bits(not_equal(next, old)) & waiting.get();
+      return not_equal(changing, 0);
+    };
+    builder_.loop_while(any_changes, [&] {
+      const Value lane = as_index(trailing_zeros(changing));
+      flip(first + lane, next_.load(lane));
+      waiting.set(waiting.get() & ~(changing ^ (changing - 1)));
+    });
+  }
+
+  void walk(const Rules& rules, UpdateKind kind, Value target) const {
+    const Variable noise_used = builder_.variable(stage_.index(0));
+    const auto next_noise = [&] {
+      if (!is_stochastic(kind.rule)) return Value{};
+      const Value place = noise_used.get() & (scan_width - 1);
+      builder_.when(equal(place, 0), [&] { noise_.store(0, rules.noise(scan_width)); });
+      noise_used.set(place + 1);
+      return noise_.load(place);
+    };
+    stage_.for_each_unit(target, kind.order, [&](Value unit) {
+      const auto assign = [&](Value row, Value feature) {
+        if (free_) feature = select(free_->load(unit) > 0, feature, state_.load(row));
+        if (kind.order == Order::synchronously) return next_.store(row, feature);
+        change(row, feature);
+      };
+      rules.update(unit, {1, [&](Value row) { return fields_.load(row); }, [&](Value row) { return state_.load(row); },
+                          assign, next_noise});
+    });
+  }
+
+  const Stage& stage_;
+  kernel::Builder& builder_;
+  WeightRows rows_;
+  std::optional<Buffer> reference_;
+  Buffer biases_;
+  Buffer state_;
+  Buffer fields_;
+  Buffer next_;
+  Buffer noise_;
+  std::optional<Buffer> free_;
+};
+
+// Adding a large weight to a floating-point field and taking it away again would wipe out a tiny one.
+bool fields_stay_accurate(const Problem& problem) {
+  if (problem.step) return true;
+  double least = std::numeric_limits<double>::infinity();
+  double most = 0;
+  const auto include = [&](double value) {
+    if (value != 0) least = std::min(least, std::abs(value));
+    most = std::max(most, std::abs(value));
+  };
+  for (const double bias : problem.network.biases) include(bias);
+  for_each_connection(problem.network, [&](model::Row, model::Row, double weight) { include(weight); });
+  return most < 1e12 * least;
+}
+
+}  // namespace
+
+std::optional<Offer> offer_cached(const Problem& problem) {
+  if (!fields_stay_accurate(problem)) return std::nullopt;
+  const RowSpans spans = row_spans_of(problem);
+  const Repertoire& repertoire = problem.repertoire;
+  const bool scans =
+      problem.network.is_two_valued() && !repertoire.has(Order::randomly) && !repertoire.has(Order::synchronously);
+  const double change_rate = repertoire.has_stochastic_rule() ? 0.2 : 0.15;
+  const double test = scans ? 3 : problem.network.is_two_valued() ? 14 : 30;
+  return Offer{.name = "cached",
+               .description = text("one chain at a time, with {} fields that each change updates from {} rows",
+                                   problem.arithmetic_name(), spans.dense ? "dense" : "sparse"),
+               .feature = problem.field,
+               .has_energy = true,
+               .cycles = problem.blocks_of(1) * (test + change_rate * (30 + spans.cycles_per_row)),
+               .make = [spans](const Stage& stage) { return std::make_unique<CachedLayout>(stage, spans); }};
+}
+
+}  // namespace nnp::lower

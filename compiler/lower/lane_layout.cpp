@@ -1,0 +1,142 @@
+// Chains in the lanes of a vector, which walks one list of neighbours for all of them. It runs anything.
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/diagnostics/error.h"
+#include "compiler/lower/layout.h"
+#include "compiler/lower/lists.h"
+#include "compiler/lower/rules.h"
+
+namespace nnp::lower {
+namespace {
+
+using model::Order;
+
+std::vector<std::uint32_t> degrees_of(const model::Adjacency& adjacency) {
+  std::vector<std::uint32_t> degrees(adjacency.starts.size() - 1);
+  for (model::Row row = 0; row < degrees.size(); ++row) degrees[row] = adjacency.degree(row);
+  return degrees;
+}
+
+class LaneLayout final : public Layout {
+ public:
+  LaneLayout(const Stage& stage, int lanes)
+      : stage_(stage),
+        lanes_(lanes),
+        lists_(degrees_of(stage.problem.adjacency()), 4),
+        reference_(reference_table(stage)) {
+    const Problem& problem = stage.problem;
+    kernel::Builder& builder = stage.builder;
+    const std::size_t features = std::size_t{problem.network.row_count()} * lanes;
+    state_ = builder.scratch("state", problem.field, features);
+    if (problem.repertoire.has(Order::synchronously)) next_ = builder.scratch("next", problem.field, features);
+    if (problem.plan.clamps) free_ = builder.scratch("free", Element::u8, features);
+    if (problem.repertoire.stable_depth > 0) active_ = builder.scratch("active", Element::u8, lanes);
+    prefetches_ = wants_prefetch(static_cast<double>(features * size_of(problem.field)));
+    describe_weights();
+  }
+
+  Value read(Value row, Value) const override { return state_.load(row * lanes_, lanes_); }
+  void write(Value row, Value, Value features) const override { state_.store(row * lanes_, features); }
+  void set_free(Value unit, Value, Value mask) const override {
+    free_->store(unit * lanes_, convert(mask, Element::u8));
+  }
+  void set_active(Value, Value mask) const override { active_->store(0, convert(mask, Element::u8)); }
+
+  void update(UpdateKind kind, Value target, Value beta) const override {
+    const Rules rules(stage_, kind.rule, beta, lanes_, reference_);
+    const Buffer destination = kind.order == Order::synchronously ? *next_ : state_;
+    stage_.for_each_unit(target, kind.order, [&](Value unit) {
+      const auto assign = [&](Value row, Value features) {
+        if (free_) features = select(free_->load(unit * lanes_, lanes_) > 0, features, read(row, {}));
+        if (active_) features = select(active_->load(0, lanes_) > 0, features, read(row, {}));
+        destination.store(row * lanes_, features);
+      };
+      rules.update(unit,
+                   {lanes_, [&](Value row) { return field(row); }, [&](Value row) { return read(row, {}); }, assign});
+    });
+    if (kind.order != Order::synchronously) return;
+    stage_.for_each_range(target, [&](Value begin, Value end) {
+      stage_.builder.loop(stage_.first_row(begin), stage_.first_row(end),
+                          [&](Value row) { write(row, {}, next_->load(row * lanes_, lanes_)); });
+    });
+  }
+
+ private:
+  void describe_weights() {
+    const Problem& problem = stage_.problem;
+    const model::Adjacency& adjacency = problem.adjacency();
+    std::vector<std::uint32_t> places(lists_.entry_count());
+    std::vector<double> weights(lists_.entry_count());
+    std::vector<double> biases;
+    for (model::Row row = 0; row < problem.network.row_count(); ++row) {
+      biases.push_back(problem.held(problem.network.biases[row]));
+      for (std::uint32_t entry = 0; entry < adjacency.degree(row); ++entry) {
+        places[lists_.start(row) + entry] = adjacency.neighbours[adjacency.starts[row] + entry] * lanes_;
+        weights[lists_.start(row) + entry] = problem.held(adjacency.weights[adjacency.starts[row] + entry]);
+      }
+    }
+    lists_.declare(stage_.builder);
+    neighbours_ = stage_.builder.table("neighbours", std::move(places));
+    weights_ = table_as(stage_.builder, "weights", problem.field, weights);
+    biases_ = table_as(stage_.builder, "biases", problem.field, biases);
+  }
+
+  Value field(Value row) const {
+    const bool products_are_exact = !stage_.problem.network.has_domain(model::Domain::gaussian);
+    const Variable sum = stage_.builder.variable(stage_.builder.constant(state_.element, 0, lanes_));
+    lists_.for_each_group(row, [&](Value first, int count) {
+      Value total = sum.get();
+      for (int entry = 0; entry < count; ++entry) {
+        if (prefetches_) prefetch(as_index(neighbours_.load(first + (entry + PaddedLists::lookahead))));
+        const Value features = state_.load(neighbours_.load(first + entry), lanes_);
+        const Value weight = weights_.load(first + entry);
+        total = products_are_exact ? add_exact_product(total, features, weight) : total + features * weight;
+      }
+      sum.set(total);
+    });
+    // Last, so that a small bias survives weights that cancel.
+    return sum.get() + biases_.load(row);
+  }
+
+  void prefetch(Value place) const {
+    const int per_line = 64 / static_cast<int>(size_of(state_.element));
+    for (int lane = 0; lane < lanes_; lane += per_line) state_.prefetch(place + lane);
+  }
+
+  const Stage& stage_;
+  int lanes_;
+  PaddedLists lists_;
+  std::optional<Buffer> reference_;
+  bool prefetches_ = false;
+  Buffer state_;
+  Buffer neighbours_;
+  Buffer weights_;
+  Buffer biases_;
+  std::optional<Buffer> next_;
+  std::optional<Buffer> free_;
+  std::optional<Buffer> active_;
+};
+
+}  // namespace
+
+std::optional<Offer> offer_lanes(const Problem& problem) {
+  // Chains that share a vector would have to share a permutation too.
+  const std::size_t chains = problem.repertoire.has(Order::randomly) ? 1 : problem.plan.chains;
+  const int lanes =
+      static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, problem.field == Element::i16 ? 32 : 16)));
+  const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(problem.field)) / 32);
+  const double rule = problem.repertoire.has_stochastic_rule() ? 14 + 1.6 * lanes : 6 + vectors;
+  return Offer{.name = "lanes",
+               .description = lanes == 1
+                                  ? text("one chain at a time, summing {} fields from lists of neighbours",
+                                         problem.arithmetic_name())
+                                  : text("{} chains in vector lanes, with {} fields", lanes, problem.arithmetic_name()),
+               .lanes = lanes,
+               .feature = problem.field,
+               .cycles = problem.blocks_of(lanes) * (rule + (problem.mean_degree + 2) * (0.7 + 0.8 * vectors)),
+               .make = [lanes](const Stage& stage) { return std::make_unique<LaneLayout>(stage, lanes); }};
+}
+
+}  // namespace nnp::lower

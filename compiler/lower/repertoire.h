@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "compiler/model/schedule.h"
+
+namespace nnp::lower {
+
+struct UpdateKind {
+  model::Rule rule = model::Rule::gibbs;
+  model::Order order = model::Order::by_index;
+
+  bool operator==(const UpdateKind&) const = default;
+};
+
+// What a schedule is made of. A kernel has code for each kind of step and reads their sequence from a tape,
+// so its size does not grow with the schedule.
+struct Repertoire {
+  std::vector<UpdateKind> updates;
+  std::map<std::vector<model::Range>, std::size_t> targets;  // each WHO, with its number
+  std::vector<std::shared_ptr<const model::Expression>> measures;
+  std::size_t repeat_depth = 0;
+  std::size_t stable_depth = 0;
+
+  bool has(model::Order order) const;
+  bool has_stochastic_rule() const;
+  // The index of an equal expression in `measures`, or their count.
+  std::size_t find_measure(const model::Expression& expression) const;
+};
+
+Repertoire repertoire_of(const model::Schedule& schedule);
+
+}  // namespace nnp::lower

@@ -1,0 +1,119 @@
+#include "compiler/lower/rules.h"
+
+#include <limits>
+
+namespace nnp::lower {
+
+using model::Rule;
+
+std::optional<Buffer> reference_table(const Stage& stage) {
+  std::vector<double> biases = stage.problem.plan.reference_biases;
+  if (biases.empty()) return std::nullopt;
+  biases.resize(biases.size() + row_padding);
+  return stage.builder.table("reference_biases", std::move(biases));
+}
+
+Rules::Rules(const Stage& stage, Rule rule, Value beta, int lanes, std::optional<Buffer> reference_biases)
+    : stage_(stage),
+      rule_(rule),
+      beta_(stage.chain_coldness ? beta * stage.chain_coldness->load(0, lanes) : beta),
+      reference_biases_(is_stochastic(rule) ? reference_biases : std::nullopt) {
+  if (const auto& step = stage.problem.step; step && is_stochastic(rule)) {
+    // Kept finite as an f32, so that a field of zero stays zero.
+    scale_ = min(beta_ * stage.builder.parameter("step", step->step), 1e30);
+  } else {
+    scale_ = beta_;
+  }
+}
+
+Value Rules::noise(int lanes) const {
+  if (!is_stochastic(rule_)) return {};
+  return rule_ == Rule::gibbs ? stage_.random.logistic(lanes) : stage_.random.exponential(lanes);
+}
+
+Value Rules::load_reference(Value row, int lanes) const {
+  return reference_biases_ ? reference_biases_->load(row, lanes) : Value{};
+}
+
+// The field over the temperature.
+Value Rules::drive(Value field, Value reference, Element element) const {
+  const Element working = reference_biases_ || field.element() == Element::f64 ? Element::f64 : element;
+  const Value scaled = convert(field, working) * convert(scale_, working);
+  return convert(reference_biases_ ? scaled + reference * (1 - beta_) : scaled, element);
+}
+
+Value Rules::next_value(Value field, Value old, Value off, Value reference, Value noise) const {
+  if (rule_ == Rule::threshold) return select(field >= 0, 1, off);
+  const Value is_on = old > 0;
+  if (rule_ == Rule::descent) return select(select(equal(field, 0), is_on, field > 0), 1, off);
+
+  // How much lower the energy is with the unit on, over the temperature.
+  const Value gain = drive(field, reference, Element::f32) * convert(1 - off, Element::f32);
+  if (rule_ == Rule::gibbs) return select(gain > noise, 1, off);
+  const Value rise = gain * convert(select(is_on, 1, stage_.builder.constant(old.element(), -1)), Element::f32);
+  return select(rise <= noise, select(is_on, off, 1), old);
+}
+
+void Rules::update(Value unit, const UnitAccess& access) const {
+  const Value row = stage_.first_row(unit);
+  const auto update_two_valued = [&] {
+    const Value drawn = access.noise ? access.noise() : noise(access.lanes);
+    const Value field = access.field(row);
+    const Value off = stage_.off_value(row, field.element());
+    access.assign(row, next_value(field, access.feature(row), off, load_reference(row), drawn));
+  };
+  stage_.by_domain(
+      unit, {update_two_valued, [&] { update_categorical(unit, access); }, [&] { update_gaussian(row, access); }});
+}
+
+// Every rule takes the row of highest score, and the first of those that tie.
+void Rules::update_categorical(Value unit, const UnitAccess& access) const {
+  kernel::Builder& builder = stage_.builder;
+  const int lanes = access.lanes;
+  const Value first = stage_.first_row(unit);
+  const Value end = stage_.first_row(unit + 1);
+  const auto place_of = [&](Value row) { return convert(row - first, Element::i32); };
+  const double lowest = -std::numeric_limits<double>::infinity();
+
+  // Metropolis lets the present value compete with one other, drawn evenly, which gets a head start.
+  Value rival;
+  Value head_start;
+  if (rule_ == Rule::metropolis) {
+    const Variable present = builder.variable(builder.constant(Element::i32, 0, lanes));
+    builder.loop(first, end,
+                 [&](Value row) { present.set(select(access.feature(row) > 0, place_of(row), present.get())); });
+    const Value drawn = convert(stage_.random.bits(Element::u32, lanes), Element::u64);
+    const Value other = convert((drawn * convert(end - first - 1, Element::u64)) >> 32, Element::i32);
+    rival = other + convert(other >= present.get(), Element::i32);
+    head_start = convert(stage_.random.exponential(lanes), Element::f64);
+  }
+
+  const Variable best_score = builder.variable(builder.constant(Element::f64, lowest, lanes));
+  const Variable best = builder.variable(builder.constant(Element::i32, 0, lanes));
+  builder.loop(first, end, [&](Value row) {
+    const Value field = access.field(row);
+    const Value is_present = access.feature(row) > 0;
+    Value score = is_stochastic(rule_) ? drive(field, load_reference(row), Element::f64) : convert(field, Element::f64);
+    if (rule_ == Rule::gibbs) score = score + convert(stage_.random.gumbel(lanes), Element::f64);
+    if (rule_ == Rule::metropolis) {
+      score = select(is_present, score, select(equal(rival, place_of(row)), score + head_start, lowest));
+    }
+    Value wins = score > best_score.get();
+    if (rule_ == Rule::descent) wins = wins | (is_present & equal(score, best_score.get()));
+    best_score.set(select(wins, score, best_score.get()));
+    best.set(select(wins, place_of(row), best.get()));
+  });
+  builder.loop(first, end,
+               [&](Value row) { access.assign(row, convert(equal(best.get(), place_of(row)), stage_.problem.field)); });
+}
+
+// A draw from the conditional distribution is a Metropolis proposal that is always accepted.
+void Rules::update_gaussian(Value row, const UnitAccess& access) const {
+  const Value field = access.field(row);
+  if (!is_stochastic(rule_)) return access.assign(row, field);
+  const Value normal = convert(stage_.random.normal(access.lanes), Element::f64);
+  if (reference_biases_) return access.assign(row, drive(field, load_reference(row), Element::f64) + normal);
+  access.assign(row, field + normal / sqrt(beta_));
+}
+
+}  // namespace nnp::lower

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "compiler/lower/stage.h"
+
+namespace nnp::lower {
+
+// How a layout lets a rule see and change one unit. Values have the problem's field element.
+struct UnitAccess {
+  int lanes = 1;
+  std::function<Value(Value row)> field;
+  std::function<Value(Value row)> feature;
+  std::function<void(Value row, Value feature)> assign;
+  std::function<Value()> noise;  // stands in for Rules::noise, if given
+};
+
+// The four rules, for every domain. A stochastic rule compares the field with noise that does not depend
+// on the state, so a CPU can make the noise while it waits for the field.
+class Rules {
+ public:
+  // `reference_biases` is the table that reference_table made. Lanes that are not chains have `lanes` 1.
+  Rules(const Stage& stage, model::Rule rule, Value beta, int lanes, std::optional<Buffer> reference_biases);
+
+  // What next_value needs, which is nothing under a deterministic rule.
+  Value noise(int lanes) const;
+  // For two-valued units. `reference` is from load_reference.
+  Value next_value(Value field, Value old, Value off, Value reference, Value noise) const;
+  Value load_reference(Value row, int lanes = 1) const;
+
+  void update(Value unit, const UnitAccess& access) const;
+
+ private:
+  Value drive(Value field, Value reference, Element element) const;
+  void update_categorical(Value unit, const UnitAccess& access) const;
+  void update_gaussian(Value row, const UnitAccess& access) const;
+
+  const Stage& stage_;
+  model::Rule rule_;
+  Value beta_;
+  Value scale_;  // turns a field, as it is held, into the field over the temperature
+  std::optional<Buffer> reference_biases_;
+};
+
+// ChainPlan::reference_biases by row, if there are any.
+std::optional<Buffer> reference_table(const Stage& stage);
+
+}  // namespace nnp::lower

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "compiler/lower/block.h"
+
+namespace nnp::lower {
+
+// Rows of values, one for each unit, in which some may be unknown.
+struct GivenStates {
+  Buffer values;
+  Value stride;  // from one chain's row to the next; zero when they share a row
+};
+
+// Moves states between a layout and the caller's rows.
+class Transfer {
+ public:
+  explicit Transfer(const Block& block);
+
+  // A unit takes its value from the clamp, or else from the start, or else at random.
+  void load(const GivenStates& start, const std::optional<GivenStates>& clamp) const;
+  // As row number `record`, of each chain's `records` rows.
+  void store(const Buffer& rows, Value records, Value record) const;
+
+ private:
+  Value fetch(const GivenStates& given, Value part, Value unit) const;
+  void load_unit(Value unit, Value part, Value given) const;
+  Value value_of(Value unit, Value part) const;
+
+  const Block& block_;
+  const Stage& stage_;
+  Buffer tile_;
+};
+
+}  // namespace nnp::lower

@@ -1,0 +1,95 @@
+#include "compiler/lower/weight_rows.h"
+
+#include <algorithm>
+
+namespace nnp::lower {
+namespace {
+
+using model::Range;
+using model::Row;
+
+// Four 256-bit vectors of fields.
+int stride_of(const Problem& problem) { return 128 / static_cast<int>(size_of(problem.field)); }
+
+}  // namespace
+
+RowSpans row_spans_of(const Problem& problem) {
+  const model::Network& network = problem.network;
+  std::vector<Range> spans(network.row_count(), Range{network.row_count(), 0});
+  const auto cover = [&](Row row, Range columns) {
+    spans[row] = {std::min(spans[row].begin, columns.begin), std::max(spans[row].end, columns.end)};
+  };
+  for (const model::Edge& edge : network.edges) {
+    cover(edge.from, {edge.to, edge.to + 1});
+    cover(edge.to, {edge.from, edge.from + 1});
+  }
+  for (const model::DenseBlock& block : network.blocks) {
+    for (Row row = block.rows.begin; row < block.rows.end; ++row) cover(row, block.columns);
+    for (Row row = block.columns.begin; row < block.columns.end; ++row) cover(row, block.rows);
+  }
+
+  // Whole strides from aligned starts, so that each load finds just what an earlier store left.
+  const std::uint32_t stride = stride_of(problem);
+  double strides = 0;
+  for (Range& span : spans) {
+    span = span.begin < span.end ? Range{span.begin / stride * stride, (span.end + stride - 1) / stride * stride}
+                                 : Range{};
+    strides += static_cast<double>(span.size()) / stride;
+  }
+  const double dense_cycles = 5 * strides / std::max<double>(spans.size(), 1);
+  const double sparse_cycles = 10 + 1.5 * problem.mean_degree;
+  return {std::move(spans), dense_cycles < sparse_cycles, std::min(dense_cycles, sparse_cycles)};
+}
+
+WeightRows::WeightRows(const Stage& stage, const RowSpans& spans) : stage_(stage), dense_(spans.dense) {
+  if (dense_) {
+    describe_dense(spans.spans);
+  } else {
+    describe_sparse();
+  }
+}
+
+void WeightRows::describe_dense(const std::vector<Range>& spans) {
+  const Problem& problem = stage_.problem;
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::uint32_t> first_columns;
+  for (const Range span : spans) {
+    starts.push_back(starts.back() + span.size());
+    first_columns.push_back(span.begin);
+  }
+  const auto fill = [&]<typename T>(std::vector<T> weights) {
+    const auto set = [&](Row row, Row column, double weight) {
+      weights[starts[row] + (column - first_columns[row])] += static_cast<T>(problem.held(weight));
+    };
+    model::for_each_weight_by_row(problem.network, set);
+    return stage_.builder.table("weights", std::move(weights));
+  };
+  weights_ = with_type_of(problem.weight, [&]<typename T>(T) { return fill(std::vector<T>(starts.back())); });
+  starts_ = stage_.builder.table("row_starts", std::move(starts));
+  columns_ = stage_.builder.table("first_columns", std::move(first_columns));
+}
+
+void WeightRows::describe_sparse() {
+  const Problem& problem = stage_.problem;
+  const model::Adjacency& adjacency = problem.adjacency();
+  std::vector<double> weights = adjacency.weights;
+  for (double& weight : weights) weight = problem.held(weight);
+  weights_ = table_as(stage_.builder, "weights", problem.weight, weights);
+  starts_ = stage_.builder.table("row_starts", adjacency.starts);
+  columns_ = stage_.builder.table("columns", adjacency.neighbours);
+}
+
+void WeightRows::add(Value row, Value multiple, const Buffer& fields) const {
+  const bool products_are_exact = !stage_.problem.network.has_domain(model::Domain::gaussian);
+  const int lanes = dense_ ? stride_of(stage_.problem) : 1;
+  const Value begin = as_index(starts_.load(row));
+  const Value shift = dense_ ? as_index(columns_.load(row)) - begin : Value{};
+  stage_.builder.loop(begin, as_index(starts_.load(row + 1)), lanes, [&](Value entry) {
+    const Value column = dense_ ? entry + shift : as_index(columns_.load(entry));
+    const Value weights = convert(weights_.load(entry, lanes), fields.element);
+    const Value sums = fields.load(column, lanes);
+    fields.store(column, products_are_exact ? add_exact_product(sums, multiple, weights) : sums + multiple * weights);
+  });
+}
+
+}  // namespace nnp::lower

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/lower/stage.h"
+
+namespace nnp::lower {
+
+// From each row's first neighbour to its last, and whether it is quicker to add all that lies between.
+struct RowSpans {
+  std::vector<model::Range> spans;
+  bool dense = false;
+  double cycles_per_row = 0;
+};
+
+RowSpans row_spans_of(const Problem& problem);
+
+// The weight matrix, for adding a multiple of one row to all the fields.
+class WeightRows {
+ public:
+  // The fields have this many elements to spare after the last row.
+  static constexpr int padding = 64;
+
+  WeightRows(const Stage& stage, const RowSpans& spans);
+
+  void add(Value row, Value multiple, const Buffer& fields) const;
+
+ private:
+  void describe_dense(const std::vector<model::Range>& spans);
+  void describe_sparse();
+
+  const Stage& stage_;
+  bool dense_;
+  Buffer starts_;
+  Buffer columns_;  // dense: the first of each row; sparse: that of each weight
+  Buffer weights_;
+};
+
+}  // namespace nnp::lower

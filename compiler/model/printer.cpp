@@ -1,0 +1,84 @@
+#include "compiler/model/printer.h"
+
+#include <array>
+#include <functional>
+
+#include "compiler/diagnostics/error.h"
+
+namespace nnp::model {
+namespace {
+
+constexpr std::size_t most_lines = 24;
+
+constexpr std::array role_names{"input", "output", "visible", "hidden"};
+constexpr std::array domain_names{"binary", "spin", "categorical", "gaussian"};
+constexpr std::array rule_names{"threshold", "descent", "gibbs", "metropolis"};
+constexpr std::array order_names{"", " randomly", " synchronously"};
+
+template <typename Names, typename Enum>
+const char* name_of(const Names& names, Enum value) {
+  return names[static_cast<std::size_t>(value)];
+}
+
+std::string lines(std::size_t count, const std::string& indent, const std::function<std::string(std::size_t)>& line) {
+  std::string listing;
+  for (std::size_t index = 0; index < std::min(count, most_lines); ++index) listing += indent + line(index) + "\n";
+  if (count > most_lines) listing += text("{}... and {} more\n", indent, count - most_lines);
+  return listing;
+}
+
+std::string row_name(const Network& network, Row row) {
+  const Group& group = network.group_of_row(row);
+  const Unit unit = group.unit_of(row);
+  if (group.domain != Domain::categorical) return network.unit_name(unit);
+  return text("({} == {})", network.unit_name(unit), group.values[row - group.first_row(unit)]);
+}
+
+std::string print_edges(const Network& network, const std::vector<Edge>& edges, const char* arrow) {
+  return lines(edges.size(), "  ", [&](std::size_t index) {
+    const Edge& edge = edges[index];
+    return text("{} {} {} = {}", row_name(network, edge.from), arrow, row_name(network, edge.to), edge.weight);
+  });
+}
+
+std::string print_steps(const Steps& steps, const std::string& indent) {
+  const auto braced = [&](const Steps& body) { return " {\n" + print_steps(body, indent + "  ") + indent + "}"; };
+  return lines(steps.size(), indent, [&](std::size_t index) -> std::string {
+    const auto& action = steps[index].action;
+    if (const auto* repeat = std::get_if<Repeat>(&action))
+      return text("repeat {}{}", repeat->count, braced(repeat->body));
+    if (const auto* until = std::get_if<UntilStable>(&action)) return "until stable" + braced(until->body);
+    if (const auto* record = std::get_if<RecordNumber>(&action)) return text("record {} = ...", record->name);
+    const auto* update = std::get_if<Update>(&action);
+    if (update == nullptr) return "record";
+    std::string line = "update units";
+    for (const Range range : update->who) line += text(" {}..{}", range.begin, range.end);
+    line += text(" by {}", name_of(rule_names, update->rule));
+    if (is_stochastic(update->rule)) line += text(" at {}", update->temperature);
+    return line + name_of(order_names, update->order);
+  });
+}
+
+}  // namespace
+
+std::string print(const Network& network) {
+  std::string listing = text("network {} {{\n  offset {}\n", network.name, network.offset);
+  listing += lines(network.groups.size(), "  ", [&](std::size_t index) {
+    const Group& group = network.groups[index];
+    return text("{} {} : {}, units {}..{}", name_of(role_names, group.role), group.name,
+                name_of(domain_names, group.domain), group.units.begin, group.units.end);
+  });
+  listing += lines(network.biases.size(), "  ",
+                   [&](std::size_t row) { return text("{} bias {}", row_name(network, row), network.biases[row]); });
+  listing += lines(network.blocks.size(), "  ", [&](std::size_t index) {
+    const DenseBlock& block = network.blocks[index];
+    return text("rows {}..{} <-> rows {}..{}, dense", block.rows.begin, block.rows.end, block.columns.begin,
+                block.columns.end);
+  });
+  return listing + print_edges(network, network.edges, "<->") + print_edges(network, network.arcs, "->") +
+         print_edges(network, network.inhibitions, "-|") + "}\n";
+}
+
+std::string print(const Schedule& schedule) { return "schedule {\n" + print_steps(schedule.steps, "  ") + "}\n"; }
+
+}  // namespace nnp::model

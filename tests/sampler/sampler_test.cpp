@@ -1,0 +1,316 @@
+#include "runtime/engine/sampler.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "compiler/model/weight_step.h"
+#include "runtime/engine/energy.h"
+#include "tests/support/networks.h"
+
+namespace nnp::engine {
+namespace {
+
+using model::Network;
+using model::Order;
+using model::Rule;
+using model::Schedule;
+using testing::State;
+using enum model::Domain;
+
+constexpr Context jit{.backend = Backend::jit};
+
+model::Step sweep(const Network& network, Rule rule, double temperature = 1, Order order = Order::by_index) {
+  return {model::Update{{{0, network.unit_count()}}, rule, temperature, order}};
+}
+
+Draws run(const Network& network, const Schedule& schedule, const ChainPlan& plan, const RunInputs& inputs = {},
+          const Context& context = jit) {
+  return Sampler(network, schedule, plan, context).run(schedule, inputs);
+}
+
+State row_of(const Array& states, std::size_t row) {
+  State state(states.shape().back());
+  states.copy_to(row * state.size(), state);
+  return state;
+}
+
+// One step of a rule from its definition, by comparing energies: the chance of each value of the unit.
+std::map<double, double> transition(const Network& network, State state, model::Unit unit, Rule rule,
+                                    double temperature) {
+  const model::Group& group = network.groups[unit];
+  const double present = state[unit];
+  std::map<double, double> energies;
+  for (const double value : group.domain == categorical ? group.values : State{1, group.domain == spin ? -1.0 : 0.0}) {
+    state[unit] = value;
+    energies[value] = testing::naive_energy(network, state);
+  }
+  std::map<double, double> chances;
+  double lowest = energies[present];
+  double total = 0;
+  for (const auto& [value, energy] : energies) {
+    lowest = std::min(lowest, energy);
+    total += std::exp((energies[present] - energy) / temperature);
+  }
+  std::optional<double> best;
+  for (const auto& [value, energy] : energies) {
+    const double ratio = std::exp((energies[present] - energy) / temperature);
+    if (energy < lowest + 1e-12 && (!best || group.domain != categorical)) best = value;
+    if (rule == Rule::gibbs) chances[value] = ratio / total;
+    if (rule == Rule::metropolis && value != present) {
+      const double taken = std::min(ratio, 1.0) / static_cast<double>(energies.size() - 1);
+      chances[value] = taken;
+      chances[present] += 1 / static_cast<double>(energies.size() - 1) - taken;
+    }
+  }
+  if (!is_stochastic(rule)) chances[rule == Rule::descent && energies[present] < lowest + 1e-12 ? present : *best] = 1;
+  return chances;
+}
+
+using Distribution = std::map<State, double>;
+
+// `before` is what the fields see, when that is not the state itself.
+Distribution after_units(const Network& network, const Distribution& start, const std::vector<model::Unit>& units,
+                         Rule rule, double temperature, const State* before = nullptr) {
+  Distribution now = start;
+  for (const model::Unit unit : units) {
+    Distribution next;
+    for (const auto& [state, weight] : now) {
+      for (const auto& [value, chance] : transition(network, before ? *before : state, unit, rule, temperature)) {
+        State changed = state;
+        changed[unit] = value;
+        next[changed] += weight * chance;
+      }
+    }
+    now = next;
+  }
+  return now;
+}
+
+Distribution after_sweep(const Network& network, const Distribution& start, std::vector<model::Unit> units, Rule rule,
+                         double temperature, Order order) {
+  if (order == Order::by_index) return after_units(network, start, units, rule, temperature);
+  Distribution mixed;
+  if (order == Order::synchronously) {
+    for (const auto& [state, weight] : start) {
+      for (const auto& [next, chance] : after_units(network, {{state, weight}}, units, rule, temperature, &state))
+        mixed[next] += chance;
+    }
+    return mixed;
+  }
+  do {
+    for (const auto& [next, chance] : after_units(network, start, units, rule, temperature)) {
+      mixed[next] += chance / std::tgamma(units.size() + 1);
+    }
+  } while (std::ranges::next_permutation(units).found);
+  return mixed;
+}
+
+// Each count lies within five standard deviations, and a state that cannot occur never does.
+void expect_drawn_from(const Distribution& expected, const Array& states) {
+  const std::size_t rows = states.size() / states.shape().back();
+  Distribution counts;
+  for (const auto& [state, chance] : expected) counts[state] = 0;
+  for (std::size_t row = 0; row < rows; ++row) ++counts[row_of(states, row)];
+  for (const auto& [state, count] : counts) {
+    const double chance = expected.contains(state) ? expected.at(state) : 0;
+    const double slack = chance > 0 ? 3 : 0;
+    ASSERT_NEAR(count, chance * rows, 5 * std::sqrt(std::abs(chance * (1 - chance)) * rows) + slack);
+  }
+}
+
+struct Case {
+  std::string layout;
+  testing::NetworkRecipe recipe;
+  std::vector<Order> orders;
+};
+
+const std::vector<Case> cases{
+    {"lanes", {{spin, binary, spin, binary}, 0.8, 0.25}, {Order::by_index, Order::synchronously}},
+    {"lanes", {{spin, categorical, binary, categorical}}, {Order::by_index, Order::synchronously}},
+    {"lanes", {{spin, spin, spin, spin}}, {Order::randomly}},
+    {"bits", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {Order::by_index, Order::synchronously}},
+    {"bits", {{binary, spin, binary, spin, spin}, 1, 0.1}, {Order::by_index}},
+    {"cached", {{spin, binary, spin, binary}, 0.8, 0.25}, {Order::by_index, Order::randomly, Order::synchronously}},
+    {"cached", {{categorical, spin, categorical, binary}}, {Order::by_index, Order::randomly}},
+    {"levels", {{spin, binary, spin, binary, spin}, 0.5, 0.25}, {Order::by_index}},
+    {"levels", {{spin, spin, spin, spin, spin}, 0.5}, {Order::by_index}},
+};
+
+Schedule every_rule(const Network& network, const std::vector<Order>& orders) {
+  Schedule all;
+  for (const Order order : orders) {
+    for (const Rule rule : {Rule::threshold, Rule::descent, Rule::gibbs, Rule::metropolis}) {
+      all.steps.push_back(sweep(network, rule, 0.8, order));
+    }
+  }
+  return all;
+}
+
+// Two sweeps from random states test the start, the rule and the order, not just where a chain ends up.
+TEST(Sampler, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
+  std::mt19937 random(1);
+  for (const Case& trial : cases) {
+    const Network network = testing::random_network(trial.recipe, random);
+    const State held = testing::all_states(network)[random() % 16];
+    State clamp(held.size(), unknown);
+    clamp[1] = held[1];
+    Distribution start;
+    for (const State& state : testing::all_states(network)) {
+      if (state[1] == held[1]) start[state] = 1;
+    }
+    for (auto& [state, chance] : start) chance /= static_cast<double>(start.size());
+    std::vector<model::Unit> free{0};
+    for (model::Unit unit = 2; unit < held.size(); ++unit) free.push_back(unit);
+
+    const Schedule all = every_rule(network, trial.orders);
+    Sampler sampler(network, all, {.chains = 20001, .clamps = true, .layout = trial.layout}, jit);
+    for (const model::Step& step : all.steps) {
+      const auto& update = std::get<model::Update>(step.action);
+      SCOPED_TRACE(trial.layout + " rule " + std::to_string(static_cast<int>(update.rule)) + " order " +
+                   std::to_string(static_cast<int>(update.order)));
+      Distribution expected = start;
+      for (int pass = 0; pass < 2; ++pass)
+        expected = after_sweep(network, expected, free, update.rule, 0.8, update.order);
+      expect_drawn_from(
+          expected, sampler.run({{step, step}}, {.seed = random(), .clamp = Array({1, held.size()}, clamp)}).states);
+    }
+  }
+}
+
+TEST(Sampler, BackEndsAndThreadsGiveTheSameBits) {
+  std::mt19937 random(2);
+  for (Case trial : cases) {
+    for (int more = 0; more < 30; ++more) trial.recipe.domains.push_back(trial.recipe.domains[random() % 4]);
+    if (trial.recipe.domains[1] == categorical || trial.recipe.domains[0] == categorical)
+      trial.recipe.domains.push_back(gaussian);
+    trial.recipe.density = 0.15;
+    const Network network = testing::random_network(trial.recipe, random);
+    Schedule schedule = every_rule(network, {trial.orders[random() % trial.orders.size()]});
+    const auto energy = std::make_shared<model::Expression>(model::Expression::Op::energy);
+    schedule.steps.insert(schedule.steps.end(), {{model::RecordState{}}, {model::RecordNumber{"e", energy}}});
+    schedule.steps = {{model::Repeat{3, schedule.steps}}, {model::UntilStable{{schedule.steps[random() % 2]}}}};
+
+    const ChainPlan plan{.chains = trial.layout == "bits" ? 300U : 37U, .layout = trial.layout};
+    const Draws compiled = run(network, schedule, plan, {.seed = 5});
+    const Draws interpreted =
+        run(network, schedule, plan, {.seed = 5}, {.backend = Backend::interpreter, .threads = 1});
+    EXPECT_EQ(compiled.states.to_vector(), interpreted.states.to_vector()) << trial.layout;
+    EXPECT_EQ(compiled.final_states.to_vector(), interpreted.final_states.to_vector()) << trial.layout;
+    EXPECT_EQ(compiled.numbers.at("e").to_vector(), interpreted.numbers.at("e").to_vector()) << trial.layout;
+    EXPECT_EQ(compiled.periods, interpreted.periods) << trial.layout;
+
+    const std::vector<double> energies = pairwise_energies(network, compiled.states, jit);
+    for (std::size_t row = 0; row < energies.size(); ++row) {
+      const double expected = testing::naive_energy(network, row_of(compiled.states, row));
+      ASSERT_NEAR(energies[row], expected, 1e-9);
+      ASSERT_NEAR(compiled.numbers.at("e")[row], expected, 1e-9) << trial.layout;
+    }
+  }
+}
+
+// Larger than one vector, so that lists, scans, slices and several pages of chances all come into play.
+TEST(Sampler, DeterministicRulesFollowTheDefinitionOnLargerNetworks) {
+  std::mt19937 random(3);
+  for (const auto& [density, negative] : {std::pair{0.03, false}, {0.1, true}, {0.4, false}}) {
+    Network network = testing::random_network({std::vector(70, spin), density, 0.1}, random);
+    for (model::Edge& edge : network.edges) edge.weight = negative ? -std::abs(edge.weight) : edge.weight;
+    std::vector<double> start(3 * 70);
+    for (double& value : start) value = random() % 2 == 0 ? 1 : -1;
+    const Array starts({3, 70}, start);
+    const Schedule schedule{{sweep(network, Rule::threshold), sweep(network, Rule::descent)}};
+    for (const char* layout : {"lanes", "bits", "cached", "levels"}) {
+      if (density > 0.2 && std::string(layout) == "levels") continue;
+      const Draws draws =
+          run(network, schedule, {.chains = 3, .layout = layout}, {.start = starts}, {.backend = Backend::interpreter});
+      for (std::size_t chain = 0; chain < 3; ++chain) {
+        State state = row_of(starts, chain);
+        for (const Rule rule : {Rule::threshold, Rule::descent}) {
+          for (model::Unit unit = 0; unit < 70; ++unit)
+            state[unit] = transition(network, state, unit, rule, 1).begin()->first;
+        }
+        EXPECT_EQ(row_of(draws.states, chain), state) << layout << " " << density;
+      }
+    }
+  }
+}
+
+Network lone_units(model::Domain domain, const std::vector<double>& biases) {
+  Network network;
+  network.add_group({.name = "s", .domain = domain, .dimensions = {{static_cast<std::uint32_t>(biases.size())}}});
+  network.biases = biases;
+  return network;
+}
+
+// The chances run from a half to far below 2^-16, over several pages, and are checked with 8 million draws.
+TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) {
+  const std::vector<double> biases{0, 1, -7, 15, 16, -23, 31, 36, -40, 45, 60};
+  const Network network = lone_units(binary, biases);
+  Schedule schedule{{{model::Repeat{250, {sweep(network, Rule::gibbs, 3.3), {model::RecordState{}}}}}}};
+  Sampler sampler(network, schedule, {.chains = 1024, .layout = "bits"}, jit);
+  std::vector<double> on(biases.size());
+  double agreements = 0;
+  const double draws = 32 * 250 * 1024;
+  for (std::uint64_t seed = 0; seed < 32; ++seed) {
+    const std::vector<std::int8_t> states = sampler.run(schedule, {.seed = seed}).states.to_int8();
+    for (std::size_t row = 0; row < states.size(); row += biases.size()) {
+      for (std::size_t unit = 0; unit < biases.size(); ++unit) on[unit] += states[row + unit];
+      // Chains 32 apart share a byte.
+      agreements += states[row] == states[(row + 32 * 250 * biases.size()) % states.size()];
+    }
+  }
+  for (std::size_t unit = 0; unit < biases.size(); ++unit) {
+    const double chance = 1 / (1 + std::exp(-biases[unit] / 3.3));
+    EXPECT_NEAR(on[unit], chance * draws, 4.5 * std::sqrt(chance * (1 - chance) * draws) + 1) << biases[unit];
+  }
+  EXPECT_NEAR(agreements, draws / 2, 4.5 * std::sqrt(draws / 4));
+}
+
+TEST(Sampler, ChainTemperaturesAndReferencesScaleTheField) {
+  for (const char* layout : {"lanes", "cached", "levels"}) {
+    const Network network = lone_units(spin, {1});
+    const Schedule schedule{{sweep(network, Rule::gibbs, 2)}};
+    const ChainPlan plan{.chains = 20000, .chain_temperatures = true, .reference_biases = {-0.5}, .layout = layout};
+    RunInputs inputs{.temperature_factors = std::vector<double>(20000, 0.5)};
+    for (std::size_t chain = 1; chain < 20000; chain += 2) inputs.temperature_factors[chain] = 2;
+    const Array states = run(network, schedule, plan, inputs).states;
+    std::array<double, 2> means{};
+    for (std::size_t chain = 0; chain < 20000; ++chain) means[chain % 2] += states[chain] / 10000;
+    EXPECT_NEAR(means[0], std::tanh(1), 0.04) << layout;
+    EXPECT_NEAR(means[1], std::tanh(0.25 - 0.75 * 0.5), 0.04) << layout;
+  }
+}
+
+TEST(Sampler, AGaussianUnitHasItsFieldAsMeanAndTheTemperatureAsVariance) {
+  const Network network = lone_units(gaussian, {1.5});
+  const Array states = run(network, {{sweep(network, Rule::gibbs, 4)}}, {.chains = 40000}).states;
+  double mean = 0;
+  double variance = 0;
+  for (const double value : states.to_vector()) {
+    mean += value / 40000;
+    variance += (value - 1.5) * (value - 1.5) / 40000;
+  }
+  EXPECT_NEAR(mean, 1.5, 0.05);
+  EXPECT_NEAR(variance, 4, 0.15);
+}
+
+TEST(WeightStep, FindsWhatWeightsShareAndNothingElse) {
+  const auto step_of = [](const std::vector<double>& biases) {
+    const auto found = model::find_weight_step(lone_units(spin, biases));
+    return found ? found->step : 0;
+  };
+  EXPECT_DOUBLE_EQ(step_of({0.7, 0.2, 0.1 + 0.2}), 0.1);
+  EXPECT_DOUBLE_EQ(step_of({1.0 / 3, 0.5, 1 - 0.9}), 1.0 / 30);
+  EXPECT_DOUBLE_EQ(step_of({6e-30, -9e-30}), 3e-30);
+  EXPECT_DOUBLE_EQ(step_of({2000000011, 1234567891}), 1);
+  EXPECT_DOUBLE_EQ(step_of({1234567.891, 2000000.011}), 0.001);
+  EXPECT_DOUBLE_EQ(step_of({4 * std::sqrt(2), 6 * std::sqrt(2)}), 2 * std::sqrt(2));
+  EXPECT_EQ(step_of({1, 1e-30}), 0);
+  EXPECT_EQ(step_of({1, 1 + 1e-12}), 0);
+  EXPECT_EQ(step_of({1, std::sqrt(2), std::sqrt(3), std::sqrt(5)}), 0);
+}
+
+}  // namespace
+}  // namespace nnp::engine
