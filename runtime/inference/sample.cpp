@@ -33,7 +33,6 @@ std::optional<std::size_t> chains_set(const Target& target, const Request& reque
   std::optional<std::size_t> chains = request.chains;
   for (const auto& [name, rows] : {std::pair("start", row_count(request.start)), {"clamp", row_count(target.clamp)}}) {
     if (rows == 1) continue;
-    if (rows == 0) fail("`{}` has no rows", name);
     if (chains && *chains != rows) fail("`{}` has {} rows, one for each chain, but there are {}", name, rows, *chains);
     chains = rows;
   }
@@ -192,7 +191,6 @@ Samples sample(const Target& target, const Request& request) {
 Tempered temper(const Target& target, const Request& request, const LadderRequest& ladder) {
   check_distribution(target.network, target.temperature);
   check_pairwise(target.network, "`temper`");
-  if (row_count(target.clamp) != 1) fail("`temper` takes one state as `clamp`, not a batch");
   const Order order = order_of(target, request, trial_ladders);
   Ladders::Options options{
       .temperatures = ladder.temperatures ? *ladder.temperatures : Ladders::first_guess(target, ladder.hottest),

@@ -33,8 +33,8 @@ struct LadderRequest {
   std::optional<double> hottest;
 };
 
-// The request's rows and chains are for each temperature. The states go rung after rung, from the coldest, which
-// is also where convergence is measured.
+// For a target with at most one clamp. The rows and chains asked for are at each temperature. The states go rung
+// after rung, from the coldest, which is also where convergence is measured.
 struct Tempered : Drawn {
   std::vector<double> temperatures;
   std::vector<double> swap_rates;

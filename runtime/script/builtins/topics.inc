@@ -1,2 +1,5 @@
 // One line for each file of builtins, in the manual's order.
 NNP_TOPIC(files)
+NNP_TOPIC(sampling)
+NNP_TOPIC(probability)
+NNP_TOPIC(expectation)
