@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "compiler/model/network.h"
+
+// A restricted network as its kernels hold it: two layers of f32 slots, and the weights between them in tiles.
+//
+// A spin s is held as the bit (s + 1) / 2, with its weights and its neighbours' biases changed to match. So,
+// gaussian units apart, a field is a bias plus the weights' rows of the slots that are on.
+namespace nnp::lower {
+
+// One cache line. A tile of this many columns stays in the first-level cache while every chain reads it.
+inline constexpr int tile_lanes = 16;
+inline constexpr model::Row no_row = ~model::Row{0};
+
+// Slots hold first the binary units and spins, then the gaussian units, then the categorical units' values. Each
+// of these parts is padded to whole tiles with slots that are always zero.
+struct Layer {
+  std::vector<model::Row> rows;  // in each slot, or no_row
+  std::vector<float> scales;     // what a slot's bit or value is worth: 2 for a spin, 0 for padding, else 1
+  std::uint32_t gaussian_begin = 0;
+  std::uint32_t categorical_begin = 0;
+  std::vector<std::uint32_t> category_starts;  // of each categorical unit, then the end of the last
+
+  std::size_t width() const { return rows.size(); }
+  bool has_gaussian() const { return categorical_begin > gaussian_begin; }
+  bool has_categorical() const { return category_starts.size() > 1; }
+  bool is_spin(std::size_t slot) const { return scales[slot] == 2; }
+
+  // A matrix of weights from this layer has, for each tile of columns, a row for each slot and then one of zeros.
+  std::size_t tile_size() const { return (width() + 1) * tile_lanes; }
+  std::size_t cell(std::size_t slot, std::size_t column) const {
+    return column / tile_lanes * tile_size() + slot * tile_lanes + column % tile_lanes;
+  }
+};
+
+struct Layers {
+  Layer visible;
+  Layer hidden;
+  std::vector<std::uint32_t> slot_of_row;  // in the row's own layer; a group's slots are adjacent
+  std::vector<bool> is_hidden;             // for each row
+
+  // Calls visit(visible slot, hidden slot, weight) in the order of for_each_connection.
+  template <typename Visit>
+  void for_each_connection(const model::Network& network, const Visit& visit) const {
+    model::for_each_connection(network, [&](model::Row from, model::Row to, double weight) {
+      visit(slot_of_row[is_hidden[from] ? to : from], slot_of_row[is_hidden[from] ? from : to], weight);
+    });
+  }
+};
+
+// Whether every connection joins a visible unit to a hidden one, and enough of the pairs are connected that a
+// full matrix is not much larger than the network.
+bool has_dense_layers(const model::Network& network);
+Layers layers_of(const model::Network& network);
+
+struct LayerWeights {
+  std::vector<float> visible_biases;
+  std::vector<float> hidden_biases;
+  std::vector<float> up;    // from the visible layer
+  std::vector<float> down;  // the same weights, from the hidden layer
+};
+
+LayerWeights layer_weights(const model::Network& network, const Layers& layers);
+
+// Writes a group's units, as a state has them, into a layer's slots, and reads them back.
+void encode_units(const model::Group& group, std::span<const double> units, std::span<float> slots);
+double decode_unit(const model::Group& group, std::size_t unit, std::span<const float> slots);
+
+}  // namespace nnp::lower
