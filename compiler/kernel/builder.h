@@ -106,9 +106,9 @@ class Builder {
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
-  template <typename T>
-  Buffer table(std::string name, std::vector<T> contents) {
-    const auto owner = std::make_shared<const std::vector<T>>(std::move(contents));
+  template <typename T, typename Allocator = std::allocator<T>>
+  Buffer table(std::string name, std::vector<T, Allocator> contents) {
+    const auto owner = std::make_shared<const std::vector<T, Allocator>>(std::move(contents));
     return declare({std::move(name), element_of<T>(), Storage::table, owner->size(), {owner, owner->data()}});
   }
   // Aligned to a cache line.

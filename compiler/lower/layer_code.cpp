@@ -131,6 +131,18 @@ void LayerCode::means(Value chain, const std::function<void(Value, Value)>& use)
   each_tile([&](Value slot) { use(slot, scores_.load(slot, tile_lanes)); });
 }
 
+Value LayerCode::energy(Value chain, const Buffer& coefficients, Value first) const {
+  const Variable sum = builder_->variable(builder_->constant(Element::f32, 0, tile_lanes));
+  const auto held = [&](Value slot) { return values_.load(chain * width_ + slot, tile_lanes); };
+  builder_->loop(0, width_, tile_lanes,
+                 [&](Value slot) { sum.set(sum.get() - held(slot) * coefficients.load(first + slot, tile_lanes)); });
+  if (layer_->has_gaussian()) {
+    builder_->loop(gaussian_begin_, categorical_begin_, tile_lanes,
+                   [&](Value slot) { sum.set(sum.get() + held(slot) * held(slot) * 0.5); });
+  }
+  return sum_lanes(sum.get());
+}
+
 void LayerCode::for_each_categorical(const std::function<void(Value, Value)>& body) const {
   const Buffer starts = builder_->table("category_starts", layer_->category_starts);
   const auto units = static_cast<std::int64_t>(layer_->category_starts.size() - 1);

@@ -41,6 +41,8 @@ class LayerCode {
   void toss_coins(kernel::Value chain, const kernel::Generator& generator) const;
   // Calls use(slot, means) for each tile of the chain, with the means that its fields give at a temperature of 1.
   void means(kernel::Value chain, const std::function<void(kernel::Value, kernel::Value)>& use) const;
+  // Less the sum of the chain's values times the coefficients from `first` on, plus x^2 / 2 for gaussian units.
+  kernel::Value energy(kernel::Value chain, const kernel::Buffer& coefficients, kernel::Value first) const;
 
  private:
   // Calls body(begin, end) with the slots of each categorical unit.

@@ -23,6 +23,10 @@ std::vector<bool> hidden_rows(const model::Network& network) {
 
 Layer layer_of(const model::Network& network, bool hidden, std::vector<std::uint32_t>& slot_of_row) {
   Layer layer;
+  const auto pad = [&](std::size_t multiple) {
+    layer.rows.resize((layer.width() + multiple - 1) / multiple * multiple, no_row);
+    layer.scales.resize(layer.width());
+  };
   const auto append = [&](std::initializer_list<Domain> domains) {
     for (const Group& group : network.groups) {
       if (is_hidden(group) != hidden || std::ranges::find(domains, group.domain) == domains.end()) continue;
@@ -35,23 +39,15 @@ Layer layer_of(const model::Network& network, bool hidden, std::vector<std::uint
         }
       }
     }
-    layer.rows.resize((layer.width() + tile_lanes - 1) / tile_lanes * tile_lanes, no_row);
-    layer.scales.resize(layer.width());
+    pad(tile_lanes);
     return static_cast<std::uint32_t>(layer.width());
   };
   layer.gaussian_begin = append({Domain::binary, Domain::spin});
   layer.categorical_begin = append({Domain::gaussian});
   layer.category_starts = {layer.categorical_begin};
   append({Domain::categorical});
+  if (hidden && layer.width() > tile_lanes) pad(2 * tile_lanes);  // training updates two tiles at a time
   return layer;
-}
-
-std::vector<float> slot_biases(const Layer& layer, std::span<const double> biases) {
-  std::vector<float> slots(layer.width());
-  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-    if (layer.rows[slot] != no_row) slots[slot] = static_cast<float>(layer.scales[slot] * biases[layer.rows[slot]]);
-  }
-  return slots;
 }
 
 }  // namespace
@@ -78,6 +74,14 @@ Layers layers_of(const model::Network& network) {
   return layers;
 }
 
+Floats slot_biases(const Layer& layer, std::span<const double> biases) {
+  Floats slots(layer.width());
+  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+    if (layer.rows[slot] != no_row) slots[slot] = static_cast<float>(layer.scales[slot] * biases[layer.rows[slot]]);
+  }
+  return slots;
+}
+
 LayerWeights layer_weights(const model::Network& network, const Layers& layers) {
   const Layer& visible = layers.visible;
   const Layer& hidden = layers.hidden;
@@ -95,6 +99,24 @@ LayerWeights layer_weights(const model::Network& network, const Layers& layers) 
   weights.visible_biases = slot_biases(visible, biases);
   weights.hidden_biases = slot_biases(hidden, biases);
   return weights;
+}
+
+std::vector<double> layer_parameters(const model::Network& network, const Layers& layers, const LayerWeights& weights) {
+  const Layer& visible = layers.visible;
+  const Layer& hidden = layers.hidden;
+  std::vector<double> parameters(network.row_count());
+  for (Row row = 0; row < network.row_count(); ++row) {
+    const std::size_t slot = layers.slot_of_row[row];
+    parameters[row] = layers.is_hidden[row] ? weights.hidden_biases[slot] / hidden.scales[slot]
+                                            : weights.visible_biases[slot] / visible.scales[slot];
+  }
+  layers.for_each_connection(network, [&](std::size_t v, std::size_t h, double) {
+    const double weight = weights.up[visible.cell(v, h)] / (visible.scales[v] * hidden.scales[h]);
+    parameters.push_back(weight);
+    if (visible.is_spin(v)) parameters[hidden.rows[h]] += weight;
+    if (hidden.is_spin(h)) parameters[visible.rows[v]] += weight;
+  });
+  return parameters;
 }
 
 void encode_units(const Group& group, std::span<const double> units, std::span<float> slots) {

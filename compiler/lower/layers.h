@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <span>
 #include <vector>
 
@@ -58,14 +59,33 @@ struct Layers {
 bool has_dense_layers(const model::Network& network);
 Layers layers_of(const model::Network& network);
 
-struct LayerWeights {
-  std::vector<float> visible_biases;
-  std::vector<float> hidden_biases;
-  std::vector<float> up;    // from the visible layer
-  std::vector<float> down;  // the same weights, from the hidden layer
+template <typename T>
+struct CacheLineAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t line{64};
+
+  CacheLineAllocator() = default;
+  template <typename Other>
+  CacheLineAllocator(const CacheLineAllocator<Other>& /*other*/) {}
+  T* allocate(std::size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), line)); }
+  void deallocate(T* memory, std::size_t /*count*/) { ::operator delete(memory, line); }
+  bool operator==(const CacheLineAllocator&) const = default;
 };
 
+using Floats = std::vector<float, CacheLineAllocator<float>>;
+
+struct LayerWeights {
+  Floats visible_biases;
+  Floats hidden_biases;
+  Floats up;    // from the visible layer
+  Floats down;  // the same weights, from the hidden layer
+};
+
+// From a bias for each of the network's rows.
+Floats slot_biases(const Layer& layer, std::span<const double> biases);
 LayerWeights layer_weights(const model::Network& network, const Layers& layers);
+// The way back: the bias of each row, then the weight of each of the network's connections.
+std::vector<double> layer_parameters(const model::Network& network, const Layers& layers, const LayerWeights& weights);
 
 // Writes a group's units, as a state has them, into a layer's slots, and reads them back.
 void encode_units(const model::Group& group, std::span<const double> units, std::span<float> slots);

@@ -52,6 +52,7 @@ std::optional<Offer> offer_lanes(const Problem& problem);
 std::optional<Offer> offer_bits(const Problem& problem);
 std::optional<Offer> offer_cached(const Problem& problem);
 std::optional<Offer> offer_levels(const Problem& problem);
+std::optional<Offer> offer_layers(const Problem& problem);
 
 // The cheapest. The choice never depends on the machine, so neither does a result.
 Offer choose_layout(const Problem& problem);

@@ -38,7 +38,7 @@ std::vector<std::uint8_t> counts_of_bits() {
 }  // namespace
 
 RowLists::RowLists(kernel::Builder& builder, const std::string& name, const Sizes& sizes)
-    : builder_(&builder), row_lanes_(sizes.row_lanes), stride_(sizes.row_lanes == tile_lanes ? 8 : 2) {
+    : builder_(&builder), row_lanes_(sizes.row_lanes), stride_(sizes.row_lanes == tile_lanes ? 8 : 4) {
   const std::size_t capacity = sizes.rows + tile_lanes;
   const std::size_t zero_row = sizes.rows * sizes.row_lanes;
   // Narrow entries leave more of the cache to the matrix.
@@ -93,10 +93,16 @@ std::vector<Value> RowLists::sum(Value list, const Buffer& matrix, Value origin)
   std::vector<Variable> sums(static_cast<std::size_t>(tiles) * turns);
   for (Variable& partial : sums) partial = builder_->variable(builder_->constant(Element::f32, 0, tile_lanes));
 
+  // Loads are the limit, so entries come several in a word.
+  const int entry_bits = byte_bits * static_cast<int>(size_of(entries_.element));
+  const int packed = 64 / entry_bits;
   const Value begin = list * capacity_;
   builder_->loop(begin, begin + lengths_.load(list), stride_, [&](Value entry) {
+    Value word;
     for (int ahead = 0; ahead < stride_; ++ahead) {
-      const Value row = origin + convert(entries_.load(entry + ahead), Element::i64);
+      if (ahead % packed == 0) word = bitcast(entries_.load(entry + ahead, packed), Element::u64);
+      const Value offset = (word >> (ahead % packed * entry_bits)) & ((std::uint64_t{1} << entry_bits) - 1);
+      const Value row = origin + convert(offset, Element::i64);
       for (int tile = 0; tile < tiles; ++tile) {
         const Variable& partial = sums[ahead % turns * tiles + tile];
         const Value weights = matrix.load(tile == 0 ? row : row + tile * tile_lanes, tile_lanes);
