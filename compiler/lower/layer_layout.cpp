@@ -130,7 +130,8 @@ class LayerLayout final : public Layout {
   void update(UpdateKind /*kind*/, Value target, Value beta) const override {
     const auto& targets = stage_.problem.repertoire.targets;
     std::vector<std::int64_t> passes(2 * targets.size(), no_layer);
-    for (const auto& [who, number] : targets) std::ranges::copy(layers_in(stage_.problem.network, who), &passes[2 * number]);
+    for (const auto& [who, number] : targets)
+      std::ranges::copy(layers_in(stage_.problem.network, who), &passes[2 * number]);
     const Buffer table = builder_.table("passes", std::move(passes));
     builder_.loop(2 * target, 2 * target + 2, [&](Value pass) {
       const Value layer = table.load(pass);

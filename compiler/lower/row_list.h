@@ -15,9 +15,9 @@ class RowLists {
  public:
   struct Sizes {
     std::size_t lists = 1;
-    std::size_t rows = 0;    // of the matrix, not counting a row of zeros after them
-    int row_lanes = 16;      // a multiple of tile_lanes
-    bool weighted = false;   // each entry has a factor
+    std::size_t rows = 0;   // of the matrix, not counting a row of zeros after them
+    int row_lanes = 16;     // a multiple of tile_lanes
+    bool weighted = false;  // each entry has a factor
   };
 
   RowLists(kernel::Builder& builder, const std::string& name, const Sizes& sizes);

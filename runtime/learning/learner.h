@@ -1,25 +1,23 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
-#include <map>
+#include <limits>
 #include <memory>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "compiler/model/network.h"
-#include "runtime/base/array.h"
+#include "runtime/learning/memory.h"
 #include "runtime/learning/settings.h"
 
 namespace nnp::learning {
-
-// All that a checkpoint needs to put a learner back as it was.
-using Memory = std::map<std::string, Array>;
 
 struct Batch {
   std::span<const std::uint32_t> cases;  // rows of the data
   double rate = 0;
   std::uint64_t seed = 0;  // for all of this batch's randomness
+  std::size_t step = 0;    // how many batches came before it
 };
 
 // A model in training, which the loop moves one mini-batch at a time. With g the gradient less the decay,
@@ -37,6 +35,16 @@ class Learner {
   virtual Memory memory() const = 0;
   virtual void restore(const Memory& memory) = 0;
 };
+
+template <typename Numbers>
+double largest_magnitude_of(const Numbers& numbers) {
+  double largest = 0;
+  for (const double number : numbers) {
+    if (std::isnan(number)) return std::numeric_limits<double>::infinity();
+    largest = std::max(largest, std::abs(number));
+  }
+  return largest;
+}
 
 // The short way to a learner, for a rule that need not fuse its gradient with the update.
 class Estimator {

@@ -2,19 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "compiler/model/network.h"
 #include "runtime/base/context.h"
+#include "runtime/learning/history.h"
 #include "runtime/learning/learner.h"
 #include "runtime/learning/settings.h"
 
 namespace nnp::learning {
-
-// Named columns: "epoch", then each measure. It has no rows without measures.
-using History = std::vector<std::pair<std::string, std::vector<double>>>;
 
 struct Trained {
   model::Network network;

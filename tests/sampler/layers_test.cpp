@@ -40,7 +40,8 @@ TEST(Layers, DrawAsTheLanesDoUnderEveryPlan) {
   for (std::size_t chain = 0; chain < chains; ++chain) inputs.temperature_factors.push_back(chain % 2 == 0 ? 0.5 : 2);
   for (const bool plain : {true, false}) {
     ChainPlan plan{.chains = chains, .clamps = !plain, .chain_temperatures = !plain};
-    for (std::size_t row = 0; !plain && row < network.row_count(); ++row) plan.reference_biases.push_back(std::sin(row));
+    for (std::size_t row = 0; !plain && row < network.row_count(); ++row)
+      plan.reference_biases.push_back(std::sin(row));
     const auto states_of = [&](const char* layout) {
       plan.layout = layout;
       const Schedule schedule = sweeps(network, 2, 1.3);

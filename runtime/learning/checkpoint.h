@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "runtime/learning/history.h"
+#include "runtime/learning/learner.h"
+
+namespace nnp::learning {
+
+// How far a run has come.
+struct Position {
+  std::uint64_t seed = 0;
+  std::size_t step = 0;  // batches done
+  History history;
+};
+
+// A network's npz file, which load_network opens, with further members under checkpoint/.
+void write_checkpoint(const std::string& path, std::uint64_t fingerprint, const Learner& learner,
+                      const Position& position);
+
+// Does nothing if there is no such file. Any file but a checkpoint with this fingerprint is refused, and so is
+// never overwritten. The position's history must have its columns.
+void read_checkpoint(const std::string& path, std::uint64_t fingerprint, Learner& learner, Position& position);
+
+}  // namespace nnp::learning

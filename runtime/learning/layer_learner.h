@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/model/network.h"
+#include "runtime/base/context.h"
+#include "runtime/learning/cases.h"
+#include "runtime/learning/learner.h"
+#include "runtime/learning/settings.h"
+
+namespace nnp::learning {
+
+// cd and pcd in kernels, for a network that has_dense_layers. The settings' epochs, batch and chains must be given.
+std::unique_ptr<Learner> make_layer_learner(model::Network start, Cases cases, const Settings& settings,
+                                            const Context& context);
+
+}  // namespace nnp::learning

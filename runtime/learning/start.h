@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "compiler/model/network.h"
+#include "runtime/base/array.h"
+
+namespace nnp::learning {
+
+// Where training starts; whatever the network already holds is kept. A visible unit with no bias and no weight
+// gets the bias that fits its column of the data. Hidden units with no weight, or with the same weights as
+// another, get small random ones, as otherwise they would all learn the same thing.
+model::Network starting_network(model::Network network, const Array& data, std::uint64_t seed);
+
+}  // namespace nnp::learning
