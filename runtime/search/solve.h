@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/model/network.h"
+#include "runtime/base/context.h"
+
+namespace nnp::search {
+
+struct SolveOptions {
+  std::uint64_t seed = 0;
+  // Without a time limit the work is fixed, and the answer is the same on any number of threads.
+  std::optional<double> seconds;
+  // An objective, as written, that is good enough.
+  std::optional<double> target;
+};
+
+struct Solution {
+  enum class Ending { proof, target, work_done, time_limit, interrupt };
+
+  // The best that was met: feasible if any was, and else one that breaks the fewest requirements.
+  std::vector<double> state;
+  double energy = 0;
+  bool feasible = false;
+  // With a proof, the state is optimal, or none is feasible.
+  Ending ending = Ending::work_done;
+  std::uint64_t hits = 0;   // the chains that ended this well
+  std::uint64_t tries = 0;  // all chains
+
+  // Such as "proved optimal", or "best found, met by 3 of 64 chains; stopped at the time limit".
+  std::string status() const;
+};
+
+// Looks for the feasible state of least energy. After Ctrl-C it gives the best so far, and leaves the request standing.
+Solution solve(const model::Network& network, const SolveOptions& options, const Context& context);
+
+}  // namespace nnp::search

@@ -1,0 +1,316 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "runtime/base/interrupt.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/search/annealer.h"
+#include "runtime/search/chain.h"
+#include "runtime/search/enumerate.h"
+#include "runtime/search/lanes.h"
+#include "runtime/search/run_chains.h"
+#include "runtime/search/solve.h"
+#include "runtime/search/spin_core.h"
+#include "tests/search/problems.h"
+
+namespace nnp::search {
+namespace {
+
+using model::Domain;
+using model::Network;
+using model::Relation;
+using model::Rule;
+using namespace nnp::testing;
+
+double energy_of(const Problem& problem, Amount amount) {
+  return problem.offset + problem.quantum * static_cast<double>(amount);
+}
+
+Network spin_glass(std::size_t spins, double density, double step, std::mt19937& random) {
+  return random_network({std::vector(spins, Domain::spin), density, step}, random);
+}
+
+TEST(Assessment, AgreesWithTheDefinitionOnEveryState) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    const Network network = random_problem(5, 0.1, random);
+    for (const State& state : all_states(network)) {
+      const engine::Assessment judged = engine::assess(network, Array({1, state.size()}, state), {});
+      ASSERT_NEAR(judged.energies[0], naive_whole_energy(network, state), 1e-9);
+      ASSERT_EQ(judged.feasible[0] == 1, naive_feasible(network, state));
+      ASSERT_EQ(engine::violations(network, state).empty(), naive_feasible(network, state));
+    }
+  }
+}
+
+TEST(Enumeration, FindsTheOptimumOrThatNothingIsFeasible) {
+  std::mt19937 random(2);
+  int infeasible = 0;
+  for (int trial = 0; trial < 600; ++trial) {
+    const Network network = random_problem(7, trial % 2 == 0 ? 0.1 : 1, random);
+    const Problem problem(network);
+    Finding best{.score = {.broken = 1}};
+    Enumeration enumeration(problem);
+    while (!enumeration.advance(best, 50, {})) continue;
+    const std::optional<double> optimum = naive_optimum(network);
+    ASSERT_EQ(best.score.broken == 0, optimum.has_value()) << trial;
+    infeasible += !optimum;
+    if (!optimum) continue;
+    ASSERT_TRUE(naive_feasible(network, state_from(network, best.features))) << trial;
+    ASSERT_NEAR(naive_whole_energy(network, state_from(network, best.features)), *optimum, 1e-9) << trial;
+    ASSERT_NEAR(energy_of(problem, best.score.energy), *optimum, 1e-9) << trial;
+  }
+  EXPECT_GT(infeasible, 10);
+}
+
+void expect_moves_are_priced_right(const Network& network) {
+  const Problem problem(network);
+  const Sites sites(problem);
+  Random random(3);
+  Chain chain(problem, sites, sites.random_state(random), random);
+  const auto check = [&](const Move& move) {
+    const double before = naive_whole_energy(network, state_from(network, chain.walker.features()));
+    const double change = problem.quantum * static_cast<double>(chain.walker.change(move).energy);
+    chain.walker.apply(move);
+    const State state = state_from(network, chain.walker.features());
+    ASSERT_NEAR(naive_whole_energy(network, state), before + change, 1e-9);
+    ASSERT_NEAR(energy_of(problem, chain.walker.score().energy), before + change, 1e-9);
+    ASSERT_EQ(chain.walker.score().broken == 0, naive_feasible(network, state));
+  };
+  for (std::size_t visit = 0; visit < 12 * sites.size(); ++visit) {
+    const std::size_t site = visit % sites.size();
+    chain.proposer.for_each_move(site, check);
+    if (sites.list[site].kind == Site::Kind::line) {
+      check(chain.proposer.random_reordering(site, random));
+    } else if (const Move* trade = chain.proposer.random_trade(site, random)) {
+      check(*trade);
+    }
+  }
+  EXPECT_NEAR(naive_whole_energy(network, state_from(network, chain.walker.best_features())),
+              energy_of(problem, chain.walker.best_score().energy), 1e-9);
+}
+
+TEST(Walker, PricesEveryKindOfMove) {
+  std::mt19937 random(4);
+  for (int trial = 0; trial < 100; ++trial) expect_moves_are_priced_right(random_problem(8, 0.1, random));
+  for (const bool tour : {false, true}) {
+    Network network = random_assignment(7, tour, random);
+    expect_moves_are_priced_right(network);
+    network.constraints.push_back(linear_constraint({0}, {1}, Relation::equal, 1));
+    network.constraints.push_back(linear_constraint({10}, {1}, Relation::equal, 0));
+    expect_moves_are_priced_right(network);
+    const Sites sites{Problem(network)};
+    ASSERT_EQ(sites.permutations.size(), 1);
+    EXPECT_EQ(sites.permutations[0].size, 6);
+    EXPECT_EQ(sites.permutations[0].is_tour(), tour);
+  }
+}
+
+TEST(SpinCore, KeepsTheBestEnergyOfEveryStateOfTheCore) {
+  std::mt19937 random(5);
+  std::size_t spins_left = 0;
+  for (int trial = 0; trial < 100; ++trial) {
+    std::vector domains(10, Domain::spin);
+    std::fill_n(domains.begin(), trial % 4, Domain::binary);
+    const Network network = random_network({domains, 0.2 + 0.05 * (trial % 7), trial % 2 == 0 ? 0.0 : 1.0}, random);
+    const SpinCore core(network);
+    spins_left += core.network().unit_count();
+    for (const State& state : all_states(core.network())) {
+      const State whole = core.whole_state({state.begin(), state.end()});
+      ASSERT_NEAR(naive_energy(core.network(), state), naive_energy(network, whole), 1e-9);
+    }
+    ASSERT_NEAR(*naive_optimum(core.network()), *naive_optimum(network), 1e-9);
+  }
+  EXPECT_GT(spins_left, 100);
+  EXPECT_LT(spins_left, 700);
+}
+
+// At a temperature of zero no flip raises the energy, so a wrong or overflowing field would show.
+void expect_lanes_descend(const Network& network, double coldest, int lane_bytes, bool has_hubs) {
+  const Problem problem(network);
+  const LaneLayout layout(problem, coldest / problem.quantum);
+  EXPECT_EQ(layout.lane_bytes, lane_bytes);
+  EXPECT_EQ(layout.first_hub < layout.units.size(), has_hubs);
+  Random random(6);
+  Lanes lanes(layout, random);
+  lanes.set_temperature(0);
+  for (int sweep = 0; sweep < 200; ++sweep) lanes.sweep();
+  for (const int lane : {0, layout.lane_count() - 1}) {
+    const Features spins = lanes.chain(lane);
+    State state(spins.begin(), spins.end());
+    const double energy = naive_energy(network, state);
+    for (double& spin : state) {
+      spin = -spin;
+      EXPECT_GE(naive_energy(network, state), energy - coldest);
+      spin = -spin;
+    }
+  }
+}
+
+TEST(Lanes, DescendInEveryWidth) {
+  std::mt19937 random(7);
+  expect_lanes_descend(spin_glass(60, 0.2, 1, random), 0.1, 1, false);
+  expect_lanes_descend(spin_glass(120, 1, 1, random), 0.1, 2, false);
+  expect_lanes_descend(spin_glass(60, 0.2, 0, random), 0.01, 2, false);
+  expect_lanes_descend(spin_glass(60, 0.2, 0, random), 1e-6, 4, false);
+
+  Network star = spin_glass(200, 0.05, 1, random);
+  std::erase_if(star.edges, [](const model::Edge& edge) { return edge.from == 0; });
+  for (Row row = 1; row < 150; ++row) star.edges.insert(star.edges.begin() + row - 1, {0, row, 3});
+  expect_lanes_descend(star, 0.1, 1, true);
+}
+
+TEST(Annealers, ReachTheOptimumOfSmallProblemsWithoutEnumerating) {
+  std::mt19937 random(8);
+  const auto annealed = [](const Network& network, const auto& make) {
+    const Problem problem(network);
+    const Sites sites(problem);
+    const Stops stops;
+    Pace pace(1000, stops);
+    const Temperatures temperatures = measure_scales(problem, sites).energy.value_or(Temperatures{});
+    const Finding finding = make(problem, sites, temperatures)->run(1, pace);
+    EXPECT_NEAR(energy_of(problem, finding.score.energy),
+                naive_whole_energy(network, state_from(network, finding.features)), 1e-9);
+    return finding.score.broken == 0 ? energy_of(problem, finding.score.energy) : unknown;
+  };
+  int optimal = 0;
+  int feasible = 0;
+  for (int trial = 0; trial < 100; ++trial) {
+    const Network network = random_problem(8, 0.1, random);
+    const std::optional<double> optimum = naive_optimum(network);
+    feasible += optimum.has_value();
+    optimal += optimum && std::abs(annealed(network, make_guided_annealer) - *optimum) < 1e-9;
+  }
+  EXPECT_GE(optimal, 0.9 * feasible);
+  for (int trial = 0; trial < 10; ++trial) {
+    const Network network = spin_glass(12, 0.4, 0, random);
+    EXPECT_NEAR(annealed(network, make_lane_annealer), *naive_optimum(network), 1e-9);
+  }
+}
+
+TEST(Solve, ProvesSmallProblems) {
+  std::mt19937 random(9);
+  for (int trial = 0; trial < 100; ++trial) {
+    const Network network = trial % 4 == 0 ? spin_glass(11, 0.5, 0, random) : random_problem(8, 0.1, random);
+    const Solution solution = solve(network, {}, {});
+    const std::optional<double> optimum = naive_optimum(network);
+    ASSERT_EQ(solution.status(), optimum ? "proved optimal" : "proved infeasible");
+    ASSERT_EQ(naive_feasible(network, solution.state), optimum.has_value());
+    if (optimum) ASSERT_NEAR(naive_whole_energy(network, solution.state), *optimum, 1e-9);
+  }
+}
+
+TEST(Solve, GivesTheSameAnswerOnAnyNumberOfThreads) {
+  std::mt19937 random(10);
+  const Network network = spin_glass(120, 0.1, 1, random);
+  const Solution alone = solve(network, {.seed = 5}, {.threads = 1});
+  const Solution together = solve(network, {.seed = 5}, {.threads = 2});
+  EXPECT_EQ(alone.ending, Solution::Ending::work_done);
+  EXPECT_EQ(alone.state, together.state);
+  EXPECT_EQ(alone.status(), together.status());
+  EXPECT_GT(alone.hits, 1);
+  EXPECT_LE(alone.hits, alone.tries);
+}
+
+TEST(Solve, StopsWithTheBestSoFar) {
+  std::mt19937 random(11);
+  const Network network = spin_glass(150, 0.1, 1, random);
+  const Solution timed = solve(network, {.seconds = 0.02}, {});
+  EXPECT_EQ(timed.ending, Solution::Ending::time_limit);
+
+  const Solution enough = solve(network, {.seconds = 1000, .target = timed.energy + 5}, {});
+  EXPECT_EQ(enough.ending, Solution::Ending::target);
+  EXPECT_LE(naive_energy(network, enough.state), timed.energy + 5);
+
+  request_interrupt();
+  const Solution cut_short = solve(network, {.seconds = 1000}, {});
+  EXPECT_TRUE(interrupt_requested());
+  clear_interrupt();
+  EXPECT_EQ(cut_short.ending, Solution::Ending::interrupt);
+  EXPECT_EQ(cut_short.energy, naive_energy(network, cut_short.state));
+  EXPECT_LT(cut_short.energy, 0);
+}
+
+TEST(Temperatures, FollowTheScaleAndIgnoreOneTinyTerm) {
+  std::mt19937 random(12);
+  Network network = spin_glass(40, 0.2, 1, random);
+  const Temperatures plain = find_temperatures(network);
+  EXPECT_GT(plain.hot, plain.cold);
+  for (double& bias : network.biases) bias *= 1e9;
+  for (model::Edge& edge : network.edges) edge.weight *= 1e9;
+  EXPECT_NEAR(find_temperatures(network).hot / plain.hot, 1e9, 1);
+  EXPECT_NEAR(find_temperatures(network).cold / plain.cold, 1e9, 1);
+
+  network.add_group({.name = "loose", .domain = Domain::spin, .dimensions = {{.size = 2}}});
+  network.edges.push_back({40, 41, 1e5});
+  EXPECT_GT(find_temperatures(network).hot / plain.hot, 0.8e9);
+  EXPECT_GT(find_temperatures(network).cold / plain.cold, 0.4e9);
+}
+
+// The feasible states that chains end in, against exp(-E) over the feasible states.
+void expect_boltzmann_distribution(const Network& network, Rule rule, model::Order order) {
+  constexpr std::size_t chains = 3000;
+  const model::Update update{{{0, network.unit_count()}}, rule, 1, order};
+  const Array ends = run_chains(network, {{{model::Repeat{15, {{update}}}}}}, chains, {.seed = 13}, {}).final_states;
+  std::map<State, double> counts;
+  double feasible = 0;
+  for (std::size_t chain = 0; chain < chains; ++chain) {
+    State state(network.unit_count());
+    ends.copy_to(chain * state.size(), state);
+    if (!naive_feasible(network, state)) continue;
+    ++counts[state];
+    ++feasible;
+  }
+  ASSERT_GT(feasible, 0.9 * chains);
+  std::map<State, double> weights;
+  double total = 0;
+  for (const State& state : all_states(network)) {
+    if (naive_feasible(network, state)) total += weights[state] = std::exp(-naive_whole_energy(network, state));
+  }
+  for (const auto& [state, weight] : weights) {
+    const double expected = feasible * weight / total;
+    EXPECT_NEAR(counts[state], expected, 4.5 * std::sqrt(expected) + 1);
+  }
+}
+
+TEST(RunChains, SampleHigherTermsPreferencesAndRequirementsExactly) {
+  std::mt19937 random(14);
+  Network mixed =
+      random_network({{Domain::spin, Domain::binary, Domain::binary, Domain::binary, Domain::categorical}}, random);
+  mixed.higher_terms.add_term(1.5, std::vector<Row>{0, 1, 5});
+  mixed.constraints.push_back(linear_constraint({0, 4}, {1}, Relation::not_equal, 1));
+  mixed.constraints.back().penalty = 0.7;
+  Network one_hot = mixed;
+  one_hot.constraints.push_back(linear_constraint({1, 2, 3}, {1}, Relation::equal, 1));
+  Network counted = mixed;
+  counted.constraints.push_back(linear_constraint({1, 2, 3}, {1}, Relation::equal, 2));
+  for (const Network& network : {mixed, one_hot, counted, random_assignment(4, true, random)}) {
+    expect_boltzmann_distribution(network, Rule::gibbs, model::Order::by_index);
+    expect_boltzmann_distribution(network, Rule::metropolis, model::Order::randomly);
+  }
+}
+
+TEST(RunChains, KeepClampsAndStartWhereTheyAreTold) {
+  std::mt19937 random(15);
+  for (int trial = 0; trial < 200; ++trial) {
+    const Network network = trial % 5 == 0 ? random_assignment(3, false, random) : random_problem(6, 1, random);
+    const std::vector<State> states = all_states(network);
+    const State& start = states[random() % states.size()];
+    State clamp = start;
+    for (double& value : clamp) value = random() % 4 == 0 ? value : unknown;
+    const model::Update update{{{0, network.unit_count()}}, Rule::gibbs, 2};
+    const model::Schedule schedule{{{model::RecordState{}}, {update}, {update}, {model::RecordState{}}}};
+    engine::RunInputs inputs{.seed = 1, .clamp = Array({1, clamp.size()}, clamp)};
+    if (trial % 2 == 0) inputs.start = Array({1, start.size()}, start);
+    const Array records = run_chains(network, schedule, 1, inputs, {}).states;
+    for (std::size_t unit = 0; unit < start.size(); ++unit) {
+      if (inputs.start) ASSERT_EQ(records[unit], start[unit]) << trial;
+      if (!std::isnan(clamp[unit])) ASSERT_EQ(records[start.size() + unit], clamp[unit]) << trial;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nnp::search
