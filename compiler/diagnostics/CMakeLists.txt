@@ -1,1 +1,2 @@
-nnp_library(diagnostics)
+find_package(utf8proc REQUIRED)
+nnp_library(diagnostics LINKS utf8proc::utf8proc)

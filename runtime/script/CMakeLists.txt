@@ -1,1 +1,10 @@
 nnp_library(script USES syntax array learning search plot)
+
+file(GLOB library_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*.nnp)
+add_custom_command(
+  OUTPUT embedded_library.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${library_files}" -DOUTPUT=embedded_library.cpp
+    -P ${PROJECT_SOURCE_DIR}/cmake/EmbedLibrary.cmake
+  DEPENDS ${library_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedLibrary.cmake
+  VERBATIM)
+target_sources(nnp_script PRIVATE embedded_library.cpp)

@@ -98,6 +98,8 @@ class Call {
   const Context& context() const;
   // A stream that no other random call shares.
   std::uint64_t fresh_seed() const;
+  // The number from `seed(n)` or --seed.
+  std::uint64_t script_seed() const;
   // Calls a function of the script or the library.
   Value invoke(const Value& function, std::vector<Argument> arguments) const;
   // What the library, and not the user, means by a name.

@@ -20,8 +20,11 @@ class Result : public Object {
 
   const NetworkPointer& network() const { return network_; }
   Array states() const;  // [rows, units]
+  // A schedule cannot record a number under such a name.
+  static bool has_own_field(std::string_view name);
 
  private:
+  void assess() const;
   const Array& energies() const;
   const Array& feasible() const;
   Value best() const;

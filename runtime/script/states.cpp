@@ -35,12 +35,6 @@ std::string unit_noun(const Network& network, Cover cover) {
   return nouns[whole ? 0 : static_cast<std::size_t>(cover)];
 }
 
-Shape declared_shape(const Group& group) {
-  Shape shape;
-  for (const model::Dimension& dimension : group.dimensions) shape.push_back(dimension.size);
-  return shape;
-}
-
 // What is left of `shape` before `ending`, if it ends so.
 std::optional<Shape> axes_before(const Shape& shape, const Shape& ending) {
   if (shape.size() < ending.size() || !std::equal(ending.rbegin(), ending.rend(), shape.rbegin())) return std::nullopt;
@@ -227,6 +221,18 @@ std::vector<T> copy_groups(std::span<const T> rows, const Shape& shape, const Gr
 
 }  // namespace
 
+Shape declared_shape(const Group& group) {
+  Shape shape;
+  for (const model::Dimension& dimension : group.dimensions) shape.push_back(dimension.size);
+  return shape;
+}
+
+std::optional<Cover> cover_called(std::string_view word) {
+  if (word == "all") return Cover::all;
+  if (word == "visible") return Cover::visible;
+  return word == "hidden" ? std::optional(Cover::hidden) : std::nullopt;
+}
+
 std::vector<const Group*> covered_groups(const Network& network, Cover cover) {
   Groups groups;
   for (const Group& group : network.groups) {
@@ -250,6 +256,25 @@ States read_states(const Value& value, const Network& network, StateForm form) {
 
 States read_states(const Call& call, std::string_view argument, const Network& network, StateForm form) {
   return call.about(argument, [&](const Value& value) { return read_states(value, network, form); });
+}
+
+Starts read_starts(const Call& call, const Network& network, std::size_t default_chains) {
+  std::optional<std::size_t> chains = call.has("chains") ? std::optional(call.count("chains", 1)) : std::nullopt;
+  const auto read = [&](std::string_view argument) -> std::optional<Array> {
+    if (!call.has(argument)) return std::nullopt;
+    const States states = read_states(call, argument, network, partial_states);
+    if (states.count() == 0) call.fail_at(argument, "`{}` has no rows", argument);
+    if (states.count() > 1 && chains.value_or(states.count()) != states.count()) {
+      call.fail_at(argument, "`{}` has {} rows, and each row is a chain, but there {}", argument, states.count(),
+                   chains == 1 ? "is 1 chain" : text("are {} chains", *chains));
+    }
+    if (states.count() > 1) chains = states.count();
+    return states.rows;
+  };
+  Starts starts{0, read("start"), read("clamp")};
+  starts.chains = chains.value_or(default_chains);
+  element_count(std::array<std::size_t, 2>{starts.chains, network.unit_count()});
+  return starts;
 }
 
 Array change_cover(const Array& rows, const Network& network, Cover from, Cover to) {

@@ -28,6 +28,17 @@ struct States {
   std::size_t count() const { return rows.shape().front(); }
 };
 
+// A call's arguments `chains`, `start` and `clamp`. A batch as either of the last two sets the number of chains.
+struct Starts {
+  std::size_t chains = 1;
+  std::optional<Array> start;  // [1 or chains, units]
+  std::optional<Array> clamp;
+};
+
+Shape declared_shape(const model::Group& group);
+
+// For the words `all`, `visible` and `hidden`.
+std::optional<Cover> cover_called(std::string_view word);
 // The groups that a cover takes in, and the number of their units.
 std::vector<const model::Group*> covered_groups(const model::Network& network, Cover cover);
 std::size_t covered_unit_count(const model::Network& network, Cover cover);
@@ -36,6 +47,7 @@ std::size_t covered_unit_count(const model::Network& network, Cover cover);
 // of the only visible group, or a record of groups. Checks each value against its unit's domain.
 States read_states(const Value& value, const model::Network& network, StateForm form);
 States read_states(const Call& call, std::string_view argument, const model::Network& network, StateForm form);
+Starts read_starts(const Call& call, const model::Network& network, std::size_t default_chains = 1);
 
 // Rows over `from` as rows over `to`, with `?` for the units that `from` lacks.
 Array change_cover(const Array& rows, const model::Network& network, Cover from, Cover to);

@@ -1,7 +1,5 @@
 #include "runtime/script/value.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -205,9 +203,9 @@ const WholeRange* Value::range() const {
   return range ? &*range : nullptr;
 }
 
-void Value::set_element(std::size_t index, double element) {
+Array& Value::own_elements() {
   if (!is_unshared() || range()) *this = Value(elements(), notes());
-  static_cast<const ArrayContents*>(contents_.get())->array->set(index, element);
+  return *static_cast<const ArrayContents*>(contents_.get())->array;
 }
 
 const Value* Record::find(std::string_view name) const {
@@ -232,8 +230,6 @@ std::string Object::to_text() const {
   return names.empty() ? description() : text("{} with {}", description(), quoted_list(names));
 }
 
-std::string shape_text(const Shape& shape) { return text("[{}]", fmt::join(shape, ", ")); }
-
 std::string number_text(double number) { return std::isnan(number) ? "?" : text("{}", number == 0 ? 0.0 : number); }
 
 Shape shape_of(const Value& value) {
@@ -243,13 +239,20 @@ Shape shape_of(const Value& value) {
   return value.is(Kind::object) ? value.object().shape() : Shape{};
 }
 
+Value element_of(const Value& value, std::size_t row_major_index) {
+  if (const WholeRange* range = value.range()) return range->first + static_cast<double>(row_major_index);
+  if (value.is(Kind::array)) return element_value(value.elements(), row_major_index);
+  if (value.is(Kind::list)) return value.list().items[row_major_index];
+  return shape_of(value).empty() ? value : value.object().item(row_major_index);
+}
+
 List to_list(const Value& value) {
   if (value.is(Kind::list)) return value.list();
   List list{shape_of(value)};
   if (list.shape.empty()) return {{}, {value}};
   list.items.resize(element_count(list.shape));
   for (std::size_t index = 0; index < list.items.size(); ++index) {
-    list.items[index] = value.is(Kind::array) ? element_value(value.elements(), index) : value.object().item(index);
+    list.items[index] = element_of(value, index);
   }
   return list;
 }
@@ -274,8 +277,7 @@ std::size_t length_of(const Value& value) {
 }
 
 Value item_of(const Value& value, std::size_t index) {
-  if (const WholeRange* range = value.range()) return range->first + static_cast<double>(index);
-  if (value.is(Kind::array) && value.elements().rank() == 1) return element_value(value.elements(), index);
+  if (value.range() || (value.is(Kind::array) && value.elements().rank() == 1)) return element_of(value, index);
   Shape shape = shape_of(value);
   shape.erase(shape.begin());
   const std::size_t size = element_count(shape);
@@ -286,7 +288,7 @@ Value item_of(const Value& value, std::size_t index) {
   }
   List list{std::move(shape)};
   for (std::size_t place = index * size; place < (index + 1) * size; ++place) {
-    list.items.push_back(value.is(Kind::list) ? value.list().items[place] : value.object().item(place));
+    list.items.push_back(element_of(value, place));
   }
   return list;
 }
@@ -298,8 +300,7 @@ Value rearrange(const Value& value, const std::function<Array(const Array&)>& mo
   const Array places = move(counting_array(shape, 0));
   List moved{places.shape(), std::vector<Value>(places.size())};
   for (std::size_t index = 0; index < places.size(); ++index) {
-    const auto place = static_cast<std::size_t>(places[index]);
-    moved.items[index] = value.is(Kind::list) ? value.list().items[place] : value.object().item(place);
+    moved.items[index] = element_of(value, static_cast<std::size_t>(places[index]));
   }
   return moved;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "compiler/model/network.h"
+#include "runtime/array/shape.h"
 #include "runtime/base/array.h"
 #include "runtime/base/graph.h"
 
@@ -121,8 +122,8 @@ class Value {
   const WholeRange* range() const;  // null unless this is an array that was made as a range
   // No other value shares the contents, so changing them in place cannot be seen.
   bool is_unshared() const { return contents_.use_count() == 1; }
-  // Changes an element of an array, which is copied first if it is shared.
-  void set_element(std::size_t index, double element);
+  // An array to change without changing its shape. No other value sees the change.
+  Array& own_elements();
 
  private:
   struct ArrayContents;
@@ -170,13 +171,13 @@ class Object {
   virtual Value item(std::size_t /*row_major_index*/) const { return {}; }
 };
 
-// "[2, 3]"
-std::string shape_text(const Shape& shape);
 // The shortest form that reads back the same; `?` for an unknown.
 std::string number_text(double number);
 
 // No axes for a value that is not an array, a list or an object that acts as one.
 Shape shape_of(const Value& value);
+// One element of an array, a list or an object that acts as one; any other value is its own element.
+Value element_of(const Value& value, std::size_t row_major_index);
 // The elements of any value, in the shape of shape_of.
 List to_list(const Value& value);
 // What `[a, b, c]` gives: items of one shape gain an axis, and others make a ragged list.

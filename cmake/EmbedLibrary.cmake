@@ -1,0 +1,14 @@
+# Writes the C++ file OUTPUT, which holds the text of each of FILES from stdlib/.
+set(entries "")
+foreach(path IN LISTS FILES)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND entries "{\"stdlib/${name}\", R\"nnp(${text})nnp\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"runtime/script/library.h\"
+std::span<const nnp::script::EmbeddedFile> nnp::script::embedded_library() {
+static const std::vector<EmbeddedFile> files{
+${entries}};
+return files;
+}
+")

@@ -1,0 +1,139 @@
+#include "compiler/model/algebra.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/diagnostics/error.h"
+
+namespace nnp::model {
+namespace {
+
+constexpr double max_terms = 1e8;
+
+void check_term_count(double count) {
+  if (count > max_terms) fail("this expression has {:.0f} terms, and the limit is {:.0f}", count, max_terms);
+}
+
+// Leaves the sorted factors of a product in `factors`. False when the product is always zero.
+bool multiply_factors(std::span<const Row> left, std::span<const Row> right, const Network& network,
+                      std::vector<Row>& factors) {
+  factors.resize(left.size() + right.size());
+  std::ranges::merge(left, right, factors.begin());
+  std::size_t kept = 0;
+  for (const Row row : factors) {
+    const Group& group = network.group_of_row(row);
+    const bool same_unit =
+        kept > 0 && group.rows.contains(factors[kept - 1]) && group.unit_of(factors[kept - 1]) == group.unit_of(row);
+    if (!same_unit || group.domain == Domain::gaussian) {
+      factors[kept++] = row;
+    } else if (group.domain == Domain::spin) {
+      --kept;
+    } else if (factors[kept - 1] != row) {
+      return false;
+    }
+  }
+  factors.resize(kept);
+  return true;
+}
+
+}  // namespace
+
+Polynomial gathered(const Polynomial& polynomial) {
+  std::vector<std::uint32_t> order(polynomial.term_count());
+  std::iota(order.begin(), order.end(), 0);
+  const auto precedes = [&](std::uint32_t a, std::uint32_t b) {
+    return std::ranges::lexicographical_compare(polynomial.factors(a), polynomial.factors(b));
+  };
+  if (!std::ranges::is_sorted(order, precedes)) std::ranges::stable_sort(order, precedes);
+
+  Polynomial result;
+  result.constant = polynomial.constant;
+  for (std::size_t next = 0; next < order.size();) {
+    const std::uint32_t term = order[next];
+    double coefficient = 0;
+    while (next < order.size() && !precedes(term, order[next])) coefficient += polynomial.coefficient(order[next++]);
+    if (coefficient != 0) result.add_term(coefficient, polynomial.factors(term));
+  }
+  return result;
+}
+
+Sum::Sum(Polynomial terms) : constant_(terms.constant), count_(terms.term_count()) {
+  terms_ = std::make_shared<Polynomial>(std::move(terms));
+}
+
+Sum Sum::feature(Row row, double coefficient) {
+  Polynomial terms;
+  terms.add_term(coefficient, std::array{row});
+  return Sum(std::move(terms));
+}
+
+template <typename Change>
+Sum Sum::with_coefficients(const Change& change) const {
+  Polynomial terms;
+  terms.constant = change(constant_);
+  for (std::size_t term = 0; term < count_; ++term) {
+    const double coefficient = change(terms_->coefficient(term));
+    if (coefficient != 0) terms.add_term(coefficient, terms_->factors(term));
+  }
+  return Sum(std::move(terms));
+}
+
+Polynomial Sum::polynomial() const {
+  Polynomial terms;
+  terms.constant = constant_;
+  for (std::size_t term = 0; term < count_; ++term) terms.add_term(terms_->coefficient(term), terms_->factors(term));
+  return terms;
+}
+
+Sum operator+(const Sum& left, const Sum& right) {
+  const Sum& shorter = left.count_ < right.count_ ? left : right;
+  Sum total = left.count_ < right.count_ ? right : left;
+  total.constant_ = left.constant_ + right.constant_;
+  if (shorter.count_ == 0) return total;
+  check_term_count(static_cast<double>(total.count_ + shorter.count_));
+  const bool can_extend = total.terms_->term_count() == total.count_ && total.terms_ != shorter.terms_;
+  if (!can_extend) total = Sum(total.polynomial());
+  for (std::size_t term = 0; term < shorter.count_; ++term) {
+    total.terms_->add_term(shorter.terms_->coefficient(term), shorter.terms_->factors(term));
+  }
+  total.count_ += shorter.count_;
+  return total;
+}
+
+Sum operator*(const Sum& sum, double factor) {
+  return factor == 1 ? sum : sum.with_coefficients([&](double coefficient) { return coefficient * factor; });
+}
+
+Sum operator/(const Sum& sum, double divisor) {
+  return sum.with_coefficients([&](double coefficient) { return coefficient / divisor; });
+}
+
+Sum product(const Sum& left, const Sum& right, const Network& network) {
+  if (left.count_ == 0) return right * left.constant_;
+  if (right.count_ == 0) return left * right.constant_;
+  // A square needs each pair of terms only once.
+  const bool is_square = left.terms_ == right.terms_ && left.count_ == right.count_;
+  check_term_count(static_cast<double>(left.count_) * static_cast<double>(right.count_) / (is_square ? 2 : 1));
+
+  Polynomial terms;
+  terms.constant = left.constant_ * right.constant_;
+  std::vector<Row> factors;
+  const auto add = [&](double coefficient, std::span<const Row> rows) {
+    if (rows.empty()) terms.constant += coefficient;
+    if (!rows.empty() && coefficient != 0) terms.add_term(coefficient, rows);
+  };
+  for (std::size_t i = 0; i < left.count_; ++i) {
+    add(left.terms_->coefficient(i) * right.constant_, left.terms_->factors(i));
+    for (std::size_t j = is_square ? i : 0; j < right.count_; ++j) {
+      if (!multiply_factors(left.terms_->factors(i), right.terms_->factors(j), network, factors)) continue;
+      add((is_square && i != j ? 2 : 1) * left.terms_->coefficient(i) * right.terms_->coefficient(j), factors);
+    }
+  }
+  for (std::size_t j = 0; j < right.count_; ++j) {
+    add(right.terms_->coefficient(j) * left.constant_, right.terms_->factors(j));
+  }
+  // Gathering keeps a product of many factors, such as a high power, from growing with each one.
+  return Sum(terms.term_count() > 4 ? gathered(terms) : std::move(terms));
+}
+
+}  // namespace nnp::model

@@ -1,0 +1,346 @@
+#include "compiler/model/builder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "compiler/diagnostics/error.h"
+#include "compiler/model/algebra.h"
+
+namespace nnp::model {
+namespace {
+
+constexpr double max_edges = 1e8;
+constexpr double max_block_cells = 4e8;
+// A block with fewer of its cells connected takes less memory as edges.
+constexpr double least_block_density = 0.25;
+// Relative to a matrix's largest weight. Wide enough for one that was computed in single precision.
+constexpr double symmetry_tolerance = 1e-6;
+constexpr std::size_t nowhere = ~std::size_t{0};
+
+void check_count(double count, double limit) {
+  if (count > limit) fail("this needs {:.0f} connections, and the limit is {:.0f}", count, limit);
+}
+
+double pair_count(std::size_t sources, std::size_t targets) {
+  return static_cast<double>(sources) * static_cast<double>(targets);
+}
+
+std::string row_name(const Network& network, Row row) {
+  return network.unit_name(network.group_of_row(row).unit_of(row));
+}
+
+[[noreturn]] void refuse_number(double number, const std::string& what) {
+  fail("{} is {}, but it must be a finite number", what, std::isnan(number) ? "?" : text("{}", number));
+}
+
+void check_weight(const Network& network, Row from, Row to, double weight) {
+  if (std::isfinite(weight)) return;
+  refuse_number(weight, text("the weight between `{}` and `{}`", row_name(network, from), row_name(network, to)));
+}
+
+void check_not_both_gaussian(const Network& network, Row a, Row b) {
+  if (network.group_of_row(a).domain != Domain::gaussian || network.group_of_row(b).domain != Domain::gaussian) return;
+  if (a == b) fail("`{}` is gaussian, so its square is already in the energy, as x ** 2 / 2", row_name(network, a));
+  fail("`{}` and `{}` are both gaussian, and no gaussian unit joins another", row_name(network, a),
+       row_name(network, b));
+}
+
+// For each of `rows`, its first position among `others`.
+std::vector<std::size_t> positions_among(std::span<const Row> rows, std::span<const Row> others) {
+  std::unordered_map<Row, std::size_t> positions;
+  for (std::size_t position = 0; position < others.size(); ++position) positions.emplace(others[position], position);
+  std::vector<std::size_t> found;
+  for (const Row row : rows) found.push_back(positions.contains(row) ? positions[row] : nowhere);
+  return found;
+}
+
+// Sorts by `key`, and adds up the weights of repeats in the order written.
+template <typename Key>
+void merge_repeats(const Network& network, std::vector<Edge>& edges, const Key& key) {
+  if (!std::ranges::is_sorted(edges, {}, key)) std::ranges::stable_sort(edges, {}, key);
+  std::size_t kept = 0;
+  for (const Edge& edge : edges) {
+    if (kept > 0 && key(edges[kept - 1]) == key(edge)) {
+      edges[kept - 1].weight += edge.weight;
+    } else {
+      edges[kept++] = edge;
+    }
+  }
+  edges.resize(kept);
+  edges.shrink_to_fit();
+  for (const Edge& edge : edges) check_weight(network, edge.from, edge.to, edge.weight);
+}
+
+void add_to_block(DenseBlock& block, Row low, Row high, double weight) {
+  const std::size_t cell = std::size_t{low - block.rows.begin} * block.columns.size() + (high - block.columns.begin);
+  block.weights[cell] += weight;
+  block.connected[cell] = true;
+}
+
+// Goes tile by tile, as the reads run down columns.
+void mirror_upper_triangle(DenseBlock& block) {
+  constexpr std::size_t tile = 32;
+  const std::size_t size = block.rows.size();
+  for (std::size_t first = 0; first < size; first += tile) {
+    for (std::size_t row = first; row < size; ++row) {
+      for (std::size_t column = first; column < std::min(first + tile, row); ++column) {
+        block.weights[row * size + column] = block.weights[column * size + row];
+        block.connected[row * size + column] = block.connected[column * size + row];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+// Neighbouring ends of a connection that lie in one group.
+struct NetworkBuilder::Run {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  const Group* group = nullptr;
+  bool is_whole = false;
+};
+
+// Decides what each pair of a statement's sources and targets contributes.
+class NetworkBuilder::Pairing {
+ public:
+  Pairing(const Network& network, std::span<const Row> from, std::span<const Row> to, const Weights& weights)
+      : sources(from), targets(to), network_(network), weights_(weights) {
+    if (sources.size() < 2 || targets.size() < 2) return;
+    const auto [lowest_source, highest_source] = std::ranges::minmax(sources);
+    const auto [lowest_target, highest_target] = std::ranges::minmax(targets);
+    if (highest_source < lowest_target || highest_target < lowest_source) return;
+    as_target_ = positions_among(sources, targets);
+    as_source_ = positions_among(targets, sources);
+    if (weights.form != Weights::Form::matrix) return;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      for (std::size_t j = 0; j < targets.size(); ++j) largest_ = std::max(largest_, std::abs(weights.at(i, j)));
+    }
+  }
+
+  // The weight to add, if the pair is to be joined.
+  std::optional<double> weight(std::size_t i, std::size_t j, bool is_one_unit) const {
+    const bool has_mirror = !as_target_.empty() && as_target_[i] != nowhere && as_source_[j] != nowhere;
+    if (has_mirror && sources[i] > targets[j]) return std::nullopt;
+    const double given = weights_.at(i, j);
+    check_weight(network_, sources[i], targets[j], given);
+    if (weights_.form == Weights::Form::matrix) {
+      if (is_one_unit) check_diagonal(i, j, given);
+      if (has_mirror) check_mirror(i, j, given);
+    }
+    if (is_one_unit || (given == 0 && weights_.form != Weights::Form::to_be_learned)) return std::nullopt;
+    return given;
+  }
+
+  std::span<const Row> sources;
+  std::span<const Row> targets;
+
+ private:
+  void check_diagonal(std::size_t i, std::size_t j, double given) const {
+    if (given == 0) return;
+    fail("cell [{}, {}] is {}, but it must be 0, as it would join `{}` to itself", i, j, given,
+         row_name(network_, sources[i]));
+  }
+
+  void check_mirror(std::size_t i, std::size_t j, double given) const {
+    const double mirrored = weights_.at(as_source_[j], as_target_[i]);
+    check_weight(network_, targets[j], sources[i], mirrored);
+    if (std::abs(given - mirrored) <= symmetry_tolerance * largest_) return;
+    fail("these weights must be symmetric, but cell [{}, {}] is {} and cell [{}, {}] is {}", i, j, given, as_source_[j],
+         as_target_[i], mirrored);
+  }
+
+  const Network& network_;
+  const Weights& weights_;
+  // Where each source is among the targets, and each target among the sources. Empty if none is both.
+  std::vector<std::size_t> as_target_;
+  std::vector<std::size_t> as_source_;
+  double largest_ = 0;
+};
+
+NetworkBuilder::NetworkBuilder(std::string name) : network_(std::make_shared<Network>(Network{std::move(name)})) {}
+
+void NetworkBuilder::add_bias(Row row, double bias) {
+  const double total = network_->biases[row] += bias;
+  if (!std::isfinite(total)) refuse_number(total, text("the bias of `{}`", row_name(*network_, row)));
+}
+
+void NetworkBuilder::use_symmetric() {
+  is_symmetric_ = true;
+  if (!is_directed_) return;
+  throw Error("a network with directed connections cannot also have `<->`, an objective or a constraint")
+      .with_note("those make up an energy, which needs each weight to be the same both ways");
+}
+
+std::vector<NetworkBuilder::Run> NetworkBuilder::runs_of(std::span<const Row> rows) const {
+  std::vector<Run> runs;
+  for (std::size_t begin = 0; begin < rows.size(); begin = runs.back().end) {
+    const Group& group = network_->group_of_row(rows[begin]);
+    std::size_t end = begin + 1;
+    while (end < rows.size() && group.rows.contains(rows[end])) ++end;
+    runs.push_back({begin, end, &group, end - begin >= group.rows.size()});
+  }
+  return runs;
+}
+
+void NetworkBuilder::connect(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights) {
+  use_symmetric();
+  if (weights.form == Weights::Form::uniform && weights.uniform == 0) return;
+  check_count(pair_count(sources.size(), targets.size()), max_block_cells);
+  const Pairing pairing(*network_, sources, targets, weights);
+  const std::vector<Run> target_runs = runs_of(targets);
+  for (const Run& source_run : runs_of(sources)) {
+    for (const Run& target_run : target_runs) connect_runs(source_run, target_run, pairing);
+  }
+}
+
+void NetworkBuilder::connect_runs(const Run& sources, const Run& targets, const Pairing& pairing) {
+  const double pairs = pair_count(sources.end - sources.begin, targets.end - targets.begin);
+  const bool is_dense = sources.is_whole && targets.is_whole && pairs > 1;
+  if (!is_dense) check_count(static_cast<double>(network_->edges.size()) + pairs, max_edges);
+  DenseBlock* block = is_dense ? &block_between(*sources.group, *targets.group) : nullptr;
+  const Group& group = *sources.group;
+  const bool both_gaussian = group.domain == Domain::gaussian && targets.group->domain == Domain::gaussian;
+  for (std::size_t i = sources.begin; i < sources.end; ++i) {
+    const Row a = pairing.sources[i];
+    const Row first = group.first_row(group.unit_of(a));
+    const Range own_rows{first, first + group.rows_per_unit()};
+    for (std::size_t j = targets.begin; j < targets.end; ++j) {
+      const Row b = pairing.targets[j];
+      const std::optional<double> weight = pairing.weight(i, j, own_rows.contains(b));
+      if (!weight) continue;
+      if (both_gaussian) check_not_both_gaussian(*network_, a, b);
+      if (block) add_to_block(*block, std::min(a, b), std::max(a, b), *weight);
+      if (!block) add_edge(a, b, *weight);
+    }
+  }
+}
+
+// Until the network is finished, a block within one group has only its upper triangle.
+DenseBlock& NetworkBuilder::block_between(const Group& first, const Group& second) {
+  const auto [rows, columns] = std::minmax(first.rows, second.rows);
+  DenseBlock& block = blocks_[{rows.begin, columns.begin}];
+  const std::size_t cells = std::size_t{rows.size()} * columns.size();
+  if (block.weights.empty()) block = {rows, columns, std::vector<double>(cells), std::vector<bool>(cells)};
+  return block;
+}
+
+void NetworkBuilder::add_edge(Row a, Row b, double weight) {
+  network_->edges.push_back({std::min(a, b), std::max(a, b), weight});
+}
+
+void NetworkBuilder::check_ends_of_arcs(std::span<const Row> sources, std::span<const Row> targets) {
+  is_directed_ = true;
+  if (is_symmetric_) use_symmetric();
+  check_count(static_cast<double>(network_->arcs.size() + network_->inhibitions.size()) +
+                  pair_count(sources.size(), targets.size()),
+              max_edges);
+  for (const Row target : targets) {
+    if (network_->group_of_row(target).role != Role::input) continue;
+    fail("`{}` is an input, so no connection can lead into it", row_name(*network_, target));
+  }
+}
+
+void NetworkBuilder::add_arcs(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights) {
+  check_ends_of_arcs(sources, targets);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    for (std::size_t j = 0; j < targets.size(); ++j) {
+      const double weight = weights.at(i, j);
+      check_weight(*network_, sources[i], targets[j], weight);
+      if (weight != 0) network_->arcs.push_back({sources[i], targets[j], weight});
+    }
+  }
+}
+
+void NetworkBuilder::inhibit(std::span<const Row> sources, std::span<const Row> targets) {
+  check_ends_of_arcs(sources, targets);
+  for (const Row source : sources) {
+    for (const Row target : targets) network_->inhibitions.push_back({source, target});
+  }
+}
+
+void NetworkBuilder::check_finite(const Polynomial& polynomial) const {
+  for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
+    if (std::isfinite(polynomial.coefficient(term))) continue;
+    std::string product;
+    for (const Row row : polynomial.factors(term)) product += (product.empty() ? "" : " * ") + row_name(*network_, row);
+    refuse_number(polynomial.coefficient(term), text("the coefficient of `{}`", product));
+  }
+  if (!std::isfinite(polynomial.constant)) refuse_number(polynomial.constant, "the constant term");
+}
+
+void NetworkBuilder::add_objective(const Polynomial& objective, bool maximizes) {
+  use_symmetric();
+  if (!std::exchange(has_objective_, true)) network_->maximizes = maximizes;
+  const Polynomial terms = gathered(objective);
+  check_finite(terms);
+  check_count(static_cast<double>(network_->edges.size() + terms.term_count()), max_edges);
+  const double sign = maximizes ? -1 : 1;
+  network_->offset += sign * terms.constant;
+  for (std::size_t term = 0; term < terms.term_count(); ++term) {
+    const double energy = sign * terms.coefficient(term);
+    const std::span<const Row> rows = terms.factors(term);
+    if (rows.size() == 1) {
+      add_bias(rows[0], -energy);
+    } else if (rows.size() == 2) {
+      check_not_both_gaussian(*network_, rows[0], rows[1]);
+      add_edge(rows[0], rows[1], -energy);
+    } else {
+      network_->higher_terms.add_term(energy, rows);
+    }
+  }
+}
+
+void NetworkBuilder::add_constraint(Constraint constraint) {
+  use_symmetric();
+  constraint.difference = gathered(constraint.difference);
+  check_finite(constraint.difference);
+  network_->constraints.push_back(std::move(constraint));
+}
+
+void NetworkBuilder::finish_blocks() {
+  if (blocks_.empty()) return;
+  std::erase_if(network_->edges, [&](const Edge& edge) {
+    const auto found =
+        blocks_.find({network_->group_of_row(edge.from).rows.begin, network_->group_of_row(edge.to).rows.begin});
+    if (found != blocks_.end()) add_to_block(found->second, edge.from, edge.to, edge.weight);
+    return found != blocks_.end();
+  });
+  for (auto& [corner, block] : blocks_) {
+    const bool is_square = block.rows == block.columns;
+    const auto connected = static_cast<std::size_t>(std::count(block.connected.begin(), block.connected.end(), true));
+    Network alone;
+    alone.blocks.push_back(std::move(block));
+    DenseBlock& held = alone.blocks.front();
+    const bool is_sparse =
+        pair_count(connected, is_square ? 2 : 1) < least_block_density * static_cast<double>(held.weights.size());
+    for_each_connection(alone, [&](Row from, Row to, double weight) {
+      check_weight(*network_, from, to, weight);
+      if (is_sparse) add_edge(from, to, weight);
+    });
+    if (is_sparse) continue;
+    if (is_square) mirror_upper_triangle(held);
+    if (connected == held.weights.size()) held.connected = {};
+    network_->blocks.push_back(std::move(held));
+  }
+  blocks_.clear();
+}
+
+std::shared_ptr<const Network> NetworkBuilder::finish() {
+  Network& network = *network_;
+  if (network.groups.empty()) fail("`{}` has no units", network.name);
+  if (is_directed_ && !network.is_two_valued()) fail("directed connections need units that are all binary or spins");
+  if (!std::isfinite(network.offset)) refuse_number(network.offset, "the constant term");
+  finish_blocks();
+  merge_repeats(network, network.edges, [](const Edge& edge) { return std::pair(edge.from, edge.to); });
+  const auto by_target = [](const Edge& arc) { return std::pair(arc.to, arc.from); };
+  merge_repeats(network, network.arcs, by_target);
+  merge_repeats(network, network.inhibitions, by_target);
+  network.higher_terms = gathered(network.higher_terms);
+  check_finite(network.higher_terms);
+  return network_;
+}
+
+}  // namespace nnp::model

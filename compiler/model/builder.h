@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "compiler/model/network.h"
+
+namespace nnp::model {
+
+// The weights of one statement, from each of its sources to each of its targets.
+struct Weights {
+  enum class Form { to_be_learned, uniform, matrix };
+
+  Form form = Form::to_be_learned;
+  double uniform = 0;
+  std::function<double(std::size_t source, std::size_t target)> matrix;
+
+  double at(std::size_t source, std::size_t target) const {
+    return form == Form::matrix ? matrix(source, target) : uniform;
+  }
+};
+
+// Collects what a network's statements say, in any order and with repeats, and brings it to the normal form.
+// Connections between two whole groups go into a dense block, and all others into the list of edges.
+class NetworkBuilder {
+ public:
+  explicit NetworkBuilder(std::string name);
+
+  // The network so far. Only its groups are complete.
+  std::shared_ptr<const Network> network() const { return network_; }
+
+  const Group& add_group(Group group) { return network_->add_group(std::move(group)); }
+  void add_bias(Row row, double bias);
+  // A pair that appears both ways round is joined once, and no unit is joined to itself.
+  void connect(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights);
+  void add_arcs(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights);
+  void inhibit(std::span<const Row> sources, std::span<const Row> targets);
+  // The first objective decides whether the network is said to maximize.
+  void add_objective(const Polynomial& objective, bool maximizes);
+  void add_constraint(Constraint constraint);
+
+  std::shared_ptr<const Network> finish();
+
+ private:
+  struct Run;
+  class Pairing;
+
+  std::vector<Run> runs_of(std::span<const Row> rows) const;
+  void connect_runs(const Run& sources, const Run& targets, const Pairing& pairing);
+  DenseBlock& block_between(const Group& first, const Group& second);
+  void add_edge(Row a, Row b, double weight);
+  void check_ends_of_arcs(std::span<const Row> sources, std::span<const Row> targets);
+  void use_symmetric();
+  void check_finite(const Polynomial& polynomial) const;
+  void finish_blocks();
+
+  std::shared_ptr<Network> network_;
+  std::map<std::pair<Row, Row>, DenseBlock> blocks_;  // by their first row and column
+  bool is_symmetric_ = false;
+  bool is_directed_ = false;
+  bool has_objective_ = false;
+};
+
+}  // namespace nnp::model

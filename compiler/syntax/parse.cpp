@@ -1,0 +1,201 @@
+#include "compiler/syntax/parse.h"
+
+#include <utf8proc.h>
+
+#include "compiler/diagnostics/render.h"
+#include "compiler/diagnostics/suggest.h"
+#include "compiler/syntax/tokens.h"
+#include "compiler/syntax/tree_reader.h"
+
+namespace nnp::syntax {
+namespace {
+
+using antlr4::Token;
+using P = NnpParser;
+
+constexpr std::size_t max_source_bytes = 16 << 20;
+constexpr std::size_t max_rule_depth = 1500;
+
+// The parser recurses on each prefix operator and each power, which no bracket announces.
+class DepthLimit : public antlr4::tree::ParseTreeListener {
+ public:
+  explicit DepthLimit(const Span& span) : span_(span) {}
+
+  void enterEveryRule(antlr4::ParserRuleContext* rule) override {
+    if (++depth_ > max_rule_depth) throw Error("this is nested too deep to read", span_of(*rule->start, span_));
+  }
+  void exitEveryRule(antlr4::ParserRuleContext*) override { --depth_; }
+  void visitTerminal(antlr4::tree::TerminalNode*) override {}
+  void visitErrorNode(antlr4::tree::ErrorNode*) override {}
+
+ private:
+  const Span& span_;
+  std::size_t depth_ = 0;
+};
+
+// Stops at the first fault, and says it in the user's terms.
+class FirstFault : public antlr4::DefaultErrorStrategy {
+ public:
+  explicit FirstFault(const Span& span) : span_(span) {}
+
+  void sync(antlr4::Parser*) override {}
+  Token* recoverInline(antlr4::Parser* parser) override {
+    refuse(*parser, *parser->getCurrentToken(), parser->getExpectedTokens());
+  }
+  void reportError(antlr4::Parser* parser, const antlr4::RecognitionException& fault) override {
+    // A choice that fails some tokens in knows only what it could have started with.
+    const bool at_start = fault.getOffendingToken() == parser->getCurrentToken();
+    refuse(*parser, *fault.getOffendingToken(), at_start ? fault.getExpectedTokens() : antlr4::misc::IntervalSet());
+  }
+
+ private:
+  static bool ends_line(const Token& token) { return token.getType() == P::NEWLINE || token.getType() == Token::EOF; }
+
+  std::string found_text(const Token& token) const {
+    if (ends_line(token)) return token.getType() == P::NEWLINE ? "the end of the line" : "the end of the text";
+    if (token.getType() == P::STRING) return "a string";
+    return token.getType() == P::ROW ? "`[`" : text("`{}`", text_of(span_of(token, span_)));
+  }
+
+  static std::string expected_text(antlr4::Parser& parser, const antlr4::misc::IntervalSet& expected) {
+    const auto has = [&](std::size_t type) { return expected.contains(type); };
+    if (has(P::NUMBER)) return "a value";
+    if (has(P::NAME)) return "a name";
+    if (has(P::STRING)) return "a string";
+    const bool in_block = parser.getContext()->getRuleIndex() == P::RuleBlock && has(P::CLOSE_BRACE);
+    if (in_block || has(Token::EOF) || has(P::NEWLINE)) return "the end of the statement";
+    std::vector<std::string> spellings;
+    for (const ssize_t type : expected.toList()) {
+      const std::string_view quoted = parser.getVocabulary().getLiteralName(type);
+      spellings.emplace_back(quoted.substr(1, quoted.size() - 2));
+    }
+    return spellings.size() <= 3 ? quoted_list(spellings, "or") : "";
+  }
+
+  // `minimise x` and `lett x = 1` fail only at their second word.
+  static std::optional<std::string> misspelt_keyword(antlr4::TokenStream& tokens, std::size_t fault) {
+    std::size_t first = fault;
+    const auto ends = [](std::size_t type) {
+      return type == P::NEWLINE || type == P::SEMICOLON || type == P::OPEN_BRACE;
+    };
+    while (first > 0 && !ends(tokens.get(first - 1)->getType())) --first;
+    if (first + 1 != fault || tokens.get(first)->getType() != P::NAME) return std::nullopt;
+    const std::string word = tokens.get(first)->getText();
+    if (word == "def" || word == "function" || word == "func") return "fn";
+    if (word == "var" || word == "const") return "let";
+    if (word == "import" || word == "include") return "use";
+    if (word == "elif") return "else if";
+    if (word == "print" || word == "assert") return word + "(...)";
+    const std::vector<std::string> keywords{"let",     "param",   "network", "schedule", "return",   "input",
+                                            "output",  "visible", "hidden",  "units",    "minimize", "maximize",
+                                            "require", "prefer",  "update",  "repeat",   "until",    "record"};
+    return nearest_name(word, keywords);
+  }
+
+  static std::optional<std::string> advice(const Token& token) {
+    const std::size_t type = token.getType();
+    if (type == P::ASSIGN) return "`==` compares two values";
+    if (type == P::ELSE) return "to choose between two values, write `if c { a } else { b }`";
+    if (type >= P::LET && type <= P::RECORD) return text("`{}` is a reserved word", token.getText());
+    return std::nullopt;
+  }
+
+  [[noreturn]] void refuse(antlr4::Parser& parser, const Token& token,
+                           const antlr4::misc::IntervalSet& expected) const {
+    antlr4::TokenStream& tokens = *parser.getTokenStream();
+    Span place = span_of(token, span_);
+    if (token.getTokenIndex() > 0) {
+      const Span before = span_of(*tokens.get(token.getTokenIndex() - 1), span_);
+      if (const auto keyword = misspelt_keyword(tokens, token.getTokenIndex())) {
+        throw Error(text("no statement starts with `{}` in this way; did you mean `{}`?", text_of(before), *keyword),
+                    before);
+      }
+      if (ends_line(token)) place.begin = place.end = before.end;
+    }
+    const std::string wanted = expected_text(parser, expected);
+    Error error(wanted.empty() ? text("did not expect {} here", found_text(token))
+                               : text("expected {}, but found {}", wanted, found_text(token)),
+                place);
+    if (const auto note = advice(token)) error.notes.push_back(*note);
+    throw std::move(error);
+  }
+
+  const Span& span_;
+};
+
+// The grammar needs no more than SLL prediction, which is much the quicker while ANTLR's tables are cold.
+template <typename Read>
+auto parse(const Span& span, const Read& read) {
+  Tokens tokens = read_tokens(span);
+  if (const auto& bracket = tokens.unclosed_bracket) {
+    throw Error(text("this `{}` is never closed", text_of(*bracket)), *bracket);
+  }
+  antlr4::ListTokenSource source(std::move(tokens.list));
+  antlr4::CommonTokenStream stream(&source);
+  DepthLimit limit(span);
+  P parser(&stream);
+  parser.removeErrorListeners();
+  parser.addParseListener(&limit);
+  parser.setErrorHandler(std::make_shared<FirstFault>(span));
+  parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
+  return read(parser);
+}
+
+void check_utf8(const Span& span) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(span.source->text.data());
+  for (std::uint32_t index = 0; index < span.end;) {
+    utf8proc_int32_t character = 0;
+    const utf8proc_ssize_t size = utf8proc_iterate(bytes + index, span.end - index, &character);
+    if (size < 0) throw Error("this is not UTF-8 text; save the script as UTF-8", {span.source, index, index + 1});
+    index += size;
+  }
+}
+
+}  // namespace
+
+Span make_source(std::string name, std::string contents) {
+  if (contents.size() > max_source_bytes) {
+    fail("`{}` is larger than {} MB, the limit for a script; keep data in a file and `load` it", name,
+         max_source_bytes >> 20);
+  }
+  if (contents.starts_with("\uFEFF")) contents.erase(0, std::string_view("\uFEFF").size());
+  const auto size = static_cast<std::uint32_t>(contents.size());
+  Span span{std::make_shared<Source>(Source{std::move(name), std::move(contents)}), 0, size};
+  check_utf8(span);
+  return span;
+}
+
+Block parse_statements(const Span& span, Mode mode) {
+  return parse(span, [&](P& parser) { return TreeReader(span, mode).block(parser.script()->statements()); });
+}
+
+Expression parse_expression(const Span& span) {
+  return parse(span, [&](P& parser) { return TreeReader(span, Mode::script).expression(parser.loneValue()->value()); });
+}
+
+bool is_incomplete(std::string_view input) {
+  try {
+    const Tokens tokens = read_tokens(make_source("", std::string(input)));
+    return tokens.unclosed_bracket || tokens.ends_in_operator;
+  } catch (const Error&) {
+    return false;  // more lines would not mend it, and parsing will report it
+  }
+}
+
+std::string comment_above(const Span& span) {
+  std::string_view before = std::string_view(span.source->text).substr(0, span.begin);
+  before = before.substr(0, before.rfind('\n') + 1);
+  std::string comment;
+  while (!before.empty()) {
+    before.remove_suffix(1);
+    std::string_view line = before.substr(before.rfind('\n') + 1);
+    before.remove_suffix(line.size());
+    if (!line.starts_with('#')) break;
+    line.remove_prefix(line.starts_with("# ") ? 2 : 1);
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    comment = comment.empty() ? std::string(line) : text("{}\n{}", line, comment);
+  }
+  return comment;
+}
+
+}  // namespace nnp::syntax

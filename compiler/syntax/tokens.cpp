@@ -1,0 +1,211 @@
+#include "compiler/syntax/tokens.h"
+
+#include <NnpLexer.h>
+#include <utf8proc.h>
+
+#include "compiler/diagnostics/render.h"
+
+namespace nnp::syntax {
+namespace {
+
+using antlr4::Token;
+using Lexer = NnpLexer;
+using Type = std::size_t;
+
+constexpr std::size_t max_bracket_depth = 200;
+
+// ANTLR's own stream copies the text at four bytes a character. Over the bytes themselves, a token's
+// indices are a span's, and the lexer needs no more: all that is not ASCII is a letter to it.
+class ByteStream : public antlr4::CharStream {
+ public:
+  explicit ByteStream(const Span& span) : bytes_(span.source->text.data(), span.end), index_(span.begin) {}
+
+  void consume() override { ++index_; }
+  std::size_t LA(ssize_t ahead) override {
+    const std::size_t place = index_ + (ahead > 0 ? ahead - 1 : ahead);
+    return place < bytes_.size() ? static_cast<unsigned char>(bytes_[place]) : Token::EOF;
+  }
+  ssize_t mark() override { return -1; }
+  void release(ssize_t) override {}
+  std::size_t index() override { return index_; }
+  void seek(std::size_t index) override { index_ = index; }
+  std::size_t size() override { return bytes_.size(); }
+  std::string getSourceName() const override { return {}; }
+  std::string getText(const antlr4::misc::Interval& range) override {
+    return std::string(bytes_.substr(range.a, range.length()));
+  }
+  std::string toString() const override { return std::string(bytes_); }
+
+ private:
+  std::string_view bytes_;
+  std::size_t index_;
+};
+
+struct Lexing {
+  explicit Lexing(const Span& span) : stream(span), lexer(&stream) { lexer.removeErrorListeners(); }
+
+  ByteStream stream;
+  Lexer lexer;
+};
+
+bool is_one_of(Type type, std::initializer_list<Type> types) { return std::ranges::find(types, type) != types.end(); }
+bool is_word(Type type) { return type >= Lexer::LET && type <= Lexer::AT; }
+bool starts_statements(Type type) { return type >= Lexer::NETWORK && type <= Lexer::UNTIL; }
+bool follows_values(Type type) { return type >= Lexer::BIAS && type <= Lexer::AT; }
+bool opens(Type type) { return type >= Lexer::OPEN_PARENTHESIS && type <= Lexer::OPEN_BRACE; }
+bool closes(Type type) { return type >= Lexer::CLOSE_PARENTHESIS && type <= Lexer::CLOSE_BRACE; }
+
+bool ends_value(Type type) {
+  return closes(type) || is_one_of(type, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING, Lexer::ROW, Lexer::UNKNOWN,
+                                          Lexer::TRUE, Lexer::FALSE});
+}
+
+// The grammar leaves operators unnamed, and ANTLR numbers such tokens first.
+bool wants_more(Type type) {
+  return type < Lexer::LET ||
+         is_one_of(type, {Lexer::COMMA, Lexer::COLON, Lexer::ASSIGN, Lexer::AND, Lexer::OR, Lexer::IN, Lexer::ELSE});
+}
+
+[[noreturn]] void refuse_stray(const Span& span) {
+  const char stray = text_of(span).front();
+  if (stray == '"') {
+    throw Error("this string does not end on its line", span)
+        .with_note("`{` starts a value to put into a string; write `{{` for the brace itself");
+  }
+  static const std::map<char, std::string_view> advice{{'\'', "; strings are written in double quotes"},
+                                                       {'^', "; a power is written `**`"},
+                                                       {'&', "; write `and`"},
+                                                       {'|', "; write `or`"},
+                                                       {'!', "; write `not`"},
+                                                       {'~', "; write `not`"},
+                                                       {'\\', "; a line goes on after an operator or in brackets"}};
+  if (std::iscntrl(stray)) throw Error(text("a script cannot hold the control character {:#04x}", int{stray}), span);
+  throw Error(text("`{}` has no meaning here{}", stray, advice.contains(stray) ? advice.at(stray) : ""), span);
+}
+
+// Word processors put in curly quotes, long dashes and hard spaces, which must not pass for letters.
+void check_letters(Span span) {
+  while (span.begin < span.end) {
+    utf8proc_int32_t character = 0;
+    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(span.source->text.data()) + span.begin;
+    const auto size = static_cast<std::uint32_t>(utf8proc_iterate(bytes, span.end - span.begin, &character));
+    const char category = utf8proc_category_string(character)[0];
+    if (character != '_' && category != 'L' && category != 'M' && category != 'N') {
+      span.end = span.begin + size;
+      throw Error(text("`{}` (U+{:04X}) can only be in a string or a comment", text_of(span), character), span)
+          .with_note("it may have been pasted in place of a plain quote, minus sign or space");
+    }
+    span.begin += size;
+  }
+}
+
+class Filter {
+ public:
+  Filter(const Span& span, std::vector<std::unique_ptr<Token>> raw) : span_(span), raw_(std::move(raw)) {}
+
+  void run(Tokens& tokens) {
+    for (; index_ < raw_.size(); ++index_) {
+      Token& token = *raw_[index_];
+      if (token.getType() == Lexer::STRAY) refuse_stray(span_of(token, span_));
+      if (token.getType() == Lexer::NAME) check_letters(span_of(token, span_));
+      if (token.getType() == Lexer::NEWLINE && !ends_statement()) continue;
+      if (is_word(token.getType()) && is_name()) static_cast<antlr4::CommonToken&>(token).setType(Lexer::NAME);
+      track_brackets(token);
+      previous_ = token.getType();
+      tokens.list.push_back(std::move(raw_[index_]));
+    }
+    if (!open_.empty()) tokens.unclosed_bracket = open_.back().span;
+    tokens.ends_in_operator = wants_more(previous_);
+  }
+
+ private:
+  struct Bracket {
+    Type type;
+    Span span;
+    bool is_block;
+  };
+
+  Type type_at(std::size_t index) const { return index < raw_.size() ? raw_[index]->getType() : Token::EOF; }
+  bool in_block() const { return open_.empty() || open_.back().is_block; }
+
+  bool ends_statement() const {
+    if (!in_block() || wants_more(previous_) || previous_ == Lexer::NEWLINE) return false;
+    std::size_t next = index_;
+    while (type_at(next) == Lexer::NEWLINE) ++next;
+    return type_at(next) != Lexer::ELSE;
+  }
+
+  bool is_name() const {
+    const Type type = type_at(index_);
+    const Type next = type_at(index_ + 1);
+    const bool is_label = !in_block() && (opens(previous_) || previous_ == Lexer::COMMA) &&
+                          next == (open_.back().type == Lexer::OPEN_BRACE ? Lexer::COLON : Lexer::ASSIGN);
+    if (is_label || previous_ == Lexer::DOT) return true;
+    if (follows_values(type)) return !ends_value(previous_);
+    return starts_statements(type) && !begins_its_statement(type, next);
+  }
+
+  // No expression has two names in a row, so `hidden h` is a declaration and `hidden = 3` is not.
+  bool begins_its_statement(Type type, Type next) const {
+    if (!in_block() || !is_one_of(previous_, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::OPEN_BRACE})) return false;
+    if (is_one_of(next, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING})) return true;
+    if (next >= Lexer::MINIMIZE && next <= Lexer::AT) return true;
+    if (type == Lexer::REPEAT) return next != Lexer::ASSIGN && comes_before_assignment(Lexer::OPEN_BRACE);
+    return type == Lexer::UPDATE && opens(next) && comes_before_assignment(Lexer::BY);
+  }
+
+  // Looks along this statement, outside brackets.
+  bool comes_before_assignment(Type wanted) const {
+    int depth = 0;
+    for (std::size_t index = index_; index < raw_.size() && depth >= 0; ++index) {
+      const Type type = type_at(index);
+      if (depth == 0 && type == wanted) return true;
+      if (depth == 0 && is_one_of(type, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::ASSIGN})) break;
+      depth += opens(type) ? 1 : closes(type) ? -1 : 0;
+    }
+    return false;
+  }
+
+  void track_brackets(const Token& token) {
+    const Type type = token.getType();
+    if (!opens(type) && !closes(type)) return;
+    const Span span = span_of(token, span_);
+    if (opens(type)) {
+      if (open_.size() == max_bracket_depth) {
+        throw Error(text("brackets can be nested only {} deep", max_bracket_depth), span);
+      }
+      // Where a value is due, a brace opens a record.
+      open_.push_back({type, span, type == Lexer::OPEN_BRACE && (ends_value(previous_) || previous_ == Lexer::ELSE)});
+      return;
+    }
+    if (open_.empty()) throw Error(text("this `{}` closes nothing", text_of(span)), span);
+    if (type - Lexer::CLOSE_PARENTHESIS != open_.back().type - Lexer::OPEN_PARENTHESIS) {
+      throw Error(text("this `{}` is never closed", text_of(open_.back().span)), open_.back().span)
+          .with_note(text("a `{}` comes first, at {}", text_of(span), place_text(span)));
+    }
+    open_.pop_back();
+  }
+
+  const Span& span_;
+  std::vector<std::unique_ptr<Token>> raw_;
+  std::size_t index_ = 0;
+  Type previous_ = Lexer::NEWLINE;
+  std::vector<Bracket> open_;
+};
+
+}  // namespace
+
+Tokens read_tokens(const Span& span) {
+  const auto lexing = std::make_shared<Lexing>(span);
+  Tokens tokens{lexing};
+  Filter(span, lexing->lexer.getAllTokens()).run(tokens);
+  tokens.list.push_back(lexing->lexer.nextToken());
+  return tokens;
+}
+
+Span span_of(const Token& token, const Span& within) {
+  return {within.source, static_cast<std::uint32_t>(token.getStartIndex()),
+          static_cast<std::uint32_t>(token.getStopIndex() + 1)};
+}
+
+}  // namespace nnp::syntax

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/syntax/symbol.h"
+#include "runtime/script/value.h"
+
+namespace nnp::script {
+
+using syntax::Symbol;
+
+// The names that one file, call or block binds. The library lies beyond the outermost scope.
+struct Scope {
+  explicit Scope(std::shared_ptr<Scope> outer = nullptr);
+
+  Value* find_here(Symbol name);
+  // Replaces a binding of the same name.
+  void bind(Symbol name, Value value);
+  void clear();
+
+  std::shared_ptr<Scope> parent;
+  std::vector<std::pair<Symbol, Value>> bindings;
+  std::uint64_t birth;  // rises with each scope made
+  bool is_library = false;
+  bool is_captured = false;  // by a function
+
+ private:
+  std::unordered_map<Symbol, std::size_t> positions_;  // only once there are many bindings
+};
+
+using ScopePointer = std::shared_ptr<Scope>;
+
+// A function that is bound in the scope that it captures keeps both alive. This frees them, if nothing else
+// can reach them.
+void release(const ScopePointer& scope);
+
+}  // namespace nnp::script

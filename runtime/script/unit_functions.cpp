@@ -1,0 +1,111 @@
+#include "runtime/script/unit_functions.h"
+
+#include <algorithm>
+
+#include "runtime/array/selection.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/script/formula.h"
+#include "runtime/script/operators.h"
+
+namespace nnp::script {
+namespace {
+
+using Op = model::Expression::Op;
+
+// Combines the elements along `axis`, or all of them. With `divides`, gives their mean.
+Value fold(const Call& call, Operation operation, bool divides = false) {
+  const Value& values = call.value("x");
+  const Shape shape = shape_of(values);
+  List result;
+  std::vector<std::size_t> order;  // empty when the elements are taken as they lie
+  std::size_t length = element_count(shape);
+  if (call.has("axis")) {
+    const std::size_t axis =
+        call.about("axis", [&](const Value& given) { return resolve_axis(given.integer(), shape.size()); });
+    result.shape = without_axis(shape, axis);
+    order = moving_axis_last(shape, axis).positions();
+    length = shape[axis];
+  }
+  if (length == 0 && (divides || operation == Operation::minimum || operation == Operation::maximum)) {
+    call.fail_at("x", "there are no units here");
+  }
+  result.items.assign(element_count(result.shape),
+                      operation == Operation::multiply || operation == Operation::logical_and ? 1 : 0);
+  for (std::size_t index = 0; index < result.items.size() * length; ++index) {
+    check_interrupt();
+    const Value element = element_of(values, order.empty() ? index : order[index]);
+    Value& total = result.items[index / length];
+    total = index % length == 0 ? element : apply(operation, total, element);
+  }
+  return divides ? apply(Operation::divide, result, length) : Value(result);
+}
+
+Value each(const Call& call, Op op, std::string_view name) {
+  return map_values(call.value("x"), [&](const Value& element) -> Value {
+    if (element.is_scalar()) return call.invoke(call.library(name), {{element}});
+    const Formula operand = formula_of(element);
+    return std::make_shared<Formula>(operand.space, op, std::array{operand}, text("`{}`", name));
+  });
+}
+
+Value pairwise(const Call& call, Operation operation) { return apply(operation, call.value("a"), call.value("b")); }
+
+Value flattened(const Value& value, Shape shape) {
+  return rearrange(value, [&](const Array& array) { return array.reshaped(shape); });
+}
+
+Value outer(Call& call) {
+  const Value& a = call.value("a");
+  const Value& b = call.value("b");
+  return apply(Operation::multiply, flattened(a, {element_count(shape_of(a)), 1}),
+               flattened(b, {element_count(shape_of(b))}));
+}
+
+Value diagonal(Call& call) {
+  const Value& matrix = call.value("x");
+  if (shape_of(matrix).size() != 2) call.about("x", [](const Value& given) { given.refuse("a matrix"); });
+  return rearrange(matrix, [&](const Array& places) {
+    return call.invoke(call.library("diag"), {{places}, {call.value("k")}}).array();
+  });
+}
+
+Value where(Call& call) {
+  const Value chosen = map_values(call.value("condition"), [](const Value& element) {
+    return element.is_scalar() ? element : std::make_shared<Formula>(truth_of(element));
+  });
+  const Value difference = apply(Operation::subtract, call.value("a"), call.value("b"));
+  return apply(Operation::add, call.value("b"), apply(Operation::multiply, chosen, difference));
+}
+
+const std::vector<Builtin> overloads{
+    {"sum(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::add); }},
+    {"mean(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::add, true); }},
+    {"prod(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::multiply); }},
+    {"min(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::minimum); }},
+    {"max(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::maximum); }},
+    {"all(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::logical_and); }},
+    {"any(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::logical_or); }},
+    {"abs(x)", "", [](Call& call) { return each(call, Op::abs, "abs"); }},
+    {"sqrt(x)", "", [](Call& call) { return each(call, Op::sqrt, "sqrt"); }},
+    {"exp(x)", "", [](Call& call) { return each(call, Op::exp, "exp"); }},
+    {"log(x)", "", [](Call& call) { return each(call, Op::log, "log"); }},
+    {"minimum(a, b)", "", [](Call& call) { return pairwise(call, Operation::minimum); }},
+    {"maximum(a, b)", "", [](Call& call) { return pairwise(call, Operation::maximum); }},
+    {"dot(a, b)", "",
+     [](Call& call) {
+       return apply(syntax::Operator::matrix_multiply, call.value("a"), call.value("b"), call.context());
+     }},
+    {"outer(a, b)", "", outer},
+    {"diag(x, k = ...)", "", diagonal},
+    {"where(condition, a, b)", "", where},
+};
+
+}  // namespace
+
+const Function* overload_for_units(std::string_view name) {
+  static const std::vector<Function> functions(overloads.begin(), overloads.end());
+  const auto found = std::ranges::find(functions, name, &Function::name);
+  return found == functions.end() ? nullptr : &*found;
+}
+
+}  // namespace nnp::script

@@ -1,0 +1,41 @@
+#include "tools/nnp/command.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace nnp::tool {
+
+void SessionFlags::add_to(std::vector<Option>& options, bool has_script) {
+  if (has_script) options.push_back({"--set", "NAME=VALUE, in place of a param's default", &settings});
+  options.push_back({"--seed", "The seed of all random numbers; it wins over seed(n)", &seed});
+  options.push_back({"--threads", "How many threads to use; by default one for each core", &threads});
+  options.push_back({"--backend", "Whether kernels are interpreted or compiled", &backend, {"auto", "interp", "jit"}});
+  options.push_back(
+      {"--dump", "Print a stage of compilation on standard error", &dumps, {"model", "kernel", "llvm", "asm"}});
+}
+
+script::SessionOptions SessionFlags::session_options() const {
+  const auto dumps_stage = [&](const char* stage) { return std::ranges::find(dumps, stage) != dumps.end(); };
+  if (threads == 0) throw script::UsageError("--threads must be at least 1");
+  script::SessionOptions options;
+  options.context = {
+      .backend = backend == "jit"      ? Backend::jit
+                 : backend == "interp" ? Backend::interpreter
+                                       : Backend::automatic,
+      .threads = static_cast<int>(std::min<std::uint64_t>(threads.value_or(0), std::numeric_limits<int>::max())),
+      .show_progress = isatty(STDERR_FILENO) != 0,
+      .dumps = {dumps_stage("model"), dumps_stage("kernel"), dumps_stage("llvm"), dumps_stage("asm")}};
+  options.seed = seed;
+  options.writes_to_terminal = isatty(STDOUT_FILENO) != 0;
+  for (const std::string& setting : settings) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      throw script::UsageError(text("--set needs NAME=VALUE, but it is given `{}`", setting));
+    options.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+  return options;
+}
+
+}  // namespace nnp::tool

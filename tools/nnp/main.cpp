@@ -1,0 +1,129 @@
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+
+#include "compiler/diagnostics/render.h"
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/base/interrupt.h"
+#include "tools/nnp/command.h"
+
+namespace nnp::tool {
+namespace {
+
+enum ExitStatus { success = 0, fault = 1, wrong_usage = 2, interrupted = 130 };
+
+// The usual 8 MB would run out before the limit on recursion is reached.
+constexpr rlim_t stack_bytes = 96 << 20;
+
+std::vector<Command> all_commands() {
+  return {
+      run_command(),
+      check_command(),
+  };
+}
+
+void enlarge_stack() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_STACK, &limit) != 0) return;
+  limit.rlim_cur = std::min(stack_bytes, limit.rlim_max);
+  setrlimit(RLIMIT_STACK, &limit);
+}
+
+// Without SA_RESTART, so that Ctrl-C also ends a wait for input.
+void catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { request_interrupt(); };
+  sigaction(SIGINT, &action, nullptr);
+}
+
+template <typename Number>
+void store(std::optional<Number>* target, const std::string& names, const std::string& given) {
+  Number number{};
+  const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), number);
+  if (error != std::errc{} || end != given.data() + given.size()) {
+    throw script::UsageError(text("{} needs {}, but it is given `{}`", names,
+                                  std::is_integral_v<Number> ? "a whole number of 0 or more" : "a number", given));
+  }
+  *target = number;
+}
+void store(std::string* target, const std::string&, const std::string& given) { *target = given; }
+void store(std::vector<std::string>* target, const std::string&, const std::string& given) { target->push_back(given); }
+void store(bool* target, const std::string&, const std::string&) { *target = true; }
+
+void add_option(CLI::App& app, const Option& option) {
+  const auto take = [&option](const CLI::results_t& results) {
+    for (const std::string& given : results) {
+      std::visit([&](auto* target) { store(target, option.names, given); }, option.target);
+    }
+    return true;
+  };
+  CLI::Option* added = app.add_option(option.names, take, option.help);
+  if (std::holds_alternative<bool*>(option.target)) added->expected(0);
+  if (std::holds_alternative<std::vector<std::string>*>(option.target)) added->take_all();
+  if (option.is_required || !option.names.starts_with('-')) added->required();
+  if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+}
+
+void refuse_unknown_command(const std::string& word, const std::vector<Command>& commands) {
+  std::vector<std::string> names;
+  for (const Command& command : commands) names.push_back(command.name);
+  if (word.starts_with('-') || std::ranges::find(names, word) != names.end()) return;
+  throw script::UsageError(
+      text("`{}` is not a command{}", word,
+           word.ends_with(".nnp") ? text("; did you mean `nnp run {}`?", word) : suggest_choice(word, names)));
+}
+
+// A command without a name is what `nnp` alone does.
+int dispatch(int count, char** words) {
+  CLI::App app("A language for McCulloch-Pitts circuits, Hopfield memories and Boltzmann machines", "nnp");
+  app.set_version_flag("--version", "nnp " NNP_VERSION);
+  app.require_subcommand(0, 1);
+  const std::vector<Command> commands = all_commands();
+  for (const Command& command : commands) {
+    CLI::App& parser = command.name.empty() ? app : *app.add_subcommand(command.name, command.summary);
+    for (const Option& option : command.options) add_option(parser, option);
+  }
+  if (count > 1) refuse_unknown_command(words[1], commands);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw script::UsageError(text("{}; see `nnp --help`", error.what()));
+  }
+  const std::string chosen = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name();
+  const auto command = std::ranges::find(commands, chosen, &Command::name);
+  if (command == commands.end()) throw script::UsageError("a command is needed; see `nnp --help`");
+  return command->run();
+}
+
+int report(const Error& error, ExitStatus status) {
+  // A read that Ctrl-C cut short fails as well, and that is not the file's fault.
+  std::fputs(interrupt_requested() ? "interrupted\n" : render(error).c_str(), stderr);
+  return interrupt_requested() ? interrupted : status;
+}
+
+}  // namespace
+}  // namespace nnp::tool
+
+int main(int count, char** words) {
+  using namespace nnp;
+  using namespace nnp::tool;
+  enlarge_stack();
+  catch_interrupts();
+  try {
+    return dispatch(count, words);
+  } catch (const script::UsageError& error) {
+    return report(error, wrong_usage);
+  } catch (const Error& error) {
+    return report(error, fault);
+  } catch (const Interrupted&) {
+    return report(Error("interrupted"), interrupted);
+  } catch (const std::bad_alloc&) {
+    return report(Error("there is not enough memory for this"), fault);
+  } catch (const std::exception& error) {
+    return report(Error(text("nnp itself is at fault here; please report this: {}", error.what())), fault);
+  }
+}
