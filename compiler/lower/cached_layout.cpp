@@ -2,10 +2,6 @@
 // and one that changes adds its row of weights to the fields. It suits dense networks, where changes are
 // rare beside connections, and random orders.
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
-
 #include "compiler/diagnostics/error.h"
 #include "compiler/lower/layout.h"
 #include "compiler/lower/rules.h"
@@ -152,14 +148,7 @@ class CachedLayout final : public Layout {
 // Adding a large weight to a floating-point field and taking it away again would wipe out a tiny one.
 bool fields_stay_accurate(const Problem& problem) {
   if (problem.step) return true;
-  double least = std::numeric_limits<double>::infinity();
-  double most = 0;
-  const auto include = [&](double value) {
-    if (value != 0) least = std::min(least, std::abs(value));
-    most = std::max(most, std::abs(value));
-  };
-  for (const double bias : problem.network.biases) include(bias);
-  for_each_connection(problem.network, [&](model::Row, model::Row, double weight) { include(weight); });
+  const auto [least, most] = problem.magnitudes();
   return most < 1e12 * least;
 }
 

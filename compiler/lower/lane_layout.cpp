@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/lower/layout.h"
@@ -19,9 +20,19 @@ std::vector<std::uint32_t> degrees_of(const model::Adjacency& adjacency) {
   return degrees;
 }
 
+// Real weights are summed in f32 first, which is twice as quick, and again in f64 only on a close call.
+// That needs numbers well inside the range of f32.
+constexpr double smallest_rough = 1e-30;
+
+bool suits_rough_sums(const Problem& problem) {
+  if (problem.step || !problem.network.is_two_valued()) return false;
+  const double largest = problem.magnitudes().most;
+  return 1e-15 < largest && largest < 1e15;
+}
+
 class LaneLayout final : public Layout {
  public:
-  LaneLayout(const Stage& stage, int lanes)
+  LaneLayout(const Stage& stage, int lanes, Element feature)
       : stage_(stage),
         lanes_(lanes),
         lists_(degrees_of(stage.problem.adjacency()), 4),
@@ -29,11 +40,11 @@ class LaneLayout final : public Layout {
     const Problem& problem = stage.problem;
     kernel::Builder& builder = stage.builder;
     const std::size_t features = std::size_t{problem.network.row_count()} * lanes;
-    state_ = builder.scratch("state", problem.field, features);
-    if (problem.repertoire.has(Order::synchronously)) next_ = builder.scratch("next", problem.field, features);
+    state_ = builder.scratch("state", feature, features);
+    if (problem.repertoire.has(Order::synchronously)) next_ = builder.scratch("next", feature, features);
     if (problem.plan.clamps) free_ = builder.scratch("free", Element::u8, features);
     if (problem.repertoire.stable_depth > 0) active_ = builder.scratch("active", Element::u8, lanes);
-    prefetches_ = wants_prefetch(static_cast<double>(features * size_of(problem.field)));
+    prefetches_ = wants_prefetch(static_cast<double>(features * size_of(feature)));
     describe_weights();
   }
 
@@ -53,8 +64,14 @@ class LaneLayout final : public Layout {
         if (active_) features = select(active_->load(0, lanes_) > 0, features, read(row, {}));
         destination.store(row * lanes_, features);
       };
-      rules.update(unit,
-                   {lanes_, [&](Value row) { return field(row); }, [&](Value row) { return read(row, {}); }, assign});
+      UnitAccess access{lanes_, [&](Value row) { return field(row, weights_, biases_); },
+                        [&](Value row) { return read(row, {}); }, assign};
+      if (rough_) {
+        access.rough_field = [&](Value row) {
+          return RoughField{field(row, rough_->weights, rough_->biases), rough_->margins.load(row)};
+        };
+      }
+      rules.update(unit, access);
     });
     if (kind.order != Order::synchronously) return;
     stage_.for_each_range(target, [&](Value begin, Value end) {
@@ -64,6 +81,12 @@ class LaneLayout final : public Layout {
   }
 
  private:
+  struct RoughTables {
+    Buffer weights;
+    Buffer biases;
+    Buffer margins;
+  };
+
   void describe_weights() {
     const Problem& problem = stage_.problem;
     const model::Adjacency& adjacency = problem.adjacency();
@@ -81,23 +104,40 @@ class LaneLayout final : public Layout {
     neighbours_ = stage_.builder.table("neighbours", std::move(places));
     weights_ = table_as(stage_.builder, "weights", problem.field, weights);
     biases_ = table_as(stage_.builder, "biases", problem.field, biases);
+    if (state_.element != problem.field) describe_rough_weights(weights, biases);
   }
 
-  Value field(Value row) const {
+  // Rounding a weight and adding it each err by at most 2^-24 of the largest possible sum.
+  void describe_rough_weights(std::vector<double>& weights, std::vector<double>& biases) {
+    std::vector<double> margins(biases.size());
+    for (model::Row row = 0; row < biases.size(); ++row) {
+      double bound = std::abs(biases[row]);
+      for (std::size_t entry = lists_.start(row); entry < lists_.start(row + 1); ++entry) bound += std::abs(weights[entry]);
+      const auto terms = static_cast<double>(lists_.start(row + 1) - lists_.start(row) + 8);
+      margins[row] = bound == 0 ? 0 : terms * (0x1p-23 * bound + smallest_rough);
+    }
+    const auto rough_table = [&](const char* name, std::vector<double>& numbers) {
+      std::ranges::replace_if(numbers, [](double number) { return std::abs(number) < smallest_rough; }, 0);
+      return table_as(stage_.builder, name, Element::f32, numbers);
+    };
+    rough_ = {rough_table("rough_weights", weights), rough_table("rough_biases", biases), rough_table("margins", margins)};
+  }
+
+  Value field(Value row, const Buffer& weights, const Buffer& biases) const {
     const bool products_are_exact = !stage_.problem.network.has_domain(model::Domain::gaussian);
-    const Variable sum = stage_.builder.variable(stage_.builder.constant(state_.element, 0, lanes_));
+    const Variable sum = stage_.builder.variable(stage_.builder.constant(weights.element, 0, lanes_));
     lists_.for_each_group(row, [&](Value first, int count) {
       Value total = sum.get();
       for (int entry = 0; entry < count; ++entry) {
         if (prefetches_) prefetch(as_index(neighbours_.load(first + (entry + PaddedLists::lookahead))));
-        const Value features = state_.load(neighbours_.load(first + entry), lanes_);
-        const Value weight = weights_.load(first + entry);
+        const Value features = convert(state_.load(neighbours_.load(first + entry), lanes_), weights.element);
+        const Value weight = weights.load(first + entry);
         total = products_are_exact ? add_exact_product(total, features, weight) : total + features * weight;
       }
       sum.set(total);
     });
     // Last, so that a small bias survives weights that cancel.
-    return sum.get() + biases_.load(row);
+    return sum.get() + biases.load(row);
   }
 
   void prefetch(Value place) const {
@@ -114,6 +154,7 @@ class LaneLayout final : public Layout {
   Buffer neighbours_;
   Buffer weights_;
   Buffer biases_;
+  std::optional<RoughTables> rough_;
   std::optional<Buffer> next_;
   std::optional<Buffer> free_;
   std::optional<Buffer> active_;
@@ -126,7 +167,8 @@ std::optional<Offer> offer_lanes(const Problem& problem) {
   const std::size_t chains = problem.repertoire.has(Order::randomly) ? 1 : problem.plan.chains;
   const int lanes =
       static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, problem.field == Element::i16 ? 32 : 16)));
-  const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(problem.field)) / 32);
+  const Element feature = lanes > 4 && suits_rough_sums(problem) ? Element::f32 : problem.field;
+  const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(feature)) / 32);
   const double rule = problem.repertoire.has_stochastic_rule() ? 14 + 1.6 * lanes : 6 + vectors;
   return Offer{.name = "lanes",
                .description = lanes == 1
@@ -134,9 +176,9 @@ std::optional<Offer> offer_lanes(const Problem& problem) {
                                          problem.arithmetic_name())
                                   : text("{} chains in vector lanes, with {} fields", lanes, problem.arithmetic_name()),
                .lanes = lanes,
-               .feature = problem.field,
+               .feature = feature,
                .cycles = problem.blocks_of(lanes) * (rule + (problem.mean_degree + 2) * (0.7 + 0.8 * vectors)),
-               .make = [lanes](const Stage& stage) { return std::make_unique<LaneLayout>(stage, lanes); }};
+               .make = [=](const Stage& stage) { return std::make_unique<LaneLayout>(stage, lanes, feature); }};
 }
 
 }  // namespace nnp::lower

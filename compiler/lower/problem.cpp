@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "compiler/diagnostics/error.h"
 
@@ -35,6 +36,16 @@ Problem::Problem(const model::Network& given_network, const Repertoire& given_re
 const model::Adjacency& Problem::adjacency() const {
   if (!adjacency_) adjacency_ = model::adjacency_of(network);
   return *adjacency_;
+}
+
+Problem::Magnitudes Problem::magnitudes() const {
+  Magnitudes found{std::numeric_limits<double>::infinity(), 0};
+  const auto include = [&](double number) {
+    if (number != 0) found = {std::min(found.least, std::abs(number)), std::max(found.most, std::abs(number))};
+  };
+  for (const double bias : network.biases) include(bias);
+  for_each_connection(network, [&](model::Row, model::Row, double strength) { include(strength); });
+  return found;
 }
 
 double Problem::blocks_of(int chains) const {

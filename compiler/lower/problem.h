@@ -33,6 +33,12 @@ class Problem {
   double held(double number) const { return step ? step->in_steps(number) : number; }
   // Made on first use, as a dense network is better off without it.
   const model::Adjacency& adjacency() const;
+  // Of the weights and biases that are not zero.
+  struct Magnitudes {
+    double least;
+    double most;
+  };
+  Magnitudes magnitudes() const;
   // How many blocks of that many chains the plan needs.
   double blocks_of(int chains) const;
   // "16-bit integer", for describing a kernel.

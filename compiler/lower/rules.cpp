@@ -18,12 +18,10 @@ Rules::Rules(const Stage& stage, Rule rule, Value beta, int lanes, std::optional
       rule_(rule),
       beta_(stage.chain_coldness ? beta * stage.chain_coldness->load(0, lanes) : beta),
       reference_biases_(is_stochastic(rule) ? reference_biases : std::nullopt) {
-  if (const auto& step = stage.problem.step; step && is_stochastic(rule)) {
-    // Kept finite as an f32, so that a field of zero stays zero.
-    scale_ = min(beta_ * stage.builder.parameter("step", step->step), 1e30);
-  } else {
-    scale_ = beta_;
-  }
+  // Scales are kept finite, so that a field of zero stays zero.
+  const auto& step = stage.problem.step;
+  scale_ = min(beta_ * stage.builder.parameter("step", step ? step->step : 1.0), std::numeric_limits<double>::max());
+  narrow_scale_ = convert(min(scale_, std::numeric_limits<float>::max()), Element::f32);
 }
 
 Value Rules::noise(int lanes) const {
@@ -38,7 +36,7 @@ Value Rules::load_reference(Value row, int lanes) const {
 // The field over the temperature.
 Value Rules::drive(Value field, Value reference, Element element) const {
   const Element working = reference_biases_ || field.element() == Element::f64 ? Element::f64 : element;
-  const Value scaled = convert(field, working) * convert(scale_, working);
+  const Value scaled = convert(field, working) * (working == Element::f32 ? narrow_scale_ : scale_);
   return convert(reference_biases_ ? scaled + reference * (1 - beta_) : scaled, element);
 }
 
@@ -50,20 +48,31 @@ Value Rules::next_value(Value field, Value old, Value off, Value reference, Valu
   // How much lower the energy is with the unit on, over the temperature.
   const Value gain = drive(field, reference, Element::f32) * convert(1 - off, Element::f32);
   if (rule_ == Rule::gibbs) return select(gain > noise, 1, off);
-  const Value rise = gain * convert(select(is_on, 1, stage_.builder.constant(old.element(), -1)), Element::f32);
-  return select(rise <= noise, select(is_on, off, 1), old);
+  // -1 and 1 are their own signs, and 0 and 1 are a doubling away.
+  const Value sign = stage_.problem.network.has_domain(model::Domain::binary) ? (old - off) * (2 + off) - 1 : old;
+  const Value rise = gain * convert(sign, Element::f32);
+  return select(rise <= noise, 1 + off - old, old);
 }
 
 void Rules::update(Value unit, const UnitAccess& access) const {
   const Value row = stage_.first_row(unit);
-  const auto update_two_valued = [&] {
-    const Value drawn = access.noise ? access.noise() : noise(access.lanes);
-    const Value field = access.field(row);
-    const Value off = stage_.off_value(row, field.element());
-    access.assign(row, next_value(field, access.feature(row), off, load_reference(row), drawn));
+  stage_.by_domain(unit, {[&] { update_two_valued(row, access); }, [&] { update_categorical(unit, access); },
+                          [&] { update_gaussian(row, access); }});
+}
+
+void Rules::update_two_valued(Value row, const UnitAccess& access) const {
+  const Value drawn = access.noise ? access.noise() : noise(access.lanes);
+  const Value old = access.feature(row);
+  const auto next_at = [&](Value field) {
+    return next_value(field, old, stage_.off_value(row, old.element()), load_reference(row), drawn);
   };
-  stage_.by_domain(
-      unit, {update_two_valued, [&] { update_categorical(unit, access); }, [&] { update_gaussian(row, access); }});
+  if (!access.rough_field) return access.assign(row, next_at(access.field(row)));
+
+  // Under every rule a larger field can only favour being on, so ends that agree settle all between them.
+  const auto [estimate, margin] = access.rough_field(row);
+  const Variable next = stage_.builder.variable(next_at(estimate - margin));
+  stage_.builder.seldom(any(next.get() < next_at(estimate + margin)), [&] { next.set(next_at(access.field(row))); });
+  access.assign(row, next.get());
 }
 
 // Every rule takes the row of highest score, and the first of those that tie.

@@ -7,13 +7,21 @@
 
 namespace nnp::lower {
 
-// How a layout lets a rule see and change one unit. Values have the problem's field element.
+// A field to within a margin, as f32.
+struct RoughField {
+  Value estimate;
+  Value margin;
+};
+
+// How a layout lets a rule see and change one unit.
 struct UnitAccess {
   int lanes = 1;
   std::function<Value(Value row)> field;
   std::function<Value(Value row)> feature;
   std::function<void(Value row, Value feature)> assign;
   std::function<Value()> noise;  // stands in for Rules::noise, if given
+  // If given, `field` is asked for only when the rough one leaves a two-valued unit's fate in doubt.
+  std::function<RoughField(Value row)> rough_field;
 };
 
 // The four rules, for every domain. A stochastic rule compares the field with noise that does not depend
@@ -33,6 +41,7 @@ class Rules {
 
  private:
   Value drive(Value field, Value reference, Element element) const;
+  void update_two_valued(Value row, const UnitAccess& access) const;
   void update_categorical(Value unit, const UnitAccess& access) const;
   void update_gaussian(Value row, const UnitAccess& access) const;
 
@@ -40,6 +49,7 @@ class Rules {
   model::Rule rule_;
   Value beta_;
   Value scale_;  // turns a field, as it is held, into the field over the temperature
+  Value narrow_scale_;
   std::optional<Buffer> reference_biases_;
 };
 
