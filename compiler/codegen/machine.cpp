@@ -1,6 +1,7 @@
 #include "compiler/codegen/machine.h"
 
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -22,8 +23,7 @@ namespace {
 
 // Kernels arrive vectorised and unrolled, so most of LLVM's usual pipeline would only cost time.
 constexpr const char* passes =
-    "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm,indvars),instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+    "function(sroa,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,adce,simplifycfg)";
 
 void register_targets() {
   LLVMInitializeX86TargetInfo();
@@ -71,6 +71,11 @@ Machine::Machine(const std::string& triple_name, const std::string& cpu) {
 }
 
 Machine::~Machine() = default;
+
+std::string Machine::identity() const {
+  return text("{} {} {} {} {}", NNP_CODEGEN_DIGEST, LLVM_VERSION_STRING, target_->getTargetTriple().str(),
+              target_->getTargetCPU().str(), target_->getTargetFeatureString().str());
+}
 
 std::string Machine::compile(const kernel::Program& program, const std::string& symbol, Output output) const {
   llvm::LLVMContext context;

@@ -22,6 +22,8 @@ class Machine {
   ~Machine();
 
   const llvm::TargetMachine& target() const { return *target_; }
+  // Machines with the same identity make the same code from a program.
+  std::string identity() const;
 
   // The program alone, as `void SYMBOL(void* const* buffers)`.
   std::string compile(const kernel::Program& program, const std::string& symbol, Output output) const;

@@ -19,7 +19,8 @@ Value mix(Value value) {
 
 // The low 31 bits as a number above 0 and up to 1/2, which leaves the sign bit to choose a tail.
 Value lower_half(Value bits) {
-  return add_exact_product(bits.builder->constant(Element::f32, 0x1p-33), convert(bits & 0x7fffffff, Element::f32), 0x1p-32);
+  return add_exact_product(bits.builder->constant(Element::f32, 0x1p-33), convert(bits & 0x7fffffff, Element::f32),
+                           0x1p-32);
 }
 
 // Negated where `bits` has its sign set.

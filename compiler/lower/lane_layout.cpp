@@ -112,7 +112,8 @@ class LaneLayout final : public Layout {
     std::vector<double> margins(biases.size());
     for (model::Row row = 0; row < biases.size(); ++row) {
       double bound = std::abs(biases[row]);
-      for (std::size_t entry = lists_.start(row); entry < lists_.start(row + 1); ++entry) bound += std::abs(weights[entry]);
+      for (std::size_t entry = lists_.start(row); entry < lists_.start(row + 1); ++entry)
+        bound += std::abs(weights[entry]);
       const auto terms = static_cast<double>(lists_.start(row + 1) - lists_.start(row) + 8);
       margins[row] = bound == 0 ? 0 : terms * (0x1p-23 * bound + smallest_rough);
     }
@@ -120,7 +121,8 @@ class LaneLayout final : public Layout {
       std::ranges::replace_if(numbers, [](double number) { return std::abs(number) < smallest_rough; }, 0);
       return table_as(stage_.builder, name, Element::f32, numbers);
     };
-    rough_ = {rough_table("rough_weights", weights), rough_table("rough_biases", biases), rough_table("margins", margins)};
+    rough_ = {rough_table("rough_weights", weights), rough_table("rough_biases", biases),
+              rough_table("margins", margins)};
   }
 
   Value field(Value row, const Buffer& weights, const Buffer& biases) const {

@@ -17,16 +17,18 @@ namespace nnp {
 namespace {
 
 constexpr double seconds_to_interpret_an_instruction = 5e-9;
+constexpr double seconds_to_load = 3e-3;
 constexpr std::size_t cache_line = 64;
 
 double seconds_to_compile(const kernel::Program& program) {
-  return 5e-3 + 25e-6 * static_cast<double>(program.instructions.size());
+  return seconds_to_load + 45e-6 * static_cast<double>(program.instructions.size());
 }
 
 // What all programs of one structure share.
 struct Code {
   std::once_flag compiled;
   std::once_flag dumped;
+  std::atomic<bool> sought_on_disk = false;
   std::atomic<jit::Entry> entry = nullptr;
   std::atomic<double> seconds_interpreted = 0;
 };
@@ -53,10 +55,16 @@ void dump(const kernel::Program& program, const Dumps& dumps) {
 struct Executable::Shared {
   Shared(kernel::Program given, Backend chosen) : program(std::move(given)), backend(chosen) {}
 
+  bool has_earned_compiling() {
+    const double spent = code.seconds_interpreted;
+    if (spent > seconds_to_compile(program)) return true;
+    return spent > seconds_to_load && !code.sought_on_disk.exchange(true) && jit::is_cached(program);
+  }
+
   // Null while the program is to be interpreted.
   jit::Entry entry() {
     if (backend == Backend::interpreter) return nullptr;
-    if (backend == Backend::jit || code.seconds_interpreted > seconds_to_compile(program)) {
+    if (backend == Backend::jit || has_earned_compiling()) {
       std::call_once(code.compiled, [&] { code.entry = jit::compile(program); });
     }
     return code.entry;

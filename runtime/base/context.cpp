@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 namespace nnp {
 namespace {
@@ -20,24 +21,24 @@ std::size_t worker_count(const Context& context) {
 
 void parallel_for(const Context& context, std::size_t count,
                   const std::function<void(std::size_t, std::size_t)>& task) {
-  const std::size_t workers = count < 2 || inside_task ? 1 : std::min(count, worker_count(context));
-  if (workers == 1) {
-    for (std::size_t index = 0; index < count; ++index) task(index, 0);
-    return;
-  }
+  if (count == 1) return task(0, 0);
+  const std::size_t workers = inside_task ? 1 : std::min(count, worker_count(context));
   std::atomic<std::size_t> next = 0;
   const auto work = [&](std::size_t worker) {
-    inside_task = true;
+    const bool was_inside = std::exchange(inside_task, true);
     try {
       for (std::size_t index = next++; index < count; index = next++) task(index, worker);
     } catch (...) {
-      inside_task = false;
+      inside_task = was_inside;
       next = count;
       throw;
     }
-    inside_task = false;
+    inside_task = was_inside;
   };
+  if (workers <= 1) return work(0);
   tbb::parallel_for(std::size_t{0}, workers, work, tbb::static_partitioner{});
 }
+
+bool inside_parallel_task() { return inside_task; }
 
 }  // namespace nnp

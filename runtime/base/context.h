@@ -31,4 +31,7 @@ std::size_t worker_count(const Context& context);
 void parallel_for(const Context& context, std::size_t count,
                   const std::function<void(std::size_t index, std::size_t worker)>& task);
 
+// Whether the caller is one of several tasks of a parallel_for.
+bool inside_parallel_task();
+
 }  // namespace nnp

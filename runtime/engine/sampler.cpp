@@ -11,6 +11,7 @@
 #include "runtime/backend/executable.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
+#include "runtime/base/ranks.h"
 
 namespace nnp::engine {
 namespace {
@@ -51,6 +52,12 @@ class StateBuffer {
   void bind(Instance& instance, std::string_view name) const {
     if (element_ == Element::i8) return instance.bind_bytes(name, element_, bytes_.data(), bytes_.size());
     instance.bind(name, std::span(doubles_));
+  }
+
+  void exchange(const Share& share, std::size_t chains_per_task) {
+    const std::size_t per_task = chains_per_task * element_count(std::span(shape_).subspan(1));
+    share.exchange(bytes_, per_task);
+    share.exchange(doubles_, per_task);
   }
 
   Array release() {
@@ -129,7 +136,8 @@ Draws Sampler::run(const model::Schedule& schedule, const RunInputs& inputs) {
   const std::size_t units = parts.units;
   assert(parts.plan.clamps || !inputs.clamp);
   const lower::Tape tape = lower::write_tape(schedule, parts.repertoire, units);
-  const double work = tape.work * static_cast<double>(parts.blocks());
+  const Share share(parts.blocks());
+  const double work = tape.work * static_cast<double>(share.own_count());
   const double cycles_per_visit = std::max(parts.kernel.cycles_per_visit, 1.0);
   if (!parts.executable) {
     parts.executable.emplace(std::move(parts.kernel.program), parts.context,
@@ -145,7 +153,7 @@ Draws Sampler::run(const model::Schedule& schedule, const RunInputs& inputs) {
   std::vector<std::uint32_t> periods(tape.finds_periods ? chains : 0);
 
   Progress progress(parts.context, "sampling", work);
-  parallel_for(parts.context, parts.blocks(), [&](std::size_t block, std::size_t worker) {
+  share.run(parts.context, [&](std::size_t block, std::size_t worker) {
     if (!parts.instances[worker]) parts.instances[worker].emplace(*parts.executable);
     Instance& instance = *parts.instances[worker];
     std::array<std::int64_t, static_cast<std::size_t>(Control::size)> control{};
@@ -184,6 +192,12 @@ Draws Sampler::run(const model::Schedule& schedule, const RunInputs& inputs) {
       progress.advance(done);
     } while (field(Control::position) >= 0);
   });
+
+  const std::size_t block_chains = parts.kernel.chains_per_block;
+  records.exchange(share, block_chains);
+  final_states.exchange(share, block_chains);
+  share.exchange(numbers.values, block_chains * numbers.per_chain);
+  share.exchange(periods, block_chains);
 
   Draws draws{
       .final_states = final_states.release(), .numbers = numbers.by_name(tape, chains), .periods = std::move(periods)};

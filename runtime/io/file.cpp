@@ -17,6 +17,7 @@
 
 #include "runtime/base/array.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/base/ranks.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
@@ -184,6 +185,10 @@ File read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
+  do_once([&] { write_local_file(path, bytes); });
+}
+
+void write_local_file(const std::string& path, std::string_view bytes) {
   check_path(path);
   if (names_gzip(path)) return write_plain(path, gzipped(bytes));
   write_plain(path, bytes);

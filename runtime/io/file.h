@@ -39,6 +39,8 @@ File read_file(const std::string& path);
 
 // Whatever goes wrong, the path holds either its old contents or all of the new. A path that ends in .gz is gzipped.
 void write_file(const std::string& path, std::string_view bytes);
+// The same, but by this process even when it is not the first of several ranks.
+void write_local_file(const std::string& path, std::string_view bytes);
 
 // In lower case, without the dot, and before any .gz.
 std::string extension_of(const std::string& path);

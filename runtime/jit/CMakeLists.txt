@@ -1,1 +1,1 @@
-nnp_library(jit USES codegen LINKS nnp_llvm)
+nnp_library(jit USES codegen io LINKS nnp_llvm)

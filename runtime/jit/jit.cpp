@@ -8,6 +8,7 @@
 
 #include "compiler/codegen/machine.h"
 #include "compiler/diagnostics/error.h"
+#include "runtime/jit/disk_cache.h"
 
 // ORC is reached through its C interface, as the C++ one takes thirteen seconds to compile.
 namespace nnp::jit {
@@ -19,26 +20,21 @@ void check(LLVMErrorRef error) {
   throw Error("compiled code could not be loaded on this machine").with_note("`--backend interp` runs without it");
 }
 
-class Linker {
- public:
-  Linker() { check(LLVMOrcCreateLLJIT(&orc_, nullptr)); }
+const codegen::Machine& host() {
+  static const codegen::Machine machine;
+  return machine;
+}
 
-  Entry add(const kernel::Program& program) {
-    const std::string symbol = text("nnp_{}_{}", program.name, kernels_++);
-    const std::string object = machine_.compile(program, symbol, codegen::Output::object);
-    LLVMMemoryBufferRef buffer =
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), symbol.c_str());
-    check(LLVMOrcLLJITAddObjectFile(orc_, LLVMOrcLLJITGetMainJITDylib(orc_), buffer));
-    LLVMOrcExecutorAddress address = 0;
-    check(LLVMOrcLLJITLookup(orc_, &address, symbol.c_str()));
-    return std::bit_cast<Entry>(address);
-  }
+std::string symbol_of(const kernel::Program& program) {
+  return "nnp_" + digest_of(host().identity() + structure_key(program));
+}
 
- private:
-  codegen::Machine machine_;  // first, as it registers the target that ORC looks for
-  LLVMOrcLLJITRef orc_ = nullptr;
-  int kernels_ = 0;
-};
+// Never destroyed: taking ORC apart at exit would only cost time.
+LLVMOrcLLJITRef make_orc() {
+  LLVMOrcLLJITRef orc = nullptr;
+  check(LLVMOrcCreateLLJIT(&orc, nullptr));
+  return orc;
+}
 
 template <typename T>
 void append_bytes(std::string& key, const T& value) {
@@ -64,9 +60,21 @@ std::string structure_key(const kernel::Program& program) {
 Entry compile(const kernel::Program& program) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  // Never destroyed: taking ORC apart at exit would only cost time.
-  static Linker& linker = *new Linker;
-  return linker.add(program);
+  const std::string symbol = symbol_of(program);
+  std::optional<std::string> object = read_cached(symbol);
+  if (!object) {
+    object = host().compile(program, symbol, codegen::Output::object);
+    write_cached(symbol, *object);
+  }
+
+  static LLVMOrcLLJITRef orc = make_orc();
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(object->data(), object->size(), "kernel");
+  check(LLVMOrcLLJITAddObjectFile(orc, LLVMOrcLLJITGetMainJITDylib(orc), buffer));
+  LLVMOrcExecutorAddress address = 0;
+  check(LLVMOrcLLJITLookup(orc, &address, symbol.c_str()));
+  return std::bit_cast<Entry>(address);
 }
+
+bool is_cached(const kernel::Program& program) { return read_cached(symbol_of(program)).has_value(); }
 
 }  // namespace nnp::jit

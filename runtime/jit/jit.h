@@ -11,7 +11,9 @@ using Entry = void (*)(void* const* buffers);
 // Programs with the same key have the same code.
 std::string structure_key(const kernel::Program& program);
 
-// Compiles for this machine. The code lives as long as the process. Safe from any thread.
+// Compiles for this machine, or loads from the cache on disk. The code lives as long as the process, so each
+// structure is asked for once. Both functions are safe from any thread.
 Entry compile(const kernel::Program& program);
+bool is_cached(const kernel::Program& program);
 
 }  // namespace nnp::jit
