@@ -45,20 +45,25 @@ void check_size(const File& file, double size) {
   if (size > max_size) file.fail("it holds more than {} GiB, which is the limit", max_size / 1024 / mebibyte);
 }
 
-void append_stream(File& file, gzFile stream) {
-  std::array<char, chunk_size> chunk;
-  int count = 0;
-  while ((count = gzread(stream, chunk.data(), chunk.size())) > 0) {
-    check_interrupt();
-    file.bytes.append(chunk.data(), count);
-    check_size(file, file.bytes.size());
-    if (!gzdirect(stream)) file.check_expansion(file.bytes.size(), gzoffset(stream));
-  }
+void check_stream(const File& file, gzFile stream) {
   int status = Z_OK;
   gzerror(stream, &status);
   if (status == Z_ERRNO) fail_with_errno("read", file.name);
   if (status == Z_BUF_ERROR) file.fail("the gzip data is cut off");
   if (status != Z_OK) file.fail("the gzip data is damaged");
+}
+
+void append_stream(File& file, gzFile stream) {
+  std::array<char, chunk_size> chunk;
+  while (true) {
+    const int count = gzread(stream, chunk.data(), chunk.size());
+    check_interrupt();
+    check_stream(file, stream);  // now, as the next read forgets that the data was cut off
+    if (count <= 0) return;
+    file.bytes.append(chunk.data(), count);
+    check_size(file, file.bytes.size());
+    if (!gzdirect(stream)) file.check_expansion(file.bytes.size(), gzoffset(stream));
+  }
 }
 
 std::string gzipped(std::string_view bytes) {
