@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(nnp VERSION 0.1.0 LANGUAGES C CXX)
 
 option(NNP_TESTS "Build the tests" ON)
+option(NNP_FUZZ "Build the fuzzer" OFF)
 option(NNP_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Libraries.cmake)
@@ -24,6 +25,7 @@ add_subdirectory(runtime/plot)
 add_subdirectory(runtime/inference)
 add_subdirectory(runtime/learning)
 add_subdirectory(runtime/search)
+add_subdirectory(runtime/recommendation)
 add_subdirectory(runtime/script)
 add_subdirectory(tools/nnp)
 

@@ -1,4 +1,4 @@
-nnp_library(script USES syntax array learning search plot)
+nnp_library(script USES syntax array learning recommendation search plot)
 
 file(GLOB library_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*.nnp)
 add_custom_command(

@@ -125,7 +125,8 @@ TEST(Npz, RefusesWhatIsDamaged) {
   EXPECT_EQ(std::get<Array>(read_npz(file(whole))[0].data).to_vector(), (Numbers{1, 2}));
   std::string flipped = whole;
   flipped[whole.find("NUMPY") + 130] ^= 1;
-  expect_faults(read_npz, {{whole.substr(0, whole.size() - 30), "cut off"}, {flipped, "member `a.npy`: its data is damaged"}});
+  expect_faults(read_npz,
+                {{whole.substr(0, whole.size() - 30), "cut off"}, {flipped, "member `a.npy`: its data is damaged"}});
 }
 
 TEST(Idx, IsBigEndian) {
@@ -135,16 +136,20 @@ TEST(Idx, IsBigEndian) {
   EXPECT_NE(bytes.palette(), nullptr);
   EXPECT_EQ(read_idx(file("\0\0\x0B\1\0\0\0\1\xFF\xFE"s))[0], -2);
   EXPECT_EQ(read_idx(file("\0\0\x0D\1\0\0\0\1\x3F\xC0\0\0"s))[0], 1.5);
-  expect_faults(read_idx, {{"\0\0\x08\1\0\0\0\2a"s, "cut off"}, {"\0\0\x08\2\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF"s, "the limit"}});
+  expect_faults(read_idx,
+                {{"\0\0\x08\1\0\0\0\2a"s, "cut off"}, {"\0\0\x08\2\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF"s, "the limit"}});
 }
 
 TEST(Pictures, DarkInkIsOn) {
   const Numbers ink = {1, 0, 0, 0, 1, 1};
-  for (const std::string& saved : {"P1\n# c\n3 2\n100\n0 1 1\n"s, "P4 3 2\n\x80\x60"s, "P2 3 2 9 0 9 9 9 0 0"s, "P5 3 2 255\n\0\xFF\xFF\xFF\0\0"s}) {
+  for (const std::string& saved : {"P1\n# c\n3 2\n100\n0 1 1\n"s, "P4 3 2\n\x80\x60"s, "P2 3 2 9 0 9 9 9 0 0"s,
+                                   "P5 3 2 255\n\0\xFF\xFF\xFF\0\0"s}) {
     EXPECT_EQ(read_netpbm(file(saved)).shape(), (Shape{2, 3}));
     EXPECT_EQ(read_netpbm(file(saved)).to_vector(), ink);
   }
-  expect_faults(read_netpbm, {{"P1 2 1\n1 2", "f:2: expected a pixel"}, {"P1 2 1\n1", "cut off"}, {"P1 1 1\n1\n1", "f:3: the file goes on"}});
+  expect_faults(
+      read_netpbm,
+      {{"P1 2 1\n1 2", "f:2: expected a pixel"}, {"P1 2 1\n1", "cut off"}, {"P1 1 1\n1\n1", "f:3: the file goes on"}});
 
   // Of its three pixels without ink, one is white and two are clear black.
   const File png = read_file(FIXTURES "/ink.png");
@@ -190,7 +195,9 @@ TEST(SavedNetwork, TheFirstVersionStillLoads) {
   EXPECT_EQ(loaded.offset, -2.5);
   EXPECT_TRUE(loaded.maximizes);
   Numbers connections;
-  for_each_connection(loaded, [&](double from, double to, double weight) { connections.insert(connections.end(), {from, to, weight}); });
+  for_each_connection(loaded, [&](double from, double to, double weight) {
+    connections.insert(connections.end(), {from, to, weight});
+  });
   EXPECT_EQ(connections, (Numbers{0, 2, 0, 1, 4, 0.3, 0, 5, 1, 0, 6, 2, 1, 5, 3, 1, 6, 4, 5, 6, -1}));
   EXPECT_EQ(loaded.higher_terms, expected.higher_terms);
   ASSERT_EQ(loaded.constraints.size(), 2);

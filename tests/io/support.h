@@ -29,7 +29,8 @@ struct Fault {
 };
 
 inline void expect_faults(const std::function<void(const io::File&)>& read, const std::vector<Fault>& faults) {
-  for (const Fault& fault : faults) EXPECT_TRUE(refuses([&] { read(file(fault.bytes)); }, fault.message)) << fault.bytes;
+  for (const Fault& fault : faults)
+    EXPECT_TRUE(refuses([&] { read(file(fault.bytes)); }, fault.message)) << fault.bytes;
 }
 
 }  // namespace nnp::testing

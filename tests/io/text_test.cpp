@@ -76,11 +76,15 @@ TEST(Csv, NamesTheLineOfAFault) {
                  {"1,2\n3,\"4\n5,6\n", "f:2: a quote opens here"},
                  {"1\t1,234\n2\t3\n", "f:1: the comma in `1,234` may mark"},
                  {"1;2,5\n1.234;3\n", "`1.234` on line 2 has a point"},
-                 {std::string("\xFF\xFE" "1\0,\0", 6), "not UTF-8"}});
+                 {std::string("\xFF\xFE"
+                              "1\0,\0",
+                              6),
+                  "not UTF-8"}});
 }
 
 TEST(Table, HoldsTextAndNumbers) {
-  const Members table = read_csv_table(file("name, age ,ok\n\"Lee, \"\"Bo\"\"\",31,TRUE\n\"a\r\nb\",4,false\nZoe\xCC\x88,5,true\nNA,6,true\n"));
+  const Members table = read_csv_table(
+      file("name, age ,ok\n\"Lee, \"\"Bo\"\"\",31,TRUE\n\"a\r\nb\",4,false\nZoe\xCC\x88,5,true\nNA,6,true\n"));
   ASSERT_EQ(table.size(), 3);
   EXPECT_EQ(strings(table[0]), (Strings{"Lee, \"Bo\"", "a\nb", "Zo\xC3\xAB", ""}));
   EXPECT_EQ(table[1].name, "age");
@@ -102,7 +106,8 @@ TEST(Table, KnowsDataFromAHeader) {
 }
 
 TEST(Table, TextStaysText) {
-  const Strings awkward = {"=1+1", "-2", "@a", "+x", "'=q", "'tis", "007", "NA", "true", "a,b", "a;b", "\"", " x ", "a\nb", " "};
+  const Strings awkward = {"=1+1", "-2",  "@a",  "+x", "'=q", "'tis", "007", "NA",
+                           "true", "a,b", "a;b", "\"", " x ", "a\nb", " "};
   for (const char separator : {',', '\t'}) {
     const std::string saved = encode_csv(Members{{"=name", Texts{{awkward.size()}, awkward}}}, separator);
     EXPECT_TRUE(saved.starts_with("'=name\n'=1+1\n'-2\n'@a\n'+x\n"));
@@ -115,7 +120,8 @@ TEST(Table, TextStaysText) {
 Numbers triples(const Ratings& ratings) {
   Numbers flat;
   for (const Rating& rating : ratings.entries) {
-    flat.insert(flat.end(), {std::get<double>((*ratings.users)[rating.user]), std::get<double>((*ratings.items)[rating.item]), rating.value});
+    flat.insert(flat.end(), {std::get<double>((*ratings.users)[rating.user]),
+                             std::get<double>((*ratings.items)[rating.item]), rating.value});
   }
   return flat;
 }
@@ -189,25 +195,27 @@ TEST(MatrixMarket, ArraysGoByColumn) {
 }
 
 TEST(Tsplib, ListsWeightsInNineWays) {
-  const std::pair<const char*, const char*> listings[] = {
-      {"FULL_MATRIX", "9 1 2 3 1 9 4 5\n2 4 9 6 3 5 6 9"},
-      {"UPPER_ROW", "1 2 3\n4 5\n6"},
-      {"LOWER_COL", "1 2 3 4 5 6"},
-      {"LOWER_ROW", "1 2 4 3 5 6"},
-      {"UPPER_COL", "1 2 4 3 5 6"},
-      {"UPPER_DIAG_ROW", "0 1 2 3 0 4 5 0 6 0"},
-      {"LOWER_DIAG_COL", "0 1 2 3 0 4 5 0 6 0"},
-      {"LOWER_DIAG_ROW", "0 1 0 2 4 0 3 5 6 0"},
-      {"UPPER_DIAG_COL", "0 1 0 2 4 0 3 5 6 0"}};
+  const std::pair<const char*, const char*> listings[] = {{"FULL_MATRIX", "9 1 2 3 1 9 4 5\n2 4 9 6 3 5 6 9"},
+                                                          {"UPPER_ROW", "1 2 3\n4 5\n6"},
+                                                          {"LOWER_COL", "1 2 3 4 5 6"},
+                                                          {"LOWER_ROW", "1 2 4 3 5 6"},
+                                                          {"UPPER_COL", "1 2 4 3 5 6"},
+                                                          {"UPPER_DIAG_ROW", "0 1 2 3 0 4 5 0 6 0"},
+                                                          {"LOWER_DIAG_COL", "0 1 2 3 0 4 5 0 6 0"},
+                                                          {"LOWER_DIAG_ROW", "0 1 0 2 4 0 3 5 6 0"},
+                                                          {"UPPER_DIAG_COL", "0 1 0 2 4 0 3 5 6 0"}};
   for (const auto& [name, weights] : listings) {
-    const std::string saved = text("DIMENSION : 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {}\nEDGE_WEIGHT_SECTION\n{}\nEOF\n", name, weights);
+    const std::string saved =
+        text("DIMENSION : 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {}\nEDGE_WEIGHT_SECTION\n{}\nEOF\n", name,
+             weights);
     EXPECT_EQ(read_tsplib(file(saved)).to_vector(), (Numbers{0, 1, 2, 3, 1, 0, 4, 5, 2, 4, 0, 6, 3, 5, 6, 0})) << name;
   }
 }
 
 TEST(Tsplib, RoundsAsItsMetricsSay) {
   const auto distance = [](const char* metric, const char* point) {
-    return read_tsplib(file(text("DIMENSION: 2\nEDGE_WEIGHT_TYPE: {}\nNODE_COORD_SECTION\n2 {}\n1 0 0\n", metric, point)))[1];
+    return read_tsplib(
+        file(text("DIMENSION: 2\nEDGE_WEIGHT_TYPE: {}\nNODE_COORD_SECTION\n2 {}\n1 0 0\n", metric, point)))[1];
   };
   EXPECT_EQ(distance("EUC_2D", "10 10"), 14);
   EXPECT_EQ(distance("CEIL_2D", "10 10"), 15);
@@ -227,7 +235,8 @@ TEST(Tsplib, RoundsAsItsMetricsSay) {
 Numbers objectives(const std::string& saved, const ProblemOptions& options) {
   const model::Network network = read_problem(file(saved), options).network;
   Numbers values;
-  for (const State& state : all_states(network)) values.push_back((network.maximizes ? -1 : 1) * naive_energy(network, state));
+  for (const State& state : all_states(network))
+    values.push_back((network.maximizes ? -1 : 1) * naive_energy(network, state));
   return values;
 }
 
@@ -237,8 +246,10 @@ TEST(Problems, EachFormatHasItsConvention) {
   EXPECT_EQ(objectives("2\n-1 -4\n-4 -2\n", {"biqmac"}), (Numbers{0, -2, -1, -11}));
   EXPECT_EQ(objectives("2\n1 0\n2 3\n" + entries, {.format = "orlib", .instance = 2}), (Numbers{0, -2, -1, -11}));
   EXPECT_EQ(objectives("2 3\n" + entries, {"gset"}), (Numbers{0, -4, -4, 0}));
-  EXPECT_EQ(objectives("%%MatrixMarket matrix coordinate real general\n2 2 3\n" + entries, {}), (Numbers{0, -2, -1, -7}));
-  EXPECT_EQ(objectives("%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n" + entries, {}), (Numbers{0, -2, -1, -11}));
+  EXPECT_EQ(objectives("%%MatrixMarket matrix coordinate real general\n2 2 3\n" + entries, {}),
+            (Numbers{0, -2, -1, -7}));
+  EXPECT_EQ(objectives("%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n" + entries, {}),
+            (Numbers{0, -2, -1, -11}));
   EXPECT_EQ(objectives("c x\np qubo 0 2 2 1\n0 0 -1\n1 1 -2\n0 1 -4\n", {.maximize = true}), (Numbers{0, -2, -1, -7}));
   EXPECT_EQ(objectives("0 1 5e-1\n1 0 2\n0 0 1\n", {"coo"}), (Numbers{0, 0, 1, 3.5}));
   EXPECT_EQ(objectives("# vartype=SPIN\n0 1 2\n0 0 1\n", {}), (Numbers{1, -3, -1, 3}));
@@ -274,14 +285,16 @@ TEST(Export, EveryEnergySurvives) {
       const model::Network loaded = read_problem(file(saved), {}).network;
       EXPECT_EQ(loaded.maximizes, network.maximizes);
       ASSERT_EQ(all_states(loaded), all_states(network));
-      for (const State& state : all_states(network)) EXPECT_NEAR(naive_energy(loaded, state), naive_energy(network, state), 1e-13);
+      for (const State& state : all_states(network))
+        EXPECT_NEAR(naive_energy(loaded, state), naive_energy(network, state), 1e-13);
     }
   }
 }
 
 TEST(Export, KeepsTheNamesOfUnits) {
   model::Network network;
-  network.add_group({"work", model::Role::visible, Domain::binary, {{2, {"A\n\"1\"]", "vartype=SPIN"}}, {2}, {2, {1.0, 0.0}}}});
+  network.add_group(
+      {"work", model::Role::visible, Domain::binary, {{2, {"A\n\"1\"]", "vartype=SPIN"}}, {2}, {2, {1.0, 0.0}}}});
   network.add_group({"größe", model::Role::hidden, Domain::spin});
   const std::string saved = encode_coo(network);
   EXPECT_EQ(saved.find("vartype=SPIN"), std::string::npos);

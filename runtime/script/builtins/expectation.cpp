@@ -1,6 +1,7 @@
 #include "runtime/inference/expectation.h"
 
 #include "runtime/script/inference_arguments.h"
+#include "runtime/script/recommendation.h"
 
 namespace nnp::script {
 namespace {
@@ -29,8 +30,16 @@ Value expected_values(const Call& call, Expect expect, StateForm form, Cover cov
   return values.reshaped(std::move(shape));
 }
 
-Value features(Call& call) { return expected_values(call, inference::features, training_data, Cover::hidden); }
-Value predict(Call& call) { return expected_values(call, inference::predict, partial_data, Cover::visible); }
+Value features(Call& call) {
+  if (has_ratings(call)) return features_from_ratings(call);
+ return expected_values(call, inference::features, training_data, Cover::hidden);
+}
+
+Value predict(Call& call) {
+  if (has_ratings(call)) return predict_from_ratings(call);
+ return expected_values(call, inference::predict, partial_data, Cover::visible);
+}
+
 Value reconstruct(Call& call) { return expected_values(call, inference::reconstruct, training_data, Cover::visible); }
 
 Value generate(Call& call) {
@@ -46,12 +55,12 @@ extern const Topic expectation_topic{
     "Features and predictions",
     {{"features(net, data, sweeps = ...)",
       "The mean of each hidden unit, given each row of data. A categorical unit has a column for the probability of "
-      "each of its values. A binary unit may be given a probability. `sweeps` is as for `predict`.",
+      "each of its values. A binary unit may be given a probability. `sweeps` is as for `predict`. Ratings give a row for each user.",
       features, /*is_work=*/true},
      {"predict(net, data, sweeps = ...)",
       "The data, with each `?` replaced by its expected value given the rest of its row. The answer is exact where "
       "the sum is quick, and else the mean over 32 chains of 500 sweeps, with a warning if they disagree. Setting "
-      "`sweeps` uses such chains wherever the unknown units are connected.",
+      "`sweeps` uses such chains wherever the unknown units are connected. Ratings give a matrix [users, items].",
       predict, /*is_work=*/true},
      {"reconstruct(net, data, sweeps = ...)",
       "The expected value of each visible unit when the other units are at their means given the data. In an RBM that "

@@ -1,0 +1,1 @@
+nnp_library(recommendation USES learning)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "runtime/script/builtin.h"
+#include "runtime/script/ratings_value.h"
+
+// What `predict` and `features` do when their `data` are ratings.
+namespace nnp::script {
+
+inline bool has_ratings(const Call& call) { return call.value("data").as<RatingsValue>() != nullptr; }
+
+Value predict_from_ratings(const Call& call);
+Value features_from_ratings(const Call& call);
+
+}  // namespace nnp::script
