@@ -32,12 +32,12 @@ Value expected_values(const Call& call, Expect expect, StateForm form, Cover cov
 
 Value features(Call& call) {
   if (has_ratings(call)) return features_from_ratings(call);
- return expected_values(call, inference::features, training_data, Cover::hidden);
+  return expected_values(call, inference::features, training_data, Cover::hidden);
 }
 
 Value predict(Call& call) {
   if (has_ratings(call)) return predict_from_ratings(call);
- return expected_values(call, inference::predict, partial_data, Cover::visible);
+  return expected_values(call, inference::predict, partial_data, Cover::visible);
 }
 
 Value reconstruct(Call& call) { return expected_values(call, inference::reconstruct, training_data, Cover::visible); }
@@ -55,7 +55,8 @@ extern const Topic expectation_topic{
     "Features and predictions",
     {{"features(net, data, sweeps = ...)",
       "The mean of each hidden unit, given each row of data. A categorical unit has a column for the probability of "
-      "each of its values. A binary unit may be given a probability. `sweeps` is as for `predict`. Ratings give a row for each user.",
+      "each of its values. A binary unit may be given a probability. `sweeps` is as for `predict`. Ratings give a row "
+      "for each user.",
       features, /*is_work=*/true},
      {"predict(net, data, sweeps = ...)",
       "The data, with each `?` replaced by its expected value given the rest of its row. The answer is exact where "

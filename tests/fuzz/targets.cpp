@@ -1,0 +1,93 @@
+#include "tests/fuzz/targets.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <functional>
+
+#include "compiler/syntax/parse.h"
+#include "runtime/io/graphs.h"
+#include "runtime/io/images.h"
+#include "runtime/io/network_archive.h"
+#include "runtime/io/npy.h"
+#include "runtime/io/problem.h"
+#include "runtime/io/ratings.h"
+#include "runtime/io/tables.h"
+
+namespace nnp::fuzz {
+namespace {
+
+using namespace io;
+
+// What nnp writes, it must read.
+void must_succeed(const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    fmt::print(stderr, "nnp refused its own output: {}\n", error.message);
+    std::abort();
+  }
+}
+
+void script(const File& file) {
+  syntax::is_incomplete(file.bytes);
+  syntax::parse_statements(syntax::make_source(file.name, file.bytes), syntax::Mode::script);
+}
+
+void table(const File& file) {
+  const std::string saved = encode_csv(read_csv_table(file), ',');
+  must_succeed([&] { Csv({"saved", saved}, {}); });
+}
+
+void npy(const File& file) {
+  const std::string saved = encode_npy(read_npy(file));
+  must_succeed([&] { read_npy({"saved", saved}); });
+}
+
+void problem(const File& file, const char* format) { read_problem(file, {format}); }
+
+void coo(const File& file) {
+  const std::string saved = encode_coo(read_problem(file, {"coo"}).network);
+  must_succeed([&] { read_problem({"saved", saved}, {}); });
+}
+
+// A zip archive's checksums stop nearly every mutation, so the input is a saved network followed by edits of four
+// bytes each: a member, an element, and a new value.
+void network(const File& file) {
+  constexpr std::string_view end_of_zip = "PK\5\6";
+  const std::size_t end = std::min(file.bytes.find(end_of_zip), file.bytes.size()) + 22;
+  Members members = read_npz({file.name, file.bytes.substr(0, end)});
+  for (std::size_t at = end; at + 4 <= file.bytes.size() && !members.empty(); at += 4) {
+    const auto byte = [&](std::size_t offset) { return static_cast<std::uint8_t>(file.bytes[at + offset]); };
+    auto* array = std::get_if<Array>(&members[byte(0) % members.size()].data);
+    if (array && array->size() > 0) array->set(byte(1) % array->size(), std::ldexp(byte(2) % 16 - 1, byte(3) % 64));
+  }
+  const Members saved = members_of(network_of(members, file));
+  must_succeed([&] { network_of(saved, file); });
+}
+
+constexpr Target all[] = {
+    {"script", script},
+    {"csv", [](const File& file) { read_csv_array(file); }},
+    {"table", table},
+    {"ratings", [](const File& file) { read_ratings(file); }},
+    {"npy", npy},
+    {"network", network},
+    {"idx", [](const File& file) { read_idx(file); }},
+    {"pbm", [](const File& file) { read_netpbm(file); }},
+    {"dimacs", [](const File& file) { read_graph(file, "dimacs"); }},
+    {"tsplib", [](const File& file) { read_graph(file, "tsplib"); }},
+    {"mtx", [](const File& file) { read_graph(file, "mtx"); }},
+    {"gset", [](const File& file) { problem(file, "gset"); }},
+    {"biqmac", [](const File& file) { problem(file, "biqmac"); }},
+    {"orlib", [](const File& file) { problem(file, "orlib"); }},
+    {"qbsolv", [](const File& file) { problem(file, "qbsolv"); }},
+    {"coo", coo},
+};
+
+}  // namespace
+
+std::span<const Target> targets() { return all; }
+
+}  // namespace nnp::fuzz
