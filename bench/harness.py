@@ -27,9 +27,10 @@ class Measured:
 
 
 def run_command(*arguments: str | Path) -> Measured:
-    """Runs nnp with those arguments."""
+    """Runs nnp with those arguments. The kernel cache is off, so compiling is always counted."""
+    environment = os.environ | {"NNP_CACHE": ""}
     start = time.perf_counter()
-    with subprocess.Popen([NNP, *arguments], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([NNP, *arguments], stdout=subprocess.PIPE, text=True, env=environment) as process:
         assert process.stdout is not None
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
