@@ -206,7 +206,7 @@ Solution solve(const model::Network& network, const SolveOptions& options, const
 
   // What is reported comes from the network as written. The request to stop is set aside for that long.
   const bool interrupted = interrupt_requested();
-  clear_interrupt();
+  postpone_interrupt();
   const engine::Assessment judged = engine::assess(network, Array({1, solution.state.size()}, solution.state), context);
   if (interrupted) request_interrupt();
   solution.energy = judged.energies.front();

@@ -10,6 +10,7 @@
 #include "runtime/search/chain.h"
 #include "runtime/search/enumerate.h"
 #include "runtime/search/lanes.h"
+#include "runtime/search/qubo.h"
 #include "runtime/search/run_chains.h"
 #include "runtime/search/solve.h"
 #include "runtime/search/spin_core.h"
@@ -247,6 +248,32 @@ TEST(Temperatures, FollowTheScaleAndIgnoreOneTinyTerm) {
   network.edges.push_back({40, 41, 1e5});
   EXPECT_GT(find_temperatures(network).hot / plain.hot, 0.8e9);
   EXPECT_GT(find_temperatures(network).cold / plain.cold, 0.4e9);
+}
+
+TEST(Qubo, KeepsFeasibleEnergiesAndRaisesAllOthersAboveTheOptimum) {
+  std::mt19937 random(16);
+  int checked = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const Network network = random_problem(4, trial % 2 == 0 ? 0.1 : 1, random);
+    const Network qubo = to_qubo(network);
+    const std::optional<double> optimum = naive_optimum(network);
+    if (qubo.unit_count() > 13 || !optimum) continue;
+    ++checked;
+    std::map<State, double> lowest;  // over the helpers
+    for (const State& bits : all_states(qubo)) {
+      const double energy = naive_energy(qubo, bits);
+      double& least = lowest.try_emplace(State(bits.begin(), bits.begin() + network.row_count()), energy).first->second;
+      least = std::min(least, energy);
+    }
+    for (const State& state : all_states(network)) {
+      if (!naive_feasible(network, state)) continue;
+      State bits = engine::features_of(network, state);
+      std::ranges::replace(bits, -1, 0);
+      ASSERT_NEAR(lowest.extract(bits).mapped(), naive_whole_energy(network, state), 1e-6) << trial;
+    }
+    for (const auto& [bits, energy] : lowest) ASSERT_GT(energy, *optimum + 0.05) << trial;
+  }
+  EXPECT_GT(checked, 100);
 }
 
 // The feasible states that chains end in, against exp(-E) over the feasible states.

@@ -45,5 +45,6 @@ struct SessionFlags {
 
 Command run_command();
 Command check_command();
+Command solve_command();
 
 }  // namespace nnp::tool

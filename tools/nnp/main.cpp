@@ -22,6 +22,7 @@ std::vector<Command> all_commands() {
   return {
       run_command(),
       check_command(),
+      solve_command(),
   };
 }
 
@@ -114,7 +115,8 @@ int main(int count, char** words) {
   enlarge_stack();
   catch_interrupts();
   try {
-    return dispatch(count, words);
+    const int status = dispatch(count, words);
+    return interrupt_is_postponed() ? interrupted : status;
   } catch (const script::UsageError& error) {
     return report(error, wrong_usage);
   } catch (const Error& error) {

@@ -1,12 +1,12 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/kind.h"
 #include "runtime/engine/assessment.h"
-#include "runtime/engine/sampler.h"
 #include "runtime/script/builtin.h"
 #include "runtime/script/evaluator.h"
 #include "runtime/script/result.h"
 #include "runtime/script/states.h"
 #include "runtime/script/units.h"
+#include "runtime/search/run_chains.h"
 
 namespace nnp::script {
 namespace {
@@ -83,9 +83,8 @@ Value run(Call& call) {
   const model::Schedule schedule = call.schedule("schedule", network);
   Starts starts = read_starts(call, *network);
   call.evaluator().begin_work();
-  const engine::ChainPlan plan{.chains = starts.chains, .clamps = starts.clamp.has_value()};
   const engine::RunInputs inputs{call.fresh_seed(), std::move(starts.start), std::move(starts.clamp)};
-  engine::Draws draws = engine::Sampler(*network, schedule, plan, call.context()).run(schedule, inputs);
+  engine::Draws draws = search::run_chains(*network, schedule, starts.chains, inputs, call.context());
 
   Record extra;
   if (!draws.periods.empty())

@@ -2,6 +2,7 @@
 NNP_TOPIC(core)
 NNP_TOPIC(networks)
 NNP_TOPIC(files)
+NNP_TOPIC(optimisation)
 NNP_TOPIC(sampling)
 NNP_TOPIC(probability)
 NNP_TOPIC(expectation)

@@ -1,0 +1,123 @@
+#include "runtime/search/solve.h"
+
+#include <fmt/ranges.h>
+
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/io/problem.h"
+#include "tools/nnp/command.h"
+
+namespace nnp::tool {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using search::Solution;
+
+struct Arguments {
+  std::string file;
+  io::ProblemOptions problem;
+  std::optional<std::uint64_t> instance;
+  search::SolveOptions search;
+  bool maximize = false;
+  bool minimize = false;
+  bool json = false;
+  SessionFlags flags;
+};
+
+struct Report {
+  const io::Problem& problem;
+  const Solution& solution;
+  double seconds = 0;
+
+  double objective() const { return engine::objective_of(problem.network, solution.energy); }
+  std::vector<std::string> broken() const { return engine::violations(problem.network, solution.state); }
+};
+
+// Whole numbers are written without a point.
+Json number_of(double value) {
+  return value == std::rint(value) && std::abs(value) <= 0x1p53 ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+// An infeasible state is no answer, so its objective and state are null.
+std::string as_json(const Report& report) {
+  const Solution& solution = report.solution;
+  Json state = Json::array();
+  for (const double value : solution.state) state.push_back(number_of(value));
+  const Json object{{"objective", solution.feasible ? number_of(report.objective()) : Json()},
+                    {"sense", report.problem.network.maximizes ? "maximize" : "minimize"},
+                    {"status", solution.status()},
+                    {"proved", solution.ending == Solution::Ending::proof},
+                    {"hits", solution.hits},
+                    {"tries", solution.tries},
+                    {"feasible", solution.feasible},
+                    {"violations", report.broken()},
+                    {"seconds", report.seconds},
+                    {"format", report.problem.format},
+                    {"convention", report.problem.convention},
+                    {"state", solution.feasible ? state : Json()}};
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string as_text(const Report& report) {
+  const Solution& solution = report.solution;
+  const std::string head = text("format: {}\nconvention: {}\nstatus: {}\n", report.problem.format,
+                                report.problem.convention, solution.status());
+  if (!solution.feasible) return head;
+  return text("{}objective: {}\nstate: {}\n", head, script::number_text(report.objective()), fmt::join(solution.state, " "));
+}
+
+void check_usage(const Arguments& arguments) {
+  if (arguments.maximize && arguments.minimize) throw script::UsageError("give --maximize or --minimize, not both");
+  if (!(arguments.search.seconds.value_or(1) > 0)) throw script::UsageError("--seconds must be above zero");
+  if (std::isnan(arguments.search.target.value_or(0))) throw script::UsageError("--target needs a number");
+  if (arguments.instance == 0) throw script::UsageError("--instance counts from 1");
+}
+
+int solve_file(Arguments& arguments) {
+  check_usage(arguments);
+  const script::SessionOptions session = arguments.flags.session_options();
+  arguments.search.seed = session.seed.value_or(0);
+  arguments.problem.instance = arguments.instance;
+  if (arguments.maximize || arguments.minimize) arguments.problem.maximize = arguments.maximize;
+  const io::Problem problem = io::load_problem(arguments.file, arguments.problem);
+
+  const auto start = std::chrono::steady_clock::now();
+  const Solution solution = search::solve(problem.network, arguments.search, session.context);
+  const Report report{problem, solution, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  const bool interrupted = interrupt_requested();
+  const std::string output = arguments.json ? as_json(report) : as_text(report);
+  if (std::fputs(output.c_str(), stdout) == EOF || std::fflush(stdout) != 0) fail("cannot write to standard output");
+  if (interrupted) throw Interrupted{};
+  if (!solution.feasible) fail("no feasible state was found; the nearest breaks {}", quoted_list(report.broken()));
+  return 0;
+}
+
+}  // namespace
+
+Command solve_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  Command command{
+      "solve",
+      "Find the best state of a QUBO, Ising or MaxCut file",
+      {{"FILE", "The problem", &arguments->file},
+       {"--format", "Needed where the file does not declare it", &arguments->problem.format,
+        {"gset", "qbsolv", "coo", "biqmac", "orlib", "mtx", "npz"}},
+       {"--seconds", "Search for this long; by default the work is fixed and repeatable", &arguments->search.seconds},
+       {"--target", "Stop at an objective as good as this", &arguments->search.target},
+       {"--maximize", "Maximise, whatever the format's convention", &arguments->maximize},
+       {"--minimize", "Minimise, whatever the format's convention", &arguments->minimize},
+       {"--vartype", "The units of a COO file that does not say", &arguments->problem.vartype, {"binary", "spin"}},
+       {"--instance", "Which of an OR-Library file's problems, from 1", &arguments->instance},
+       {"--json", "Print one JSON object", &arguments->json}}};
+  arguments->flags.add_to(command.options, false);
+  command.run = [arguments] { return solve_file(*arguments); };
+  return command;
+}
+
+}  // namespace nnp::tool
