@@ -71,7 +71,8 @@ Whole in_whole_steps(const Terms& difference, const model::Constraint& constrain
   if (!step) fail("a QUBO needs the coefficients of `{}` to share a step, such as 0.01; round them", constraint.name);
 
   Whole whole{.bound = -constant / step->step};
-  for (const auto& [rows, coefficient] : difference) whole.sum.add(rows, rows.empty() ? 0 : step->in_steps(coefficient));
+  for (const auto& [rows, coefficient] : difference)
+    whole.sum.add(rows, rows.empty() ? 0 : step->in_steps(coefficient));
   const double tolerance = engine::rounding_tolerance(constraint.difference) / step->step;
   if (std::abs(whole.bound - std::rint(whole.bound)) <= tolerance) whole.bound = std::rint(whole.bound);
   return whole;
@@ -79,10 +80,12 @@ Whole in_whole_steps(const Terms& difference, const model::Constraint& constrain
 
 class Reducer {
  public:
-  Reducer(const model::Network& network, std::optional<double> penalty) : network_(network), rows_(network.row_count()) {
+  Reducer(const model::Network& network, std::optional<double> penalty)
+      : network_(network), rows_(network.row_count()) {
     Terms objective = binary(network.higher_terms);
     for (Row row = 0; row < rows_; ++row) add_binary(objective, {row}, -network.biases[row]);
-    model::for_each_connection(network, [&](Row from, Row to, double weight) { add_binary(objective, {from, to}, -weight); });
+    model::for_each_connection(network,
+                               [&](Row from, Row to, double weight) { add_binary(objective, {from, to}, -weight); });
     double range = objective.highest() - objective.lowest();
     for (const model::Constraint& constraint : network.constraints) range += constraint.penalty.value_or(0);
     penalty_ = penalty.value_or(range == 0 ? 1 : 2 * range);
@@ -102,7 +105,8 @@ class Reducer {
       group.values.clear();
       qubo.add_group(std::move(group));
     }
-    model::Group helpers{.name = "helper", .role = model::Role::hidden, .dimensions = {{.size = rows_ - qubo.row_count()}}};
+    model::Group helpers{
+        .name = "helper", .role = model::Role::hidden, .dimensions = {{.size = rows_ - qubo.row_count()}}};
     while (qubo.find_group(helpers.name)) helpers.name += '_';
     if (rows_ > qubo.row_count()) qubo.add_group(std::move(helpers));
 
@@ -224,7 +228,8 @@ class Reducer {
       return require_unless(above.plus({}, 1), excuses);
     }
     const bool two_sided = above.highest() > 0 && below.highest() > 0;
-    if (constraint.relation == Relation::equal && two_sided && reachable && excuses.empty()) return add_square(above, penalty_);
+    if (constraint.relation == Relation::equal && two_sided && reachable && excuses.empty())
+      return add_square(above, penalty_);
     if (constraint.relation != Relation::at_least) require_unless(above, excuses);
     if (constraint.relation != Relation::at_most) require_unless(below, excuses);
   }

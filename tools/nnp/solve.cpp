@@ -69,7 +69,8 @@ std::string as_text(const Report& report) {
   const std::string head = text("format: {}\nconvention: {}\nstatus: {}\n", report.problem.format,
                                 report.problem.convention, solution.status());
   if (!solution.feasible) return head;
-  return text("{}objective: {}\nstate: {}\n", head, script::number_text(report.objective()), fmt::join(solution.state, " "));
+  return text("{}objective: {}\nstate: {}\n", head, script::number_text(report.objective()),
+              fmt::join(solution.state, " "));
 }
 
 void check_usage(const Arguments& arguments) {
@@ -89,7 +90,8 @@ int solve_file(Arguments& arguments) {
 
   const auto start = std::chrono::steady_clock::now();
   const Solution solution = search::solve(problem.network, arguments.search, session.context);
-  const Report report{problem, solution, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  const Report report{problem, solution,
+                      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   const bool interrupted = interrupt_requested();
   const std::string output = arguments.json ? as_json(report) : as_text(report);
   if (std::fputs(output.c_str(), stdout) == EOF || std::fflush(stdout) != 0) fail("cannot write to standard output");
@@ -106,7 +108,9 @@ Command solve_command() {
       "solve",
       "Find the best state of a QUBO, Ising or MaxCut file",
       {{"FILE", "The problem", &arguments->file},
-       {"--format", "Needed where the file does not declare it", &arguments->problem.format,
+       {"--format",
+        "Needed where the file does not declare it",
+        &arguments->problem.format,
         {"gset", "qbsolv", "coo", "biqmac", "orlib", "mtx", "npz"}},
        {"--seconds", "Search for this long; by default the work is fixed and repeatable", &arguments->search.seconds},
        {"--target", "Stop at an objective as good as this", &arguments->search.target},

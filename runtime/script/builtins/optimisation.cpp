@@ -19,7 +19,8 @@ class Answer final : public Result {
   Answer(const NetworkPointer& network, const search::Solution& solution, const Context& context)
       : Result(network, Array({1, 1, solution.state.size()}, solution.state), context, fields_of(solution)),
         summary_(solution.feasible
-                     ? text("objective {}: {}", number_text(engine::objective_of(*network, solution.energy)), solution.status())
+                     ? text("objective {}: {}", number_text(engine::objective_of(*network, solution.energy)),
+                            solution.status())
                      : text("{}; the nearest state breaks {}", solution.status(),
                             quoted_list(engine::violations(*network, solution.state)))) {}
 
