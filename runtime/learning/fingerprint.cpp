@@ -59,7 +59,7 @@ std::uint64_t fingerprint_of(const Settings& settings) {
   hash.add(settings.rule.method, settings.rule.sweeps, settings.rule.chains.value_or(0));
   hash.add_steps(settings.rule.schedule.steps);
   hash.add(*settings.epochs, *settings.batch, *settings.rate, settings.final_rate, settings.momentum,
-           settings.weight_decay, settings.centre, settings.measure_every.value_or(0));
+           settings.weight_decay, settings.centre, settings.restarts.value_or(1), settings.measure_every.value_or(0));
   for (const Measure& measure : settings.measures) {
     for (const char letter : measure.name + ",") hash.add(letter);
   }

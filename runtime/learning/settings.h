@@ -43,6 +43,7 @@ struct Settings {
   // Biases do not decay.
   double weight_decay = 0;
   bool centre = true;
+  std::optional<std::size_t> restarts;  // runs from different seeds, of which the most likely is kept
   std::uint64_t seed = 0;
 
   std::vector<Measure> measures;

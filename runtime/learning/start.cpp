@@ -64,14 +64,13 @@ void find_visible_means(const Network& network, const Array& data, std::span<Row
   }
 }
 
-std::vector<RowFacts> study(const Network& network, const Array& data) {
+std::vector<RowFacts> study(const Network& network) {
   std::vector<RowFacts> rows;
   for (const Group& group : network.groups) {
     rows.resize(
         group.rows.end,
         {.mean = even_mean(group), .hidden = group.role == model::Role::hidden, .spin = group.domain == Domain::spin});
   }
-  find_visible_means(network, data, rows);
   model::for_each_connection(network, [&](Row from, Row to, double weight) {
     for (const auto& [row, other] : {std::pair{from, to}, {to, from}}) {
       ++rows[row].connections;
@@ -125,10 +124,15 @@ void break_symmetry(Network& network, std::span<const RowFacts> rows, std::uint6
 }  // namespace
 
 Network starting_network(Network network, const Array& data, std::uint64_t seed) {
-  const std::vector<RowFacts> rows = study(network, data);
+  std::vector<RowFacts> rows = study(network);
+  find_visible_means(network, data, rows);
   fit_visible_biases(network, rows);
   break_symmetry(network, rows, seed);
   return network;
+}
+
+bool starts_at_random(const Network& network) {
+  return std::ranges::any_of(study(network), [](const RowFacts& row) { return row.symmetric && row.connections > 0; });
 }
 
 }  // namespace nnp::learning

@@ -12,4 +12,7 @@ namespace nnp::learning {
 // another, get small random ones, as otherwise they would all learn the same thing.
 model::Network starting_network(model::Network network, const Array& data, std::uint64_t seed);
 
+// Whether that start has random weights.
+bool starts_at_random(const model::Network& network);
+
 }  // namespace nnp::learning

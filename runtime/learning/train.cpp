@@ -1,12 +1,16 @@
 #include "runtime/learning/train.h"
 
-#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compiler/lower/layers.h"
+#include "runtime/base/progress.h"
 #include "runtime/base/random.h"
+#include "runtime/inference/likelihood.h"
+#include "runtime/inference/sums.h"
 #include "runtime/learning/cases.h"
 #include "runtime/learning/chain_estimator.h"
+#include "runtime/learning/defaults.h"
 #include "runtime/learning/deterministic.h"
 #include "runtime/learning/fingerprint.h"
 #include "runtime/learning/layer_learner.h"
@@ -15,12 +19,7 @@
 namespace nnp::learning {
 namespace {
 
-using model::Domain;
 using model::Network;
-
-constexpr std::size_t default_batch = 64;
-constexpr std::size_t least_default_epochs = 10;
-constexpr std::size_t least_default_steps = 5000;
 
 void check_trainable(const Network& network, const Array& data) {
   if (network.is_directed()) fail("`{}` has directed connections, and `train` learns symmetric ones", network.name);
@@ -29,21 +28,6 @@ void check_trainable(const Network& network, const Array& data) {
   }
   if (data.shape()[1] == 0) fail("`{}` has no visible unit to train on", network.name);
   if (data.shape()[0] == 0) fail("there are no rows of data to train on");
-}
-
-double default_rate(const Network& network) {
-  if (network.has_domain(Domain::gaussian)) return 0.02;
-  return network.has_domain(Domain::spin) ? 0.025 : 0.1;
-}
-
-Settings with_defaults(Settings settings, const Network& network, std::size_t rows) {
-  const std::size_t batch = std::min(settings.batch.value_or(default_batch), rows);
-  const std::size_t epoch_steps = (rows + batch - 1) / batch;
-  settings.batch = batch;
-  if (!settings.epochs) settings.epochs = std::max(least_default_epochs, least_default_steps / epoch_steps);
-  if (!settings.rate) settings.rate = default_rate(network) * (1 - settings.momentum);
-  if (!settings.rule.chains) settings.rule.chains = std::max(batch, default_batch);
-  return settings;
 }
 
 std::unique_ptr<Learner> make_learner(Network start, const Array& data, const Settings& settings,
@@ -70,17 +54,54 @@ Trained converge(Network start, const Array& data, const Settings& settings, con
   return {std::move(fitted), std::move(history)};
 }
 
+Trained train_once(const Network& network, const Array& data, const Settings& settings, const Context& context) {
+  Network start = starting_network(network, data, derive_seed(settings.seed, 2));
+  if (is_deterministic(settings.rule.method)) return converge(std::move(start), data, settings, context);
+  const std::unique_ptr<Learner> learner = make_learner(std::move(start), data, settings, context);
+  const std::uint64_t fingerprint = settings.checkpoint ? fingerprint_of(network, data) : 0;
+  return run_epochs(*learner, data.shape()[0], settings, fingerprint, context);
+}
+
+double aim_of(const Network& network, const Array& data, double weight_decay, const Context& context) {
+  double aim = inference::mean(inference::log_likelihoods(network, data, 1, context));
+  model::for_each_connection(network,
+                             [&](model::Row, model::Row, double weight) { aim -= weight_decay / 2 * weight * weight; });
+  return aim;
+}
+
+// The trials measure and save nothing. Where either is wanted, the best trial's seed is run again.
+Trained best_of_restarts(const Network& network, const Array& data, Settings settings, const Context& context) {
+  if (std::isinf(inference::log_partition_work(network))) {
+    fail("`restarts` are compared by exact likelihood, and `{}` is too large for that", network.name);
+  }
+  Settings trial = settings;
+  trial.measures.clear();
+  trial.checkpoint.reset();
+  const std::uint64_t first_seed = derive_seed(settings.seed, 3);
+  Trained best;
+  double best_aim = 0;
+  Progress progress(context, "training", static_cast<double>(*settings.restarts));
+  for (std::size_t restart = 0; restart < *settings.restarts; ++restart) {
+    trial.seed = derive_seed(first_seed, restart);
+    Trained trained = train_once(network, data, trial, context);
+    const double aim = aim_of(trained.network, data, settings.weight_decay, context);
+    if (restart == 0 || aim > best_aim) {
+      best = std::move(trained);
+      best_aim = aim;
+      settings.seed = trial.seed;
+    }
+    progress.advance(1);
+  }
+  return settings.measures.empty() && !settings.checkpoint ? best : train_once(network, data, settings, context);
+}
+
 }  // namespace
 
 Trained train(const Network& network, const Array& data, const Settings& settings, const Context& context) {
   check_trainable(network, data);
-  Network start = starting_network(network, data, derive_seed(settings.seed, 2));
-  if (is_deterministic(settings.rule.method)) return converge(std::move(start), data, settings, context);
-
-  const std::size_t rows = data.shape()[0];
-  const Settings settled = with_defaults(settings, network, rows);
-  const std::unique_ptr<Learner> learner = make_learner(std::move(start), data, settled, context);
-  return run_epochs(*learner, rows, settled, settled.checkpoint ? fingerprint_of(network, data) : 0, context);
+  const Settings settled = with_defaults(settings, network, data);
+  const bool restarts = *settled.restarts > 1 && (settings.restarts || starts_at_random(network));
+  return restarts ? best_of_restarts(network, data, settled, context) : train_once(network, data, settled, context);
 }
 
 }  // namespace nnp::learning
