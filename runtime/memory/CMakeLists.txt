@@ -1,0 +1,1 @@
+nnp_library(memory USES engine)

@@ -1,0 +1,24 @@
+#include "runtime/memory/couplings.h"
+
+#include "compiler/model/weight_step.h"
+
+namespace nnp::memory {
+
+Couplings::Couplings(const model::Network& network) : adjacency(model::adjacency_of(network)), biases(network.biases) {
+  for (const model::Group& group : network.groups)
+    off.insert(off.end(), group.units.size(), group.domain == model::Domain::spin ? -1 : 0);
+  const auto shared = model::find_weight_step(network);
+  if (!shared) return;
+  step = shared->step;
+  for (double& weight : adjacency.weights) weight = shared->in_steps(weight);
+  for (double& bias : biases) bias = shared->in_steps(bias);
+}
+
+double Couplings::field(model::Unit unit, std::span<const double> state) const {
+  double sum = biases[unit];
+  for (std::uint32_t at = adjacency.starts[unit]; at < adjacency.starts[unit + 1]; ++at)
+    sum += adjacency.weights[at] * state[adjacency.neighbours[at]];
+  return sum;
+}
+
+}  // namespace nnp::memory

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/model/network.h"
+#include "runtime/base/array.h"
+
+namespace nnp::memory {
+
+inline constexpr std::size_t max_fixed_point_units = 40;
+inline constexpr std::size_t max_fixed_points = 1'000'000;
+
+// Every state of binary units and spins that `threshold` leaves as it is: [states, units], counting up.
+Array fixed_points(const model::Network& network);
+
+}  // namespace nnp::memory
