@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/diagnostics/suggest.h"
 #include "runtime/array/join.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
@@ -129,7 +130,7 @@ Value zip(Call& call) {
     const std::vector<Value> column = items_of(argument.value);
     if (&argument == &call.rest().front()) rows.resize(column.size());
     if (column.size() != rows.size())
-      throw Error(text("this has {} items, but the first array has {}", column.size(), rows.size()),
+      throw Error(text("this has {}, but the first array has {}", counted(column.size(), "item"), rows.size()),
                   argument.span ? *argument.span : call.span());
     for (std::size_t row = 0; row < rows.size(); ++row) rows[row].push_back(column[row]);
   }

@@ -1,0 +1,1 @@
+nnp_test(array array)

@@ -1,0 +1,82 @@
+#include "tools/nnp/line_editor.h"
+
+#include <editline/readline.h>
+
+#include <algorithm>
+#include <clocale>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+namespace nnp::command {
+namespace {
+
+constexpr int history_size = 1000;
+
+// libedit calls plain functions, so what they need is global.
+LineEditor::Vocabulary current_vocabulary;
+std::vector<std::string> matches;
+
+char* next_match(const char* /*typed*/, int index) {
+  return static_cast<std::size_t>(index) < matches.size() ? strdup(matches[index].c_str()) : nullptr;
+}
+
+// Giving no list leaves libedit to complete the name of a file.
+char** complete(const char* typed, int start, int /*end*/) {
+  const std::string before(rl_line_buffer, start);
+  if (before.starts_with(":load ") || std::ranges::count(before, '"') % 2 == 1) return nullptr;
+  rl_attempted_completion_over = 1;
+  rl_completion_append_character = '\0';
+
+  // The word may hold operators and points, which would break a file's name if they parted words.
+  const std::string word = typed;
+  const std::size_t name = word.find_last_of("./-:") + 1;
+  matches.clear();
+  for (const std::string& candidate : current_vocabulary(before + word.substr(0, name)))
+    if (candidate.starts_with(word.substr(name))) matches.push_back(word.substr(0, name) + candidate);
+  if (word.empty() && before.find_first_not_of(' ') == std::string::npos) matches = {"  "};
+  return rl_completion_matches(typed, next_match);
+}
+
+// Where the XDG convention puts it. Without a home, or leave to write there, the history lasts for the run.
+std::string history_path() {
+  const char* const state = std::getenv("XDG_STATE_HOME");
+  const char* const home = std::getenv("HOME");
+  if (!(state && *state) && !home) return "";
+  const auto folder = (state && *state ? std::filesystem::path(state) : std::filesystem::path(home) / ".local/state") / "nnp";
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  return failure ? "" : (folder / "history").string();
+}
+
+}  // namespace
+
+LineEditor::LineEditor(Vocabulary vocabulary) : history_file_(history_path()) {
+  // Scripts are UTF-8 whatever the locale.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  current_vocabulary = std::move(vocabulary);
+  rl_readline_name = "nnp";
+  rl_basic_word_break_characters = " \t\n\"()[]{},;=+*%@<>|";
+  rl_attempted_completion_function = complete;
+  using_history();
+  stifle_history(history_size);
+  if (history_file_.empty()) return;
+  read_history(history_file_.c_str());
+  write_history(history_file_.c_str());  // drops the oldest entries, and makes a new file private
+}
+
+std::optional<std::string> LineEditor::read(const char* prompt) {
+  const std::unique_ptr<char, decltype(&std::free)> line(readline(prompt), std::free);
+  return line ? std::optional<std::string>(line.get()) : std::nullopt;
+}
+
+// Each entry is appended at once, so prompts that are open together keep one another's.
+void LineEditor::remember(const std::string& entry) {
+  if (entry == last_entry_) return;
+  last_entry_ = entry;
+  add_history(entry.c_str());
+  if (!history_file_.empty()) append_history(0, history_file_.c_str());
+}
+
+}  // namespace nnp::command
