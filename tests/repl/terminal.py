@@ -1,0 +1,172 @@
+"""Drives the prompt through a pseudo-terminal and through a pipe. The argument is the nnp command."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import select
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+import unittest
+from pathlib import Path
+
+NNP = str(Path(sys.argv.pop(1)).resolve())
+PATIENCE = 60
+UP = "\x1b[A"
+CTRL_C = "\x03"
+CTRL_D = "\x04"
+CTRL_R = "\x12"
+
+
+class Terminal:
+    def __init__(self, home: Path) -> None:
+        self.process, self.device = pty.fork()
+        if self.process == 0:
+            os.chdir(home)
+            os.execve(NNP, [NNP], {"HOME": str(home), "TERM": "vt100"})
+        fcntl.ioctl(self.device, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        self.unread = b""
+        self.wait_for_prompt()
+
+    def wait_for(self, text: str) -> str:
+        """The output before the text."""
+        while text.encode() not in self.unread:
+            if not select.select([self.device], [], [], PATIENCE)[0]:
+                raise TimeoutError(f"no {text!r} in {self.unread!r}")
+            self.unread += os.read(self.device, 65536)
+        before, _, self.unread = self.unread.partition(text.encode())
+        return before.decode().replace("\r", "")
+
+    def wait_for_prompt(self, prompt: str = "nnp> ") -> str:
+        before = self.wait_for(prompt)
+        deadline = time.monotonic() + PATIENCE
+        while termios.tcgetattr(self.device)[3] & termios.ICANON and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return before
+
+    def press(self, keys: str) -> None:
+        os.write(self.device, keys.encode())
+
+    def enter(self, keys: str, prompt: str = "nnp> ") -> str:
+        """What a line gives, without its echo."""
+        self.press(keys + "\n")
+        self.wait_for("\n")
+        return self.wait_for_prompt(prompt).rstrip("\n")
+
+    def leave(self) -> int:
+        self.press(CTRL_D)
+        with contextlib.suppress(OSError):  # the end of a terminal's output is an error
+            while os.read(self.device, 65536):
+                pass
+        os.close(self.device)
+        return os.waitstatus_to_exitcode(os.waitpid(self.process, 0)[1])
+
+
+class AtTheTerminal(unittest.TestCase):
+    def setUp(self) -> None:
+        self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.terminal = Terminal(self.home)
+        self.enter = self.terminal.enter
+
+    def tearDown(self) -> None:
+        self.assertEqual(self.terminal.leave(), 0)
+
+    def test_statements_span_lines_and_names_are_redefined(self) -> None:
+        self.enter("fn twice(x) {", "...> ")
+        self.enter("return 2 *", "...> ")
+        self.enter("x }")
+        self.assertEqual(self.enter("twice(21)"), "42")
+        self.enter("fn twice(x) = x + x + 1")
+        self.enter('let größe = "é"')
+        self.assertEqual(self.enter("[twice(21), len(größe)]"), "[43, 1]")
+
+    def test_an_error_loses_no_binding(self) -> None:
+        self.enter("let kept = [1, 2]")
+        self.assertIn("did you mean `kept`", self.enter("let kept = kepd"))
+        self.assertIn("error", self.enter("kept[[0, 7]] = 5"))
+        self.assertIn("error", self.enter("let = )"))
+        self.assertEqual(self.enter("kept"), "[1, 2]")
+
+    def test_ctrl_c_stops_work_and_drops_input(self) -> None:
+        self.enter("let kept = 7")
+        self.terminal.press('print("under" + "way"); while true { }\n')
+        self.terminal.wait_for("underway")
+        self.terminal.press(CTRL_C)
+        self.assertIn("interrupted", self.terminal.wait_for_prompt())
+        self.enter("let kept = [1,", "...> ")
+        self.terminal.press("2, 3")
+        self.terminal.wait_for("2, 3")
+        self.terminal.press(CTRL_C)
+        self.terminal.wait_for_prompt()
+        self.assertEqual(self.enter("kept"), "7")
+
+    def test_tab_completes(self) -> None:
+        self.enter("let measured = {temperature: 3}")
+        self.assertEqual(self.enter("1-measu\t.te\t"), "-2")
+        self.assertEqual(self.enter("count_non\t([0, 5])"), "1")
+        (self.home / "lecture notes.nnp").write_text("# Gives five.\nfn five() = 5\n")
+        (self.home / "slides.nnp").write_text('use "lecture notes.nnp"\n')
+        self.enter(":lo\t sli\t")
+        self.assertIn("Gives five.", self.enter(":help fiv\t"))
+
+    def test_history_outlasts_the_run(self) -> None:
+        self.enter("[20 + 1,", "...> ")
+        self.enter("22]")
+        self.enter("6 * 7")
+        self.assertEqual(self.terminal.leave(), 0)
+        self.terminal = Terminal(self.home)
+        self.terminal.press(UP + UP + "\n")
+        self.terminal.wait_for("[21, 22]")
+        self.terminal.wait_for_prompt()
+        self.terminal.press(CTRL_R + "6 *\n")
+        self.terminal.wait_for("42")
+        self.terminal.wait_for_prompt()
+        self.assertEqual((self.home / ".local/state/nnp/history").stat().st_mode & 0o077, 0)
+
+    def test_commands(self) -> None:
+        self.assertIn("linspace(start, stop", self.enter(":help linspace"))
+        self.assertIn("zero diagonal", self.enter(":help hebbian"))
+        self.assertIn("did you mean `hebbian`", self.enter(":help hebian"))
+        self.assertIn("geomspace", self.enter(":help"))
+        self.assertIn("did you mean `:load`", self.enter(":laod x"))
+        self.assertIn("missing.nnp", self.enter(":load missing.nnp"))
+        self.assertRegex(self.enter(":time 6 * 7"), r"^42\n[\d.]+ m?s$")
+        self.enter("# Adds one.")
+        self.enter("fn next(x) = x + 1")
+        self.assertIn("Adds one.", self.enter(":help next"))
+
+    def test_values_fit_the_terminal(self) -> None:
+        lines = self.enter("random([1000, 1000])").splitlines()
+        self.assertLess(len(lines), 24)
+        self.assertLessEqual(max(map(len, lines)), 80)
+        self.assertEqual(lines[-1], "shape [1000, 1000]")
+
+
+class ThroughAPipe(unittest.TestCase):
+    def run_piped(self, text: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([NNP], input=text, capture_output=True, text=True, timeout=PATIENCE)
+
+    def test_only_values_are_printed(self) -> None:
+        done = self.run_piped("let x = [1,\r\n 2]\r\n\nif false { print(0) }\nelse { print(9) }\nx + 1; 5\nsum(x)")
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "9\n[2, 3]\n5\n3\n", ""))
+
+    def test_an_error_names_its_line_and_sets_the_status(self) -> None:
+        done = self.run_piped("let x = 1\n\ny\nx\n")
+        self.assertEqual((done.returncode, done.stdout), (1, "1\n"))
+        self.assertIn(":3:1", done.stderr)
+
+    def test_an_unfinished_statement_is_an_error(self) -> None:
+        self.assertEqual(self.run_piped("let x = [1,\n").returncode, 1)
+
+    def test_the_library_page_is_current(self) -> None:
+        page = subprocess.run([NNP, "help", "--markdown"], capture_output=True, text=True, check=True).stdout
+        kept = (Path(__file__).parents[2] / "docs/library.md").read_text()
+        self.assertTrue(page == kept, "run `build/bin/nnp help --markdown > docs/library.md`")
+
+
+if __name__ == "__main__":
+    unittest.main()
