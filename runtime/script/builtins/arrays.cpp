@@ -140,7 +140,7 @@ Value triangle(const Call& call, bool upper) {
 }  // namespace
 
 extern const Topic arrays_topic{
-    "Making arrays",
+    "Arrays",
     {
         {"len(x)", "The number of items along an array's first axis, or of characters in a string.", len},
         {"shape(x)", "The size of each axis. A number has none.", shape},
