@@ -1,4 +1,6 @@
-nnp_library(script USES syntax array learning recommendation search plot)
+find_package(utf8proc REQUIRED)
+
+nnp_library(script LINKS utf8proc::utf8proc USES syntax array learning memory recommendation search plot)
 
 file(GLOB library_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*.nnp)
 add_custom_command(

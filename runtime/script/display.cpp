@@ -108,6 +108,7 @@ bool is_table(const Record& record) {
 std::optional<double> grid_background(const Value& value, bool from_states) {
   const Shape shape = shape_of(value);
   if (!value.is(Kind::array) || shape.size() < 2 || !axis_labels(value, shape.size() - 1).empty()) return {};
+  from_states |= value.notes().pictures;
   const auto [shorter, longer] = std::minmax(shape.back(), shape[shape.size() - 2]);
   const Array& array = value.elements();
   const auto holds_only = [&](double off) {

@@ -101,6 +101,7 @@ ArrayNotes notes_after(const ArrayNotes& before, std::size_t rank,
                        const std::vector<std::optional<std::size_t>>& axes) {
   ArrayNotes notes;
   if (!axes.empty() && axes.back() == rank - 1) notes = {before.network, before.cover};
+  notes.pictures = before.pictures && axes.size() >= 2 && axes.back() == rank - 1 && axes[axes.size() - 2] == rank - 2;
   if (before.labels.empty()) return notes;
   for (const auto& axis : axes) notes.labels.push_back(axis ? before.labels[*axis] : nullptr);
   return notes;

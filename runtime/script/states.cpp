@@ -313,7 +313,7 @@ std::optional<Value> group_of_states(const Value& states, std::string_view name)
   Shape shape(array.shape().begin(), array.shape().end() - 1);
   std::vector<std::size_t> starts(element_count(shape));
   for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = row * width + *column;
-  ArrayNotes notes;
+  ArrayNotes notes{.pictures = group->dimensions.size() == 2};
   notes.labels.resize(shape.size());
   for (const model::Dimension& dimension : group->dimensions) {
     shape.push_back(dimension.size);

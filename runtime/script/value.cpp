@@ -36,6 +36,7 @@ Value stack_arrays(const std::vector<Value>& items, Shape shape) {
       })) {
     notes = {known.network, known.cover};
   }
+  notes.pictures = all([](const Value& item) { return item.notes().pictures; });
   std::vector<double> values(element_count(shape));
   for (std::size_t index = 0; index < items.size(); ++index) {
     items[index].elements().copy_to(0, std::span(values).subspan(index * first.size(), first.size()));
@@ -284,6 +285,7 @@ Value item_of(const Value& value, std::size_t index) {
   if (value.is(Kind::array)) {
     ArrayNotes notes = value.notes();
     if (!notes.labels.empty()) notes.labels.erase(notes.labels.begin());
+    notes.pictures &= shape.size() >= 2;
     return {value.elements().take(std::move(shape), std::array{index * size}, size), std::move(notes)};
   }
   List list{std::move(shape)};

@@ -34,6 +34,7 @@ struct ArrayNotes {
   Cover cover = Cover::all;
   // For each axis, null or the labels along it.
   std::vector<std::shared_ptr<const std::vector<model::Label>>> labels;
+  bool pictures = false;  // the last two axes make one picture, and do not count patterns
 };
 
 // The `count` whole numbers from `first` on.

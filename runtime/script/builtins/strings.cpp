@@ -59,8 +59,10 @@ Value split(Call& call) {
 Value join(Call& call) {
   const std::string separator = call.string("separator");
   std::string joined;
-  for (std::size_t i = 0, count = call.about("items", length_of); i < count; ++i)
+  for (std::size_t i = 0, count = call.about("items", length_of); i < count; ++i) {
     joined += (i > 0 ? separator : "") + to_text(item_of(call.value("items"), i));
+    check_string_size(joined.size());
+  }
   return joined;
 }
 
@@ -69,7 +71,9 @@ Value replace(Call& call) {
   const std::string replacement = call.string("new");
   if (old.empty()) call.fail_at("old", "the text to replace cannot be empty");
   return each_string(call, [&](const std::string& content) {
-    return text("{}", fmt::join(pieces_of(content, old), replacement));
+    const auto pieces = pieces_of(content, old);
+    check_string_size(content.size() + (pieces.size() - 1) * replacement.size());
+    return text("{}", fmt::join(pieces, replacement));
   });
 }
 
