@@ -6,7 +6,7 @@
 
 #include "compiler/diagnostics/suggest.h"
 
-namespace nnp::command {
+namespace nnp::tool {
 namespace {
 
 using script::Documentation;
@@ -97,4 +97,4 @@ std::string library_page(const script::Session& session) {
   return page;
 }
 
-}  // namespace nnp::command
+}  // namespace nnp::tool

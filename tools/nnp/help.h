@@ -4,7 +4,7 @@
 
 #include "runtime/script/session.h"
 
-namespace nnp::command {
+namespace nnp::tool {
 
 // How a name is called and what it does, wrapped to the width. Fails for an unknown name.
 std::string help_on(script::Session& session, const std::string& name, std::size_t width);
@@ -15,4 +15,4 @@ std::string library_overview(const script::Session& session, std::size_t width);
 // The whole library in Markdown: this is docs/library.md.
 std::string library_page(const script::Session& session);
 
-}  // namespace nnp::command
+}  // namespace nnp::tool

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <memory>
 
-namespace nnp::command {
+namespace nnp::tool {
 namespace {
 
 constexpr int history_size = 1000;
@@ -79,4 +79,4 @@ void LineEditor::remember(const std::string& entry) {
   if (!history_file_.empty()) append_history(0, history_file_.c_str());
 }
 
-}  // namespace nnp::command
+}  // namespace nnp::tool

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace nnp::command {
+namespace nnp::tool {
 
 // Reads lines from a terminal, with editing, completion and a history that outlasts the run. Only one can exist.
 class LineEditor {
@@ -25,4 +25,4 @@ class LineEditor {
   std::string last_entry_;
 };
 
-}  // namespace nnp::command
+}  // namespace nnp::tool

@@ -16,7 +16,7 @@
 #include "tools/nnp/help.h"
 #include "tools/nnp/line_editor.h"
 
-namespace nnp::command {
+namespace nnp::tool {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -192,4 +192,4 @@ int run_repl(script::Session& session) {
   return isatty(STDIN_FILENO) ? Repl(session).read_terminal() : Repl(session).read_pipe();
 }
 
-}  // namespace nnp::command
+}  // namespace nnp::tool
