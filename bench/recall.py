@@ -58,5 +58,12 @@ def run(data: Path) -> None:
     print(f"{PROBES} probes with {WRONG_UNITS} wrong units, from {PATTERNS} patterns in {UNITS} units\n")
     print_table(
         ["nnp, whole process", "NumPy", "ratio", "same final states"],
-        [[f"{ours.cpu_seconds:.2f} s", f"{seconds:.2f} s", f"{seconds / ours.cpu_seconds:.1f}", f"{agreeing} of {PROBES}"]],
+        [
+            [
+                f"{ours.cpu_seconds:.2f} s",
+                f"{seconds:.2f} s",
+                f"{seconds / ours.cpu_seconds:.1f}",
+                f"{agreeing} of {PROBES}",
+            ]
+        ],
     )

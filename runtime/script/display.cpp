@@ -177,7 +177,8 @@ class Display {
   }
 
   // The columns of a matrix, as many as fit the width.
-  std::vector<Texts> matrix_columns(const std::vector<std::optional<Value>>& rows, const Texts& headings, bool numeric) {
+  std::vector<Texts> matrix_columns(const std::vector<std::optional<Value>>& rows, const Texts& headings,
+                                    bool numeric) {
     const std::size_t count = length_of(*rows.front());
     const bool cut_before = cut_;
     for (std::size_t kept = std::min(count, options_.width / 2);; --kept) {

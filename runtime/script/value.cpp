@@ -6,6 +6,7 @@
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/array/join.h"
 
 namespace nnp::script {
 namespace {
@@ -25,10 +26,8 @@ Value element_value(const Array& array, std::size_t index) {
   return array.is_boolean() && !std::isnan(array[index]) ? Value(array[index] != 0) : Value(array[index]);
 }
 
-Value stack_arrays(const std::vector<Value>& items, Shape shape) {
+Value stack_arrays(const std::vector<Value>& items) {
   const auto all = [&](auto holds) { return std::ranges::all_of(items, holds); };
-  const Array& first = items.front().elements();
-  const bool boolean = all([](const Value& item) { return item.elements().is_boolean(); });
   ArrayNotes notes;
   const ArrayNotes& known = items.front().notes();
   if (all([&](const Value& item) {
@@ -37,11 +36,10 @@ Value stack_arrays(const std::vector<Value>& items, Shape shape) {
     notes = {known.network, known.cover};
   }
   notes.pictures = all([](const Value& item) { return item.notes().pictures; });
-  std::vector<double> values(element_count(shape));
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    items[index].elements().copy_to(0, std::span(values).subspan(index * first.size(), first.size()));
-  }
-  return {Array(std::move(shape), std::move(values)).marked_boolean(boolean), std::move(notes)};
+  std::vector<Array> arrays;
+  arrays.reserve(items.size());
+  for (const Value& item : items) arrays.push_back(item.elements());
+  return {stack(arrays), std::move(notes)};
 }
 
 }  // namespace
@@ -264,7 +262,7 @@ Value stack_values(std::vector<Value> items) {
       !shape.empty() && std::ranges::all_of(items, [&](const Value& item) { return shape_of(item) == shape; });
   if (!alike) return List{{items.size()}, std::move(items)};
   shape.insert(shape.begin(), items.size());
-  if (std::ranges::all_of(items, &Value::is_numeric)) return stack_arrays(items, std::move(shape));
+  if (std::ranges::all_of(items, &Value::is_numeric)) return stack_arrays(items);
   List list{std::move(shape)};
   list.items.reserve(element_count(list.shape));
   for (const Value& item : items) std::ranges::move(to_list(item).items, std::back_inserter(list.items));

@@ -86,7 +86,12 @@ def random_expressions() -> Iterator[str]:
         for left, right in [("c", "v"), ("c[:, :1]", "m"), ("m[:, :1]", "v"), ("big", "big[0]"), ("sign(big)", "2")]:
             yield f"({left} + 0.5) {operator} (2.0 * {right} - 1)"
     for name in ["sum", "mean", "prod", "min", "max", "any", "all", "var", "std", "median", "argmin", "argmax"]:
-        yield from [f"{name}(c)", f"{name}(c, axis=1, keepdims=True)", f"{name}(big[:9], axis=0)", f"{name}(c, axis=-1)"]
+        yield from [
+            f"{name}(c)",
+            f"{name}(c, axis=1, keepdims=True)",
+            f"{name}(big[:9], axis=0)",
+            f"{name}(c, axis=-1)",
+        ]
         if not name.startswith("arg"):
             yield f"{name}(c, axis=(0, 2))"
 

@@ -39,7 +39,8 @@ TEST(Bytes, SurviveTheStepsBeforeTraining) {
   expect_bytes(grey, [](const Array& x) { return combine(Operation::greater, x, widened(pixels(100))); });
   expect_bytes(grey, [](const Array& x) { return combine(Operation::multiply, x, pixels(2)); });
   expect_bytes(grey, [](const Array& x) { return gather(x, transposing(x.shape())); });
-  expect_bytes(grey, [](const Array& x) { return gather(x, indexing(x.shape(), std::vector<Index>{Slice{.step = -2}})); });
+  expect_bytes(grey,
+               [](const Array& x) { return gather(x, indexing(x.shape(), std::vector<Index>{Slice{.step = -2}})); });
   expect_bytes(grey, [](const Array& x) { return concatenate(std::array{x, pixels(3)}, 1); });
   expect_bytes(grey, [](const Array& x) { return where(pixels(2), x, scalar_array(0)); });
 }

@@ -163,9 +163,9 @@ class ThroughAPipe(unittest.TestCase):
         self.assertEqual(self.run_piped("let x = [1,\n").returncode, 1)
 
     def test_the_library_page_is_current(self) -> None:
-        page = subprocess.run([NNP, "help", "--markdown"], capture_output=True, text=True, check=True).stdout
+        page = subprocess.run([NNP, "help", "library"], capture_output=True, text=True, check=True).stdout
         kept = (Path(__file__).parents[2] / "docs/library.md").read_text()
-        self.assertTrue(page == kept, "run `build/bin/nnp help --markdown > docs/library.md`")
+        self.assertTrue(page == kept, "run `build/bin/nnp help library > docs/library.md`")
 
 
 if __name__ == "__main__":

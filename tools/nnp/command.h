@@ -46,5 +46,8 @@ struct SessionFlags {
 Command run_command();
 Command check_command();
 Command solve_command();
+Command help_command();
+// What `nnp` alone does.
+Command repl_command();
 
 }  // namespace nnp::tool

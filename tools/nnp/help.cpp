@@ -84,7 +84,7 @@ std::string library_page(const script::Session& session) {
   std::string page =
       "# The library\n\n"
       "Every name that is always in scope. A parameter whose default is `...` may be left out.\n"
-      "`nnp help --markdown` writes this page from the doc comments that `:help` shows.\n\n"
+      "`nnp help library` writes this page from the doc comments that `:help` shows.\n\n"
       "| Topic | Names |\n| --- | --- |\n";
   const std::vector<Chapter> chapters = chapters_of(session);
   for (const Chapter& chapter : chapters)

@@ -44,7 +44,8 @@ std::string history_path() {
   const char* const state = std::getenv("XDG_STATE_HOME");
   const char* const home = std::getenv("HOME");
   if (!(state && *state) && !home) return "";
-  const auto folder = (state && *state ? std::filesystem::path(state) : std::filesystem::path(home) / ".local/state") / "nnp";
+  const auto folder =
+      (state && *state ? std::filesystem::path(state) : std::filesystem::path(home) / ".local/state") / "nnp";
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   return failure ? "" : (folder / "history").string();

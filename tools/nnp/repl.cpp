@@ -1,9 +1,6 @@
-#include "tools/nnp/repl.h"
-
 #include <unistd.h>
 
 #include <chrono>
-#include <csignal>
 #include <iostream>
 #include <utility>
 
@@ -13,6 +10,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/script/display.h"
 #include "runtime/script/indexing.h"
+#include "tools/nnp/command.h"
 #include "tools/nnp/help.h"
 #include "tools/nnp/line_editor.h"
 
@@ -22,11 +20,11 @@ namespace {
 using Names = std::vector<std::string>;
 
 const Names commands{":help", ":load", ":time", ":quit"};
-const Names keywords{"network",  "schedule", "param",       "return",      "while",         "input",    "output",
-                     "visible",  "hidden",   "units",       "binary",      "spin",          "gaussian", "categorical",
-                     "bias",     "minimize", "maximize",    "require",     "prefer",        "penalty",  "update",
-                     "threshold", "descent", "gibbs",       "metropolis",  "randomly",      "until",    "stable",
-                     "record",   "true",     "false",       "synchronously"};
+const Names keywords{"network",   "schedule", "param",    "return",       "while",    "input",    "output",
+                     "visible",   "hidden",   "units",    "binary",       "spin",     "gaussian", "categorical",
+                     "bias",      "minimize", "maximize", "require",      "prefer",   "penalty",  "update",
+                     "threshold", "descent",  "gibbs",    "metropolis",   "randomly", "until",    "stable",
+                     "record",    "true",     "false",    "synchronously"};
 
 constexpr std::string_view command_help = R"(:help NAME       what a function takes and does
 :load FILE       run a script, and keep its names
@@ -50,13 +48,8 @@ class Repl {
   explicit Repl(script::Session& session) : session_(session) {}
 
   int read_terminal() {
-    // Without SA_RESTART, so that Ctrl-C also ends the wait for a key.
-    struct sigaction action{};
-    action.sa_handler = [](int) { request_interrupt(); };
-    sigaction(SIGINT, &action, nullptr);
-
     LineEditor editor([&](const std::string& before) { return vocabulary(before); });
-    std::cout << "nnp " NNP_VERSION ". `:help` lists the commands and the library.\n" << std::flush;
+    std::cout << "This is nnp. `:help` lists the commands and the library.\n" << std::flush;
     while (!quitting_) {
       clear_interrupt();
       const auto line = editor.read(pending_.empty() ? "nnp> " : "...> ");
@@ -188,8 +181,27 @@ class Repl {
 
 }  // namespace
 
-int run_repl(script::Session& session) {
-  return isatty(STDIN_FILENO) ? Repl(session).read_terminal() : Repl(session).read_pipe();
+Command repl_command() {
+  const auto flags = std::make_shared<SessionFlags>();
+  Command command;
+  flags->add_to(command.options, false);
+  command.run = [flags] {
+    script::Session session(flags->session_options());
+    return isatty(STDIN_FILENO) ? Repl(session).read_terminal() : Repl(session).read_pipe();
+  };
+  return command;
+}
+
+Command help_command() {
+  const auto name = std::make_shared<std::string>();
+  return {"help",
+          "Describe a name of the library",
+          {{"NAME", "The name, or `library` for every one in Markdown", name.get()}},
+          [name] {
+            script::Session session;
+            std::cout << (*name == "library" ? library_page(session) : help_on(session, *name, width()));
+            return 0;
+          }};
 }
 
 }  // namespace nnp::tool

@@ -27,7 +27,8 @@ void warn_of_cycles(const Call& call, const std::vector<std::uint32_t>& periods)
   const auto is_cycle = [](std::uint32_t period) { return period > 1; };
   const auto first = std::ranges::find_if(periods, is_cycle);
   if (first == periods.end()) return;
-  if (periods.size() == 1) return call.warn(text("the recall ended in a cycle of {} states, not at a fixed point", *first));
+  if (periods.size() == 1)
+    return call.warn(text("the recall ended in a cycle of {} states, not at a fixed point", *first));
   call.warn(text("{} of {} recalls ended in a cycle, not at a fixed point; the first is row {}, with {} states",
                  std::ranges::count_if(periods, is_cycle), periods.size(), first - periods.begin(), *first));
 }

@@ -83,7 +83,9 @@ Value pattern_rows(Call& call) {
 std::size_t pattern_width(const Value& value) {
   const Shape shape = shape_of(value);
   if (shape.empty()) value.refuse("a pattern, or a batch of them");
-  const std::size_t axes = value.notes().pictures ? 2 : value.notes().network || shape.size() == 1 ? 1 : shape.size() - 1;
+  const std::size_t axes = value.notes().pictures                       ? 2
+                           : value.notes().network || shape.size() == 1 ? 1
+                                                                        : shape.size() - 1;
   return element_count(std::span(shape).last(axes));
 }
 
@@ -182,8 +184,8 @@ extern const Topic patterns_topic{
          "The mean product of two spin patterns: 1 if they are equal, and -1 if opposite. A pattern is compared with "
          "each of a batch, and two batches row by row, or with `pairs` each with each.",
          overlap},
-        {"pattern_rows(patterns)", "Checks that a list of patterns holds only spins, and gives it as [patterns, units].",
-         pattern_rows},
+        {"pattern_rows(patterns)",
+         "Checks that a list of patterns holds only spins, and gives it as [patterns, units].", pattern_rows},
     }};
 
 }  // namespace nnp::script

@@ -117,17 +117,20 @@ Value hinton(Call& call) {
     for (model::Unit unit = 0; unit < given.network()->unit_count(); ++unit)
       names.push_back(given.network()->unit_name(unit));
   }
-  if (call.has("labels")) names = shape[0] > 1 ? read_labels(call, shape[0], "map") : read_labels(call, shape[1], "row");
+  if (call.has("labels"))
+    names = shape[0] > 1 ? read_labels(call, shape[0], "map") : read_labels(call, shape[1], "row");
 
   plot::AxisNames axes;
   if (shape[0] > 1 && names.size() == shape[0]) panels.labels = names;
   if (shape[0] == 1 && names.size() == shape[1]) axes = {names, shape[1] == shape[2] ? names : Texts{}};
-  if (names.empty() && shape_of(matrix) == without_axis(shape, 0)) axes = {axis_labels(matrix, 0), axis_labels(matrix, 1)};
+  if (names.empty() && shape_of(matrix) == without_axis(shape, 0))
+    axes = {axis_labels(matrix, 0), axis_labels(matrix, 1)};
   return present(call, [&](const plot::Medium& medium) { return plot::draw_hinton(panels, axes, medium); });
 }
 
 // A vector, the rows or else the columns of a matrix, or the fields of a record.
-void add_curves(std::vector<plot::Curve>& curves, const Value& value, std::size_t count, const std::string& label = "") {
+void add_curves(std::vector<plot::Curve>& curves, const Value& value, std::size_t count,
+                const std::string& label = "") {
   if (value.is(Kind::record)) {
     for (const auto& [name, field] : value.record().fields) add_curves(curves, field, count, name);
     return;

@@ -108,9 +108,10 @@ Value join_parts(const Call& call, Array (*join)(std::span<const Array>, std::si
   if (std::ranges::all_of(parts, &Value::is_numeric)) {
     for (const Value& part : parts) arrays.push_back(part.array());
     const ArrayNotes& notes = parts.front().notes();
-    const bool same_states = axis + 1 < arrays.front().rank() + new_axes && std::ranges::all_of(parts, [&](const Value& part) {
-      return part.notes().network == notes.network && part.notes().cover == notes.cover;
-    });
+    const bool same_states =
+        axis + 1 < arrays.front().rank() + new_axes && std::ranges::all_of(parts, [&](const Value& part) {
+          return part.notes().network == notes.network && part.notes().cover == notes.cover;
+        });
     return {join(arrays, axis), same_states ? ArrayNotes{notes.network, notes.cover} : ArrayNotes{}};
   }
   std::vector<Value> pool;

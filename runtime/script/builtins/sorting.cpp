@@ -127,7 +127,8 @@ Value searchsorted(Call& call) {
   if (!std::ranges::is_sorted(sorted, precedes)) call.fail_at("sorted", "these values are not in rising order");
   const bool left = call.choice("side", {"left", "right"}) == 0;
   return map_elements(call.array("x"), [&](double x) {
-    const auto place = left ? std::ranges::lower_bound(sorted, x, precedes) : std::ranges::upper_bound(sorted, x, precedes);
+    const auto place =
+        left ? std::ranges::lower_bound(sorted, x, precedes) : std::ranges::upper_bound(sorted, x, precedes);
     return std::isnan(x) ? unknown : static_cast<double>(place - sorted.begin());
   });
 }

@@ -167,7 +167,8 @@ std::vector<double> bin_edges(const Call& call, const Array& x) {
   if (low == high) std::tie(low, high) = std::pair(low - 0.5, high + 0.5);
   const std::size_t bins = call.count("bins", 1);
   std::vector<double> edges(element_count(std::array{bins + 1}), high);
-  for (std::size_t i = 0; i < bins; ++i) edges[i] = low + (high - low) * static_cast<double>(i) / static_cast<double>(bins);
+  for (std::size_t i = 0; i < bins; ++i)
+    edges[i] = low + (high - low) * static_cast<double>(i) / static_cast<double>(bins);
   return edges;
 }
 
@@ -181,7 +182,8 @@ Value histogram(Call& call) {
       ++counts[std::upper_bound(edges.begin(), edges.end() - 1, x[i]) - edges.begin() - 1];
   std::vector<double> centres(bins);
   for (std::size_t bin = 0; bin < bins; ++bin) centres[bin] = std::midpoint(edges[bin], edges[bin + 1]);
-  return Record{{{"centres", Array({bins}, centres)}, {"counts", Array({bins}, counts)}, {"edges", Array({bins + 1}, edges)}}};
+  return Record{
+      {{"centres", Array({bins}, centres)}, {"counts", Array({bins}, counts)}, {"edges", Array({bins + 1}, edges)}}};
 }
 
 }  // namespace
@@ -195,11 +197,12 @@ extern const Topic statistics_topic{
          reducing<Reduction::sum>},
         {"mean(x, axis = ..., keepdims = false)", "The mean of the elements.", reducing<Reduction::mean>},
         {"prod(x, axis = ..., keepdims = false)", "The product of the elements.", reducing<Reduction::product>},
-        {"min(x, others..., axis = ..., keepdims = false)", "The least element of an array, or the least of some numbers.",
-         extreme<Reduction::min>},
+        {"min(x, others..., axis = ..., keepdims = false)",
+         "The least element of an array, or the least of some numbers.", extreme<Reduction::min>},
         {"max(x, others..., axis = ..., keepdims = false)",
          "The greatest element of an array, or the greatest of some numbers.", extreme<Reduction::max>},
-        {"argmin(x, axis = ..., keepdims = false)", "The position of the first least element.", by_lane<least_position>},
+        {"argmin(x, axis = ..., keepdims = false)", "The position of the first least element.",
+         by_lane<least_position>},
         {"argmax(x, axis = ..., keepdims = false)", "The position of the first greatest element.",
          by_lane<greatest_position>},
         {"any(x, axis = ..., keepdims = false)", "Whether some element is true.", reducing<Reduction::any>},

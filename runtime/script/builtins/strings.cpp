@@ -144,7 +144,9 @@ extern const Topic strings_topic{
          "The pieces between separators. Without one it gives the words, and with `\"\"` the characters.", split},
         {"replace(text, old, new)", "Replaces each `old` by `new`, in a string or in each of an array.", replace},
         {"strip(text)", "Removes white space from both ends.",
-         [](Call& call) { return each_string(call, [](const std::string& each) { return std::string(stripped(each)); }); }},
+         [](Call& call) {
+           return each_string(call, [](const std::string& each) { return std::string(stripped(each)); });
+         }},
         {"lower(text)", "The text in lower case.", change_case<utf8proc_tolower>},
         {"upper(text)", "The text in upper case.", change_case<utf8proc_toupper>},
         {"contains(text, part)", "Whether `part` occurs in a string, or in each of an array.", contains},
