@@ -2,10 +2,15 @@ cmake_minimum_required(VERSION 3.25)
 project(nnp VERSION 0.1.0 LANGUAGES C CXX)
 
 option(NNP_TESTS "Build the tests" ON)
+option(NNP_MPI "Also build mpi/nnp, which shares its work among MPI ranks" OFF)
 option(NNP_FUZZ "Build the fuzzer" OFF)
 option(NNP_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Libraries.cmake)
+if(NNP_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 4 REQUIRED COMPONENTS CXX)
+endif()
 
 # In order of dependency: a folder may use only those above it.
 add_subdirectory(compiler/diagnostics)

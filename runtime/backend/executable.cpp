@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdio>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -73,7 +74,8 @@ struct Executable::Shared {
   kernel::Program program;
   Backend backend;
   Code& code = code_for(program);
-  interpreter::Interpreter interpreter{program};
+  std::once_flag decoded;
+  std::optional<interpreter::Interpreter> interpreter;
 };
 
 Executable::Executable(kernel::Program program, const Context& context, double expected_instructions) {
@@ -127,8 +129,9 @@ void Instance::call() {
   if (const jit::Entry entry = shared.entry()) return entry(memory_->buffers.data());
 
   const auto start = std::chrono::steady_clock::now();
-  if (memory_->registers.empty()) memory_->registers = shared.interpreter.initial_registers();
-  shared.interpreter.run(memory_->registers.data(), memory_->buffers.data(), memory_->counts.data());
+  std::call_once(shared.decoded, [&] { shared.interpreter.emplace(shared.program); });
+  if (memory_->registers.empty()) memory_->registers = shared.interpreter->initial_registers();
+  shared.interpreter->run(memory_->registers.data(), memory_->buffers.data(), memory_->counts.data());
   shared.code.seconds_interpreted += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

@@ -9,6 +9,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
 #include "tools/nnp/command.h"
+#include "tools/nnp/launch/launch.h"
 
 namespace nnp::tool {
 namespace {
@@ -104,12 +105,7 @@ int report(const Error& error, ExitStatus status) {
   return interrupt_requested() ? interrupted : status;
 }
 
-}  // namespace
-}  // namespace nnp::tool
-
-int main(int count, char** words) {
-  using namespace nnp;
-  using namespace nnp::tool;
+int run_and_report(int count, char** words) {
   enlarge_stack();
   catch_interrupts();
   try {
@@ -126,4 +122,11 @@ int main(int count, char** words) {
   } catch (const std::exception& error) {
     return report(Error(text("nnp itself is at fault here; please report this: {}", error.what())), fault);
   }
+}
+
+}  // namespace
+}  // namespace nnp::tool
+
+int main(int count, char** words) {
+  return nnp::tool::launch([&] { return nnp::tool::run_and_report(count, words); });
 }

@@ -1,0 +1,78 @@
+"""What only a whole process shows: the kernel cache, threads, dumps and the progress bar."""
+
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+
+NNP = os.environ["NNP"]
+
+SCRIPT = """
+param sweeps = 20
+network Ring {
+  units s[50] : spin
+  s[i] <-> s[(i + 1) % 50] = 1 for i in 0..50
+}
+schedule Warm { repeat sweeps { update all by gibbs at 2 } }
+print(run(Ring, Warm, chains = 700).energies)
+"""
+
+
+@pytest.fixture
+def script(tmp_path):
+    path = tmp_path / "ring.nnp"
+    path.write_text(SCRIPT)
+    return path
+
+
+def start(script, *flags, cache="", stderr=subprocess.PIPE):
+    environment = os.environ | {"NNP_CACHE": str(cache)}
+    return subprocess.Popen(
+        [NNP, "run", script, *flags], env=environment, stdout=subprocess.PIPE, stderr=stderr, text=True
+    )
+
+
+def output(process):
+    out, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors) == (0, "")
+    return out
+
+
+def test_the_cache_changes_nothing_whatever_its_state(script, tmp_path):
+    expected = output(start(script, "--backend", "interp", "--threads", "1"))
+    cache = tmp_path / "cache"
+    racing = [start(script, "--backend", "jit", cache=cache) for _ in range(3)]
+    assert [output(process) for process in racing] == [expected] * 3
+
+    (entry,) = cache.glob("llvmcache-*")
+    whole, inode = entry.read_bytes(), entry.stat().st_ino
+    assert output(start(script, "--backend", "jit", cache=cache)) == expected
+    assert entry.stat().st_ino == inode
+
+    for damaged in (b"", whole[:500], whole[:-900] + bytes(900)):
+        entry.write_bytes(damaged)
+        assert output(start(script, "--backend", "jit", cache=cache)) == expected
+        assert entry.read_bytes() == whole
+    assert output(start(script, "--backend", "jit", cache=script / "not a folder")) == expected
+
+
+@pytest.mark.parametrize(
+    ("stage", "sign"),
+    [("model", "s[0] <-> s[1] = 1"), ("kernel", "argument @tape: i64[]"), ("llvm", "define void @"), ("asm", ".globl")],
+)
+def test_each_stage_prints(script, stage, sign):
+    assert sign in start(script, "--dump", stage).communicate()[1]
+
+
+def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c(script):
+    terminal, its_end = pty.openpty()
+    process = start(script, "--set", "sweeps=1000000000000", stderr=its_end)
+    os.close(its_end)
+    shown = b""
+    while b"s left" not in shown:
+        shown += os.read(terminal, 1000)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=60) == 130
+    assert b"sampling" in shown
