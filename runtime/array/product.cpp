@@ -6,6 +6,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 
 namespace nnp {
@@ -85,6 +86,24 @@ void multiply_block(const Array& left, const Array& right, const ProductPlan& pl
                 result + (matrix * plan.rows + row + i) * plan.columns + column);
 }
 
+// Such a product is symmetric, as in Hebb's rule and in covariances, so half of it is enough.
+bool are_transposes(const Array& left, const Array& right, const ProductPlan& plan) {
+  if (left.rank() != 2 || right.rank() != 2 || plan.rows != plan.columns || plan.rows <= block_columns) return false;
+  for (std::size_t k = 0; k < plan.depth; ++k)
+    for (std::size_t i = 0; i < plan.rows; ++i)
+      if (left[i * plan.depth + k] != right[k * plan.rows + i]) return false;
+  return true;
+}
+
+// Copies the upper triangle to the lower, in strips that stay in the cache.
+void mirror(std::vector<double>& matrix, std::size_t side) {
+  constexpr std::size_t strip = 8;
+  for (std::size_t first = 0; first < side; first += strip)
+    for (std::size_t row = first + 1; row < side; ++row)
+      for (std::size_t column = first; column < std::min(first + strip, row); ++column)
+        matrix[row * side + column] = matrix[column * side + row];
+}
+
 Shape leading_axes(const Shape& shape) { return {shape.begin(), shape.end() - std::min<std::size_t>(shape.size(), 2)}; }
 
 }  // namespace
@@ -106,18 +125,23 @@ ProductPlan plan_product(const Shape& left, const Shape& right) {
 
 Array matmul(const Context& context, const Array& left, const Array& right) {
   const ProductPlan plan = plan_product(left.shape(), right.shape());
-  std::vector<double> result(element_count(plan.shape));
+  std::vector<double> result = room_for(element_count(plan.shape));
+  result.resize(element_count(plan.shape));
   const std::size_t down = count_of(plan.rows, block_rows);
   const std::size_t across = count_of(plan.columns, block_columns);
   const std::size_t blocks = plan.left_matrices.size() * down * across;
+  const bool symmetric = are_transposes(left, right, plan);
   const auto task = [&](std::size_t block, std::size_t /*worker*/) {
-    multiply_block(left, right, plan, block / across / down, block / across % down * block_rows,
-                   block % across * block_columns, result.data());
+    const std::size_t row = block / across % down * block_rows;
+    const std::size_t column = block % across * block_columns;
+    if (symmetric && column + block_columns <= row) return;
+    multiply_block(left, right, plan, block / across / down, row, column, result.data());
   };
   if (result.size() * plan.depth >= min_parallel_work)
     parallel_for(context, blocks, task);
   else
     for (std::size_t block = 0; block < blocks; ++block) task(block, 0);
+  if (symmetric) mirror(result, plan.rows);
   return {plan.shape, std::move(result)};
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/array/writer.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -15,12 +17,22 @@ constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
 }  // namespace
 
+std::vector<double> room_for(std::size_t count) {
+  constexpr std::size_t huge_page = 2 << 20;
+  std::vector<double> values;
+  values.reserve(count);
+  void* start = values.data();
+  std::size_t bytes = count * sizeof(double);
+  if (std::align(huge_page, huge_page, start, bytes)) madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  return values;
+}
+
 ArrayWriter::ArrayWriter(Shape shape, bool few_values) : shape_(std::move(shape)), size_(element_count(shape_)) {
   if (few_values && size_ >= min_compact_size) {
     slots_.resize(slot_count);
     bytes_.reserve(size_);
   } else {
-    values_.reserve(size_);
+    values_ = room_for(size_);
   }
 }
 
@@ -38,7 +50,7 @@ int ArrayWriter::encode(double value) {
 }
 
 void ArrayWriter::widen() {
-  values_.reserve(size_);
+  values_ = room_for(size_);
   for (const std::uint8_t byte : std::exchange(bytes_, {})) values_.push_back(palette_[byte]);
   slots_.clear();
 }

@@ -12,6 +12,10 @@ inline constexpr std::size_t block_size = 1024;
 // Whether an operand leaves hope that a result takes few distinct values.
 inline bool has_few_values(const Array& array) { return array.palette() || array.size() < min_compact_size; }
 
+// An empty vector that can take `count` elements. A large one asks for huge pages, as faulting in small ones costs
+// more than most arithmetic on them.
+std::vector<double> room_for(std::size_t count);
+
 // Builds an array in row-major order. Where few distinct values are likely it keeps a byte for each element, and
 // changes to doubles only if the palette overflows.
 class ArrayWriter {

@@ -82,7 +82,8 @@ class ChartDrawing {
     }
     for (std::size_t curve = 0; chart_.style != ChartStyle::bars && curve < chart_.curves.size(); ++curve)
       add_marks(curve);
-    add_rule({corner_, corner_ + Point{0, size_.y}, corner_ + size_});
+    add_rule(
+        {corner_ + Point{0, medium_.terminal ? line_height / 2 : 0}, corner_ + Point{0, size_.y}, corner_ + size_});
     add_axis_labels();
     add_legend();
     return std::move(scene_);
@@ -167,9 +168,12 @@ class ChartDrawing {
     for (std::size_t i = 0; i < chart_.x.size(); ++i) {
       const auto top = point(curve, i);
       if (!top) continue;
-      const double width = x_at(chart_.x[i] + share / 2) - x_at(chart_.x[i] - share / 2);
+      double width = x_at(chart_.x[i] + share / 2) - x_at(chart_.x[i] - share / 2);
+      if (medium_.terminal) width = std::floor(width / character_width) * character_width;
       scene_.add(rectangle({top->x - width / 2, top->y}, {width, y_at(0) - top->y},
-                           {.fill = colour_of(curve), .sketch = Sketch::blocks}));
+                           {.fill = colour_of(curve),
+                            .sketch = Sketch::blocks,
+                            .glyph = chart_.curves.size() == 1 ? "█" : marks[curve % marks.size()]}));
     }
   }
 

@@ -68,7 +68,7 @@ class DiagramDrawing {
   }
 
   Scene draw() && {
-    for (std::size_t i = 0; i < routes_.size(); ++i) scene_.add(Path{routes_[i], style_of(outline_.links[i])});
+    for (std::size_t i = 0; i < routes_.size(); ++i) add_line(outline_.links[i], routes_[i]);
     for (std::size_t node = 0; node < boxes_.size(); ++node) add_node(node);
     for (std::size_t i = 0; i < routes_.size(); ++i) add_head(outline_.links[i], routes_[i]);
     for (std::size_t i = 0; routes_.size() <= max_labelled_links && i < routes_.size(); ++i)
@@ -172,6 +172,14 @@ class DiagramDrawing {
     if (link.kind == Kind::inhibitory) return {.stroke = inhibitory, .width = 1.8};
     return {.stroke = link.weight < 0 ? negative : ink,
             .width = link.weight == 0 ? 1 : 0.6 + 1.4 * std::abs(link.weight) / heaviest_};
+  }
+
+  // A straight line needs only its ends, and keeps to one row of a terminal's dots better so.
+  void add_line(const Link& link, const Route& route) {
+    const Point span = route.back() - route.front();
+    const Point half = route[route.size() / 2] - route.front();
+    const bool straight = std::abs(span.x * half.y - span.y * half.x) < 1e-6 * length(span);
+    scene_.add(Path{straight ? Route{route.front(), route.back()} : route, style_of(link)});
   }
 
   void add_node(std::size_t node) {

@@ -97,10 +97,12 @@ double pixel_scale(const Sheet& sheet, const Medium& medium) {
   const auto rows = static_cast<double>(sheet.rows);
   const auto columns = static_cast<double>(sheet.columns);
   if (!medium.terminal) {
-    const double fitting = std::min(medium.width / sheet.wanted_per_row() / columns, 400 / std::max(rows, columns));
+    const double fitting =
+        std::min(0.7 * medium.width / sheet.wanted_per_row() / columns, 400 / std::max(rows, columns));
     return std::clamp(std::floor(fitting), 1.0, 32.0);
   }
-  if (std::max(rows, columns) <= 16 && columns * line_height <= medium.width) return line_height;
+  const bool fits_large = sheet.wanted_per_row() * (columns + 1) * line_height <= medium.width + line_height;
+  if (std::max(rows, columns) <= (fits_large ? 16 : 8)) return line_height;
   const double reduction = std::max(columns * character_width / medium.width, rows / (2 * max_terminal_rows));
   return character_width / std::ceil(reduction);
 }

@@ -32,7 +32,7 @@ inline constexpr Colour grey = 0x999999;
 enum class Sketch {
   dots,     // its outline, in Braille dots
   rules,    // its outline, which is level or upright, in box-drawing characters
-  blocks,   // its bounding box, filled
+  blocks,   // its bounding box, filled with one character
   glyph,    // one character at its centre
   omitted,  // a background or a grid
 };

@@ -87,7 +87,7 @@ class Screen {
     const Style& style = path.style;
     const auto [low, high] = bounds(path.points);
     if (style.sketch == Sketch::glyph) put((low + high) * 0.5, style.glyph, colour_of(style));
-    if (style.sketch == Sketch::blocks) fill(low, high, "█", colour_of(style));
+    if (style.sketch == Sketch::blocks) fill(low, high, std::string(style.glyph), colour_of(style));
     if (style.sketch == Sketch::rules && style.fill) fill(low, high, std::nullopt, ink);
     for (std::size_t i = 1; i < path.points.size(); ++i) {
       if (style.sketch == Sketch::dots) draw_dots(path.points[i - 1], path.points[i], colour_of(style));
@@ -168,7 +168,7 @@ class Screen {
     const Point span = to - from;
     const double steps = std::max(1.0, std::ceil(std::max(std::abs(span.x), std::abs(span.y)) / dot_size));
     for (int step = 0; step <= steps; ++step) {
-      const Point at = from + span * (step / steps);
+      const Point at = from + span * (step / steps) + Point{1e-6, 1e-6};  // rounding must not pick the dot
       Cell& target = cell(at);
       if (&target == &outside_ || target.glyph || target.arms != 0) continue;
       target.dots |= bits[static_cast<int>(at.y / dot_size) % 4][static_cast<int>(at.x / dot_size) % 2];

@@ -24,7 +24,9 @@ using Texts = std::vector<std::string>;
 constexpr std::size_t default_width = 100;
 constexpr std::size_t max_vector_items = 100;
 constexpr std::size_t max_rows = 32;
+constexpr std::size_t rows_when_cut = 10;
 constexpr std::size_t max_matrices = 4;
+constexpr std::size_t max_grids = 12;
 constexpr std::size_t max_grid_side = 64;
 constexpr std::size_t max_cell_elements = 32;
 constexpr std::size_t max_nesting = 6;
@@ -150,14 +152,15 @@ class Display {
     return shown(count, options_.whole ? count : limit, kept);
   }
 
-  std::string of_array(const Value& value) {
+  std::string of_array(const Value& value, std::size_t row_limit = max_rows) {
     const Shape shape = shape_of(value);
     if (element_count(shape) == 0) return "[]";
     if (shape.size() == 1) return of_vector(value);
-    if (shape.size() == 2) return of_matrix(value);
+    if (shape.size() == 2) return of_matrix(value, row_limit);
     Texts parts;
+    if (shape[0] * shape[shape.size() - 2] > max_rows) row_limit = rows_when_cut;
     for (const auto at : positions(shape[0], max_matrices, 2))
-      parts.push_back(at ? indented(of_array(item_of(value, *at)), 1) : std::string(gap));
+      parts.push_back(at ? indented(of_array(item_of(value, *at), row_limit), 1) : std::string(gap));
     return text("[{}]", fmt::join(parts, ",\n "));
   }
 
@@ -195,12 +198,12 @@ class Display {
     }
   }
 
-  std::string of_matrix(const Value& value) {
+  std::string of_matrix(const Value& value, std::size_t row_limit) {
     const Texts row_labels = axis_labels(value, 0);
     const Texts headings = axis_labels(value, 1);
     std::vector<std::optional<Value>> rows;
     Texts margin;
-    for (const auto at : positions(length_of(value), max_rows, 10)) {
+    for (const auto at : positions(length_of(value), row_limit, rows_when_cut)) {
       rows.push_back(at ? std::optional(item_of(value, *at)) : std::nullopt);
       margin.emplace_back(!at ? gap : row_labels.empty() ? std::string_view() : row_labels[*at]);
     }
@@ -214,7 +217,9 @@ class Display {
     for (std::size_t row = 0; row < rows.size(); ++row) {
       Texts cells;
       for (const Texts& column : columns) cells.push_back(column[row]);
-      lines.push_back(rows[row] ? text("[{}]", fmt::join(cells, ", ")) : std::string(gap));
+      for (std::string& cell : std::span(cells).first(cells.size() - 1))
+        cell.insert(cell.find_last_not_of(' ') + 1, ",");
+      lines.push_back(rows[row] ? text("[{}]", fmt::join(cells, " ")) : std::string(gap));
     }
     return text("[{}]", fmt::join(lines, ",\n "));
   }
@@ -222,15 +227,17 @@ class Display {
   std::string of_grids(const Array& array, double off) const {
     const std::size_t rows = array.shape()[array.rank() - 2];
     const std::size_t columns = array.shape().back();
-    const plot::Panels panels{array.reshaped({array.size() / rows / columns, rows, columns})};
+    const std::size_t count = array.size() / rows / columns;
+    const std::size_t drawn = options_.whole ? count : std::min(count, max_grids);
+    const plot::Panels panels{array.take({drawn, rows, columns}, std::array<std::size_t, 1>{}, drawn * rows * columns)};
     const plot::Medium medium{true, plot::character_width * static_cast<double>(options_.width)};
-    return text("{}shape {}: █ is 1, · is {}", plot::to_terminal(plot::draw_images(panels, medium), false),
-                shape_text(array.shape()), off);
+    return text("{}{}shape {}: █ is 1, · is {}", plot::to_terminal(plot::draw_images(panels, medium), false),
+                drawn < count ? text("the first {} of ", drawn) : "", shape_text(array.shape()), off);
   }
 
   std::string of_table(const Record& table) {
     const std::size_t count = length_of(table.fields.front().second);
-    const auto rows = shown(count, options_.whole ? count : max_rows, 10);
+    const auto rows = shown(count, options_.whole ? count : max_rows, rows_when_cut);
     std::vector<Texts> columns;
     for (const auto& [name, column] : table.fields) {
       Texts& cells = columns.emplace_back();

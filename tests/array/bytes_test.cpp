@@ -75,5 +75,17 @@ TEST(Product, SumsInIndexOrderOnAnyThreads) {
   for (const int threads : {1, 3}) EXPECT_EQ(matmul({.threads = threads}, matrix, matrix).to_vector(), expected);
 }
 
+TEST(Product, OfTransposesIsWhole) {
+  Random random(2);
+  std::vector<double> values(3 * 601);
+  for (double& value : values) value = random.normal();
+  const Array wide({3, 601}, values);
+  const Array product = matmul({}, gather(wide, transposing(wide.shape())), wide);
+  for (std::size_t i = 0; i < 601; ++i)
+    for (std::size_t j = 0; j < 601; ++j)
+      ASSERT_EQ(product[i * 601 + j],
+                wide[i] * wide[j] + wide[601 + i] * wide[601 + j] + wide[1202 + i] * wide[1202 + j]);
+}
+
 }  // namespace
 }  // namespace nnp

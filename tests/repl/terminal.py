@@ -129,7 +129,7 @@ class AtTheTerminal(unittest.TestCase):
 
     def test_commands(self) -> None:
         self.assertIn("linspace(start, stop", self.enter(":help linspace"))
-        self.assertIn("zero diagonal", self.enter(":help hebbian"))
+        self.assertIn("mean over the patterns", self.enter(":help hebbian"))
         self.assertIn("did you mean `hebbian`", self.enter(":help hebian"))
         self.assertIn("geomspace", self.enter(":help"))
         self.assertIn("did you mean `:load`", self.enter(":laod x"))
