@@ -149,7 +149,7 @@ class Evaluator {
   bool holds(const syntax::Expression& condition, Frame& frame);
   // Binds each item in turn in a scope of its own, until the body leaves the loop.
   Flow for_each(const syntax::Pattern& pattern, const syntax::Expression& values, Frame& frame,
-                const std::function<Flow()>& body);
+                const std::function<Flow()>& body, bool each_turn_adds_item = false);
   // With `adds_units`, the items that are expressions in units become one item: their sum.
   Value comprehend(const syntax::Comprehension& comprehension, Frame& frame, bool adds_units);
   Flow execute_in_place(const syntax::Block& block, Frame& frame);

@@ -15,20 +15,23 @@ namespace {
 using Kind = Value::Kind;
 using syntax::Operator;
 
-constexpr std::size_t max_list_items = 50'000'000;
+constexpr std::size_t max_items = 100'000'000;
 constexpr std::size_t most_notes = 3;
+
+void check_item_count(std::size_t count) {
+  if (count > max_items) fail("this makes {} items one by one, and the limit is {}", count, max_items);
+}
 
 // The items of a comprehension. While they are all numbers, each takes only its eight bytes.
 class Collector {
  public:
   void add(Value item) {
+    check_item_count(std::max(numbers_.size(), items_.size()) + 1);
     if (items_.empty() && item.is(Kind::number)) {
-      if (numbers_.size() == numbers_.capacity()) element_count(std::array{numbers_.size() + 1});
       numbers_.push_back(item.number());
       return;
     }
     if (items_.empty()) items_.assign(numbers_.begin(), numbers_.end());
-    if (items_.size() >= max_list_items) fail("an array of anything but numbers holds up to {} items", max_list_items);
     items_.push_back(std::move(item));
   }
 
@@ -190,7 +193,7 @@ bool Evaluator::holds(const syntax::Expression& condition, Frame& frame) {
 }
 
 Flow Evaluator::for_each(const syntax::Pattern& pattern, const syntax::Expression& values, Frame& frame,
-                         const std::function<Flow()>& body) {
+                         const std::function<Flow()>& body, bool each_turn_adds_item) {
   const Value items = evaluate(values, frame);
   if (shape_of(items).empty()) {
     throw Error(text("`for` needs an array, but this is {}{}", items.description(),
@@ -200,6 +203,7 @@ Flow Evaluator::for_each(const syntax::Pattern& pattern, const syntax::Expressio
                 values.span);
   }
   const std::size_t count = length_of(items);
+  if (each_turn_adds_item) check_item_count(count);
   std::optional<InnerScope> inner;
   for (std::size_t index = 0; index < count; ++index) {
     check_interrupt();
@@ -238,7 +242,7 @@ Value Evaluator::comprehend(const syntax::Comprehension& comprehension, Frame& f
     if (next == comprehension.clauses.size()) return add_item(), Flow::onward;
     const syntax::Clause& clause = comprehension.clauses[next];
     if (!clause.pattern) return holds(*clause.value, frame) ? run_from(next + 1) : Flow::onward;
-    return for_each(*clause.pattern, *clause.value, frame, [&run_from, next] { return run_from(next + 1); });
+    return for_each(*clause.pattern, *clause.value, frame, [&run_from, next] { return run_from(next + 1); }, next + 1 == comprehension.clauses.size());
   };
   run_from(0);
   if (!units_total) return std::move(items).finish();

@@ -146,7 +146,7 @@ void NetworkDraft::add(const syntax::Units& node, Frame& frame) {
     for (const syntax::Expression& dimension : dimensions) {
       group.dimensions.push_back(evaluator_.evaluate_as(dimension, frame, read_dimension));
     }
-    if (const Value* bound = scope_->find_here(word.name); bound && bound->as<Units>()) {
+    if (!group_names_.insert(group.name).second) {
       throw Error(text("`{}` is declared twice", group.name), word.span);
     }
     // A group without units, such as the carries of a one-bit adder, is only a name.

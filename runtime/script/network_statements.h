@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "compiler/model/builder.h"
 #include "runtime/script/evaluator.h"
 #include "runtime/script/units.h"
@@ -30,6 +32,7 @@ class NetworkDraft {
   Evaluator& evaluator_;
   model::NetworkBuilder builder_;
   ScopePointer scope_;
+  std::set<std::string> group_names_;
   std::size_t parts_ = 0;
 };
 

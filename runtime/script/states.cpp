@@ -174,10 +174,7 @@ States read_group(const Value& value, const Group& group) {
 States read_record(const Record& record, const Network& network, StateForm form) {
   const Groups groups = covered_groups(network, form.cover);
   std::vector<std::string> names;
-  for (const Group* group : groups) {
-    names.push_back(group->name);
-    if (!form.unknowns && !record.find(group->name)) fail("this record gives no values for `{}`", group->name);
-  }
+  for (const Group* group : groups) names.push_back(group->name);
   Shape batch;
   std::vector<std::pair<std::size_t, States>> parts;
   for (const auto& [name, value] : record.fields) {
@@ -191,6 +188,9 @@ States read_record(const Record& record, const Network& network, StateForm form)
            shape_text(batch));
     }
     if (batch.empty()) batch = part.batch;
+  }
+  for (const std::string& name : names) {
+    if (!form.unknowns && !record.find(name)) fail("this record gives no values for `{}`", name);
   }
   const Shape shape{element_count(batch), covered_unit_count(network, form.cover)};
   std::vector<double> values(element_count(shape), unknown);
