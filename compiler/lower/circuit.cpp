@@ -48,7 +48,8 @@ class CircuitKernel {
     weights_ = number_table("weights", weights);
     biases_ = number_table("biases", network.biases);
     std::vector<std::int8_t> off;
-    for (const model::Group& group : network.groups) off.resize(group.units.end, static_cast<std::int8_t>(off_value(group)));
+    for (const model::Group& group : network.groups)
+      off.resize(group.units.end, static_cast<std::int8_t>(off_value(group)));
     off_ = builder_.table("off", std::move(off));
   }
 
@@ -69,7 +70,8 @@ class CircuitKernel {
     state_ = builder_.argument("state", Element::i8);
     const Buffer inputs = builder_.argument("inputs", Element::i8);
     const Buffer outputs = builder_.argument("outputs", Element::i8);
-    const Buffer next = plan_.has_delay ? builder_.scratch("next", Element::i8, network_.unit_count() * std::size_t(lanes)) : state_;
+    const Buffer next =
+        plan_.has_delay ? builder_.scratch("next", Element::i8, network_.unit_count() * std::size_t(lanes)) : state_;
     builder_.loop(0, builder_.argument("steps", Element::i32).load(0), [&](Value step) {
       for_each(fed, [&](Value position, Value unit) {
         state_.store(unit * lanes, inputs.load((step * fed.count + position) * lanes, lanes));
@@ -106,7 +108,8 @@ class CircuitKernel {
 
   void for_each_source(const Wires& wires, Value unit, const std::function<void(Value entry, Value source)>& body) {
     const Value begin = wires.starts.load(unit);
-    builder_.loop(begin, wires.starts.load(unit + 1), [&](Value entry) { body(entry, value_of(wires.sources.load(entry))); });
+    builder_.loop(begin, wires.starts.load(unit + 1),
+                  [&](Value entry) { body(entry, value_of(wires.sources.load(entry))); });
   }
 
   // Whole steps where there are any, so that 0.7 + 0.2 + 0.1 reaches a threshold of 1.

@@ -159,6 +159,10 @@ Span make_source(std::string name, std::string contents) {
          max_source_bytes >> 20);
   }
   if (contents.starts_with("\uFEFF")) contents.erase(0, std::string_view("\uFEFF").size());
+  // A carriage return by itself ends a line too, or a first comment would swallow the whole script.
+  for (std::size_t index = 0; index < contents.size(); ++index) {
+    if (contents[index] == '\r' && contents[index + 1] != '\n') contents[index] = '\n';
+  }
   const auto size = static_cast<std::uint32_t>(contents.size());
   Span span{std::make_shared<Source>(Source{std::move(name), std::move(contents)}), 0, size};
   check_utf8(span);

@@ -92,8 +92,8 @@ Array run_circuit(const model::Network& network, const CircuitRun& run, const Co
   const std::size_t work_per_step = network.unit_count() + network.arcs.size() + network.inhibitions.size();
   const std::size_t steps_per_call = std::max<std::size_t>(work_per_call / work_per_step, 1);
   const auto all_steps = static_cast<double>(blocks * steps);
-  const Executable executable(lower::lower_circuit(network, {run.has_delay, static_cast<int>(lanes), run.shown}), context,
-                              all_steps * static_cast<double>(work_per_step) * instructions_per_visit);
+  const Executable executable(lower::lower_circuit(network, {run.has_delay, static_cast<int>(lanes), run.shown}),
+                              context, all_steps * static_cast<double>(work_per_step) * instructions_per_visit);
 
   Progress progress(context, network.name, all_steps);
   std::vector<std::optional<BlockRunner>> runners(worker_count(context));

@@ -242,7 +242,9 @@ Value Evaluator::comprehend(const syntax::Comprehension& comprehension, Frame& f
     if (next == comprehension.clauses.size()) return add_item(), Flow::onward;
     const syntax::Clause& clause = comprehension.clauses[next];
     if (!clause.pattern) return holds(*clause.value, frame) ? run_from(next + 1) : Flow::onward;
-    return for_each(*clause.pattern, *clause.value, frame, [&run_from, next] { return run_from(next + 1); }, next + 1 == comprehension.clauses.size());
+    return for_each(
+        *clause.pattern, *clause.value, frame, [&run_from, next] { return run_from(next + 1); },
+        next + 1 == comprehension.clauses.size());
   };
   run_from(0);
   if (!units_total) return std::move(items).finish();

@@ -50,17 +50,6 @@ Value each(const Call& call, Op op, std::string_view name) {
 
 Value pairwise(const Call& call, Operation operation) { return apply(operation, call.value("a"), call.value("b")); }
 
-Value flattened(const Value& value, Shape shape) {
-  return rearrange(value, [&](const Array& array) { return array.reshaped(shape); });
-}
-
-Value outer(Call& call) {
-  const Value& a = call.value("a");
-  const Value& b = call.value("b");
-  return apply(Operation::multiply, flattened(a, {element_count(shape_of(a)), 1}),
-               flattened(b, {element_count(shape_of(b))}));
-}
-
 Value diagonal(Call& call) {
   const Value& matrix = call.value("x");
   if (shape_of(matrix).size() != 2) call.about("x", [](const Value& given) { given.refuse("a matrix"); });
@@ -91,11 +80,6 @@ const std::vector<Builtin> overloads{
     {"log(x)", "", [](Call& call) { return each(call, Op::log, "log"); }},
     {"minimum(a, b)", "", [](Call& call) { return pairwise(call, Operation::minimum); }},
     {"maximum(a, b)", "", [](Call& call) { return pairwise(call, Operation::maximum); }},
-    {"dot(a, b)", "",
-     [](Call& call) {
-       return apply(syntax::Operator::matrix_multiply, call.value("a"), call.value("b"), call.context());
-     }},
-    {"outer(a, b)", "", outer},
     {"diag(x, k = ...)", "", diagonal},
     {"where(condition, a, b)", "", where},
 };

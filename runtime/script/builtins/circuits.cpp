@@ -23,7 +23,8 @@ NetworkPointer read_circuit(const Call& call) {
 NetworkPointer read_circuit_without_loops(const Call& call) {
   NetworkPointer network = read_circuit(call);
   if (model::kind_of(*network) == model::Kind::feedforward) return network;
-  call.fail_at("net", "`{}` has a loop, so its outputs depend on its past; `simulate` runs it step by step", network->name);
+  call.fail_at("net", "`{}` has a loop, so its outputs depend on its past; `simulate` runs it step by step",
+               network->name);
 }
 
 // A circuit that declares no outputs shows all of its units.
@@ -50,7 +51,8 @@ Value evaluate(Call& call) {
   const NetworkPointer network = read_circuit_without_loops(call);
   const Cover cover = shown_cover(call, *network);
   const States inputs = read_states(call, "inputs", *network, {Cover::inputs});
-  return state_value(outputs_for(*network, inputs.rows, units_in(*network, cover), call.context()), inputs.batch, network, cover);
+  return state_value(outputs_for(*network, inputs.rows, units_in(*network, cover), call.context()), inputs.batch,
+                     network, cover);
 }
 
 // Gives rows of inputs, along a batch whose last axis counts the steps.
@@ -58,8 +60,10 @@ States read_steps(const Value& given, const Network& network) {
   const std::size_t inputs = covered_unit_count(network, Cover::inputs);
   if (given.is_scalar() && inputs == 0) return {Array({given.count(), 0}, {}), {given.count()}};
   const bool is_one_signal = inputs == 1 && given.is(Value::Kind::array) && given.elements().rank() == 1;
-  if (given.is_scalar()) fail("`{}` has {}, so each step is a row of their values", network.name, counted(inputs, "input"));
-  States steps = read_states(is_one_signal ? given.elements().reshaped({length_of(given), 1}) : given, network, {Cover::inputs});
+  if (given.is_scalar())
+    fail("`{}` has {}, so each step is a row of their values", network.name, counted(inputs, "input"));
+  States steps =
+      read_states(is_one_signal ? given.elements().reshaped({length_of(given), 1}) : given, network, {Cover::inputs});
   if (steps.batch.empty()) fail("this is one row of inputs, but `simulate` takes a row for each step");
   return steps;
 }
@@ -69,7 +73,8 @@ Value simulate(Call& call) {
   const Cover cover = shown_cover(call, *network);
   const States steps = call.about("steps", [&](const Value& given) { return read_steps(given, *network); });
   const std::size_t cases = element_count(std::span(steps.batch).first(steps.batch.size() - 1));
-  engine::CircuitRun run{steps.rows.reshaped({cases, steps.batch.back(), steps.rows.shape()[1]}), units_in(*network, cover), true};
+  engine::CircuitRun run{steps.rows.reshaped({cases, steps.batch.back(), steps.rows.shape()[1]}),
+                         units_in(*network, cover), true};
   if (call.has("start")) run.start = read_states(call, "start", *network, partial_states).rows;
   if (run.start && run.start->shape()[0] != 1 && run.start->shape()[0] != cases) {
     call.fail_at("start", "`start` has {} rows, but `steps` has {}", run.start->shape()[0], counted(cases, "sequence"));
@@ -95,7 +100,8 @@ Value truth_table(Call& call) {
   const NetworkPointer network = read_circuit_without_loops(call);
   const std::vector<Unit> inputs = units_in(*network, Cover::inputs);
   if (inputs.size() > max_table_inputs) {
-    call.fail_at("net", "a truth table can have up to {} inputs, and `{}` has {}; `evaluate` takes the rows that you choose",
+    call.fail_at("net",
+                 "a truth table can have up to {} inputs, and `{}` has {}; `evaluate` takes the rows that you choose",
                  max_table_inputs, network->name, inputs.size());
   }
   std::vector<Unit> columns = inputs;
@@ -104,7 +110,8 @@ Value truth_table(Call& call) {
   }
   const auto names = std::make_shared<std::vector<model::Label>>();
   for (const Unit unit : columns) names->emplace_back(network->unit_name(unit));
-  return {outputs_for(*network, all_input_rows(*network, inputs), columns, call.context()), {.labels = {nullptr, names}}};
+  return {outputs_for(*network, all_input_rows(*network, inputs), columns, call.context()),
+          {.labels = {nullptr, names}}};
 }
 
 }  // namespace

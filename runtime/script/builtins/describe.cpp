@@ -64,8 +64,9 @@ std::size_t connection_count(const Network& network) {
 std::string describe_circuit(const Network& network) {
   const std::size_t gates = network.unit_count() - covered_unit_count(network, Cover::inputs);
   const bool has_loop = model::kind_of(network) == Kind::recurrent;
-  return section("size", {text("{}, {}, {}, {}", counted(network.unit_count(), "unit"), counted(network.arcs.size(), "weight"),
-                               counted(gates, "threshold"), counted(network.inhibitions.size(), "inhibitory input"))}) +
+  return section("size",
+                 {text("{}, {}, {}, {}", counted(network.unit_count(), "unit"), counted(network.arcs.size(), "weight"),
+                       counted(gates, "threshold"), counted(network.inhibitions.size(), "inhibitory input"))}) +
          section("rule", {"a unit is on when its weighted inputs reach its threshold and no inhibitor is on"}) +
          section("energy", {"none, as its connections are directed"}) +
          section("inference", {has_loop ? "simulate" : "evaluate, truth_table, simulate"}) +
@@ -82,8 +83,10 @@ std::string feature_text(const Network& network, model::Row row) {
 
 // "  = 10 - a - b + 2 a b"
 std::optional<std::string> written_out(const Network& network, std::size_t connections) {
-  const auto biases = static_cast<std::size_t>(std::ranges::count_if(network.biases, [](double bias) { return bias != 0; }));
-  if (connections + biases > most_terms_written || !engine::is_pairwise(network) || network.has_domain(Domain::gaussian)) {
+  const auto biases =
+      static_cast<std::size_t>(std::ranges::count_if(network.biases, [](double bias) { return bias != 0; }));
+  if (connections + biases > most_terms_written || !engine::is_pairwise(network) ||
+      network.has_domain(Domain::gaussian)) {
     return std::nullopt;
   }
   std::string sum = network.offset != 0 ? text("{:g}", network.offset) : "";
@@ -102,7 +105,8 @@ std::optional<std::string> written_out(const Network& network, std::size_t conne
 }
 
 Lines energy_lines(const Network& network, std::size_t connections) {
-  const auto soft = std::ranges::count_if(network.constraints, [](const auto& each) { return each.penalty.has_value(); });
+  const auto soft =
+      std::ranges::count_if(network.constraints, [](const auto& each) { return each.penalty.has_value(); });
   Lines lines{text("E = {}-{}sum_i b_i s_i - sum_{{i<j}} w_ij s_i s_j{}{}{}",
                    network.offset != 0 ? text("{:g} ", network.offset) : "", network.offset != 0 ? " " : "",
                    network.has_domain(Domain::gaussian) ? " + sum of s_i^2 / 2 over gaussian units" : "",
@@ -123,15 +127,28 @@ Lines size_lines(const Network& network, std::size_t connections) {
   return lines;
 }
 
+// Judged by the connections, as weights that wait to be learned are zero and would make any sum look easy.
+bool can_sum_exactly(Network network) {
+  for (model::Edge& edge : network.edges) edge.weight = 1;
+  for (model::DenseBlock& block : network.blocks) {
+    for (std::size_t cell = 0; cell < block.weights.size(); ++cell) {
+      block.weights[cell] = block.connected.empty() || block.connected[cell] ? 1 : 0;
+    }
+  }
+  return std::isfinite(inference::log_partition_work(network));
+}
+
 Lines inference_lines(const Network& network, bool sums_exactly) {
   Lines lines;
   const bool is_discrete = !network.has_domain(Domain::gaussian);
   lines.emplace_back(sums_exactly ? "exact sums: log_partition, probability, log_likelihood"
                                   : "too large for exact sums");
   if (engine::is_pairwise(network)) lines.emplace_back("sampling: run, sample, temper, ais");
-  if (is_discrete) lines.emplace_back(engine::is_pairwise(network) ? "search: anneal, solve" : "search: run, anneal, solve");
+  if (is_discrete)
+    lines.emplace_back(engine::is_pairwise(network) ? "search: anneal, solve" : "search: run, anneal, solve");
   if (is_discrete && engine::is_pairwise(network)) lines.emplace_back("memory: recall, trace");
-  if (covered_unit_count(network, Cover::hidden) > 0) lines.emplace_back("hidden units: features, predict, free_energy");
+  if (covered_unit_count(network, Cover::hidden) > 0)
+    lines.emplace_back("hidden units: features, predict, free_energy");
   return lines;
 }
 
@@ -150,20 +167,22 @@ std::string kernel_line(const Network& network, std::size_t chains) {
   if (!engine::is_pairwise(network)) return "single moves that see the whole energy and the constraints";
   model::Schedule sweep;
   for (const model::Group& group : network.groups) {
-    const bool joins_last = !sweep.steps.empty() && (model::kind_of(network) != Kind::restricted ||
-                                                     (&group - 1)->role == group.role);
+    const bool joins_last =
+        !sweep.steps.empty() && (model::kind_of(network) != Kind::restricted || (&group - 1)->role == group.role);
     if (!joins_last) sweep.steps.push_back({model::Update{{group.units}}});
     std::get<model::Update>(sweep.steps.back().action).who.front().end = group.units.end;
   }
-  return text("for gibbs on {}: {}", counted(chains, "chain"), engine::describe_kernel(network, sweep, {.chains = chains}));
+  return text("for gibbs on {}: {}", counted(chains, "chain"),
+              engine::describe_kernel(network, sweep, {.chains = chains}));
 }
 
 Value describe(Call& call) {
   const NetworkPointer network = call.network("net");
-  const std::string heading = text("{} is {}", network->name, paradigm(*network)) + section("groups", group_lines(*network));
+  const std::string heading =
+      text("{} is {}", network->name, paradigm(*network)) + section("groups", group_lines(*network));
   if (model::is_circuit(*network)) return heading + describe_circuit(*network);
   const std::size_t connections = connection_count(*network);
-  const bool sums_exactly = std::isfinite(inference::log_partition_work(*network));
+  const bool sums_exactly = can_sum_exactly(*network);
   return heading + section("size", size_lines(*network, connections)) +
          section("energy", energy_lines(*network, connections)) +
          section("inference", inference_lines(*network, sums_exactly)) +
