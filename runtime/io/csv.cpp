@@ -103,14 +103,14 @@ bool is_text(std::string_view cell) { return !is_missing(cell) && !parse_number(
 
 Csv::Csv(const File& file, const CsvOptions& options)
     : file_(file), separator_(options.separator), start_(open_rows(file, options, separator_)) {
-  if (!options.skip) skip_title(options);
+  if (!options.skip) skip_title();
   measure();
 }
 
 // A title is text on rows that are shorter than the table's.
-void Csv::skip_title(const CsvOptions& options) {
+void Csv::skip_title() {
   const std::size_t width = agreement_of(start_).width;
-  std::vector<std::string> warnings;
+  std::vector<std::pair<std::size_t, std::string>> title;
   bool sure = true;      // they cannot be a header that lacks some names, or rows of the table
   bool unpadded = true;  // they lack separators, and not only values
   CsvRows rows = start_;
@@ -121,20 +121,17 @@ void Csv::skip_title(const CsvOptions& options) {
     const bool comment = cells[0].starts_with('#') && cells.size() != width;
     const bool short_row = cells.size() < width || (width > 1 && filled_width(cells) == 1);
     if (!comment && !(short_row && is_text(cells[0]))) break;
-    if (warnings.size() == sampled_rows) return;
+    if (title.size() == sampled_rows) return;
     // One name above `1,5` may head a column with decimal commas.
     const bool lone = cells.size() == 1 && !(width == 2 && separator_ == ",");
     sure = sure && (comment || lone);
     unpadded = unpadded && (comment || cells.size() < width);
-    warnings.push_back(
-        text("{}:{}: {} is taken for a title, and left out", file_.name, rows.line(), excerpt(cells[0])));
+    title.emplace_back(rows.line(), cells[0]);
   }
   const bool above_header = looks_like_header(rows.cells()) && filled_width(rows.cells()) > 1;
-  if (warnings.empty() || !(above_header || (sure && unpadded)) || !CsvRows(after_title).next()) return;
+  if (title.empty() || !(above_header || (sure && unpadded)) || !CsvRows(after_title).next()) return;
   start_ = after_title;
-  for (const std::string& warning : warnings) {
-    if (options.warn) options.warn(warning);
-  }
+  for (const auto& [line, words] : title) file_.leave_out_title(line, words);
 }
 
 void Csv::measure() {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,8 +17,7 @@ struct CsvOptions {
   std::optional<bool> header;
   std::string separator;
   std::optional<std::size_t> skip;  // lines above the table
-  // Is told of each line that is taken for a title.
-  std::function<void(const std::string&)> warn;
+  
 };
 
 // An empty cell, `?`, NA, N/A, NaN or null.
@@ -47,7 +46,7 @@ class Csv {
   std::string text_at(const CsvRows& row, std::size_t column) const;
 
  private:
-  void skip_title(const CsvOptions& options);
+  void skip_title();
   void measure();
 
   const File& file_;

@@ -159,6 +159,11 @@ Error File::error_at(std::size_t line, const std::string& message) const {
   return Error(text("{}:{}: {}", name, line, message));
 }
 
+void File::leave_out_title(std::size_t line, std::string_view title) const {
+  if (!warn) fail_at(line, "{} is no part of the data", excerpt(title));
+  warn(error_at(line, text("{} is taken for a title, and left out", excerpt(title))).message);
+}
+
 std::size_t File::claimed_elements(const std::vector<std::size_t>& shape) const {
   try {
     return element_count(shape);
@@ -173,9 +178,9 @@ void File::check_expansion(double unpacked, double packed) const {
        free_expansion / mebibyte, max_expansion);
 }
 
-File read_file(const std::string& path) {
+File read_file(const std::string& path, Warn warn) {
   check_path(path);
-  File file{.name = path};
+  File file{.name = path, .warn = std::move(warn)};
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) fail_with_errno("read", path);
   if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {

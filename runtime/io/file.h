@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,10 +10,14 @@
 
 namespace nnp::io {
 
+using Warn = std::function<void(const std::string& message)>;
+
 // What every reader takes: the contents, unpacked, and the name that its errors give.
 struct File {
   std::string name;
   std::string bytes;
+  // Is told of each line that is taken for a title, or is doubtful. Without it, a title is an error.
+  Warn warn;
 
   template <typename... Arguments>
   [[noreturn]] void fail(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) const {
@@ -28,6 +33,8 @@ struct File {
   Error error(const std::string& message) const;
   Error error_at(std::size_t line, const std::string& message) const;
 
+  void leave_out_title(std::size_t line, std::string_view title) const;
+
   // element_count, with this file's name on its refusal.
   std::size_t claimed_elements(const std::vector<std::size_t>& shape) const;
   // Refuses `unpacked` bytes from `packed` ones where that is past the limit on expansion.
@@ -35,7 +42,7 @@ struct File {
 };
 
 // Unpacks the file if it is gzipped.
-File read_file(const std::string& path);
+File read_file(const std::string& path, Warn warn = {});
 
 // Whatever goes wrong, the path holds either its old contents or all of the new. A path that ends in .gz is gzipped.
 void write_file(const std::string& path, std::string_view bytes);

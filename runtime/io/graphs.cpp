@@ -101,7 +101,7 @@ std::string_view apparent_format(const File& file) {
   if (is_matrix_market(file)) return "mtx";
   if (is_tsplib(file)) return "tsplib";
   Lines lines(file, "c#%");
-  return lines.next() && (lines.words()[0] == "p" || lines.words()[0] == "e") ? "dimacs" : "gset";
+  return lines.start() && (lines.words()[0] == "p" || lines.words()[0] == "e") ? "dimacs" : "gset";
 }
 
 }  // namespace

@@ -1,29 +1,29 @@
 #include "runtime/io/lines.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "runtime/base/interrupt.h"
 
 namespace nnp::io {
 namespace {
 
-bool is_padding(char letter) { return letter == '"' || letter == ','; }
-
-// Commas at a word's ends are separators, as in `1, 2, 3`.
-std::string_view unpadded(std::string_view word) {
+std::string_view unpadded(std::string_view word, std::string_view padding) {
+ const auto is_padding = [&](char letter) { return std::ranges::find(padding, letter) != padding.end(); };
   while (!word.empty() && is_padding(word.front())) word.remove_prefix(1);
   while (!word.empty() && is_padding(word.back())) word.remove_suffix(1);
   return word;
 }
 
 template <typename IsSeparator>
-void split(std::string_view line, const IsSeparator& is_separator, std::vector<std::string_view>& words) {
+void split(std::string_view line, const IsSeparator& is_separator, std::string_view padding, std::vector<std::string_view>& words) {
   words.clear();
   for (std::size_t begin = 0, end = 0; begin < line.size(); begin = ++end) {
     while (end < line.size() && !is_separator(line[end])) ++end;
-    const std::string_view word = unpadded(line.substr(begin, end - begin));
+    const std::string_view word = unpadded(line.substr(begin, end - begin), padding);
     if (!word.empty()) words.push_back(word);
   }
 }
@@ -35,8 +35,10 @@ Lines::Lines(const File& file, std::string_view comment_marks)
 
 void Lines::split_line() {
   has_semicolons_ = whole_.find(';') != std::string_view::npos;
-  split(whole_, [](char letter) { return letter == ' ' || letter == '\t' || letter == ';'; }, words_);
-  if (words_.size() == 1 && !has_semicolons_) split(words_[0], [](char letter) { return letter == ','; }, words_);
+  // Without semicolons, a comma at a word's end is a separator, as in `1, 2, 3`.
+  const std::string_view padding = has_semicolons_ ? "\"" : "\",";
+  split(whole_, [](char letter) { return letter == ' ' || letter == '\t' || letter == ';'; }, padding, words_);
+  if (words_.size() == 1 && !has_semicolons_) split(words_[0], [](char letter) { return letter == ','; }, padding, words_);
 }
 
 bool Lines::next() {
@@ -53,11 +55,29 @@ bool Lines::next() {
   }
   words_.clear();
   marks_.check(file_);
+  // Only now, so that a look at a file's first lines gives no warning.
+  for (const Comment& line : std::exchange(title_, {})) file_.leave_out_title(line.line, line.text);
   return false;
 }
 
+// Words, but no keyword such as `p`, and no entry whose indices are names.
+bool Lines::at_title() const {
+  const auto first = static_cast<unsigned char>(words_[0][0]);
+  const bool starts_with_word = words_[0].size() > 1 && (first >= 128 || std::isalpha(first));
+  return starts_with_word && !parse_number(words_[0]) && !(words_.size() == 3 && parse_number(words_[2]));
+}
+
+bool Lines::start() {
+  constexpr std::size_t longest_title = 5;
+  bool found = next();
+  for (; found && at_title() && title_.size() < longest_title && !trimmed(rest_).empty(); found = next()) {
+    title_.push_back({whole_, line_});
+  }
+  return found;
+}
+
 void Lines::need(std::string_view form) {
-  if (next()) return;
+  if (start()) return;
   if (line_ == 0) file_.fail("the file is empty");
   fail("the file ends where `{}` should follow", form);
 }

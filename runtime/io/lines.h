@@ -41,7 +41,9 @@ class Lines {
 
   // Moves to the next line that is neither blank nor a comment, and says whether there was one.
   bool next();
-  // The same, where the file must go on with a line such as `form`.
+  // The same for the first such line, passing over a title.
+  bool start();
+  // The same, where the file must start with a line such as `form`.
   void need(std::string_view form);
   // Moves to the one that follows `done` of the `promised` things.
   void need_one_of(std::size_t promised, std::size_t done, std::string_view things);
@@ -78,6 +80,7 @@ class Lines {
   static constexpr std::size_t max_count = 2'000'000'000;
 
   void split_line();
+  bool at_title() const;
   double whole_number(std::size_t word, std::string_view meaning) const;
 
   const File& file_;
@@ -88,6 +91,7 @@ class Lines {
   std::vector<std::string_view> words_;
   bool has_semicolons_ = false;
   std::vector<Comment> comments_;
+  std::vector<Comment> title_;
   DecimalMarks marks_;
 };
 

@@ -79,11 +79,22 @@ void check_block(const DenseBlock& block) {
   }
 }
 
-void check_polynomial(const Polynomial& polynomial, std::size_t least_degree) {
+void check_factors(const Network& network, std::span<const Row> factors) {
+  for (std::size_t at = 1; at < factors.size(); ++at) {
+    const Group& group = network.group_of_row(factors[at]);
+    const bool repeats = group.rows.contains(factors[at - 1]) && group.unit_of(factors[at - 1]) == group.unit_of(factors[at]);
+    if (factors[at - 1] > factors[at] || (repeats && group.domain != Domain::gaussian)) {
+      fail("the factors of a term are out of order, or repeat a unit");
+    }
+  }
+}
+
+void check_polynomial(const Network& network, const Polynomial& polynomial, std::size_t least_degree) {
   check_finite(polynomial.constant, "a constant");
   for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
     check_finite(polynomial.coefficient(term), "a coefficient");
     if (polynomial.factors(term).size() < least_degree) fail("a term has too few factors");
+ check_factors(network, polynomial.factors(term));
   }
 }
 
@@ -103,10 +114,10 @@ void check_network(const Network& network) {
   for (const Edge& arc : network.arcs) check_finite(arc.weight, "a weight");
   if (network.is_directed() && !network.is_two_valued()) fail("a directed network has units of more than two values");
 
-  check_polynomial(network.higher_terms, 3);
+  check_polynomial(network, network.higher_terms, 3);
   if (network.higher_terms.constant != 0) fail("the higher terms have a constant");
   for (const Constraint& constraint : network.constraints) {
-    check_polynomial(constraint.difference, 1);
+    check_polynomial(network, constraint.difference, 1);
     check_finite(constraint.penalty.value_or(0), "a penalty");
   }
 }

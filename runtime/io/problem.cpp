@@ -147,8 +147,7 @@ Statement read_coo(const File& file, const ProblemOptions& options) {
   Lines lines(file, "#");
   std::vector<Entry> entries;
   std::size_t size = 0;
-  while (lines.next()) {
-    entries.push_back(lines.entry({}));
+  for (bool more = lines.start(); more; more = lines.next()) { entries.push_back(lines.entry({}));
     size = std::max<std::size_t>({size, entries.back().i + 1, entries.back().j + 1});
   }
   Annotations notes = read_annotations(lines);
@@ -201,7 +200,7 @@ std::string declared_format(const File& file) {
   if (is_npz(file) || extension_of(file.name) == "npz") return "npz";
   if (is_matrix_market(file)) return "mtx";
   Lines lines(file, "#%cC");
-  if (lines.next() && lines.words().size() > 1 && lines.words()[1] == "qubo") return "qbsolv";
+  if (lines.start() && lines.words().size() > 1 && lines.words()[1] == "qubo") return "qbsolv";
   const auto names_vartype = [](const Lines::Comment& comment) { return comment.text.starts_with("vartype"); };
   if (std::ranges::any_of(lines.comments(), names_vartype)) return "coo";
   ask_for_format(file);

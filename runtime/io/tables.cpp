@@ -13,6 +13,8 @@
 namespace nnp::io {
 namespace {
 
+constexpr std::string_view number_advice = "a number is written as -1234.5, with no unit and nothing between thousands";
+
 // Turns cells into numbers, and sees that the file keeps to one decimal mark.
 class CellNumbers {
  public:
@@ -26,7 +28,7 @@ class CellNumbers {
     if (!value) {
       throw csv_.file()
           .error_at(row.line(), text("{} in column {} is not a number", excerpt(cell), column + 1))
-          .with_note("`load_table` reads columns of text; `header = true` or `skip` leaves out lines at the top");
+          .with_note(text("{}; `load_table` reads columns of text", number_advice)).with_note("`header = true` or `skip` leaves out lines at the top");
     }
     marks_.see(cell, row.line(), csv_.between_semicolons());
     return *value;
@@ -116,7 +118,7 @@ bool holds_text(const Csv& csv, const std::string& name, const Census& census) {
   throw csv.file()
       .error_at(census.first_text_line,
                 text("{} is not a number, unlike most of column {}", excerpt(census.first_text), excerpt(name)))
-      .with_note(text("to read the column as text, pass `text = [{:?}]`", name));
+      .with_note(text("{}; to read the column as text, pass `text = [{:?}]`", number_advice, name));
 }
 
 struct Column {
@@ -126,11 +128,18 @@ struct Column {
   std::vector<double> numbers;
 };
 
+void warn_of_totals(const Csv& csv, const CsvRows& row) {
+  const File& file = csv.file();
+  const std::string label = lower_case(row.cells()[0]);
+  if (!file.warn || (label != "total" && label != "totals" && label != "grand total") || CsvRows(row).next()) return;
+  file.warn(file.error_at(row.line(), "this row looks like totals, but it is read as data").message);
+}
+
 void fill_columns(const Csv& csv, CsvRows row, std::vector<Column>& columns) {
   CellNumbers numbers(csv);
   while (row.next()) {
-    for (std::size_t at = 0; at < columns.size(); ++at) {
-      Column& column = columns[at];
+    warn_of_totals(csv, row);
+    for (std::size_t at = 0; at < columns.size(); ++at) { Column& column = columns[at];
       if (column.is_text) {
         column.strings.push_back(!column.verbatim && is_missing(row.cells()[at]) ? "" : csv.text_at(row, at));
       } else {

@@ -81,8 +81,12 @@ io::Members members_of(const Record& record) {
   return members;
 }
 
+io::File file_of(const Call& call) {
+  return io::read_file(call.string("file"), [&call](const std::string& message) { call.warn(message); });
+}
+
 io::CsvOptions csv_options(const Call& call) {
-  io::CsvOptions options{.warn = [&call](const std::string& message) { call.warn(message); }};
+  io::CsvOptions options;
   if (call.has("header")) options.header = call.boolean("header");
   if (call.has("separator")) options.separator = call.string("separator");
   if (call.has("skip")) options.skip = call.count("skip");

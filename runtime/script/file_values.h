@@ -16,6 +16,8 @@ Record record_of(io::Members members);
 io::Data data_of(const Value& value);
 io::Members members_of(const Record& record);
 
+// Reads the file that the argument `file` names.
+io::File file_of(const Call& call);
 // Reads the arguments `header`, `separator` and `skip`.
 io::CsvOptions csv_options(const Call& call);
 

@@ -23,7 +23,7 @@ const nnp::fuzz::Target& chosen_target() {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const nnp::fuzz::Target& target = chosen_target();
   try {
-    target.read({"input", {data, data + size}});
+    target.read({"input", {data, data + size}, [](const std::string&) {}});
   } catch (const nnp::Error& refusal) {
     if (refusal.message.empty()) std::abort();
   }

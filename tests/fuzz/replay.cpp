@@ -12,7 +12,7 @@ namespace {
 TEST(Fuzz, KeptInputsAreReadOrRefused) {
   for (const Target& target : targets()) {
     for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(INPUTS) / target.name)) {
-      const io::File file = io::read_file(entry.path());
+      const io::File file = io::read_file(entry.path(), [](const std::string&) {});
       if (entry.path().filename().string().starts_with("bad-")) {
         EXPECT_THROW(target.read(file), Error) << entry;
       } else {

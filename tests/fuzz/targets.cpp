@@ -37,7 +37,7 @@ void script(const File& file) {
 
 void table(const File& file) {
   const std::string saved = encode_csv(read_csv_table(file), ',');
-  must_succeed([&] { Csv({"saved", saved}, {}); });
+  must_succeed([&] { Csv({"saved", saved, file.warn}, {}); });
 }
 
 void npy(const File& file) {

@@ -10,7 +10,7 @@
 
 namespace nnp::testing {
 
-inline io::File file(std::string bytes) { return {"f", std::move(bytes)}; }
+inline io::File file(std::string bytes) { return {"f", std::move(bytes), [](const std::string&) {}}; }
 
 inline ::testing::AssertionResult refuses(const std::function<void()>& action, std::string_view part) {
   try {

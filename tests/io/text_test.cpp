@@ -57,10 +57,13 @@ TEST(Csv, SmallNumbersTakeAByteEach) {
   EXPECT_NE(read_csv_array(file(rows)).palette(), nullptr);
 }
 
-TEST(Csv, TellsOfATitle) {
+TEST(Csv, TellsOfDoubtfulLines) {
   Strings warnings;
-  read_csv_array(file("Results\na,b\n1,2\n"), {.warn = [&](const std::string& line) { warnings.push_back(line); }});
-  EXPECT_EQ(warnings, Strings{"f:1: `Results` is taken for a title, and left out"});
+  const Warn warn = [&](const std::string& line) { warnings.push_back(line); };
+  read_csv_table({"f", "Results\na,b\nx,2\nTotal,2\n", warn});
+  read_graph({"g", "\nMy graph\n2 0\n", warn});
+  EXPECT_EQ(warnings, (Strings{"f:1: `Results` is taken for a title, and left out", "f:4: this row looks like totals, but it is read as data", "g:2: `My graph` is taken for a title, and left out"}));
+  EXPECT_TRUE(refuses([] { read_graph({"g", "My graph\n2 0\n"}); }, "g:1: "));
 }
 
 TEST(Csv, NamesTheLineOfAFault) {
@@ -153,7 +156,7 @@ TEST(Graphs, ComeInManyFormats) {
            "4 2\n1 2 1\n2 3 1\n",
            "\xEF\xBB\xBF"
            "4\t2 \r\n\r\n1\t2\t1.0\r\n2 3 1e0",
-           "4;2;\n1;2;1,0\n2;3;1\n",
+           "My own graph\n4;2;\n1;2;1,0\n2;3;1\n",
            "\"4\",\"2\"\n1,2,1\n2, 3, 1\n",
            "c both ways\np edge 4 4\nn 1 5\ne 1 2\ne 2 1\ne 3 2\ne 2 3\n",
            "%%MatrixMarket matrix coordinate pattern symmetric\n% note\n4 4 2\n2 1\n3 2\n",
@@ -168,7 +171,7 @@ TEST(Graphs, ComeInManyFormats) {
 TEST(Graphs, NameTheLineOfAFault) {
   expect_faults([](const File& saved) { read_graph(saved); },
                 {{"", "f: the file is empty"},
-                 {"My own graph\n2 1\n1 2 1\n", "f:1: expected `nodes edges`, found `My own graph`"},
+                 {"1 2 1\n", "f:1: expected `nodes edges`, found `1 2 1`"},
                  {"3 2\n1 2 1\n", "f:2: the file ends after 1 of the 2 edges"},
                  {"3 1\n1 2 1\n2 3 1\n", "f:3: the header promises 1 edges"},
                  {"3 2\n1 2 1\n2 3", "f:3: expected `i j weight`"},

@@ -86,7 +86,8 @@ int solve_file(Arguments& arguments) {
   arguments.search.seed = session.seed.value_or(0);
   arguments.problem.instance = arguments.instance;
   if (arguments.maximize || arguments.minimize) arguments.problem.maximize = arguments.maximize;
-  const io::Problem problem = io::load_problem(arguments.file, arguments.problem);
+  const auto warn = [](const std::string& message) { std::fputs(text("warning: {}\n", message).c_str(), stderr); };
+  const io::Problem problem = io::load_problem(arguments.file, arguments.problem, warn);
 
   const auto start = std::chrono::steady_clock::now();
   const Solution solution = search::solve(problem.network, arguments.search, session.context);

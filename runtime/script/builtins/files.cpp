@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "runtime/io/graphs.h"
 #include "runtime/io/load.h"
 #include "runtime/io/network_archive.h"
@@ -14,7 +12,7 @@
 namespace nnp::script {
 namespace {
 
-io::File file_of(const Call& call) { return io::read_file(call.string("file")); }
+
 
 std::string optional_string(const Call& call, std::string_view name) { return call.has(name) ? call.string(name) : ""; }
 
@@ -48,8 +46,7 @@ Value load_network(Call& call) {
   if (call.has("instance")) options.instance = call.count("instance", 1);
   io::Problem problem = io::read_problem(file_of(call), options);
   Record fields;
-  // A saved network's groups may have any name, and fields would hide them.
-  if (problem.format != "npz") fields.set("convention", std::move(problem.convention));
+  fields.set("convention", std::move(problem.convention));
   return {std::make_shared<const model::Network>(std::move(problem.network)), std::move(fields)};
 }
 

@@ -54,7 +54,7 @@ Value load_ratings(Call& call) {
   for (std::size_t part = 0; const char* name : {"user", "item", "rating"}) {
     names[part++] = call.has(name) ? call.string(name) : "";
   }
-  return ratings_value(io::read_ratings(io::read_file(call.string("file")), csv_options(call), names));
+  return ratings_value(io::read_ratings(file_of(call), csv_options(call), names));
 }
 
 void add_rating(Ratings& ratings, std::uint32_t user, std::uint32_t item, double value) {
