@@ -233,6 +233,7 @@ learning::Trained train(const model::Network& network, const Ratings& ratings, l
     fail("ratings are learned by `pseudolikelihood()`, `cd(k)` or `pcd(k)`");
   }
   if (settings.rule.chains) fail("on ratings `pcd` keeps one chain for each user, so it takes no `chains`");
+  if (settings.restarts) fail("training on ratings makes one run, so it takes no `restarts`");
   if (!settings.centre) fail("training on ratings is always centred");
   if (ratings.entries.empty()) fail("there are no ratings to learn from");
 

@@ -3,11 +3,12 @@
 #include "runtime/script/builtin.h"
 #include "runtime/script/ratings_value.h"
 
-// What `predict` and `features` do when their `data` are ratings.
+// What `train`, `predict` and `features` do when their `data` are ratings.
 namespace nnp::script {
 
 inline bool has_ratings(const Call& call) { return call.value("data").as<RatingsValue>() != nullptr; }
 
+Value train_on_ratings(const Call& call);
 Value predict_from_ratings(const Call& call);
 Value features_from_ratings(const Call& call);
 

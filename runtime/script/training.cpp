@@ -4,6 +4,8 @@
 
 #include "runtime/script/inference_arguments.h"
 
+#include "runtime/script/recommendation.h"
+
 namespace nnp::script {
 namespace {
 
@@ -16,6 +18,7 @@ double amount(const Call& call, std::string_view name) {
 }
 
 learning::Rule read_rule(const Call& call, const NetworkPointer& network) {
+  if (!call.has("rule")) return {has_ratings(call) ? learning::Method::pseudolikelihood : learning::Method::pcd};
   // A rule that needs no arguments may be named without its brackets.
   const Value& given = call.value("rule");
   const Value made = given.is(Value::Kind::function) ? call.invoke(given, {}) : given;
@@ -56,7 +59,7 @@ learning::Settings read_settings(const Call& call, const NetworkPointer& network
   settings.checkpoint_seconds = amount(call, "checkpoint_seconds");
   settings.checkpoint_key = call.script_seed();
   settings.seed = call.fresh_seed();
-  if (learning::is_deterministic(settings.rule.method)) check_deterministic(call, settings);
+  if (learning::is_deterministic(settings.rule.method) && !has_ratings(call)) check_deterministic(call, settings);
   return settings;
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/script/builtin.h"
 #include "runtime/script/function.h"
 #include "runtime/script/inference_arguments.h"
+#include "runtime/script/recommendation.h"
 #include "runtime/script/states.h"
 #include "runtime/script/training.h"
 
@@ -98,6 +99,7 @@ std::vector<learning::Measure> measures_of(const Call& call, const model::Networ
 }
 
 Value train(Call& call) {
+  if (has_ratings(call)) return train_on_ratings(call);
   const NetworkPointer network = call.network("net");
   learning::Settings settings = read_settings(call, network);
   const States data = read_states(call, "data", *network, training_data);
@@ -109,11 +111,11 @@ Value train(Call& call) {
 
 extern const Topic learning_topic{
     "Learning",
-    {{"train(net, data, rule = pcd(1), epochs = ..., batch = ..., rate = ..., final_rate = 0, momentum = 0, "
+    {{"train(net, data, rule = ..., epochs = ..., batch = ..., rate = ..., final_rate = 0, momentum = 0, "
       "weight_decay = 0, centre = true, restarts = ..., measures = ..., validation = ..., measure_every = ..., "
       "checkpoint = ..., checkpoint_seconds = 30)",
       "A new network whose biases and connections are fitted to the data. The data cover the visible units; a `?` is "
-      "summed out, and a binary unit may be given a probability. The rate goes in a straight line from `rate` to "
+      "summed out, and a binary unit may be given a probability. The data may also be ratings. The rule is `pcd(1)` unless given, or `pseudolikelihood()` on ratings. The rate goes in a straight line from `rate` to "
       "`final_rate`. Of `restarts` runs the most likely is kept; small problems get several by default. "
       "`measures` are functions of a network and data, such as `log_likelihood`, whose means on `data` "
       "and on `validation` become the table `history` of the result. A run that is stopped goes on from its "

@@ -7,7 +7,9 @@
 #include "runtime/io/ratings.h"
 #include "runtime/recommendation/recommender.h"
 #include "runtime/recommendation/split.h"
+#include "runtime/recommendation/training.h"
 #include "runtime/script/file_values.h"
+#include "runtime/script/training.h"
 
 namespace nnp::script {
 namespace {
@@ -198,6 +200,20 @@ Value evaluate_ratings(Call& call) {
 }
 
 }  // namespace
+
+Value train_on_ratings(const Call& call) {
+  const NetworkPointer network = call.network("net");
+  const Ratings& ratings = ratings_of(call, "data");
+  learning::Settings settings = read_settings(call, network);
+  if (call.has("measures")) call.fail_at("measures", "on ratings the only measure is the error on `validation`");
+  if (call.has("validation")) {
+    const auto error = [&, &held_out = ratings_of(call, "validation")](const model::Network& now) {
+      return Recommender(now, ratings, call.context()).errors(held_out).model;
+    };
+    settings.measures.push_back({"validation_rmse", error});
+  }
+  return trained_value(recommendation::train(*network, ratings, settings, call.context()));
+}
 
 Value predict_from_ratings(const Call& call) {
   const Recommender recommender = recommender_of(call, "data");
