@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +16,6 @@ struct CsvOptions {
   std::optional<bool> header;
   std::string separator;
   std::optional<std::size_t> skip;  // lines above the table
-  
 };
 
 // An empty cell, `?`, NA, N/A, NaN or null.

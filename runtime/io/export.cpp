@@ -21,7 +21,9 @@ std::string plain_number(double value) {
 void require_qubo(const model::Network& network) {
   const auto refuse = [](std::string_view what) {
     throw Error(text("this network has {}, which a COO or qbsolv file cannot hold", what))
-        .with_note("an .npz file keeps any network whole; `save(qubo(net), ...)` exports a problem with penalties and helper units");
+        .with_note(
+            "an .npz file keeps any network whole; `save(qubo(net), ...)` exports a problem with penalties and helper "
+            "units");
   };
   if (network.is_directed()) refuse("directed connections");
   if (!network.is_two_valued()) refuse("categorical or gaussian units");

@@ -12,14 +12,15 @@ namespace nnp::io {
 namespace {
 
 std::string_view unpadded(std::string_view word, std::string_view padding) {
- const auto is_padding = [&](char letter) { return std::ranges::find(padding, letter) != padding.end(); };
+  const auto is_padding = [&](char letter) { return std::ranges::find(padding, letter) != padding.end(); };
   while (!word.empty() && is_padding(word.front())) word.remove_prefix(1);
   while (!word.empty() && is_padding(word.back())) word.remove_suffix(1);
   return word;
 }
 
 template <typename IsSeparator>
-void split(std::string_view line, const IsSeparator& is_separator, std::string_view padding, std::vector<std::string_view>& words) {
+void split(std::string_view line, const IsSeparator& is_separator, std::string_view padding,
+           std::vector<std::string_view>& words) {
   words.clear();
   for (std::size_t begin = 0, end = 0; begin < line.size(); begin = ++end) {
     while (end < line.size() && !is_separator(line[end])) ++end;
@@ -38,7 +39,8 @@ void Lines::split_line() {
   // Without semicolons, a comma at a word's end is a separator, as in `1, 2, 3`.
   const std::string_view padding = has_semicolons_ ? "\"" : "\",";
   split(whole_, [](char letter) { return letter == ' ' || letter == '\t' || letter == ';'; }, padding, words_);
-  if (words_.size() == 1 && !has_semicolons_) split(words_[0], [](char letter) { return letter == ','; }, padding, words_);
+  if (words_.size() == 1 && !has_semicolons_)
+    split(words_[0], [](char letter) { return letter == ','; }, padding, words_);
 }
 
 bool Lines::next() {

@@ -16,7 +16,7 @@ struct Banner {
 Banner read_banner(const File& file) {
   if (!is_matrix_market(file)) file.fail_at(1, "expected `{}`", banner_form);
   Lines lines(file, "");
- lines.next();
+  lines.next();
   lines.expect(banner_form);
   const auto choice = [&](std::size_t word, std::initializer_list<std::string_view> choices) {
     const auto* found = std::ranges::find(choices, lower_case(lines.words()[word]));
@@ -25,7 +25,7 @@ Banner read_banner(const File& file) {
     }
     return *found;
   };
-  
+
   choice(1, {"matrix"});
   const std::string_view symmetry = choice(4, {"general", "symmetric", "skew-symmetric", "hermitian"});
   Banner banner{.coordinate = choice(2, {"coordinate", "array"}) == "coordinate",

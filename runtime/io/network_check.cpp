@@ -82,7 +82,8 @@ void check_block(const DenseBlock& block) {
 void check_factors(const Network& network, std::span<const Row> factors) {
   for (std::size_t at = 1; at < factors.size(); ++at) {
     const Group& group = network.group_of_row(factors[at]);
-    const bool repeats = group.rows.contains(factors[at - 1]) && group.unit_of(factors[at - 1]) == group.unit_of(factors[at]);
+    const bool repeats =
+        group.rows.contains(factors[at - 1]) && group.unit_of(factors[at - 1]) == group.unit_of(factors[at]);
     if (factors[at - 1] > factors[at] || (repeats && group.domain != Domain::gaussian)) {
       fail("the factors of a term are out of order, or repeat a unit");
     }
@@ -94,7 +95,7 @@ void check_polynomial(const Network& network, const Polynomial& polynomial, std:
   for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
     check_finite(polynomial.coefficient(term), "a coefficient");
     if (polynomial.factors(term).size() < least_degree) fail("a term has too few factors");
- check_factors(network, polynomial.factors(term));
+    check_factors(network, polynomial.factors(term));
   }
 }
 

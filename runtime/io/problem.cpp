@@ -147,7 +147,8 @@ Statement read_coo(const File& file, const ProblemOptions& options) {
   Lines lines(file, "#");
   std::vector<Entry> entries;
   std::size_t size = 0;
-  for (bool more = lines.start(); more; more = lines.next()) { entries.push_back(lines.entry({}));
+  for (bool more = lines.start(); more; more = lines.next()) {
+    entries.push_back(lines.entry({}));
     size = std::max<std::size_t>({size, entries.back().i + 1, entries.back().j + 1});
   }
   Annotations notes = read_annotations(lines);

@@ -26,7 +26,8 @@ struct Problem {
 
 Problem read_problem(const File& file, const ProblemOptions& options);
 
-inline Problem load_problem(const std::string& path, const ProblemOptions& options, Warn warn = {}) { return read_problem(read_file(path, std::move(warn)), options);
+inline Problem load_problem(const std::string& path, const ProblemOptions& options, Warn warn = {}) {
+  return read_problem(read_file(path, std::move(warn)), options);
 }
 
 // Both list the energy, with the offset and the units' names in comments. They refuse a network that is no QUBO.

@@ -28,7 +28,8 @@ class CellNumbers {
     if (!value) {
       throw csv_.file()
           .error_at(row.line(), text("{} in column {} is not a number", excerpt(cell), column + 1))
-          .with_note(text("{}; `load_table` reads columns of text", number_advice)).with_note("`header = true` or `skip` leaves out lines at the top");
+          .with_note(text("{}; `load_table` reads columns of text", number_advice))
+          .with_note("`header = true` or `skip` leaves out lines at the top");
     }
     marks_.see(cell, row.line(), csv_.between_semicolons());
     return *value;
@@ -139,7 +140,8 @@ void fill_columns(const Csv& csv, CsvRows row, std::vector<Column>& columns) {
   CellNumbers numbers(csv);
   while (row.next()) {
     warn_of_totals(csv, row);
-    for (std::size_t at = 0; at < columns.size(); ++at) { Column& column = columns[at];
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      Column& column = columns[at];
       if (column.is_text) {
         column.strings.push_back(!column.verbatim && is_missing(row.cells()[at]) ? "" : csv.text_at(row, at));
       } else {

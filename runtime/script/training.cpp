@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "runtime/script/inference_arguments.h"
-
 #include "runtime/script/recommendation.h"
 
 namespace nnp::script {

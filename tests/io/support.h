@@ -10,7 +10,9 @@
 
 namespace nnp::testing {
 
-inline io::File file(std::string bytes) { return {"f", std::move(bytes), [](const std::string&) {}}; }
+inline io::File file(std::string bytes) {
+  return {"f", std::move(bytes), [](const std::string&) {}};
+}
 
 inline ::testing::AssertionResult refuses(const std::function<void()>& action, std::string_view part) {
   try {

@@ -62,7 +62,9 @@ TEST(Csv, TellsOfDoubtfulLines) {
   const Warn warn = [&](const std::string& line) { warnings.push_back(line); };
   read_csv_table({"f", "Results\na,b\nx,2\nTotal,2\n", warn});
   read_graph({"g", "\nMy graph\n2 0\n", warn});
-  EXPECT_EQ(warnings, (Strings{"f:1: `Results` is taken for a title, and left out", "f:4: this row looks like totals, but it is read as data", "g:2: `My graph` is taken for a title, and left out"}));
+  EXPECT_EQ(warnings, (Strings{"f:1: `Results` is taken for a title, and left out",
+                               "f:4: this row looks like totals, but it is read as data",
+                               "g:2: `My graph` is taken for a title, and left out"}));
   EXPECT_TRUE(refuses([] { read_graph({"g", "My graph\n2 0\n"}); }, "g:1: "));
 }
 

@@ -12,8 +12,6 @@
 namespace nnp::script {
 namespace {
 
-
-
 std::string optional_string(const Call& call, std::string_view name) { return call.has(name) ? call.string(name) : ""; }
 
 Value load(Call& call) {

@@ -115,7 +115,8 @@ extern const Topic learning_topic{
       "weight_decay = 0, centre = true, restarts = ..., measures = ..., validation = ..., measure_every = ..., "
       "checkpoint = ..., checkpoint_seconds = 30)",
       "A new network whose biases and connections are fitted to the data. The data cover the visible units; a `?` is "
-      "summed out, and a binary unit may be given a probability. The data may also be ratings. The rule is `pcd(1)` unless given, or `pseudolikelihood()` on ratings. The rate goes in a straight line from `rate` to "
+      "summed out, and a binary unit may be given a probability. The data may also be ratings. The rule is `pcd(1)` "
+      "unless given, or `pseudolikelihood()` on ratings. The rate goes in a straight line from `rate` to "
       "`final_rate`. Of `restarts` runs the most likely is kept; small problems get several by default. "
       "`measures` are functions of a network and data, such as `log_likelihood`, whose means on `data` "
       "and on `validation` become the table `history` of the result. A run that is stopped goes on from its "
