@@ -10,6 +10,8 @@ namespace {
 
 // So far below the peak, a state is lost in rounding whatever its weight.
 constexpr double negligible_log = -2 * PartTables::max_spread - 60;
+// As many states of this share as a sum may have would not add up to its last bit.
+constexpr double negligible_state_log = -64;
 
 double choice_log(const Site& site, std::uint32_t choice, const double* fields) {
   return site.feature(choice) * fields[site.row(choice)];
@@ -58,6 +60,24 @@ void BlockWalk::descend_from(std::size_t level) {
     std::copy(fields_at(level) + site.end_row(), below, below + site.end_row());
     add_weights(tables_.links, site.row(choice), site.feature(choice), below);
   }
+}
+
+bool BlockWalk::is_negligible_beside(double log_sum) {
+  if (!has_logs_) return false;
+  double bound = log_levels_.back() + tables_.base_peak;
+  for (const Site& site : tables_.inner) bound += choice_log_range(site, fields()).max;
+  for (std::size_t index = 0; index < tables_.summed.size(); ++index) {
+    const Site& site = tables_.summed[index];
+    if (site.is_gaussian()) {
+      const double farthest = std::abs(fields()[site.first_row]) + tables_.reaches[index];
+      bound += site.log_sum(&farthest, tables_.temperature);
+    } else {
+      const double spread = tables_.spreads[index];
+      bound += choice_log_range(site, fields()).max +
+               (spread <= PartTables::max_spread ? spread : tables_.reaches[index] + site.choice_count());
+    }
+  }
+  return bound < log_sum + negligible_state_log;
 }
 
 double BlockWalk::weigh() {

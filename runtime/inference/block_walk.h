@@ -18,6 +18,9 @@ class BlockWalk {
   // The choice of each outer unit.
   std::span<const std::uint32_t> choices() const { return choices_; }
 
+  // Whether the block is sure to be lost in rounding beside a sum with this log. That is common at low temperatures,
+  // which are also where weighing is slow, and only there is it worth looking.
+  bool is_negligible_beside(double log_sum);
   // Fills weights(). A state's Boltzmann factor is its weight times exp of the result.
   double weigh();
   std::span<double> weights() { return weights_; }

@@ -47,11 +47,11 @@ class Tally {
 
   void add_block(BlockWalk& walk, double log_sum) {
     if (means.empty()) allocate();
+    if (walk.is_negligible_beside(log_sum)) return;
     const double factor = std::exp(walk.weigh() - log_sum);
     const std::span<double> weights = walk.weights();
     for (double& weight : weights) weight *= factor;
     const double total = sum(weights);
-    if (total < negligible_share) return;
     add_scaled(state_shares_.data(), 1, weights.data(), weights.size());
     for (Row row = tables_.first_inner_row; row < tables_.first_summed_row; ++row) {
       block_means_[row] = dot(tables_.features(row), weights.data(), weights.size());
@@ -82,8 +82,6 @@ class Tally {
   std::vector<double> products;
 
  private:
-  static constexpr double negligible_share = 1e-30;
-
   void allocate() {
     means.resize(tables_.machine_rows.size());
     products.resize(tables_.links.weights.size());
@@ -136,6 +134,7 @@ double log_sum_of_part(const PartTables& tables, std::span<const double> fields,
   };
   std::vector<Total> totals(task_count(tables));
   walk_blocks(tables, fields, context, [&](std::size_t task, BlockWalk& walk, bool) {
+    if (walk.is_negligible_beside(totals[task].log_sum)) return;
     const double scale = walk.weigh();
     totals[task].log_sum = log_add(totals[task].log_sum, scale + std::log(sum(walk.weights())));
   });

@@ -21,7 +21,11 @@ PartTables::PartTables(const Machine& machine, const Split& split, const Part& p
   link(machine, split);
   tabulate_features();
   tabulate_pulls();
-  for (const Site& site : summed) spreads.push_back(tabulate_ratios(site));
+  for (const Site& site : summed) {
+    spreads.push_back(tabulate_ratios(site));
+    const auto [least, most] = std::ranges::minmax(std::span(pulls(site.first_row), site.row_count() * width));
+    reaches.push_back(std::max(-least, most));
+  }
 
   const auto [lowest, peak] = std::ranges::minmax(base_logs);
   base_peak = peak;

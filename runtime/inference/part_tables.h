@@ -45,6 +45,7 @@ struct PartTables {
   double base_peak = 0;
   double base_spread = 0;
   std::vector<double> spreads;  // for each summed unit; infinite if it is gaussian
+  std::vector<double> reaches;  // for each summed unit, the largest magnitude of a pull
 
  private:
   void arrange(const Machine& machine, const Split& split, const Part& part);
