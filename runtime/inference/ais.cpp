@@ -22,6 +22,7 @@ constexpr double max_steps = 1 << 20;
 constexpr std::size_t trial_chains = 64;
 constexpr std::uint64_t first_trial_steps = 64;
 constexpr double settled_log_variance = 0.25;
+constexpr double workable_log_variance = 1;
 // The kernels draw and record in single precision.
 constexpr double relative_rounding = 1e-7;
 
@@ -62,11 +63,10 @@ struct Rescaled {
   double log_factor = 0;  // to add to its log partition
 };
 
-// The network's own biases for the groups chosen, and for gaussian units, which have no uniform distribution.
-std::vector<double> own_biases(const model::Network& network, bool of_visible_units) {
-  std::vector<double> biases = network.biases;
+// Makes the hidden units uniform, or all the units. Gaussian ones have no uniform distribution, and stay as they are.
+std::vector<double> made_uniform(const model::Network& network, std::vector<double> biases, bool visible_too) {
   for (const model::Group& group : network.groups) {
-    if (group.domain == Domain::gaussian || (of_visible_units && group.role != model::Role::hidden)) continue;
+    if (group.domain == Domain::gaussian || !(visible_too || group.role == model::Role::hidden)) continue;
     std::fill(biases.begin() + group.rows.begin, biases.begin() + group.rows.end, 0.0);
   }
   return biases;
@@ -104,20 +104,22 @@ class Race {
   }
 
   AisEstimate run() {
-    enter(own_biases(target_.network, false));
-    enter(own_biases(target_.network, true));
-    enter(fitted_biases(target_.network, leader().trial.final_states));
+    const model::Network& network = target_.network;
+    enter(made_uniform(network, network.biases, true));
+    enter(made_uniform(network, network.biases, false));
+    enter(made_uniform(network, fitted_biases(network, leader().trial.final_states), false));
     run_trials();
 
-    // The plain path through the temperatures favours no mode, so it stands unless it is much the noisier.
+    // The path from uniform units favours no mode, so it stands if it can be made precise enough.
     Entrant& plain = entrants_.front();
-    const bool plain_will_do = wanted_steps(plain) <= std::max(most_steps_ / 4, 2 * wanted_steps(leader()));
+    const bool plain_will_do = plain.variance_at_one_step() <= workable_log_variance * most_steps_;
     Entrant& chosen = plain_will_do ? plain : leader();
     AisEstimate best = finish(chosen);
     // Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
     for (Entrant& other : entrants_) {
       const ImportanceEstimate& rival = other.trial.estimate;
-      if (&other == &chosen || rival.log_mean - best.log_partition < 3 * std::hypot(rival.error, best.error)) continue;
+      const double noise = std::hypot(rival.error, std::min(rival.error, best.error));
+      if (&other == &chosen || rival.log_mean - best.log_partition < 3 * noise) continue;
       const AisEstimate second = finish(other);
       if (second.log_partition > best.log_partition) best = second;
     }
@@ -128,6 +130,9 @@ class Race {
   struct Entrant {
     AnnealingPath path;
     AnnealingPath::Run trial;
+
+    // The variance of the log weights falls in proportion to the steps.
+    double variance_at_one_step() const { return trial.estimate.log_variance * trial.steps; }
   };
 
   void enter(const std::vector<double>& biases) {
@@ -145,25 +150,21 @@ class Race {
   void run_trials() {
     const double most = std::min(most_steps_ / 2, trial_budget / (cost_ * trial_chains));
     for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
-      if (leader().trial.estimate.log_variance <= settled_log_variance) return;
+      if (entrants_.front().trial.estimate.log_variance <= settled_log_variance) return;
       for (Entrant& entrant : entrants_) run_trial(entrant, steps);
     }
   }
 
+  // Not the one whose weights are most even, for that is often one that keeps to a single mode.
   Entrant& leader() {
-    return *std::ranges::min_element(entrants_, {}, [](const Entrant& one) { return one.trial.estimate.log_variance; });
-  }
-
-  // The variance of the log weights falls in proportion to the steps.
-  double wanted_steps(const Entrant& entrant) const {
-    const double wanted_log_variance = std::log1p(wanted_error * wanted_error * chains_);
-    return entrant.trial.steps * entrant.trial.estimate.log_variance / wanted_log_variance;
+    return *std::ranges::max_element(entrants_, {}, [](const Entrant& one) { return one.trial.estimate.high_log_weight; });
   }
 
   // A fresh run, as a trial that was chosen for looking good would understate its error.
   AisEstimate finish(Entrant& entrant) {
+    const double needed = entrant.variance_at_one_step() / std::log1p(wanted_error * wanted_error * chains_);
     const double wanted =
-        std::max({wanted_steps(entrant), 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
+        std::max({needed, 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
     const auto steps = static_cast<std::uint64_t>(settings_.steps ? most_steps_ : std::min(wanted, most_steps_));
     const ImportanceEstimate estimate = entrant.path.run(chains_, steps, random_.bits()).estimate;
     const double rounding = relative_rounding * (1 + std::abs(estimate.log_mean));

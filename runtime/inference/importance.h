@@ -11,6 +11,7 @@ struct ImportanceEstimate {
   // The variance that log weights would have if they were normal and this uneven. Low weights do no harm, so it
   // is judged from the high ones.
   double log_variance = 0;
+  double high_log_weight = 0;  // an eighth of the weights are above it
 };
 
 // There are at least 16 weights.
