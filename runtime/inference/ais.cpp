@@ -157,14 +157,14 @@ class Race {
 
   // Not the one whose weights are most even, for that is often one that keeps to a single mode.
   Entrant& leader() {
-    return *std::ranges::max_element(entrants_, {}, [](const Entrant& one) { return one.trial.estimate.high_log_weight; });
+    return *std::ranges::max_element(entrants_, {},
+                                     [](const Entrant& one) { return one.trial.estimate.high_log_weight; });
   }
 
   // A fresh run, as a trial that was chosen for looking good would understate its error.
   AisEstimate finish(Entrant& entrant) {
     const double needed = entrant.variance_at_one_step() / std::log1p(wanted_error * wanted_error * chains_);
-    const double wanted =
-        std::max({needed, 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
+    const double wanted = std::max({needed, 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
     const auto steps = static_cast<std::uint64_t>(settings_.steps ? most_steps_ : std::min(wanted, most_steps_));
     const ImportanceEstimate estimate = entrant.path.run(chains_, steps, random_.bits()).estimate;
     const double rounding = relative_rounding * (1 + std::abs(estimate.log_mean));

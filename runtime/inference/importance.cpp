@@ -32,7 +32,7 @@ ImportanceEstimate estimate_from(std::span<const double> log_weights) {
   return {.log_mean = log_sum_exp(log_weights) - std::log(count),
           .error = std::hypot(std::sqrt(relative_variance / count), error_of_unseen_weights(deviation, count)),
           .log_variance = std::max(std::log1p(relative_variance), deviation * deviation),
- .high_log_weight = falling[eighth]};
+          .high_log_weight = falling[eighth]};
 }
 
 }  // namespace nnp::inference
