@@ -7,6 +7,7 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/lower/tape.h"
 #include "runtime/base/progress.h"
+#include "runtime/base/ranks.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/search/scheduled_chain.h"
 #include "runtime/search/temperatures.h"
@@ -79,6 +80,12 @@ class StateTable {
     }
   }
 
+  void exchange(const Share& chains) {
+    const std::size_t per_chain = element_count(std::span(shape_).subspan(1));
+    chains.exchange(bytes_, per_chain);
+    chains.exchange(doubles_, per_chain);
+  }
+
   Array release() {
     return doubles_.empty() ? Array::from_int8(shape_, std::move(bytes_)) : Array(shape_, std::move(doubles_));
   }
@@ -127,7 +134,15 @@ class GeneralRun {
         for (const std::uint32_t form : forms) weights_[form] = raise_factor * before[form];
       }
     }
-    parallel_for(context_, chains_ - pilots, [&](std::size_t chain, std::size_t) { run_chain(pilots + chain); });
+    // Every rank has run the pilots, so as to reach the same penalties.
+    const Share share(chains_);
+    share.run(context_, [&](std::size_t chain, std::size_t) {
+      if (chain >= pilots) run_chain(chain);
+    });
+    records_.exchange(share);
+    final_states_.exchange(share);
+    share.exchange(periods_, 1);
+    for (auto& [name, numbers] : numbers_) share.exchange(numbers, numbers.size() / chains_);
 
     engine::Draws draws{.final_states = final_states_.release(), .periods = std::move(periods_)};
     draws.states =

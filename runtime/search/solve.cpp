@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
+#include "runtime/base/ranks.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/search/annealer.h"
 #include "runtime/search/enumerate.h"
@@ -23,10 +25,10 @@ constexpr double fixed_work = 1e9;
 constexpr double least_work = 3e7;
 constexpr std::uint64_t first_sweeps = 32;
 // A large problem gets this many, whatever they cost.
-constexpr std::uint64_t least_sweeps = 256;
-constexpr std::size_t fixed_runs_per_round = 2;
+constexpr std::uint64_t least_sweeps = 128;
+constexpr std::size_t fixed_runs_per_round = 4;
 // The search is done early once every run of this many rounds has met the best value.
-constexpr int convincing_rounds = 3;
+constexpr int convincing_rounds = 2;
 
 // The steps that enumeration gets at once, by the base-2 logarithm of the number of states. Propagation and floors
 // often get through far larger problems, so it also gets a share of each later round.
@@ -35,6 +37,13 @@ constexpr double steps_per_work = 0.02;
 constexpr double bits_worth_trying_unconstrained = 64;
 
 constexpr double longest_seconds = 1e9;
+
+void spread(const Share& share, std::size_t task, Finding& finding) {
+  share.spread(task, finding.features);
+  share.spread(task, finding.score);
+  share.spread(task, finding.hits);
+  share.spread(task, finding.tries);
+}
 
 // Rounds of independent runs, each round twice as long as the last, which take turns with an enumeration.
 class Search {
@@ -52,7 +61,32 @@ class Search {
     annealer_ = (in_lanes ? make_lane_annealer : make_guided_annealer)(problem, sites_, temperatures);
   }
 
-  Ending run() {
+  Ending run() { return stops_.deadline ? run_on_each_rank() : run_rounds(); }
+  const Finding& best() const { return *best_; }
+
+ private:
+  static constexpr std::uint64_t endless = std::numeric_limits<std::uint64_t>::max();
+
+  // Clocks differ, so with a deadline each rank searches alone until the first of them is done.
+  Ending run_on_each_rank() {
+    const Share ranks = Share::one_each();
+    std::vector<Finding> findings(ranks.task_count());
+    std::vector<Ending> endings(ranks.task_count());
+    ranks.run(context_, [&](std::size_t rank, std::size_t) {
+      const StopLink link(stops_.goal_met);
+      options_.seed = derive_seed(options_.seed, rank);
+      endings[rank] = run_rounds();
+      findings[rank] = *std::exchange(best_, std::nullopt);
+    });
+    ranks.exchange(endings, 1);
+    for (std::size_t rank = 0; rank < findings.size(); ++rank) {
+      spread(ranks, rank, findings[rank]);
+      take(std::move(findings[rank]));
+    }
+    return std::ranges::min(endings);
+  }
+
+  Ending run_rounds() {
     Progress progress(context_, "solve", options_.seconds.value_or(fixed_work));
     for (std::uint64_t sweeps = first_sweeps;;) {
       const Clock::time_point start = Clock::now();
@@ -72,11 +106,6 @@ class Search {
     }
   }
 
-  const Finding& best() const { return *best_; }
-
- private:
-  static constexpr std::uint64_t endless = std::numeric_limits<std::uint64_t>::max();
-
   static Amount floor_of(const Problem& problem) {
     PartialState state(problem);
     state.propagate();
@@ -94,7 +123,8 @@ class Search {
   // Gives the work that it took.
   double run_round(std::uint64_t sweeps) {
     std::vector<Finding> findings(stops_.deadline ? worker_count(context_) : fixed_runs_per_round);
-    parallel_for(context_, findings.size(), [&](std::size_t index, std::size_t) {
+    const Share share(findings.size());
+    share.run(context_, [&](std::size_t index, std::size_t) {
       Pace pace(sweeps, stops_);
       findings[index] = annealer_->run(derive_seed(options_.seed, runs_ + index), pace);
       // Without a deadline, which run is first must not matter.
@@ -102,7 +132,10 @@ class Search {
     });
     runs_ += findings.size();
     bool agreed = true;
-    for (Finding& finding : findings) agreed = take(std::move(finding)) && agreed;
+    for (std::size_t index = 0; index < findings.size(); ++index) {
+      spread(share, index, findings[index]);
+      agreed = take(std::move(findings[index])) && agreed;
+    }
     agreeing_rounds_ = agreed ? agreeing_rounds_ + 1 : 0;
     const double work =
         static_cast<double>(sweeps) * static_cast<double>(findings.size()) * annealer_->work_per_sweep();

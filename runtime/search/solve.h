@@ -19,7 +19,8 @@ struct SolveOptions {
 };
 
 struct Solution {
-  enum class Ending { proof, target, work_done, time_limit, interrupt };
+  // Where several apply, the first counts.
+  enum class Ending { proof, target, interrupt, time_limit, work_done };
 
   // The best that was met: feasible if any was, and else one that breaks the fewest requirements.
   std::vector<double> state;
