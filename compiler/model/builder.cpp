@@ -330,7 +330,6 @@ void NetworkBuilder::finish_blocks() {
 
 std::shared_ptr<const Network> NetworkBuilder::finish() {
   Network& network = *network_;
-  if (network.groups.empty()) fail("`{}` has no units", network.name);
   if (is_directed_ && !network.is_two_valued()) fail("directed connections need units that are all binary or spins");
   if (!std::isfinite(network.offset)) refuse_number(network.offset, "the constant term");
   finish_blocks();

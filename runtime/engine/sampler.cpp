@@ -17,6 +17,7 @@ namespace nnp::engine {
 namespace {
 
 using kernel::Element;
+using lower::as_count;
 using lower::Control;
 
 // A kernel returns after about this much work, so that progress, Ctrl-C and `auto` get their turn.
@@ -71,8 +72,6 @@ class StateBuffer {
   std::vector<std::uint8_t> bytes_;
   std::vector<double> doubles_;
 };
-
-std::size_t as_count(double records) { return static_cast<std::size_t>(std::min(records, 0x1p62)); }
 
 // The numbers that a tape records, each chain's in one row, name after name.
 struct Numbers {

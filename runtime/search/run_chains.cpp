@@ -15,11 +15,11 @@
 namespace nnp::search {
 namespace {
 
+using lower::as_count;
+
 constexpr std::size_t pilot_chains = 8;
 constexpr int most_raises = 5;
 constexpr double raise_factor = 3;
-
-std::size_t as_count(double records) { return static_cast<std::size_t>(std::min(records, 0x1p62)); }
 
 void for_each_update(const model::Steps& steps, const std::function<void(const model::Update&)>& visit) {
   for (const model::Step& step : steps) {
@@ -227,7 +227,7 @@ class GeneralRun {
 
 engine::Draws run_chains(const model::Network& network, const model::Schedule& schedule, std::size_t chains,
                          const engine::RunInputs& inputs, const Context& context) {
-  if (engine::is_pairwise(network)) {
+  if (engine::is_pairwise(network) && network.unit_count() > 0) {
     const engine::ChainPlan plan{.chains = chains, .clamps = inputs.clamp.has_value()};
     return engine::Sampler(network, schedule, plan, context).run(schedule, inputs);
   }

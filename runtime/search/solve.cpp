@@ -93,10 +93,10 @@ class Search {
       const double work = run_round(sweeps);
       const Seconds taken = Clock::now() - start;
       progress.advance(options_.seconds ? taken.count() : work);
-      if (sweeps != endless && !ending() && enumerate_after(work)) return Ending::proof;
+      if (sweeps != endless && !ending() && !enumerated_) enumerated_ = enumerate_after(work);
       if (const std::optional<Ending> found = ending()) return *found;
       if (stops_.deadline) {
-        if (sweeps == endless) return Ending::time_limit;
+        if (sweeps == endless) return enumerated_ ? Ending::proof : Ending::time_limit;
         // The longest run is the likeliest to win, so the last gets all the time that is left.
         sweeps = 8 * taken > *stops_.deadline - Clock::now() ? endless : 2 * sweeps;
       } else {
@@ -177,6 +177,8 @@ class Search {
 
   std::optional<Ending> ending() const {
     if (best_->score.broken == 0 && best_->score.energy <= floor_ + Problem::tolerance) return Ending::proof;
+    // Once it is known that nothing is feasible, a little more search narrows down the requirements to name.
+    if (enumerated_ && (best_->score.broken <= 1 || work_ >= least_work || stops_.are_due())) return Ending::proof;
     if (stops_.is_enough(best_->score)) return Ending::target;
     if (interrupt_requested()) return Ending::interrupt;
     if (stops_.are_due()) return Ending::time_limit;
@@ -195,6 +197,7 @@ class Search {
   Stops stops_;
   std::unique_ptr<Annealer> annealer_;
   std::optional<Enumeration> enumeration_;
+  bool enumerated_ = false;
 
   std::optional<Finding> best_;
   std::uint64_t runs_ = 0;
