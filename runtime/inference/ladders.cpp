@@ -1,10 +1,13 @@
 #include "runtime/inference/ladders.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
+#include "runtime/array/selection.h"
 #include "runtime/array/writer.h"
+#include "runtime/base/progress.h"
 #include "runtime/inference/sums.h"
 #include "runtime/inference/sweeps.h"
 
@@ -38,15 +41,6 @@ std::vector<double> respace(const std::vector<double>& temperatures, std::span<c
   spaced.front() = temperatures.front();
   spaced.back() = temperatures.back();
   return spaced;
-}
-
-// [records, chains, ...] as [chains, records, ...].
-Array by_chain(const Array& by_record, Shape shape) {
-  const std::size_t chains = shape[0];
-  const std::size_t records = shape[1];
-  std::vector<std::size_t> rows(chains * records);
-  for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = row % records * chains + row / records;
-  return take_rows(by_record, rows).reshaped(std::move(shape));
 }
 
 }  // namespace
@@ -128,16 +122,19 @@ void Ladders::advance(std::uint64_t sweeps) {
 Records Ladders::record(std::size_t records, std::uint64_t every) {
   const auto kept = std::span(replicas_).first(options_.records_all_rungs ? replicas_.size() : ladders_);
   const std::size_t units = target_.network.unit_count();
-  ArrayWriter states({records * kept.size(), units}, !target_.network.has_domain(model::Domain::gaussian));
+  const Shape by_record{records, kept.size(), units};
+  ArrayWriter states(by_record, !target_.network.has_domain(model::Domain::gaussian));
   std::vector<double> energies(records * kept.size());
+  Progress progress(target_.context, "tempering", records);
   for (std::size_t record = 0; record < records; ++record) {
     advance(every);
+    progress.advance(1);
     for (std::size_t chain = 0; chain < kept.size(); ++chain) {
       states.append(states_, kept[chain] * units, units);
       energies[chain * records + record] = energies_[kept[chain]];
     }
   }
-  return {by_chain(std::move(states).finish(), {kept.size(), records, units}),
+  return {gather(std::move(states).finish(), transposing(by_record, std::array<std::size_t, 3>{1, 0, 2})),
           Array({kept.size(), records}, std::move(energies))};
 }
 

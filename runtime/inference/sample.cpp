@@ -22,7 +22,7 @@ constexpr double tempering_budget = 1e11;
 // In sweeps between the records of a trial.
 constexpr std::uint64_t short_spacing = 8;
 constexpr std::uint64_t first_ladder_spacing = 4;
-constexpr std::uint64_t last_ladder_spacing = 1 << 12;
+constexpr std::uint64_t last_ladder_spacing = 1024;
 
 enum Stream : std::uint64_t { gibbs_stream, mirror_stream, ladder_stream, tuning_stream };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/array/selection.h"
 #include "runtime/inference/machine.h"
 
 namespace nnp::inference {
@@ -70,13 +71,7 @@ double melting_temperature(const model::Network& network) {
 }
 
 Array take_rows(const Array& array, std::span<const std::size_t> rows) {
-  Shape shape = array.shape();
-  const std::size_t length = array.size() / shape.front();
-  shape.front() = rows.size();
-  element_count(shape);
-  std::vector<std::size_t> starts(rows.begin(), rows.end());
-  for (std::size_t& start : starts) start *= length;
-  return array.take(std::move(shape), starts, length);
+  return gather(array, taking(array.shape(), 0, {rows.begin(), rows.end()}));
 }
 
 Array cycle_rows(const Array& array, std::size_t count) {

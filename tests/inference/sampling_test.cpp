@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "compiler/diagnostics/error.h"
 #include "runtime/inference/ais.h"
 #include "runtime/inference/convergence.h"
 #include "runtime/inference/expectation.h"
@@ -160,6 +161,12 @@ TEST(Temper, EveryRungFollowsItsOwnDistribution) {
     EXPECT_LT(total_variation(network, found.temperatures[rung], found.states, rung * 16000, 16000), 0.035);
   }
   for (const double rate : found.swap_rates) EXPECT_NEAR(rate, 0.6, 0.25);
+}
+
+// No rung of this ladder is hot enough to cross between the two sides.
+TEST(Temper, RefusesDrawsThatHaveNotMixed) {
+  const Network network = uniform_network(Domain::spin, 4, 9, 0.1);
+  EXPECT_THROW(inference::temper({network}, {.rows = 16}, {.temperatures = {{1, 1.1}}}), Error);
 }
 
 TEST(Ais, ErrorCoversTheTruthAsOftenAsItClaims) {
