@@ -23,6 +23,7 @@ class CachedLayout final : public Layout {
     std::vector<double> biases = problem.network.biases;
     for (double& bias : biases) bias = problem.held(bias);
     biases_ = table_as(builder_, "biases", problem.field, biases);
+    describe_rest(std::move(biases));
     state_ = builder_.scratch("state", problem.field, padded);
     fields_ = builder_.scratch("fields", problem.field, padded);
     next_ = builder_.scratch("next", problem.field, problem.repertoire.has(Order::synchronously) ? padded : scan_width);
@@ -35,10 +36,15 @@ class CachedLayout final : public Layout {
   void set_free(Value unit, Value, Value mask) const override { free_->store(unit, convert(mask, Element::u8)); }
 
   void start() const override {
-    builder_.loop(0, stage_.row_count, [&](Value row) { fields_.store(row, biases_.load(row)); });
+    builder_.loop(0, stage_.row_count, [&](Value row) { fields_.store(row, rest_fields_.load(row)); });
     builder_.loop(0, stage_.row_count, [&](Value row) {
-      const Value feature = state_.load(row);
-      builder_.when(not_equal(feature, 0), [&] { rows_.add(row, feature, fields_); });
+      const Value difference = state_.load(row) - stage_.off_value(row, state_.element);
+      // The usual difference is a constant here, which spares a multiplication for each weight.
+      const Value usual =
+          builder_.constant(state_.element, stage_.problem.network.has_domain(model::Domain::spin) ? 2 : 1);
+      builder_.when(equal(difference, usual), [&] { rows_.add(row, usual, fields_); });
+      builder_.when(not_equal(difference, usual) & not_equal(difference, 0),
+                    [&] { rows_.add(row, difference, fields_); });
     });
   }
 
@@ -78,6 +84,16 @@ class CachedLayout final : public Layout {
   }
 
  private:
+  // Chains start from the fields of the state with every unit off, so only the spins that are on cost a row.
+  void describe_rest(std::vector<double> fields) {
+    const Problem& problem = stage_.problem;
+    const std::vector<double> rest = off_values_of(problem.network);
+    model::for_each_weight_by_row(problem.network, [&](model::Row row, model::Row column, double weight) {
+      fields[row] += rest[column] * problem.held(weight);
+    });
+    rest_fields_ = table_as(builder_, "rest_fields", problem.field, fields);
+  }
+
   void change(Value row, Value feature) const {
     const Value old = state_.load(row);
     builder_.when(not_equal(feature, old), [&] { flip(row, feature); });
@@ -138,6 +154,7 @@ class CachedLayout final : public Layout {
   WeightRows rows_;
   std::optional<Buffer> reference_;
   Buffer biases_;
+  Buffer rest_fields_;
   Buffer state_;
   Buffer fields_;
   Buffer next_;

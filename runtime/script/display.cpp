@@ -97,15 +97,6 @@ std::string side_by_side(const std::vector<Texts>& columns) {
   return text("{}", fmt::join(lines, "\n"));
 }
 
-bool is_table(const Record& record) {
-  const auto is_column = [&](const auto& field) {
-    const Shape shape = shape_of(field.second);
-    return !shape.empty() && shape.size() <= 2 && shape[0] == length_of(record.fields.front().second);
-  };
-  const auto is_vector = [](const auto& field) { return shape_of(field.second).size() == 1; };
-  return std::ranges::all_of(record.fields, is_column) && std::ranges::any_of(record.fields, is_vector);
-}
-
 // What the unset cells hold, if the array is better drawn than listed. Small matrices of 0 and 1 are seldom pictures.
 std::optional<double> grid_background(const Value& value, bool from_states) {
   const Shape shape = shape_of(value);
@@ -133,7 +124,7 @@ class Display {
 
   std::string of(const Value& value, std::size_t depth, bool from_states = false) {
     check_interrupt();
-    if (value.is(Kind::string) && depth == 0 && value.string().find('\n') != std::string::npos)
+    if (value.is(Kind::string) && value.string().find('\n') != std::string::npos)
       return value.string().substr(0, value.string().find_last_not_of('\n') + 1);
     if (value.is(Kind::record)) return depth > max_nesting ? "{...}" : of_record(value.record(), depth);
     if (!value.is(Kind::array) && !value.is(Kind::list)) return literal_text(value);
@@ -283,6 +274,15 @@ class Display {
 }  // namespace
 
 std::string display_text(const Value& value, const DisplayOptions& options) { return Display(options).of(value, 0); }
+
+bool is_table(const Record& record) {
+  const auto is_column = [&](const auto& field) {
+    const Shape shape = shape_of(field.second);
+    return !shape.empty() && shape.size() <= 2 && shape[0] == length_of(record.fields.front().second);
+  };
+  const auto is_vector = [](const auto& field) { return shape_of(field.second).size() == 1; };
+  return std::ranges::all_of(record.fields, is_column) && std::ranges::any_of(record.fields, is_vector);
+}
 
 std::size_t output_width(bool terminal) {
   winsize size{};

@@ -15,6 +15,9 @@ struct DisplayOptions {
 // arrays rounded to six digits.
 std::string display_text(const Value& value, const DisplayOptions& options);
 
+// Whether the fields are columns of one length.
+bool is_table(const Record& record);
+
 // How many characters fit on a line of the output. Output that is no terminal has a fixed width.
 std::size_t output_width(bool terminal);
 

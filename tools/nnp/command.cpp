@@ -7,6 +7,12 @@
 
 namespace nnp::tool {
 
+Error as_error(const std::exception& fault) {
+  if (const auto* error = dynamic_cast<const Error*>(&fault)) return *error;
+  if (dynamic_cast<const std::bad_alloc*>(&fault)) return Error("there is not enough memory for this");
+  return Error(text("nnp itself is at fault here; please report this: {}", fault.what()));
+}
+
 void SessionFlags::add_to(std::vector<Option>& options, bool has_script) {
   if (has_script) options.push_back({"--set", "NAME=VALUE, in place of a param's default", &settings});
   options.push_back({"--seed", "The seed of all random numbers; it wins over seed(n)", &seed});

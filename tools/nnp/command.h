@@ -43,6 +43,9 @@ struct SessionFlags {
   std::vector<std::string> dumps;
 };
 
+// Whatever went wrong, in words for the user.
+Error as_error(const std::exception& fault);
+
 Command run_command();
 Command check_command();
 Command solve_command();

@@ -113,14 +113,10 @@ int run_and_report(int count, char** words) {
     return interrupt_is_postponed() ? interrupted : status;
   } catch (const script::UsageError& error) {
     return report(error, wrong_usage);
-  } catch (const Error& error) {
-    return report(error, fault);
   } catch (const Interrupted&) {
     return report(Error("interrupted"), interrupted);
-  } catch (const std::bad_alloc&) {
-    return report(Error("there is not enough memory for this"), fault);
   } catch (const std::exception& error) {
-    return report(Error(text("nnp itself is at fault here; please report this: {}", error.what())), fault);
+    return report(as_error(error), fault);
   }
 }
 

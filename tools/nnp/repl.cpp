@@ -59,6 +59,7 @@ class Repl {
         pending_.clear();
       } else if (add_line(*line)) {
         editor.remember(trimmed(pending_));
+        clear_interrupt();
         try {
           carry_out("<input>");
         } catch (const Interrupted&) {
@@ -110,11 +111,8 @@ class Repl {
     const auto [command, rest] = split_command(std::exchange(pending_, ""));
     try {
       command.empty() ? show(session_.evaluate(comment + rest, place)) : obey(command, rest, place);
-    } catch (const Error& error) {
-      std::cerr << render(error);
-      failed_ = true;
-    } catch (const std::bad_alloc&) {
-      std::cerr << render(Error("there is not enough memory for this"));
+    } catch (const std::exception& fault) {
+      std::cerr << render(as_error(fault));
       failed_ = true;
     }
     std::cout << std::flush;

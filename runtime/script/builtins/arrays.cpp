@@ -5,6 +5,7 @@
 #include "runtime/array/writer.h"
 #include "runtime/script/axes.h"
 #include "runtime/script/characters.h"
+#include "runtime/script/display.h"
 #include "runtime/script/text.h"
 
 namespace nnp::script {
@@ -13,9 +14,7 @@ namespace {
 Value len(Call& call) {
   const Value& x = call.value("x");
   if (x.is(Value::Kind::string)) return characters_of(x.string()).size();
-  if (x.is(Value::Kind::record))
-    throw Error("a record has no length", call.span("x"))
-        .with_note("the rows of a table are counted by `len` of one column, and its columns by `len(fields(x))`");
+  if (x.is(Value::Kind::record) && is_table(x.record())) return length_of(x.record().fields.front().second);
   return call.about("x", length_of);
 }
 
@@ -142,7 +141,8 @@ Value triangle(const Call& call, bool upper) {
 extern const Topic arrays_topic{
     "Arrays",
     {
-        {"len(x)", "The number of items along an array's first axis, or of characters in a string.", len},
+        {"len(x)", "The number of items along an array's first axis, of rows in a table, or of characters in a string.",
+         len},
         {"shape(x)", "The size of each axis. A number has none.", shape},
         {"size(x)", "The number of elements.", size},
         {"ndim(x)", "The number of axes.", ndim},

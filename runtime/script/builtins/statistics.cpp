@@ -6,6 +6,7 @@
 #include "runtime/array/index.h"
 #include "runtime/array/join.h"
 #include "runtime/array/shape.h"
+#include "runtime/inference/sums.h"
 #include "runtime/script/axes.h"
 #include "runtime/script/text.h"
 
@@ -96,10 +97,7 @@ Value quantile(Call& call) {
 
 double log_sum_exp(Lane lane) {
   const double greatest = std::ranges::max(lane);
-  if (std::isinf(greatest)) return greatest;
-  double sum = 0;
-  for (const double value : lane) sum += std::exp(value - greatest);
-  return greatest + std::log(sum);
+  return std::isinf(greatest) ? greatest : inference::log_sum_exp(lane);
 }
 
 double least_position(Lane lane) { return static_cast<double>(std::ranges::min_element(lane) - lane.begin()); }

@@ -1,0 +1,67 @@
+"""Reads nnp's SVG files back with an XML parser, and checks what they show. The argument is the nnp command."""
+
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+NNP = str(Path(sys.argv.pop(1)).resolve())
+
+
+class Drawing:
+    def __init__(self, script: str) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run([NNP], input='let out = "a.svg"\n' + script, text=True, check=True, cwd=folder)
+            self.root = ElementTree.parse(Path(folder, "a.svg")).getroot()
+
+    def all(self, tag: str) -> list[ElementTree.Element]:
+        return self.root.findall(f".//{{*}}{tag}")
+
+    def text_place(self, content: str, coordinate: str) -> float:
+        (label,) = (each for each in self.all("text") if each.text == content)
+        return float(label.attrib[coordinate])
+
+
+def points_of(shape: ElementTree.Element) -> list[complex]:
+    return [complex(*map(float, pair.split(","))) for pair in shape.attrib["points"].split()]
+
+
+class Files(unittest.TestCase):
+    def test_text_stays_text(self) -> None:
+        drawing = Drawing('plot([1, 2], [3, 4], title = "</text><script>&amp; é", labels = ["a\\tb"], file = out)')
+        self.assertLessEqual({"</text><script>&amp; é", "a b"}, {each.text for each in drawing.all("text")})
+        self.assertEqual(drawing.all("script"), [])
+
+    def test_points_stand_at_their_ticks(self) -> None:
+        drawing = Drawing('plot([1, 100, 1e4], [0, ?, 3], errors = [0, 0, 3], xscale = "log", file = out)')
+        low, high = (complex(float(dot.attrib["cx"]), float(dot.attrib["cy"])) for dot in drawing.all("circle")[-2:])
+        self.assertAlmostEqual(high.real, drawing.text_place("10000", "x"), 2)
+        self.assertAlmostEqual((low.real + high.real) / 2, drawing.text_place("100", "x"), 2)
+        self.assertAlmostEqual(low.imag - high.imag, drawing.text_place("0", "y") - drawing.text_place("3", "y"), 2)
+        (bar,) = (points_of(line) for line in drawing.all("polyline") if line.attrib["stroke"] == "#0072b2")
+        self.assertAlmostEqual(max(point.imag for point in bar), low.imag, 2)
+
+    def test_hinton_areas_are_the_sizes(self) -> None:
+        _, positive, negative = Drawing("hinton([[4, 0, -1]], file = out)").all("polygon")
+        sides = [abs(points_of(square)[1] - points_of(square)[0]) for square in (positive, negative)]
+        self.assertAlmostEqual(sides[0], 2 * sides[1], 2)
+        self.assertEqual((positive.attrib["fill"], negative.attrib["fill"]), ("#ffffff", "#222222"))
+
+    def test_an_inhibitory_input_ends_in_a_dot(self) -> None:
+        drawing = Drawing("network N { input a : binary; output y : binary; a -| y }\ndiagram(N, file = out)")
+        (dot,) = drawing.all("circle")
+        middle = (drawing.text_place("a", "x") + drawing.text_place("y ≥ 0", "x")) / 2
+        self.assertGreater(float(dot.attrib["cx"]), middle)
+
+    def test_extreme_values_give_finite_places(self) -> None:
+        for values in ["[1, 1]", "[?, ?]", "[0, 1e-320]", "[-1e308, 1e308]", "[inf, 2]", "[1e15, 1e15 + 1]", "[7]"]:
+            for call in ["plot(v, v", 'plot(v, v, style = "bars"', "hinton(v", "image(v"]:
+                drawing = Drawing(f"let v = {values}\n{call}, file = out)")
+                for element in drawing.root.iter():
+                    self.assertNotRegex(" ".join(element.attrib.values()), "nan|inf", f"{call} of {values}")
+
+
+if __name__ == "__main__":
+    unittest.main()
