@@ -1,4 +1,4 @@
-"""Hopfield recall in index order, beside batched asynchronous recall in NumPy. Both store the patterns too."""
+"""Hopfield recall in index order, beside batched asynchronous recall in NumPy."""
 
 import tempfile
 from pathlib import Path
@@ -12,22 +12,28 @@ PATTERNS = 409
 PROBES = 1000
 WRONG_UNITS = UNITS // 10
 
-SCRIPT = """
+STORE = """
 param folder = ""
 let patterns = load("{folder}/patterns.npy")
 network Memory {
   units s[shape(patterns)[1]] : spin
   s <-> s = hebbian(patterns)
 }
-save(recall(Memory, load("{folder}/probes.npy")), "{folder}/recalled.npy")
+print(kind(Memory))
 """
+RECALL = 'save(recall(Memory, load("{folder}/probes.npy")), "{folder}/recalled.npy")'
 
 
-def numpy_recall(patterns: NDArray[np.int8], probes: NDArray[np.int8]) -> NDArray[np.float32]:
-    """Whole-number weights are exact in float32. A probe that has settled leaves the batch."""
+def numpy_store(patterns: NDArray[np.int8]) -> NDArray[np.float32]:
+    """Whole-number weights are exact in float32."""
     rows = patterns.astype(np.float32)
     weights = rows.T @ rows
     np.fill_diagonal(weights, 0)
+    return weights
+
+
+def numpy_recall(weights: NDArray[np.float32], probes: NDArray[np.int8]) -> NDArray[np.float32]:
+    """A probe that has settled leaves the batch."""
     states = probes.astype(np.float32)
     moving = np.arange(len(states))
     while len(moving):
@@ -50,20 +56,20 @@ def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "patterns.npy"), patterns)
         np.save(Path(folder, "probes.npy"), probes)
-        ours = run_nnp(SCRIPT, folder=folder)
+        our_storing = run_nnp(STORE, folder=folder).cpu_seconds
+        our_total = run_nnp(STORE + RECALL, folder=folder).cpu_seconds
         recalled = np.load(Path(folder, "recalled.npy"))
-    expected, seconds = cpu_timed(lambda: numpy_recall(patterns, probes))
+    weights, their_storing = cpu_timed(lambda: numpy_store(patterns))
+    expected, their_recall = cpu_timed(lambda: numpy_recall(weights, probes))
     agreeing = (recalled == expected).all(axis=1).sum()
 
-    print(f"{PROBES} probes with {WRONG_UNITS} wrong units, from {PATTERNS} patterns in {UNITS} units\n")
+    print(f"{PROBES} probes with {WRONG_UNITS} wrong units, from {PATTERNS} patterns in {UNITS} units.")
+    print(f"{agreeing} of the final states are the same.\n")
+    times = [
+        ("recall, with its compilation", our_total - our_storing, their_recall),
+        ("storing and recall; the whole nnp process", our_total, their_storing + their_recall),
+    ]
     print_table(
-        ["nnp, whole process", "NumPy", "ratio", "same final states"],
-        [
-            [
-                f"{ours.cpu_seconds:.2f} s",
-                f"{seconds:.2f} s",
-                f"{seconds / ours.cpu_seconds:.1f}",
-                f"{agreeing} of {PROBES}",
-            ]
-        ],
+        ["work", "nnp", "NumPy", "ratio"],
+        [[work, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}"] for work, ours, theirs in times],
     )
