@@ -1,6 +1,7 @@
 #include "compiler/model/algebra.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "compiler/diagnostics/error.h"
@@ -36,18 +37,17 @@ bool multiply_factors(std::span<const Row> left, std::span<const Row> right, con
   return true;
 }
 
-}  // namespace
-
-Polynomial gathered(const Polynomial& polynomial) {
-  std::vector<std::uint32_t> order(polynomial.term_count());
+Polynomial gather_first(const Polynomial& polynomial, std::size_t count, double constant, Poll poll) {
+  std::vector<std::uint32_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   const auto precedes = [&](std::uint32_t a, std::uint32_t b) {
+    if (b % 1024 == 0) poll();
     return std::ranges::lexicographical_compare(polynomial.factors(a), polynomial.factors(b));
   };
   if (!std::ranges::is_sorted(order, precedes)) std::ranges::stable_sort(order, precedes);
 
   Polynomial result;
-  result.constant = polynomial.constant;
+  result.constant = constant;
   for (std::size_t next = 0; next < order.size();) {
     const std::uint32_t term = order[next];
     double coefficient = 0;
@@ -55,6 +55,12 @@ Polynomial gathered(const Polynomial& polynomial) {
     if (coefficient != 0) result.add_term(coefficient, polynomial.factors(term));
   }
   return result;
+}
+
+}  // namespace
+
+Polynomial gathered(const Polynomial& polynomial, Poll poll) {
+  return gather_first(polynomial, polynomial.term_count(), polynomial.constant, poll);
 }
 
 Sum::Sum(Polynomial terms) : constant_(terms.constant), count_(terms.term_count()) {
@@ -78,11 +84,9 @@ Sum Sum::with_coefficients(const Change& change) const {
   return Sum(std::move(terms));
 }
 
-Polynomial Sum::polynomial() const {
-  Polynomial terms;
-  terms.constant = constant_;
-  for (std::size_t term = 0; term < count_; ++term) terms.add_term(terms_->coefficient(term), terms_->factors(term));
-  return terms;
+Polynomial Sum::polynomial(Poll poll) const {
+  static const Polynomial none;
+  return gather_first(terms_ ? *terms_ : none, count_, constant_, poll);
 }
 
 Sum operator+(const Sum& left, const Sum& right) {
@@ -92,7 +96,7 @@ Sum operator+(const Sum& left, const Sum& right) {
   if (shorter.count_ == 0) return total;
   check_term_count(static_cast<double>(total.count_ + shorter.count_));
   const bool can_extend = total.terms_->term_count() == total.count_ && total.terms_ != shorter.terms_;
-  if (!can_extend) total = Sum(total.polynomial());
+  if (!can_extend) total = total.with_coefficients(std::identity{});
   for (std::size_t term = 0; term < shorter.count_; ++term) {
     total.terms_->add_term(shorter.terms_->coefficient(term), shorter.terms_->factors(term));
   }
@@ -108,11 +112,15 @@ Sum operator/(const Sum& sum, double divisor) {
   return sum.with_coefficients([&](double coefficient) { return coefficient / divisor; });
 }
 
-Sum product(const Sum& left, const Sum& right, const Network& network) {
-  if (left.count_ == 0) return right * left.constant_;
-  if (right.count_ == 0) return left * right.constant_;
+Sum product(const Sum& first, const Sum& second, const Network& network, Poll poll) {
+  if (first.count_ == 0) return second * first.constant_;
+  if (second.count_ == 0) return first * second.constant_;
+  // Gathering keeps a product of many factors, such as a high power, from growing with each one.
+  const auto tidy = [&](const Sum& sum) { return sum.count_ > 2 ? Sum(sum.polynomial(poll)) : sum; };
   // A square needs each pair of terms only once.
-  const bool is_square = left.terms_ == right.terms_ && left.count_ == right.count_;
+  const bool is_square = first.terms_ == second.terms_ && first.count_ == second.count_;
+  const Sum left = tidy(first);
+  const Sum right = is_square ? left : tidy(second);
   check_term_count(static_cast<double>(left.count_) * static_cast<double>(right.count_) / (is_square ? 2 : 1));
 
   Polynomial terms;
@@ -122,18 +130,19 @@ Sum product(const Sum& left, const Sum& right, const Network& network) {
     if (rows.empty()) terms.constant += coefficient;
     if (!rows.empty() && coefficient != 0) terms.add_term(coefficient, rows);
   };
+  // In this order the square of a linear sum comes out sorted.
   for (std::size_t i = 0; i < left.count_; ++i) {
-    add(left.terms_->coefficient(i) * right.constant_, left.terms_->factors(i));
+    poll();
+    add(left.terms_->coefficient(i) * (right.constant_ + (is_square ? left.constant_ : 0)), left.terms_->factors(i));
     for (std::size_t j = is_square ? i : 0; j < right.count_; ++j) {
       if (!multiply_factors(left.terms_->factors(i), right.terms_->factors(j), network, factors)) continue;
       add((is_square && i != j ? 2 : 1) * left.terms_->coefficient(i) * right.terms_->coefficient(j), factors);
     }
   }
-  for (std::size_t j = 0; j < right.count_; ++j) {
+  for (std::size_t j = 0; !is_square && j < right.count_; ++j) {
     add(right.terms_->coefficient(j) * left.constant_, right.terms_->factors(j));
   }
-  // Gathering keeps a product of many factors, such as a high power, from growing with each one.
-  return Sum(terms.term_count() > 4 ? gathered(terms) : std::move(terms));
+  return Sum(std::move(terms));
 }
 
 }  // namespace nnp::model

@@ -6,9 +6,12 @@
 
 namespace nnp::model {
 
+// Long work calls this often, and stops if it throws. It is how Ctrl-C reaches the compiler.
+using Poll = void (*)();
+
 // The same polynomial with like terms gathered and sorted, and without those that come to zero.
 // Each term's factors must already be sorted, as they are in a Sum.
-Polynomial gathered(const Polynomial& polynomial);
+Polynomial gathered(const Polynomial& polynomial, Poll poll);
 
 // A polynomial as an immutable value. A longer sum shares the terms of the one that it extends, so
 // `total = total + term` takes constant time however long the total is.
@@ -19,14 +22,15 @@ class Sum {
 
   double constant() const { return constant_; }
   std::size_t term_count() const { return count_; }
-  Polynomial polynomial() const;
+  // With like terms gathered.
+  Polynomial polynomial(Poll poll) const;
 
   friend Sum operator+(const Sum& left, const Sum& right);
   friend Sum operator*(const Sum& sum, double factor);
   friend Sum operator/(const Sum& sum, double divisor);
   // Multiplies out, knowing that x * x is x for a binary unit and 1 for a spin, and that a categorical unit
   // has one value at a time.
-  friend Sum product(const Sum& left, const Sum& right, const Network& network);
+  friend Sum product(const Sum& left, const Sum& right, const Network& network, Poll poll);
 
  private:
   explicit Sum(Polynomial terms);

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "compiler/diagnostics/error.h"
-#include "compiler/model/algebra.h"
 
 namespace nnp::model {
 namespace {
@@ -160,7 +159,8 @@ class NetworkBuilder::Pairing {
   double largest_ = 0;
 };
 
-NetworkBuilder::NetworkBuilder(std::string name) : network_(std::make_shared<Network>(Network{std::move(name)})) {}
+NetworkBuilder::NetworkBuilder(std::string name, Poll poll)
+    : network_(std::make_shared<Network>(Network{std::move(name)})), poll_(poll) {}
 
 void NetworkBuilder::add_bias(Row row, double bias) {
   const double total = network_->biases[row] += bias;
@@ -204,6 +204,7 @@ void NetworkBuilder::connect_runs(const Run& sources, const Run& targets, const 
   const Group& group = *sources.group;
   const bool both_gaussian = group.domain == Domain::gaussian && targets.group->domain == Domain::gaussian;
   for (std::size_t i = sources.begin; i < sources.end; ++i) {
+    poll_();
     const Row a = pairing.sources[i];
     const Row first = group.first_row(group.unit_of(a));
     const Range own_rows{first, first + group.rows_per_unit()};
@@ -246,6 +247,7 @@ void NetworkBuilder::check_ends_of_arcs(std::span<const Row> sources, std::span<
 void NetworkBuilder::add_arcs(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights) {
   check_ends_of_arcs(sources, targets);
   for (std::size_t i = 0; i < sources.size(); ++i) {
+    poll_();
     for (std::size_t j = 0; j < targets.size(); ++j) {
       const double weight = weights.at(i, j);
       check_weight(*network_, sources[i], targets[j], weight);
@@ -271,10 +273,10 @@ void NetworkBuilder::check_finite(const Polynomial& polynomial) const {
   if (!std::isfinite(polynomial.constant)) refuse_number(polynomial.constant, "the constant term");
 }
 
-void NetworkBuilder::add_objective(const Polynomial& objective, bool maximizes) {
+void NetworkBuilder::add_objective(const Sum& objective, bool maximizes) {
   use_symmetric();
   if (!std::exchange(has_objective_, true)) network_->maximizes = maximizes;
-  const Polynomial terms = gathered(objective);
+  const Polynomial terms = objective.polynomial(poll_);
   check_finite(terms);
   check_count(static_cast<double>(network_->edges.size() + terms.term_count()), max_edges);
   const double sign = maximizes ? -1 : 1;
@@ -295,7 +297,6 @@ void NetworkBuilder::add_objective(const Polynomial& objective, bool maximizes) 
 
 void NetworkBuilder::add_constraint(Constraint constraint) {
   use_symmetric();
-  constraint.difference = gathered(constraint.difference);
   check_finite(constraint.difference);
   network_->constraints.push_back(std::move(constraint));
 }
@@ -333,11 +334,11 @@ std::shared_ptr<const Network> NetworkBuilder::finish() {
   if (is_directed_ && !network.is_two_valued()) fail("directed connections need units that are all binary or spins");
   if (!std::isfinite(network.offset)) refuse_number(network.offset, "the constant term");
   finish_blocks();
-  merge_repeats(network, network.edges, [](const Edge& edge) { return std::pair(edge.from, edge.to); });
-  const auto by_target = [](const Edge& arc) { return std::pair(arc.to, arc.from); };
+  merge_repeats(network, network.edges, [&](const Edge& edge) { return poll_(), std::pair(edge.from, edge.to); });
+  const auto by_target = [&](const Edge& arc) { return poll_(), std::pair(arc.to, arc.from); };
   merge_repeats(network, network.arcs, by_target);
   merge_repeats(network, network.inhibitions, by_target);
-  network.higher_terms = gathered(network.higher_terms);
+  network.higher_terms = gathered(network.higher_terms, poll_);
   check_finite(network.higher_terms);
   return network_;
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "compiler/model/algebra.h"
 #include "compiler/model/network.h"
 
 namespace nnp::model {
@@ -27,7 +28,7 @@ struct Weights {
 // Connections between two whole groups go into a dense block, and all others into the list of edges.
 class NetworkBuilder {
  public:
-  explicit NetworkBuilder(std::string name);
+  NetworkBuilder(std::string name, Poll poll);
 
   // The network so far. Only its groups are complete.
   std::shared_ptr<const Network> network() const { return network_; }
@@ -39,7 +40,8 @@ class NetworkBuilder {
   void add_arcs(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights);
   void inhibit(std::span<const Row> sources, std::span<const Row> targets);
   // The first objective decides whether the network is said to maximize.
-  void add_objective(const Polynomial& objective, bool maximizes);
+  void add_objective(const Sum& objective, bool maximizes);
+  // Its like terms must have been gathered.
   void add_constraint(Constraint constraint);
 
   std::shared_ptr<const Network> finish();
@@ -58,6 +60,7 @@ class NetworkBuilder {
   void finish_blocks();
 
   std::shared_ptr<Network> network_;
+  Poll poll_;
   std::map<std::pair<Row, Row>, DenseBlock> blocks_;  // by their first row and column
   bool is_symmetric_ = false;
   bool is_directed_ = false;

@@ -44,7 +44,7 @@ bool is_categorical_unit(const Value& value) {
 }
 
 bool takes_whole_values(const Formula& formula) {
-  const model::Polynomial terms = model::gathered(formula.sum.polynomial());
+  const model::Polynomial terms = formula.sum.polynomial(check_interrupt);
   for (std::size_t term = 0; term < terms.term_count(); ++term) {
     if (terms.coefficient(term) != std::floor(terms.coefficient(term))) return false;
     for (const model::Row row : terms.factors(term)) {
@@ -128,7 +128,7 @@ void NetworkDraft::add(const syntax::Constrain& node, Frame& frame) {
         check_same_network(demand.difference.space, space());
         if (always_holds(demand)) continue;
         builder_.add_constraint(
-            {indexed_name(name, indices), demand.difference.sum.polynomial(), demand.relation, penalty});
+            {indexed_name(name, indices), demand.difference.sum.polynomial(check_interrupt), demand.relation, penalty});
       }
     });
   }

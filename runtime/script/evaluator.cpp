@@ -16,12 +16,9 @@ Evaluator::Evaluator(SessionOptions options)
 }
 
 Evaluator::~Evaluator() {
-  // Held all together first, so that a long chain of functions is not freed by recursion.
-  std::vector<ScopePointer> scopes;
   for (const std::weak_ptr<Scope>& captured : captured_) {
-    if (ScopePointer scope = captured.lock()) scopes.push_back(std::move(scope));
+    if (const ScopePointer scope = captured.lock()) scope->clear();
   }
-  for (const ScopePointer& scope : scopes) scope->clear();
 }
 
 const Value* Evaluator::find(Symbol name, Scope& scope) {

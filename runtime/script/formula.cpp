@@ -49,8 +49,7 @@ Formula multiply(const Formula& a, const Formula& b) {
   const bool is_dear = space.is_schedule && !is_constant(a) && !is_constant(b) &&
                        a.sum.term_count() * b.sum.term_count() > most_multiplied_out;
   if (a.tree || b.tree || is_dear) return node(Op::product, a, b, "*");
-  check_interrupt();
-  Sum sum = space.network ? product(a.sum, b.sum, *space.network) : a.sum * b.sum.constant();
+  Sum sum = space.network ? product(a.sum, b.sum, *space.network, check_interrupt) : a.sum * b.sum.constant();
   Formula result(std::move(space), std::move(sum));
   result.is_truth = a.is_truth && b.is_truth;
   return result;
@@ -123,7 +122,7 @@ Formula truth_of_comparison(Operation operation, const Value& left, const Value&
   Sum total;
   for (const auto& [x, has_x] : *lefts) {
     for (const auto& [y, has_y] : *rights) {
-      if (is_true(combine(operation, x, y))) total = total + product(has_x, has_y, *space.network);
+      if (is_true(combine(operation, x, y))) total = total + product(has_x, has_y, *space.network, check_interrupt);
     }
   }
   return as_truth({space, total});
@@ -210,7 +209,7 @@ Formula::Formula(Space where, Op op, std::span<const Formula> operands, std::str
 }
 
 model::Expression Formula::expression() const {
-  return tree ? *tree : model::Expression{Op::polynomial, model::gathered(sum.polynomial())};
+  return tree ? *tree : model::Expression{Op::polynomial, sum.polynomial(check_interrupt)};
 }
 
 bool holds_units(const Value& value) {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/base/interrupt.h"
 #include "runtime/script/formula.h"
 #include "runtime/script/function.h"
 #include "runtime/script/states.h"
@@ -100,10 +99,8 @@ Weights read_weights(const Value& given, std::size_t sources, std::size_t target
       error.notes.emplace_back("`transpose` turns them the right way round");
     throw std::move(error);
   }
-  return {Weights::Form::matrix, 0, [matrix, targets](std::size_t source, std::size_t target) {
-            if (target == 0) check_interrupt();
-            return matrix[source * targets + target];
-          }};
+  return {Weights::Form::matrix, 0,
+          [matrix, targets](std::size_t source, std::size_t target) { return matrix[source * targets + target]; }};
 }
 
 }  // namespace
@@ -216,7 +213,7 @@ void NetworkDraft::add(const syntax::Connect& node, Frame& frame) {
 void NetworkDraft::add(const syntax::Objective& node, Frame& frame) {
   const Formula objective = evaluator_.evaluate_as(node.value, frame, formula_of);
   check_same_network(objective.space, space());
-  builder_.add_objective(objective.sum.polynomial(), node.maximizes);
+  builder_.add_objective(objective.sum, node.maximizes);
 }
 
 Value build_network(Evaluator& evaluator, const Function& function, Frame& frame) {

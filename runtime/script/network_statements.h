@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/model/builder.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/script/evaluator.h"
 #include "runtime/script/units.h"
 
@@ -13,7 +14,7 @@ class NetworkDraft {
  public:
   // Groups are bound in `scope`, from whichever block declares them.
   NetworkDraft(Evaluator& evaluator, std::string name, ScopePointer scope)
-      : evaluator_(evaluator), builder_(std::move(name)), scope_(std::move(scope)) {}
+      : evaluator_(evaluator), builder_(std::move(name), check_interrupt), scope_(std::move(scope)) {}
 
   void add(const syntax::Units& node, Frame& frame);
   void add(const syntax::Connect& node, Frame& frame);

@@ -53,7 +53,10 @@ std::optional<Value> Result::field(std::string_view name) const {
   if (name == "chains") return state_value(chains_, network_);
   if (name == "energies") return energies();
   if (name == "feasible") return feasible();
-  if (name == "best") return best();
+  if (name == "best") {
+    fields_.set(name, best());
+    return *fields_.find(name);
+  }
   if (name == "periods") fail("only a schedule with `until stable` gives `periods`");
   return std::nullopt;
 }

@@ -17,6 +17,25 @@ std::atomic<std::uint64_t> scopes_made = 0;
 Scope::Scope(std::shared_ptr<Scope> outer)
     : parent(std::move(outer)), birth(++scopes_made), is_library(parent && parent->is_library) {}
 
+// A function holds a scope that holds another function, and so on without limit. So only the outermost of
+// the scopes that end together frees their bindings, one after another, and the stack stays shallow.
+Scope::~Scope() {
+  using Bindings = std::vector<std::pair<Symbol, Value>>;
+  thread_local std::vector<Bindings>* waiting = nullptr;
+  if (waiting) {
+    waiting->push_back(std::move(bindings));
+    return;
+  }
+  std::vector<Bindings> others;
+  waiting = &others;
+  bindings.clear();
+  while (!others.empty()) {
+    const Bindings freed = std::move(others.back());
+    others.pop_back();
+  }
+  waiting = nullptr;
+}
+
 Value* Scope::find_here(Symbol name) {
   if (!positions_.empty()) {
     const auto found = positions_.find(name);

@@ -14,6 +14,9 @@ using syntax::Symbol;
 // The names that one file, call or block binds. The library lies beyond the outermost scope.
 struct Scope {
   explicit Scope(std::shared_ptr<Scope> outer = nullptr);
+  ~Scope();
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
 
   Value* find_here(Symbol name);
   // Replaces a binding of the same name.

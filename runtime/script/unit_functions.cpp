@@ -40,6 +40,14 @@ Value fold(const Call& call, Operation operation, bool divides = false) {
   return divides ? apply(Operation::divide, result, length) : Value(result);
 }
 
+// min(a, b, c) goes element by element, and min(x) along an axis.
+Value extreme(const Call& call, Operation operation) {
+  if (call.rest().empty()) return fold(call, operation);
+  Value result = call.value("x");
+  for (const Argument& other : call.rest()) result = apply(operation, result, other.value);
+  return result;
+}
+
 Value each(const Call& call, Op op, std::string_view name) {
   return map_values(call.value("x"), [&](const Value& element) -> Value {
     if (element.is_scalar()) return call.invoke(call.library(name), {{element}});
@@ -70,8 +78,8 @@ const std::vector<Builtin> overloads{
     {"sum(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::add); }},
     {"mean(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::add, true); }},
     {"prod(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::multiply); }},
-    {"min(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::minimum); }},
-    {"max(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::maximum); }},
+    {"min(x, others..., axis = ...)", "", [](Call& call) { return extreme(call, Operation::minimum); }},
+    {"max(x, others..., axis = ...)", "", [](Call& call) { return extreme(call, Operation::maximum); }},
     {"all(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::logical_and); }},
     {"any(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::logical_or); }},
     {"abs(x)", "", [](Call& call) { return each(call, Op::abs, "abs"); }},
