@@ -24,6 +24,7 @@ class CachedLayout final : public Layout {
     for (double& bias : biases) bias = problem.held(bias);
     biases_ = table_as(builder_, "biases", problem.field, biases);
     describe_rest(std::move(biases));
+    on_rows_ = builder_.scratch("on_rows", Element::i64, padded);
     state_ = builder_.scratch("state", problem.field, padded);
     fields_ = builder_.scratch("fields", problem.field, padded);
     next_ = builder_.scratch("next", problem.field, problem.repertoire.has(Order::synchronously) ? padded : scan_width);
@@ -37,15 +38,18 @@ class CachedLayout final : public Layout {
 
   void start() const override {
     builder_.loop(0, stage_.row_count, [&](Value row) { fields_.store(row, rest_fields_.load(row)); });
+    const Value usual =
+        builder_.constant(state_.element, stage_.problem.network.has_domain(model::Domain::spin) ? 2 : 1);
+    const Variable count = builder_.variable(stage_.index(0));
     builder_.loop(0, stage_.row_count, [&](Value row) {
       const Value difference = state_.load(row) - stage_.off_value(row, state_.element);
-      // The usual difference is a constant here, which spares a multiplication for each weight.
-      const Value usual =
-          builder_.constant(state_.element, stage_.problem.network.has_domain(model::Domain::spin) ? 2 : 1);
-      builder_.when(equal(difference, usual), [&] { rows_.add(row, usual, fields_); });
+      const Value listed = count.get();
+      on_rows_.store(listed, row);
+      count.set(select(equal(difference, usual), listed + 1, listed));
       builder_.when(not_equal(difference, usual) & not_equal(difference, 0),
                     [&] { rows_.add(row, difference, fields_); });
     });
+    rows_.add_all(on_rows_, count.get(), usual, fields_);
   }
 
   void update(UpdateKind kind, Value target, Value beta) const override {
@@ -155,6 +159,7 @@ class CachedLayout final : public Layout {
   std::optional<Buffer> reference_;
   Buffer biases_;
   Buffer rest_fields_;
+  Buffer on_rows_;
   Buffer state_;
   Buffer fields_;
   Buffer next_;

@@ -51,6 +51,7 @@ WeightRows::WeightRows(const Stage& stage, const RowSpans& spans) : stage_(stage
 
 void WeightRows::describe_dense(const std::vector<Range>& spans) {
   const Problem& problem = stage_.problem;
+  rows_match_ = std::ranges::adjacent_find(spans, std::not_equal_to{}) == spans.end();
   std::vector<std::int64_t> starts{0};
   std::vector<std::uint32_t> first_columns;
   for (const Range span : spans) {
@@ -89,6 +90,32 @@ void WeightRows::add(Value row, Value multiple, const Buffer& fields) const {
     const Value weights = convert(weights_.load(entry, lanes), fields.element);
     const Value sums = fields.load(column, lanes);
     fields.store(column, products_are_exact ? add_exact_product(sums, multiple, weights) : sums + multiple * weights);
+  });
+}
+
+// Rows that match are summed several at a time, so the fields are touched less and more reads are under way at once.
+void WeightRows::add_all(const Buffer& rows, Value count, Value multiple, const Buffer& fields) const {
+  constexpr int together = 8;
+  kernel::Builder& builder = stage_.builder;
+  const Value grouped = rows_match_ ? count & -together : stage_.index(0);
+  builder.loop(grouped, count, [&](Value place) { add(rows.load(place), multiple, fields); });
+  if (!rows_match_) return;
+  const int lanes = stride_of(stage_.problem);
+  const bool narrow = weights_.element == Element::i8 && fields.element == Element::i32;
+  builder.loop(0, grouped, together, [&](Value first) {
+    std::array<Value, together> starts;
+    for (int i = 0; i < together; ++i) starts[i] = as_index(starts_.load(rows.load(first + i)));
+    const Value first_column = as_index(columns_.load(0));
+    builder.loop(0, as_index(starts_.load(1)), lanes, [&](Value entry) {
+      const auto load = [&](Value start) {
+        return convert(weights_.load(start + entry, lanes), narrow ? Element::i16 : fields.element);
+      };
+      Value sum = load(starts[0]);
+      for (int i = 1; i < together; ++i) sum = sum + load(starts[i]);
+      const Value column = first_column + entry;
+      const Value before = fields.load(column, lanes);
+      fields.store(column, add_exact_product(before, multiple, convert(sum, fields.element)));
+    });
   });
 }
 

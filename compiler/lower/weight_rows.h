@@ -24,6 +24,8 @@ class WeightRows {
   WeightRows(const Stage& stage, const RowSpans& spans);
 
   void add(Value row, Value multiple, const Buffer& fields) const;
+  // The same for the first `count` of `rows`. The multiple is 1 or 2.
+  void add_all(const Buffer& rows, Value count, Value multiple, const Buffer& fields) const;
 
  private:
   void describe_dense(const std::vector<model::Range>& spans);
@@ -31,6 +33,7 @@ class WeightRows {
 
   const Stage& stage_;
   bool dense_;
+  bool rows_match_ = false;  // they are dense, and span the same columns
   Buffer starts_;
   Buffer columns_;  // dense: the first of each row; sparse: that of each weight
   Buffer weights_;

@@ -5,16 +5,20 @@
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/base/progress.h"
 #include "runtime/memory/couplings.h"
 
 namespace nnp::memory {
 namespace {
 
+constexpr std::size_t progress_depth = 12;
+
 // Sets the units in turn, and backs up as soon as the rest cannot give some unit a field that agrees with it.
 class Search {
  public:
-  explicit Search(const model::Network& network)
-      : couplings_(network),
+  Search(const model::Network& network, const Context& context)
+      : progress_(context, "fixed points", 1),
+        couplings_(network),
         count_(network.unit_count()),
         weights_(count_, Row(count_)),
         fields_(count_ + 1, couplings_.biases),
@@ -54,7 +58,10 @@ class Search {
       state_[depth] = value;
       for (model::Unit unit = 0; unit < count_; ++unit)
         fields_[depth + 1][unit] = fields_[depth][unit] + weights_[depth][unit] * value;
-      if (can_agree(depth + 1)) descend(depth + 1);
+      const bool open = can_agree(depth + 1);
+      if (open) descend(depth + 1);
+      if (depth == progress_depth || (depth < progress_depth && !open))
+        progress_.advance(std::ldexp(0.5, -static_cast<int>(depth)));
     }
   }
 
@@ -73,6 +80,7 @@ class Search {
     for (const double value : state_) found_.push_back(static_cast<std::int8_t>(value));
   }
 
+  Progress progress_;
   Couplings couplings_;
   std::size_t count_;
   std::vector<Row> weights_;
@@ -87,13 +95,13 @@ class Search {
 
 }  // namespace
 
-Array fixed_points(const model::Network& network) {
+Array fixed_points(const model::Network& network, const Context& context) {
   if (network.unit_count() > max_fixed_point_units) {
     throw Error(text("all fixed points can be listed for up to {} units, and `{}` has {}", max_fixed_point_units,
                      network.name, network.unit_count()))
         .with_note("`unique(recall(net, probes), axis = 0)` gives those that some probes reach");
   }
-  return Search(network).run();
+  return Search(network, context).run();
 }
 
 }  // namespace nnp::memory

@@ -43,6 +43,7 @@ REWRITTEN = {
     "histogram(r, 4, [-1, 1]).counts": "histogram(r, 4, [-1, 1])[0]",
     "histogram(c, [-9, 0, 1, 2]).counts": "histogram(c, [-9, 0, 1, 2])[0]",
     "unique_counts(c).counts": "unique_counts(c).counts",
+    "unique_counts(abs(1 * (big > 0) - 2)).counts": "unique_counts(abs(1 * (big > 0) - 2)).counts",
     "argsort(big)": "argsort(big, stable=True)",
     "logsumexp(r, axis = 0)": "logaddexp.reduce(r, axis=0)",
     "softmax(r)": "exp(r) / exp(r).sum(axis=1, keepdims=True)",

@@ -72,7 +72,7 @@ Value trace(Call& call) {
 
 Value fixed_points(Call& call) {
   const NetworkPointer network = memory_network(call, false);
-  return state_value(memory::fixed_points(*network), network);
+  return state_value(memory::fixed_points(*network, call.context()), network);
 }
 
 }  // namespace

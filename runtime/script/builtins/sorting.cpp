@@ -82,11 +82,25 @@ Value flattened(const Call& call, std::string_view name) {
   return rearrange(value, [](const Array& array) { return array.reshaped({array.size()}); });
 }
 
+// The values that an array of bytes holds, and how many elements have each. There is then little to sort.
+std::pair<Value, Indices> tally_bytes(const Array& array) {
+  Indices counts(array.palette()->size());
+  for (const std::uint8_t byte : array.bytes()) ++counts[byte];
+  std::vector<double> values;
+  for (std::size_t byte = 0; byte < counts.size(); ++byte)
+    if (counts[byte] > 0) values.push_back((*array.palette())[byte]);
+  std::erase(counts, 0);
+  return {Array({values.size()}, values).marked_boolean(array.is_boolean()), counts};
+}
+
 // The distinct elements or rows in order, and how often each occurs.
 std::pair<Value, Array> distinct(const Call& call) {
   if (read_optional_axis(call, shape_of(call.value("x")).size()).value_or(0) != 0)
     call.fail_at("axis", "only rows can be compared, with `axis = 0`; transpose the array for its columns");
-  const Value rows = call.has("axis") ? call.value("x") : flattened(call, "x");
+  Value rows = call.has("axis") ? call.value("x") : flattened(call, "x");
+  Indices weights;
+  if (!call.has("axis") && rows.is(Value::Kind::array) && rows.elements().palette())
+    std::tie(rows, weights) = tally_bytes(rows.elements());
   const Shape shape = shape_of(rows);
   const Less less = row_order(rows, element_count(without_axis(shape, 0)));
   Indices order(shape[0]);
@@ -99,7 +113,7 @@ std::pair<Value, Array> distinct(const Call& call) {
       firsts.push_back(row);
       counts.push_back(0);
     }
-    ++counts.back();
+    counts.back() += weights.empty() ? 1 : weights[row];
   }
   return {take_rows(rows, firsts), index_array({counts.size()}, counts)};
 }
