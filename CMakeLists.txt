@@ -32,6 +32,7 @@ add_subdirectory(runtime/inference)
 add_subdirectory(runtime/learning)
 add_subdirectory(runtime/search)
 add_subdirectory(runtime/recommendation)
+add_subdirectory(runtime/standalone)
 add_subdirectory(runtime/script)
 add_subdirectory(tools/nnp)
 

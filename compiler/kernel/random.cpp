@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "compiler/kernel/math.h"
+#include "compiler/kernel/seed.h"
 
 namespace nnp::kernel {
 namespace {
@@ -31,9 +32,11 @@ Value signed_by(Value magnitude, Value bits) {
 
 }  // namespace
 
+Value derive_seed(Value seed, Value index) { return mix(mix(seed) + (index + 1) * golden_gamma); }
+
 Generator Generator::seeded(Value seed, Value stream) {
   Builder& builder = *seed.builder;
-  const Value key = mix(mix(seed) + (stream + 1) * golden_gamma);
+  const Value key = derive_seed(seed, stream);
   const Value lane = builder.iota(Element::u64, streams);
   Generator generator;
   for (int word = 0; word < 3; ++word) {

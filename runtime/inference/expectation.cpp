@@ -8,6 +8,7 @@
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
+#include "runtime/engine/features.h"
 #include "runtime/inference/chains.h"
 #include "runtime/inference/conditional.h"
 #include "runtime/inference/sums.h"
@@ -145,6 +146,7 @@ void expect_visible_given(const Machine& machine, std::span<const double> featur
 
 Expected features(const model::Network& network, const Array& data, const Estimation& estimation,
                   const Context& context) {
+  if (std::optional<Array> means = engine::independent_features(network, data, context)) return {*std::move(means)};
   std::vector<Row> hidden;
   for (const model::Group& group : network.groups) {
     for (Row row = group.rows.begin; group.role == model::Role::hidden && row < group.rows.end; ++row) {

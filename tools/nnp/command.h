@@ -49,6 +49,7 @@ Error as_error(const std::exception& fault);
 Command run_command();
 Command check_command();
 Command solve_command();
+Command compile_command();
 Command help_command();
 // What `nnp` alone does.
 Command repl_command();

@@ -21,7 +21,7 @@ constexpr rlim_t stack_bytes = 96 << 20;
 
 std::vector<Command> all_commands() {
   return {
-      run_command(), check_command(), solve_command(), help_command(), repl_command(),
+      run_command(), check_command(), solve_command(), compile_command(), help_command(), repl_command(),
   };
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "compiler/kernel/builder.h"
+
+namespace nnp::kernel {
+
+// Appends one call of a finished program, on fresh scratch memory. `arguments` has a buffer for each of the
+// program's own, and may have more.
+void splice(Builder& builder, const Program& program, const std::map<std::string, Buffer>& arguments);
+
+}  // namespace nnp::kernel

@@ -1,0 +1,1 @@
+nnp_library(standalone USES engine codegen io)

@@ -1,0 +1,169 @@
+"""Links what `nnp compile` writes into C99 programs, and compares their answers with a script's, bit for bit."""
+
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+NNP = os.environ["NNP"]
+CC = os.environ["CC"]
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+
+# The arguments of `nnp compile` for each kernel that check.c uses.
+KERNELS = {
+    "adder": ["--network", "FullAdder"],
+    "latch": ["--network", "Latch"],
+    "letters": ["--network", "Letters"],
+    "cut": ["--network", "Cut", "--schedule", "Cool(30)", "--chains", "300"],
+    "glass": ["--network", "Glass", "--schedule", "Watch", "--chains", "37", "--clamp"],
+    "mixed": ["--network", "Mixed", "--schedule", "Gibbs", "--chains", "3"],
+    "machine": ["--network", "Machine", "--schedule", "Gibbs", "--chains", "5"],
+    "roster": ["--network", "Roster"],
+}
+
+
+def run(*command: str | Path, cwd: Path | None = None) -> str:
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def compile_kernel(name: str, output: Path, *options: str) -> Path:
+    run(NNP, "compile", HERE / "networks.nnp", *KERNELS[name], "-o", output, *options)
+    return output
+
+
+def compile_all(folder: Path, *options: str) -> list[Path]:
+    return [compile_kernel(name, folder / f"{name}.o", *options) for name in KERNELS]
+
+
+def answers_of(program: Sequence[str | Path]) -> list[list[float]]:
+    """check.c writes each number as the hexadecimal of its eight bytes."""
+    lines = run(*program).splitlines()
+    return [
+        [ctypes.c_double.from_buffer(ctypes.c_uint64(int(word, 16))).value for word in line.split()] for line in lines
+    ]
+
+
+def link_and_run(folder: Path, kernels: Sequence[Path]) -> list[list[float]]:
+    run(CC, *STRICT, "-I", folder, HERE / "check.c", HERE / "hosted.c", *kernels, "-o", folder / "check")
+    return answers_of([folder / "check"])
+
+
+@pytest.fixture(scope="module")
+def expected() -> list[list[float]]:
+    lines = run(NNP, "run", HERE / "expected.nnp").splitlines()
+    assert len(lines) > 20
+    return [[float(word.replace("?", "nan")) for word in re.split(r"[\[\], ]+", line) if word] for line in lines]
+
+
+@pytest.fixture(scope="module")
+def objects(tmp_path_factory: pytest.TempPathFactory) -> list[Path]:
+    return compile_all(tmp_path_factory.mktemp("portable"))
+
+
+def test_portable_code_has_the_bits_of_the_script(objects: list[Path], expected: list[list[float]]) -> None:
+    assert link_and_run(objects[0].parent, objects) == expected
+
+
+def test_native_code_has_the_bits_of_the_script(tmp_path: Path, expected: list[list[float]]) -> None:
+    assert link_and_run(tmp_path, compile_all(tmp_path, "--cpu", "native")) == expected
+
+
+@pytest.mark.skipif(not shutil.which("qemu-aarch64"), reason="needs qemu-aarch64, from qemu-user")
+def test_aarch64_code_has_the_bits_of_the_script(tmp_path: Path, expected: list[list[float]]) -> None:
+    kernels = compile_all(tmp_path, "--target", "aarch64-linux-gnu")
+    (tmp_path / "math.h").write_text('#define NAN __builtin_nan("")\n')
+    bare = [
+        "--no-default-config",
+        "--target=aarch64-linux-gnu",
+        "-ffreestanding",
+        "-nostdlib",
+        "-static",
+        "-fuse-ld=lld",
+    ]
+    run("clang", *bare, "-I", tmp_path, HERE / "check.c", HERE / "bare_aarch64.c", *kernels, "-o", tmp_path / "check")
+    assert answers_of(["qemu-aarch64", tmp_path / "check"]) == expected
+
+
+@pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64, from qemu-user")
+def test_portable_code_runs_on_the_first_x86_64(objects: list[Path], expected: list[list[float]]) -> None:
+    link_and_run(objects[0].parent, objects)
+    assert answers_of(["qemu-x86_64", "-cpu", "Opteron_G1", objects[0].parent / "check"]) == expected
+
+
+def test_objects_need_nothing_and_hold_no_mutable_data(objects: list[Path]) -> None:
+    for path in objects:
+        symbols = [line.split()[-2:] for line in run("nm", path).splitlines()]
+        assert {kind for kind, _ in symbols} <= {"T", "t", "r"}
+        assert all(name.startswith(f"{path.stem}_") for kind, name in symbols if kind == "T")
+        assert not re.search(r"\.t?(data|bss)", run("objdump", "--section-headers", path))
+
+
+def test_headers_are_cpp_too(objects: list[Path]) -> None:
+    run(CC, "-x", "c++", "-fsyntax-only", *STRICT[1:], *(path.with_suffix(".h") for path in objects))
+
+
+def test_every_kind_of_output_works(objects: list[Path], expected: list[list[float]], tmp_path: Path) -> None:
+    others = {"adder": ".a", "letters": ".so", "cut": ".s", "roster": ".ll"}
+    for path in objects:
+        shutil.copy(path.with_suffix(".h"), tmp_path)
+    kernels = [
+        compile_kernel(path.stem, tmp_path / (path.stem + others[path.stem])) if path.stem in others else path
+        for path in objects
+    ]
+    flags = ["-Wno-override-module", f"-Wl,-rpath,{tmp_path}", "-I", str(tmp_path)]
+    run("clang", *flags, HERE / "check.c", HERE / "hosted.c", *kernels, "-o", tmp_path / "check")
+    assert answers_of([tmp_path / "check"]) == expected
+
+
+def test_names_and_text_do_no_harm(tmp_path: Path) -> None:
+    script = tmp_path / "odd ??.nnp"
+    script.write_text("network int { units class, int, größe, gr_xC3_xB6_xC3_x9Fe, UNITS : spin; class <-> int = 2 }")
+    expression = '["*/ oops /* ??/",\nint][1] # \\'
+    run(NNP, "compile", script, "--network", expression, "-o", tmp_path / "my-net.o", "--name", "class")
+    (tmp_path / "main.c").write_text(
+        '#include "my-net.h"\n'
+        "int main(void) {\n"
+        "  const int8_t state[CLASS_UNITS] = {1, 1, 1, 1, 1};\n"
+        "  return class_energy(state) != -2 || CLASS_FIRST_int != 1 || CLASS_FIRST_gr_xC3_xB6_xC3_x9Fe != 2;\n"
+        "}\n"
+    )
+    run(CC, *STRICT, "main.c", "my-net.o", "-o", "main", cwd=tmp_path)
+    run(tmp_path / "main")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("--network Cut -o k.exe", 2, "must end in .o, .a, .so, .ll or .s"),
+        ("--network Cut -o 2-k.o", 2, "`2-k` cannot start the name of a C function"),
+        ("--network Cut -o mine.o", 2, "`mine.h` would be overwritten, and nnp did not write it"),
+        ("--network Cut -o k.o --chains 2", 2, "--chains needs --schedule"),
+        ("--network Cut -o k.o --schedule Gibbs --chains 0", 2, "--chains must be at least 1"),
+        ("--network Cut -o k.o --cpu abacus", 2, "`abacus` is not a cpu of"),
+        ("--network Cut -o k.o --target riscv64", 2, "x86_64 and aarch64, not for `riscv64`"),
+        ("--network Cutt -o k.o", 1, "did you mean `Cut`?"),
+        ("--network 1+2 -o k.o", 1, "expected a network, but this is a number\n --> --network:1:1"),
+        ("--network Cut --schedule Cut -o k.o", 1, "expected a schedule"),
+        ("--network Latch --schedule Gibbs -o k.o", 1, "`Latch` is a circuit, so it takes no --schedule"),
+        ("--network Roster --schedule Gibbs -o k.o", 1, "but `Roster` has constraints"),
+        ("--network Cut --schedule Gibbs --chains 99999999999999 -o k.o", 1, "limit"),
+        ("--network Cut -o k.so --linker no-such-linker", 1, "`no-such-linker` is not found"),
+        ("--network Cut -o k.so --linker false", 1, "the linker `false` failed"),
+        ("--network Cut -o missing/k.o", 1, "missing/k.o"),
+    ],
+)
+def test_refusals_are_clear_and_write_nothing(arguments: str, status: int, message: str, tmp_path: Path) -> None:
+    (tmp_path / "mine.h").write_text("int mine;\n")
+    command = [NNP, "compile", str(HERE / "networks.nnp"), *arguments.split()]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == status
+    assert message in done.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"mine.h": "int mine;\n"}

@@ -1,0 +1,83 @@
+#include "compiler/model/kind.h"
+#include "runtime/script/evaluator.h"
+#include "runtime/standalone/destination.h"
+#include "tools/nnp/command.h"
+
+namespace nnp::tool {
+namespace {
+
+struct Arguments {
+  std::string file;
+  std::string network;
+  std::string schedule;
+  std::optional<std::uint64_t> chains;
+  bool clamp = false;
+  standalone::OutputOptions output;
+  SessionFlags flags;
+};
+
+standalone::Destination checked_destination(const Arguments& arguments) {
+  if (arguments.schedule.empty() && (arguments.chains || arguments.clamp)) {
+    throw script::UsageError(text("{} needs --schedule", arguments.clamp ? "--clamp" : "--chains"));
+  }
+  if (arguments.chains == 0) throw script::UsageError("--chains must be at least 1");
+  try {
+    return standalone::Destination(arguments.output);
+  } catch (const Error& error) {
+    script::UsageError misuse(error.message);
+    misuse.notes = error.notes;
+    throw std::move(misuse);
+  }
+}
+
+// Gives read(the expression's value), and points any error without a place at the expression.
+template <typename Read>
+auto read_option(script::Session& session, const char* option, const std::string& expression, const Read& read) {
+  const auto source = std::make_shared<const Source>(option, expression);
+  return script::located({source, 0, static_cast<std::uint32_t>(expression.size())},
+                         [&] { return read(session.evaluate(expression, option).value_or(script::Value())); });
+}
+
+int compile(const Arguments& arguments) {
+  const standalone::Destination destination = checked_destination(arguments);
+  script::Session session(arguments.flags.session_options());
+  session.run_file(arguments.file);
+  const auto network = read_option(session, "--network", arguments.network, std::mem_fn(&script::Value::network));
+  std::vector<std::string> origin{"Script: " + arguments.file, "Network: " + arguments.network};
+  for (const std::string& setting : arguments.flags.settings) origin.push_back("Param: " + setting);
+
+  std::optional<standalone::Sampling> sampling;
+  if (!arguments.schedule.empty()) {
+    if (model::is_circuit(*network)) fail("`{}` is a circuit, so it takes no --schedule", network->name);
+    const auto evaluate = [&](const script::Value& schedule) { return session.schedule(schedule, network); };
+    sampling = {read_option(session, "--schedule", arguments.schedule, evaluate), arguments.chains.value_or(1),
+                arguments.clamp};
+    origin.push_back("Schedule: " + arguments.schedule);
+  }
+  destination.write(standalone::interface_of(*network, sampling), std::move(origin));
+  return 0;
+}
+
+}  // namespace
+
+Command compile_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  Command command{
+      "compile",
+      "Run a script, then write one of its networks as native code with a C header",
+      {{"FILE", "The script", &arguments->file},
+       {"--network", "An expression in the script's names that gives the network", &arguments->network, {}, true},
+       {"--schedule", "An expression that gives the schedule for NAME_run", &arguments->schedule},
+       {"--chains", "How many chains NAME_run runs; by default 1", &arguments->chains},
+       {"--clamp", "Give NAME_run a parameter that holds units fixed", &arguments->clamp},
+       {"-o,--output", "NAME.o, .a, .so, .ll or .s; NAME.h goes beside it", &arguments->output.path, {}, true},
+       {"--name", "The prefix of the C names, if not NAME", &arguments->output.name},
+       {"--cpu", "`native`, or a name such as x86-64-v3; by default the code runs on any", &arguments->output.cpu},
+       {"--target", "A triple such as aarch64-linux-gnu; by default this machine's", &arguments->output.target},
+       {"--linker", "The linker for a .so; by default ld", &arguments->output.linker}},
+      [arguments] { return compile(*arguments); }};
+  arguments->flags.add_to(command.options);
+  return command;
+}
+
+}  // namespace nnp::tool
