@@ -7,6 +7,8 @@
 #include <atomic>
 #include <utility>
 
+#include "runtime/base/interrupt_scope.h"
+
 namespace nnp {
 namespace {
 
@@ -24,7 +26,8 @@ void parallel_for(const Context& context, std::size_t count,
   if (count == 1) return task(0, 0);
   const std::size_t workers = inside_task ? 1 : std::min(count, worker_count(context));
   std::atomic<std::size_t> next = 0;
-  const auto work = [&](std::size_t worker) {
+  const auto work = [&, flag = InterruptScope::current_flag()](std::size_t worker) {
+    const InterruptScope scope(flag);
     const bool was_inside = std::exchange(inside_task, true);
     try {
       for (std::size_t index = next++; index < count; index = next++) task(index, worker);

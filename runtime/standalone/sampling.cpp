@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "compiler/diagnostics/error.h"
 #include "compiler/kernel/seed.h"
 #include "compiler/kernel/splice.h"
@@ -20,7 +18,7 @@ using lower::Control;
 
 // Refuses what a script would refuse as too large.
 std::size_t per_chain(double records, std::size_t chains, std::size_t width) {
-  const auto count = static_cast<std::size_t>(std::min(records, 0x1p62));
+  const std::size_t count = lower::as_count(records);
   element_count(Shape{chains, count, width});
   return count;
 }

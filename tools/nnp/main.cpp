@@ -8,6 +8,7 @@
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/script/stack_guard.h"
 #include "tools/nnp/command.h"
 #include "tools/nnp/launch/launch.h"
 
@@ -15,9 +16,6 @@ namespace nnp::tool {
 namespace {
 
 enum ExitStatus { success = 0, fault = 1, wrong_usage = 2, interrupted = 130 };
-
-// The usual 8 MB would run out before the limit on recursion is reached.
-constexpr rlim_t stack_bytes = 96 << 20;
 
 std::vector<Command> all_commands() {
   return {
@@ -28,7 +26,7 @@ std::vector<Command> all_commands() {
 void enlarge_stack() {
   rlimit limit{};
   if (getrlimit(RLIMIT_STACK, &limit) != 0) return;
-  limit.rlim_cur = std::min(stack_bytes, limit.rlim_max);
+  limit.rlim_cur = std::min<rlim_t>(script::full_stack_bytes, limit.rlim_max);
   setrlimit(RLIMIT_STACK, &limit);
 }
 
@@ -105,7 +103,9 @@ int report(const Error& error, ExitStatus status) {
   return interrupt_requested() ? interrupted : status;
 }
 
-int run_and_report(int count, char** words) {
+}  // namespace
+
+int run_command_line(int count, char** words) {
   enlarge_stack();
   catch_interrupts();
   try {
@@ -120,9 +120,4 @@ int run_and_report(int count, char** words) {
   }
 }
 
-}  // namespace
 }  // namespace nnp::tool
-
-int main(int count, char** words) {
-  return nnp::tool::launch([&] { return nnp::tool::run_and_report(count, words); });
-}

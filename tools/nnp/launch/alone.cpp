@@ -1,7 +1,3 @@
 #include "tools/nnp/launch/launch.h"
 
-namespace nnp::tool {
-
-int launch(const std::function<int()>& command) { return command(); }
-
-}  // namespace nnp::tool
+int main(int count, char** words) { return nnp::tool::run_command_line(count, words); }

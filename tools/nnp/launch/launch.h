@@ -1,10 +1,8 @@
 #pragma once
 
-#include <functional>
-
 namespace nnp::tool {
 
-// Runs the command, and gives its exit status. The default build and the MPI build each have their own.
-int launch(const std::function<int()>& command);
+// All of the command, up to its exit status. The default build, the MPI build and libnnp each call it.
+int run_command_line(int count, char** words);
 
 }  // namespace nnp::tool

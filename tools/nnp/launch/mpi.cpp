@@ -52,8 +52,6 @@ int run_quietly(const std::function<int()>& command, std::size_t rank) {
   return status;
 }
 
-}  // namespace
-
 int launch(const std::function<int()>& command) {
   static const World world;
   if (world.count() > 1) join_ranks(world);
@@ -63,4 +61,9 @@ int launch(const std::function<int()>& command) {
   return status;
 }
 
+}  // namespace
 }  // namespace nnp::tool
+
+int main(int count, char** words) {
+  return nnp::tool::launch([&] { return nnp::tool::run_command_line(count, words); });
+}

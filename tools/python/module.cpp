@@ -1,0 +1,123 @@
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <nnp/nnp.h>
+
+// nnp._core: the C++ interface as it is. The package around it turns values into Python's.
+namespace {
+
+namespace nb = nanobind;
+using nnp::Session;
+using nnp::Value;
+using Pairs = std::vector<std::pair<std::string, Value>>;
+using Writer = std::function<void(std::string_view)>;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+std::vector<nnp::Named> named(const Pairs& pairs) {
+  std::vector<nnp::Named> list;
+  list.reserve(pairs.size());
+  for (const auto& [name, value] : pairs) list.emplace_back(name, value);
+  return list;
+}
+
+// Throws what a signal's handler raises, as KeyboardInterrupt.
+bool run_signal_handlers() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  return false;
+}
+
+void raise_error(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const nnp::Error& error) {
+    // A file that a message quotes need not be UTF-8.
+    const auto decoded = [](const std::string& text) {
+      return nb::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
+    };
+    const nb::object type = nb::module_::import_("nnp._errors").attr("Error");
+    const nb::object raised =
+        type(decoded(error.what()), decoded(error.message), decoded(error.file), error.line, error.column);
+    PyErr_SetObject(type.ptr(), raised.ptr());
+  }
+}
+
+void bind_enums(nb::module_& module) {
+  nb::enum_<nnp_backend>(module, "Backend")
+      .value("auto", NNP_AUTO)
+      .value("interp", NNP_INTERPRETER)
+      .value("jit", NNP_JIT);
+  nb::enum_<nnp_kind> kind(module, "Kind");
+  int number = 0;
+  for (const char* name : {"nothing", "number", "boolean", "string", "array", "list", "record", "function", "graph",
+                           "network", "schedule", "object"}) {
+    kind.value(name, static_cast<nnp_kind>(number++));
+  }
+}
+
+Value from_array(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& array) {
+  const Value::Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  if (array.dtype() == nb::dtype<double>()) return {shape, NNP_DOUBLE, array.data()};
+  if (array.dtype() == nb::dtype<std::int8_t>()) return {shape, NNP_INT8, array.data()};
+  if (array.dtype() == nb::dtype<std::uint8_t>()) return {shape, NNP_UINT8, array.data()};
+  if (array.dtype() == nb::dtype<bool>()) return {shape, NNP_BOOL, array.data()};
+  throw nb::type_error("the elements must be float64, int8, uint8 or bool");
+}
+
+void bind_value(nb::module_& module) {
+  using Numbers = nb::ndarray<double, nb::c_contig, nb::device::cpu>;
+  nb::class_<Value>(module, "Value")
+      .def_static("from_array", from_array)
+      .def_static("from_string", [](const std::string& text) { return Value(text); })
+      .def_static("from_items", &Value::list)
+      .def_static("from_fields", [](const Pairs& fields) { return Value::record(named(fields)); })
+      .def("kind", &Value::kind)
+      .def("shape", &Value::shape)
+      .def("holds_booleans", [](const Value& value) { return nnp_holds_booleans(value.handle()) != 0; })
+      .def("number", &Value::number)
+      .def("copy_to", [](const Value& value, const Numbers& out) { value.copy_numbers(out.size(), out.data()); })
+      .def("item", [](const Value& value, std::size_t index) { return value[index]; })
+      .def(
+          "field", [](const Value& value, const std::string& name) { return value[name]; }, WithoutGil())
+      .def("field_names", &Value::field_names)
+      .def("text", &Value::text, WithoutGil());
+}
+
+void make_session(Session* place, std::optional<std::uint64_t> seed, int threads, nnp_backend backend,
+                  std::map<std::string, std::string> params, Writer write, Writer warn) {
+  new (place)
+      Session({seed, threads, backend, std::move(params), std::move(write), std::move(warn), run_signal_handlers});
+}
+
+void bind_session(nb::module_& module) {
+  const auto call = [](Session& session, const Value& function, const Pairs& arguments) {
+    return session.call(function, named(arguments));
+  };
+  nb::class_<Session>(module, "Session")
+      .def("__init__", make_session, nb::arg("seed").none(), nb::arg("threads"), nb::arg("backend"), nb::arg("params"),
+           nb::arg("write"), nb::arg("warn"))
+      .def("run_file", &Session::run_file, WithoutGil())
+      .def("evaluate", &Session::evaluate, WithoutGil())
+      .def("find", &Session::operator[], WithoutGil())
+      .def("bind", &Session::bind, WithoutGil())
+      .def("names", &Session::names, WithoutGil())
+      .def("call", call, WithoutGil());
+}
+
+}  // namespace
+
+NB_MODULE(_core, module) {
+  // A daemon thread may hold a session at exit, which is no leak.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_error);
+  module.attr("version") = nnp_version();
+  bind_enums(module);
+  bind_value(module);
+  bind_session(module);
+}

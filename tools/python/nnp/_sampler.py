@@ -1,0 +1,163 @@
+import operator
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from time import perf_counter_ns
+from typing import Any
+
+import dimod
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nnp._session import Session
+
+_DEFAULT_SWEEPS = 1000
+
+
+def _count(name: str, given: int, least: int) -> int:
+    if operator.index(given) < least:
+        raise ValueError(f"{name} must be at least {least}, but it is {given}")
+    return int(given)
+
+
+def _checked_betas(name: str, given: ArrayLike) -> NDArray[np.float64]:
+    betas = np.asarray(given, dtype=float)
+    if betas.ndim != 1 or not np.all(betas >= 0):
+        raise ValueError(f"{name} must be a sequence of numbers that are not negative")
+    return betas
+
+
+def _spaced_betas(beta_range: Sequence[float], spacing: str, sweeps: int, each: int) -> NDArray[np.float64]:
+    ends = _checked_betas("beta_range", beta_range)
+    if len(ends) != 2 or not np.isfinite(ends).all():
+        raise ValueError("beta_range must be two finite numbers: the first beta and the last")
+    if spacing not in ("linear", "geometric"):
+        raise ValueError(f"beta_schedule_type must be 'linear', 'geometric' or 'custom', but it is {spacing!r}")
+    count, left = divmod(sweeps, each)
+    if left:
+        raise ValueError("num_sweeps must be a multiple of num_sweeps_per_beta")
+    if count == 1:
+        return ends[1:]
+    if spacing == "linear":
+        return np.linspace(ends[0], ends[1], count)
+    if not ends.all():
+        raise ValueError("a geometric beta_range cannot start or end at 0")
+    return np.geomspace(ends[0], ends[1], count)
+
+
+def _custom_betas(given: ArrayLike, ends: Sequence[float] | None, sweeps: int | None, each: int) -> NDArray[np.float64]:
+    betas = _checked_betas("beta_schedule", given)
+    if sweeps not in (None, len(betas) * each):
+        raise ValueError("num_sweeps must be None, or agree with beta_schedule and num_sweeps_per_beta")
+    if ends is not None and list(ends) != [*betas[:1], *betas[-1:]]:
+        raise ValueError("beta_range must be None, or agree with beta_schedule")
+    return betas
+
+
+class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
+    """Simulated annealing for dimod, with the parameters of dwave-samplers' SimulatedAnnealingSampler.
+
+    By default there is a thread for each core. The samples do not depend on that.
+    """
+
+    __module__ = "nnp"
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads
+
+    @property
+    def parameters(self) -> dict[str, list[str]]:
+        return {
+            "beta_range": [],
+            "beta_schedule": [],
+            "beta_schedule_type": ["beta_schedule_options"],
+            "initial_states": [],
+            "initial_states_generator": [],
+            "num_reads": [],
+            "num_sweeps": [],
+            "num_sweeps_per_beta": [],
+            "proposal_acceptance_criteria": [],
+            "randomize_order": [],
+            "seed": [],
+        }
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        return {"beta_schedule_options": ("linear", "geometric", "custom")}
+
+    def sample(
+        self,
+        bqm: dimod.BinaryQuadraticModel,
+        beta_range: Sequence[float] | None = None,
+        num_reads: int | None = None,
+        num_sweeps: int | None = None,
+        num_sweeps_per_beta: int = 1,
+        beta_schedule_type: str = "geometric",
+        seed: int | None = None,
+        *,
+        beta_schedule: ArrayLike | None = None,
+        initial_states: Any = None,
+        initial_states_generator: str = "random",
+        randomize_order: bool = False,
+        proposal_acceptance_criteria: str = "Metropolis",
+        **unknown: object,
+    ) -> dimod.SampleSet:
+        """One sample for each read, from a chain of its own.
+
+        Without beta_range or beta_schedule, the range is nnp's `temperatures` for this model, and each chain ends
+        with a descent to a local minimum.
+        """
+        began = perf_counter_ns()
+        self.remove_unknown_kwargs(**unknown)
+        rule = proposal_acceptance_criteria.lower()
+        if rule not in ("metropolis", "gibbs"):
+            raise ValueError("proposal_acceptance_criteria must be 'Metropolis' or 'Gibbs'")
+        if (beta_schedule_type == "custom") != (beta_schedule is not None):
+            raise ValueError("beta_schedule goes with beta_schedule_type='custom', and only with that")
+        each = _count("num_sweeps_per_beta", num_sweeps_per_beta, 1)
+        seed = secrets.randbits(64) if seed is None else seed
+        session = Session(Path(__file__).with_name("models.nnp"), seed=seed, threads=self.threads)
+        reads, start = self._starts(bqm, initial_states, initial_states_generator, num_reads, seed)
+
+        variables = list(bqm.variables)
+        linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(variable_order=variables)
+        net = session.Quadratic(bqm.vartype is dimod.SPIN, linear, rows, columns, quadratic) if variables else None
+        is_automatic = beta_range is None and beta_schedule is None
+        if beta_schedule is not None:
+            betas = _custom_betas(beta_schedule, beta_range, num_sweeps, each)
+        else:
+            if beta_range is None:
+                found = session.temperatures(net) if variables else {"hot": 1, "cold": 1}
+                beta_range = [1 / found["hot"], 1 / found["cold"]]
+            sweeps = _DEFAULT_SWEEPS if num_sweeps is None else _count("num_sweeps", num_sweeps, 0)
+            betas = _spaced_betas(beta_range, beta_schedule_type, sweeps, each)
+        with np.errstate(divide="ignore", over="ignore"):
+            temperatures = np.maximum(1 / np.abs(betas), np.finfo(float).tiny)
+
+        prepared = perf_counter_ns()
+        samples, energies = np.zeros((reads, 0)), np.zeros(reads)
+        if variables:
+            order = "randomly" if randomize_order else "index"
+            schedule = session.Sweeps(temperatures, each, rule, order, is_automatic and len(betas) > 0)
+            result = session.run(net, schedule, chains=reads, start=start)
+            samples, energies = np.asarray(result.states), result.energies
+        sampled = perf_counter_ns()
+        sampleset = dimod.SampleSet.from_samples(
+            (samples.astype(np.int8), variables), bqm.vartype, energies + float(offset)
+        )
+        timing = {
+            "preprocessing_ns": prepared - began,
+            "sampling_ns": sampled - prepared,
+            "postprocessing_ns": perf_counter_ns() - sampled,
+        }
+        sampleset.info.update(beta_range=beta_range, beta_schedule_type=beta_schedule_type, timing=timing)
+        return sampleset
+
+    def _starts(
+        self, bqm: dimod.BinaryQuadraticModel, given: Any, generator: str, reads: int | None, seed: int
+    ) -> tuple[int, NDArray[np.int8] | None]:
+        """The number of reads, and their first states in the order of the variables, or None for random ones."""
+        if given is None and generator == "random":
+            return (1 if reads is None else _count("num_reads", reads, 1)), None
+        states = self.parse_initial_states(bqm, given, generator, reads, seed % 2**32).initial_states
+        return len(states), states.record.sample[:, [states.variables.index(name) for name in bqm.variables]]
