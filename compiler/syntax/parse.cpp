@@ -96,6 +96,8 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
     const std::size_t type = token.getType();
     if (type == P::ASSIGN) return "`==` compares two values";
     if (type == P::ELSE) return "to choose between two values, write `if c { a } else { b }`";
+    if (type == P::COLON) return "a declaration of units starts with their role, as in `units s[3] : spin`";
+    if (token.getText() == "//") return "a comment starts with `#`";
     if (type >= P::LET && type <= P::RECORD) return text("`{}` is a reserved word", token.getText());
     return std::nullopt;
   }
@@ -117,6 +119,10 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
                                : text("expected {}, but found {}", wanted, found_text(token)),
                 place);
     if (const auto note = advice(token)) error.notes.push_back(*note);
+    if (ends_line(token) && wanted == "`{`") {
+      error.notes.emplace_back(
+          "a block opens on its statement's line, and a `for` or `if` clause stays on that line too");
+    }
     throw std::move(error);
   }
 

@@ -72,14 +72,15 @@ Demand demand_of(const Comparison& comparison) {
   return {difference, is_upper_bound ? Relation::at_most : Relation::at_least};
 }
 
-// low <= x <= high, of which only one half can be broken at a time.
+// low <= x <= high, or the same from high to low, of which only one half can be broken at a time.
 bool is_interval(const std::vector<Comparison>& parts) {
-  const auto rises = [](const Comparison& part) {
-    return part.operation == Operation::less || part.operation == Operation::less_equal;
+  if (parts.size() != 2 || !parts[0].left.is_scalar() || !parts[1].right.is_scalar()) return false;
+  const auto follows_bounds = [&](const Comparison& part) {
+    const bool is_order = part.operation != Operation::equal && part.operation != Operation::not_equal;
+    return is_order && is_true(combine(part.operation, parts[0].left.number(), parts[1].right.number())) &&
+           parts[0].left.number() != parts[1].right.number();
   };
-  return parts.size() == 2 && std::ranges::all_of(parts, rises) && parts[0].left.is_scalar() &&
-         parts[1].right.is_scalar() && parts[0].left.number() < parts[1].right.number() &&
-         &parts[0].right.object() == &parts[1].left.object();
+  return std::ranges::all_of(parts, follows_bounds) && &parts[0].right.object() == &parts[1].left.object();
 }
 
 std::vector<Demand> demands_of(const Value& value, bool is_soft) {

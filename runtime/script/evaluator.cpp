@@ -6,6 +6,7 @@
 #include "compiler/syntax/parse.h"
 #include "runtime/base/random.h"
 #include "runtime/script/function.h"
+#include "runtime/script/network_statements.h"
 #include "runtime/script/schedule_statements.h"
 
 namespace nnp::script {
@@ -28,8 +29,11 @@ const Value* Evaluator::find(Symbol name, Scope& scope) {
   return name.is_private() && !scope.is_library ? nullptr : library_.find(name, *this);
 }
 
-const Value& Evaluator::look_up(Symbol name, Frame& frame) {
+Value Evaluator::look_up(Symbol name, Frame& frame) {
   const Value* found = find(name, *frame.scope);
+  if (!found && frame.network) {
+    if (auto layer = units_called(name.text(), frame.network->space())) return *layer;
+  }
   if (!found) refuse_name(name, frame);
   if (skipped_work_ && found->as<SkippedValue>()) throw Skipped{};
   return *found;

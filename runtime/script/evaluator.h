@@ -142,7 +142,7 @@ class Evaluator {
     std::vector<Value> operands;
   };
 
-  const Value& look_up(Symbol name, Frame& frame);
+  Value look_up(Symbol name, Frame& frame);
   [[noreturn]] void refuse_name(Symbol name, const Frame& frame) const;
   Value make_function(const std::shared_ptr<const syntax::Definition>& definition, const ScopePointer& scope);
 

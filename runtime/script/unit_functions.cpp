@@ -58,6 +58,15 @@ Value each(const Call& call, Op op, std::string_view name) {
 
 Value pairwise(const Call& call, Operation operation) { return apply(operation, call.value("a"), call.value("b")); }
 
+Value running_sums(Call& call) {
+  List sums = to_list(call.value("x"));
+  sums.shape = {sums.items.size()};
+  for (std::size_t index = 1; index < sums.items.size(); ++index) {
+    sums.items[index] = apply(Operation::add, sums.items[index - 1], sums.items[index]);
+  }
+  return sums;
+}
+
 Value diagonal(Call& call) {
   const Value& matrix = call.value("x");
   if (shape_of(matrix).size() != 2) call.about("x", [](const Value& given) { given.refuse("a matrix"); });
@@ -88,6 +97,7 @@ const std::vector<Builtin> overloads{
     {"log(x)", "", [](Call& call) { return each(call, Op::log, "log"); }},
     {"minimum(a, b)", "", [](Call& call) { return pairwise(call, Operation::minimum); }},
     {"maximum(a, b)", "", [](Call& call) { return pairwise(call, Operation::maximum); }},
+    {"cumsum(x)", "", running_sums},
     {"diag(x, k = ...)", "", diagonal},
     {"where(condition, a, b)", "", where},
 };
