@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <limits>
 #include <optional>
 
+#include "runtime/base/interrupt.h"
 #include "runtime/search/problem.h"
 
 namespace nnp::search {
@@ -20,7 +22,7 @@ struct Stops {
 
   bool is_enough(Score score) const { return score.broken == 0 && score.energy <= goal; }
   // Ctrl-C, the deadline, or that another run has met the goal.
-  bool are_due() const;
+  bool are_due() const { return interrupt_requested() || goal_met || (deadline && Clock::now() >= *deadline); }
 };
 
 // Counts off the sweeps of one run. With a deadline the run hurries as much as it must to end in time, and cold.
@@ -29,13 +31,26 @@ class Pace {
   Pace(std::uint64_t sweeps, const Stops& stops) : sweeps_(sweeps), stops_(stops) {}
 
   // False when the run is over.
-  bool next_sweep();
+  bool next_sweep() {
+    if (share_ >= 1 || interrupt_requested() || stops_.goal_met) return false;
+    share_ = static_cast<double>(++done_) / static_cast<double>(sweeps_);
+    if (stops_.deadline) {
+      const std::chrono::duration<double> allowed = (*stops_.deadline - start_) * share_of_time_for_sweeps;
+      const std::chrono::duration<double> used = Clock::now() - start_;
+      share_ = used >= allowed ? 1 : std::max(share_, used / allowed);
+    }
+    return true;
+  }
+
   // How much of the run is done after this sweep, up to 1.
   double share() const { return share_; }
   std::uint64_t sweeps_done() const { return done_; }
   const Stops& stops() const { return stops_; }
 
  private:
+  // The rest is left for the descent that ends a run.
+  static constexpr double share_of_time_for_sweeps = 0.97;
+
   std::uint64_t sweeps_;
   const Stops& stops_;
   Clock::time_point start_ = Clock::now();

@@ -227,7 +227,7 @@ class GeneralRun {
 
 engine::Draws run_chains(const model::Network& network, const model::Schedule& schedule, std::size_t chains,
                          const engine::RunInputs& inputs, const Context& context) {
-  if (engine::is_pairwise(network) && network.unit_count() > 0) {
+  if (engine::is_pairwise(network)) {
     const engine::ChainPlan plan{.chains = chains, .clamps = inputs.clamp.has_value()};
     return engine::Sampler(network, schedule, plan, context).run(schedule, inputs);
   }

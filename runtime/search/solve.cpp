@@ -25,7 +25,7 @@ constexpr double fixed_work = 1e9;
 constexpr double least_work = 3e7;
 constexpr std::uint64_t first_sweeps = 32;
 // A large problem gets this many, whatever they cost.
-constexpr std::uint64_t least_sweeps = 128;
+constexpr std::uint64_t least_sweeps = 64;
 constexpr std::size_t fixed_runs_per_round = 4;
 // The search is done early once every run of this many rounds has met the best value.
 constexpr int convincing_rounds = 2;
@@ -58,6 +58,7 @@ class Search {
     stops_.goal = std::max(floor_, target_amount()) + Problem::tolerance;
     // Where no move was seen to change the energy, it is still less than 2^60 quanta.
     const Temperatures temperatures = measure_scales(problem, sites_).energy.value_or(Temperatures{0x1p50, 0x1p50});
+    check_interrupt();
     annealer_ = (in_lanes ? make_lane_annealer : make_guided_annealer)(problem, sites_, temperatures);
   }
 
@@ -97,13 +98,20 @@ class Search {
       if (const std::optional<Ending> found = ending()) return *found;
       if (stops_.deadline) {
         if (sweeps == endless) return enumerated_ ? Ending::proof : Ending::time_limit;
-        // The longest run is the likeliest to win, so the last gets all the time that is left.
-        sweeps = 8 * taken > *stops_.deadline - Clock::now() ? endless : 2 * sweeps;
+        sweeps = next_timed_sweeps(sweeps, taken);
       } else {
         if (is_convincing() || (work_ + 2 * work > fixed_work && sweeps >= least_sweeps)) return Ending::work_done;
         sweeps *= 2;
       }
     }
+  }
+
+  // While runs agree, a better state is more likely to be rare than deep, so they grow slowly and are many.
+  // Otherwise the longest run is the likeliest to win, so the last gets all the time that is left.
+  std::uint64_t next_timed_sweeps(std::uint64_t sweeps, Seconds taken) const {
+    const bool agreed = agreeing_rounds_ > 0;
+    if ((agreed ? 2 : 8) * taken > *stops_.deadline - Clock::now()) return endless;
+    return sweeps + (agreed ? sweeps / 16 : sweeps);
   }
 
   static Amount floor_of(const Problem& problem) {
@@ -232,7 +240,9 @@ Solution solve(const model::Network& network, const SolveOptions& options, const
   const Clock::time_point start = Clock::now();
   std::optional<SpinCore> core;
   if (engine::is_pairwise(network) && network.is_two_valued()) core.emplace(network);
+  check_interrupt();
   const Problem problem(core ? core->network() : network);
+  check_interrupt();
 
   SolveOptions in_energy = options;
   if (options.target) in_energy.target = engine::objective_of(network, *options.target);

@@ -35,7 +35,8 @@ struct Solution {
   std::string status() const;
 };
 
-// Looks for the feasible state of least energy. After Ctrl-C it gives the best so far, and leaves the request standing.
+// Looks for the feasible state of least energy. After Ctrl-C it gives the best so far, and leaves the request standing;
+// if the search has not yet begun, it throws Interrupted.
 Solution solve(const model::Network& network, const SolveOptions& options, const Context& context);
 
 }  // namespace nnp::search

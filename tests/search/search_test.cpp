@@ -4,7 +4,6 @@
 #include <map>
 #include <numeric>
 
-#include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/search/annealer.h"
 #include "runtime/search/chain.h"
@@ -215,7 +214,7 @@ TEST(Solve, GivesTheSameAnswerOnAnyNumberOfThreads) {
   EXPECT_LE(alone.hits, alone.tries);
 }
 
-TEST(Solve, StopsWithTheBestSoFar) {
+TEST(Solve, StopsAtTheTimeLimitOrTheTarget) {
   std::mt19937 random(11);
   const Network network = spin_glass(150, 0.1, 1, random);
   const Solution timed = solve(network, {.seconds = 0.02}, {});
@@ -224,14 +223,6 @@ TEST(Solve, StopsWithTheBestSoFar) {
   const Solution enough = solve(network, {.seconds = 1000, .target = timed.energy + 5}, {});
   EXPECT_EQ(enough.ending, Solution::Ending::target);
   EXPECT_LE(naive_energy(network, enough.state), timed.energy + 5);
-
-  request_interrupt();
-  const Solution cut_short = solve(network, {.seconds = 1000}, {});
-  EXPECT_TRUE(interrupt_requested());
-  clear_interrupt();
-  EXPECT_EQ(cut_short.ending, Solution::Ending::interrupt);
-  EXPECT_EQ(cut_short.energy, naive_energy(network, cut_short.state));
-  EXPECT_LT(cut_short.energy, 0);
 }
 
 TEST(Temperatures, FollowTheScaleAndIgnoreOneTinyTerm) {

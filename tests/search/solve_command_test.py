@@ -1,0 +1,86 @@
+"""`nnp solve`, and Ctrl-C during a search."""
+
+import json
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+NNP = Path(sys.argv.pop(1)).resolve()
+
+
+class SolveCommandTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        draw = random.Random(1)
+        self.edges = [(i, j) for i in range(150) for j in range(i) if draw.random() < 0.1]
+        lines = [f"150 {len(self.edges)}", *(f"{j + 1} {i + 1} 1" for i, j in self.edges)]
+        (self.folder / "graph").write_text("\n".join(lines))
+        (self.folder / "three").write_text("2 3\n1 1 -1\n2 2 -1\n1 2 -1\n")
+
+    def nnp(self, *words: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([NNP, *words], cwd=self.folder, capture_output=True, encoding="utf-8")
+
+    def interrupted(self, *words: str) -> str:
+        """Ctrl-C before the search has begun gives nothing, so a slow start is tried again with more time."""
+        for delay in (0.3, 1, 3, 10):
+            pipe = subprocess.PIPE
+            with subprocess.Popen([NNP, *words], cwd=self.folder, stdout=pipe, stderr=pipe, text=True) as process:
+                time.sleep(delay)
+                process.send_signal(signal.SIGINT)
+                output, _ = process.communicate()
+            if output:
+                break
+        self.assertEqual(process.returncode, 130)
+        return output
+
+    def cut_of(self, state: list[int]) -> int:
+        return sum(state[i] != state[j] for i, j in self.edges)
+
+    def test_the_output_states_the_convention_and_the_proof(self) -> None:
+        output = self.nnp("solve", "three", "--format", "biqmac").stdout
+        self.assertIn("convention: minimise x'Qx", output)
+        self.assertTrue(output.endswith("status: proved optimal\nobjective: -4\nstate: 1 1\n"), output)
+        answer = json.loads(self.nnp("solve", "three", "--format", "biqmac", "--maximize", "--json").stdout)
+        self.assertEqual((answer["objective"], answer["state"], answer["sense"]), (0, [0, 0], "maximize"))
+        self.assertGreaterEqual(answer["seconds"], 0)
+
+    def test_fixed_work_is_repeatable_and_a_target_stops_it(self) -> None:
+        solve = ["solve", "graph", "--format", "gset"]
+        self.assertEqual(self.nnp(*solve, "--threads", "1").stdout, self.nnp(*solve, "--threads", "2").stdout)
+        half = len(self.edges) // 2
+        answer = json.loads(self.nnp(*solve, "--seconds", "1000", "--target", str(half), "--json").stdout)
+        self.assertEqual(answer["objective"], self.cut_of(answer["state"]))
+        self.assertGreaterEqual(answer["objective"], half)
+
+    def test_refusals(self) -> None:
+        (self.folder / "a.nnp").write_text('network N { units x : binary; require big: x >= 2 }\nsave(N, "n.npz")')
+        self.nnp("run", "a.nnp")
+        for words, status, message in [
+            (["three"], 1, "biqmac"),
+            (["three", "--format", "biqmac", "--seconds", "0"], 2, "--seconds"),
+            (["three", "--format", "biqmac", "--maximize", "--minimize"], 2, "not both"),
+            (["n.npz"], 1, "the nearest breaks `big`"),
+        ]:
+            result = self.nnp("solve", *words)
+            self.assertEqual(result.returncode, status, result.stderr)
+            self.assertIn(message, result.stderr)
+            self.assertNotIn("state:", result.stdout)
+
+    def test_ctrl_c_gives_the_best_so_far(self) -> None:
+        answer = json.loads(self.interrupted("solve", "graph", "--format", "gset", "--seconds", "1000", "--json"))
+        self.assertEqual(answer["objective"], self.cut_of(answer["state"]))
+        self.assertTrue(answer["status"].endswith("interrupted"))
+
+        search = 'print(solve(MaxCut(load_graph("graph")), seconds = 1000).status)\n'
+        for script in (search, 2 * search):
+            (self.folder / "a.nnp").write_text(script)
+            self.assertRegex(self.interrupted("run", "a.nnp"), r"^best found.*; interrupted\n$")
+
+
+if __name__ == "__main__":
+    unittest.main()
