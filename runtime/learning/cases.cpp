@@ -11,7 +11,7 @@ std::vector<DataGroup> data_groups(const model::Network& network) {
   std::vector<DataGroup> groups;
   std::size_t column = 0;
   for (const model::Group& group : network.groups) {
-    if (group.role == model::Role::hidden) continue;
+    if (group.role == model::Role::hidden || group.units.size() == 0) continue;
     groups.push_back({group, column});
     column += group.units.size();
   }

@@ -9,6 +9,8 @@
 #include "runtime/inference/likelihood.h"
 #include "runtime/inference/sums.h"
 #include "runtime/learning/cases.h"
+#include "runtime/learning/layer_learner.h"
+#include "runtime/learning/parameters.h"
 
 namespace nnp::learning {
 namespace {
@@ -19,8 +21,10 @@ using model::Row;
 
 constexpr std::size_t default_batch = 64;
 constexpr std::size_t least_epochs = 10;
-constexpr std::size_t least_steps = 2000;
-constexpr double highest_rate = 0.5;
+constexpr std::size_t most_epochs = 2000;
+// The batches that the epochs aim at. They are far cheaper in the kernels of a restricted network.
+constexpr std::size_t layered_steps = 10000;
+constexpr std::size_t general_steps = 3000;
 
 // A few cases' features, less their means. Hidden rows are zero.
 std::vector<std::vector<double>> centred_sample(const Network& network, const Array& data) {
@@ -103,27 +107,45 @@ double stable_rate(const Network& network, const Array& data) {
   return 2 / (visible * std::max({latent, joins_visible ? 2 * visible : 0, 2.0}));
 }
 
+std::size_t batches_of(const Settings& settings, const Array& data) {
+  return (data.shape()[0] + *settings.batch - 1) / *settings.batch;
+}
+
+double steps_of(const Settings& settings, const Array& data) {
+  return static_cast<double>(*settings.epochs) * static_cast<double>(batches_of(settings, data));
+}
+
+// Persistent chains lag behind weights that move fast, so a long run takes smaller steps than would be stable.
+double default_rate(const Settings& settings, const Network& network, const Array& data) {
+  const double patient_rate = std::clamp(1000 / steps_of(settings, data), 0.1, 0.5);
+  return std::min(stable_rate(network, data), patient_rate) * (1 - settings.momentum);
+}
+
 // Where hidden units are few, many starts end in a poor optimum; and where data are few too, more starts cost little.
 std::size_t affordable_restarts(const Settings& settings, const Network& network, const Array& data) {
-  if (network.row_count() > 32 || data.size() > 2000 || inference::log_partition_work(network) > 1e6) return 1;
+  if (network.row_count() > 32 || data.size() > 2000 || trained_log_partition_work(network) > 1e6) return 1;
   if (is_deterministic(settings.rule.method)) return 32;
-  const double batches = std::ceil(static_cast<double>(data.shape()[0]) / static_cast<double>(*settings.batch));
-  const double sweeps = settings.rule.method == Method::two_phase ? 0 : settings.rule.sweeps;
-  const double batch_work = 1 + sweeps * static_cast<double>(*settings.rule.chains) / 640;
-  return static_cast<std::size_t>(
-      std::clamp(30000 / (static_cast<double>(*settings.epochs) * batches * batch_work), 1.0, 12.0));
+  // Ten sweeps of the usual chains cost about as much as the rest of a step.
+  const double sweeps = settings.rule.sweeps * static_cast<double>(*settings.rule.chains) / default_batch;
+  return static_cast<std::size_t>(std::clamp(30000 / (steps_of(settings, data) * (1 + sweeps / 10)), 1.0, 12.0));
 }
 
 }  // namespace
 
+double trained_log_partition_work(Network network) {
+  set_parameters(network, std::vector<double>(parameters_of(network).size(), 1));
+  return inference::log_partition_work(network);
+}
+
 Settings with_defaults(Settings settings, const Network& network, const Array& data) {
   if (!is_deterministic(settings.rule.method)) {
-    const std::size_t rows = data.shape()[0];
-    const std::size_t batch = std::min(settings.batch.value_or(default_batch), rows);
-    settings.batch = batch;
-    if (!settings.epochs) settings.epochs = std::max(least_epochs, least_steps / ((rows + batch - 1) / batch));
-    if (!settings.rate) settings.rate = std::min(stable_rate(network, data), highest_rate) * (1 - settings.momentum);
-    if (!settings.rule.chains) settings.rule.chains = std::max(batch, default_batch);
+    settings.batch = std::min(settings.batch.value_or(default_batch), data.shape()[0]);
+    if (!settings.epochs) {
+      const std::size_t steps = runs_in_layers(settings.rule, network) ? layered_steps : general_steps;
+      settings.epochs = std::clamp(steps / batches_of(settings, data), least_epochs, most_epochs);
+    }
+    if (!settings.rate) settings.rate = default_rate(settings, network, data);
+    if (!settings.rule.chains) settings.rule.chains = std::max(*settings.batch, default_batch);
   }
   if (!settings.restarts) settings.restarts = affordable_restarts(settings, network, data);
   return settings;

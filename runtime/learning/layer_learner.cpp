@@ -332,6 +332,10 @@ class LayerLearner : public Learner {
 
 }  // namespace
 
+bool runs_in_layers(const Rule& rule, const model::Network& network) {
+  return (rule.method == Method::cd || rule.method == Method::pcd) && lower::has_dense_layers(network);
+}
+
 std::unique_ptr<Learner> make_layer_learner(model::Network start, Cases cases, const Settings& settings,
                                             const Context& context) {
   return std::make_unique<LayerLearner>(std::move(start), std::move(cases), settings, context);

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "compiler/lower/layers.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
 #include "runtime/inference/likelihood.h"
@@ -33,7 +32,7 @@ void check_trainable(const Network& network, const Array& data) {
 std::unique_ptr<Learner> make_learner(Network start, const Array& data, const Settings& settings,
                                       const Context& context) {
   Cases cases(start, data);
-  if (settings.rule.method != Method::two_phase && lower::has_dense_layers(start)) {
+  if (runs_in_layers(settings.rule, start)) {
     return make_layer_learner(std::move(start), std::move(cases), settings, context);
   }
   std::unique_ptr<Estimator> estimator = make_chain_estimator(start, std::move(cases), settings.rule, context);
@@ -71,7 +70,7 @@ double aim_of(const Network& network, const Array& data, double weight_decay, co
 
 // The trials measure and save nothing. Where either is wanted, the best trial's seed is run again.
 Trained best_of_restarts(const Network& network, const Array& data, Settings settings, const Context& context) {
-  if (std::isinf(inference::log_partition_work(network))) {
+  if (std::isinf(trained_log_partition_work(network))) {
     fail("`restarts` are compared by exact likelihood, and `{}` is too large for that", network.name);
   }
   Settings trial = settings;

@@ -1,8 +1,8 @@
 #include <memory>
 #include <utility>
 
-#include "runtime/inference/likelihood.h"
 #include "runtime/learning/cases.h"
+#include "runtime/learning/defaults.h"
 #include "runtime/learning/train.h"
 #include "runtime/script/builtin.h"
 #include "runtime/script/function.h"
@@ -54,7 +54,7 @@ Record measured_functions(const Call& call, const model::Network& network) {
     const auto has_probabilities = [&](std::string_view name) {
       return learning::Cases(network, read_states(call, name, network, training_data).rows).has_probabilities();
     };
-    const bool exact = inference::log_partition_work(network) <= cheap_log_partition && !has_probabilities("data") &&
+    const bool exact = learning::trained_log_partition_work(network) <= cheap_log_partition && !has_probabilities("data") &&
                        !has_probabilities("validation");
     const char* name = exact ? "log_likelihood" : "reconstruction_error";
     functions.set(name, call.library(name));
