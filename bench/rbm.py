@@ -1,0 +1,169 @@
+"""Training and block Gibbs sampling of a 784 x 500 machine on MNIST, beside PyTorch and scikit-learn, in float32."""
+
+import gzip
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import cpu_timed, print_table, run_nnp
+from numpy.typing import NDArray
+from sklearn.neural_network import BernoulliRBM
+
+HIDDEN = 500
+BATCH = 64
+EPOCHS = 2
+RATE = 0.1
+SKLEARN_RATE = 0.02  # its rate cannot fall, so it needs a lower one
+SWEEPS = 2000
+
+TRAIN = f"""
+param images = ""
+param scale = 1
+param out = ""
+param persistent = false
+param epochs = {EPOCHS}
+let rows = reshape(load(images), [-1, 784]) / scale
+let rule = if persistent {{ pcd(1) }} else {{ cd(1) }}
+if epochs > 0 {{
+  let net = train(RBM(784, {HIDDEN}), rows, rule, epochs, batch = {BATCH}, rate = {RATE})
+  if out != "" {{ save({{W: weights(net, "v", "h"), b: biases(net, "v"), c: biases(net, "h")}}, out) }}
+}}
+"""
+MACHINE = f"""
+param model = ""
+let parts = load(model)
+network Machine {{
+  visible v[784] : binary bias parts.b
+  hidden h[{HIDDEN}] : binary bias parts.c
+  v <-> h = parts.W
+}}
+"""
+SCORE = """
+param images = ""
+let test = load(images)
+print(mean(log_likelihood(Machine, test, log_partition = ais(Machine, chains = 64, steps = 5000))))
+print(mean(reconstruction_error(Machine, test)))
+"""
+GIBBS = f"""
+param sweeps = 1
+schedule Blocks {{ repeat sweeps {{ update hidden by gibbs; update visible by gibbs }} }}
+print(mean(run(Machine, Blocks, chains = {BATCH}).states.h))
+"""
+
+type Parts = dict[str, NDArray[np.float32]]
+
+
+def coin_images(path: Path) -> NDArray[np.uint8]:
+    grey = np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16).reshape(-1, 784)
+    return (np.random.default_rng(0).integers(255, size=grey.shape, dtype=np.uint8) < grey).astype(np.uint8)
+
+
+def draw(chances: torch.Tensor, out: torch.Tensor) -> torch.Tensor:
+    return out.uniform_().lt_(chances)
+
+
+def torch_cd(rows: torch.Tensor) -> Parts:
+    """Allocates nothing in the loop, and adds both phases to the weights in one product."""
+    weights = 0.01 * torch.randn(784, HIDDEN)
+    visible_biases, hidden_biases = torch.logit(rows.mean(0), 1e-4), torch.zeros(HIDDEN)
+    visible, means = torch.empty(2 * BATCH, 784), torch.empty(2 * BATCH, HIDDEN)
+    hidden, chances = torch.empty(BATCH, HIDDEN), torch.empty(BATCH, 784)
+    (given, dreamt), (given_means, dreamt_means) = visible.split(BATCH), means.split(BATCH)
+    signs = torch.cat([torch.ones(BATCH), -torch.ones(BATCH)])
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(rows)).split(BATCH) if len(batch) == BATCH]
+    for step, batch in enumerate(batches):
+        torch.index_select(rows, 0, batch, out=given)
+        draw(torch.addmm(hidden_biases, given, weights, out=given_means).sigmoid_(), hidden)
+        draw(torch.addmm(visible_biases, hidden, weights.T, out=chances).sigmoid_(), dreamt)
+        torch.addmm(hidden_biases, dreamt, weights, out=dreamt_means).sigmoid_().neg_()
+        rate = RATE * (1 - step / len(batches)) / BATCH
+        weights.addmm_(visible.T, means, alpha=rate)
+        visible_biases.addmv_(visible.T, signs, alpha=rate)
+        hidden_biases.add_(means.sum(0), alpha=rate)
+    return {"W": weights.numpy(), "b": visible_biases.numpy(), "c": hidden_biases.numpy()}
+
+
+def sklearn_pcd(rows: NDArray[np.float32]) -> Parts:
+    model = BernoulliRBM(HIDDEN, learning_rate=SKLEARN_RATE, batch_size=BATCH, n_iter=EPOCHS, random_state=0).fit(rows)
+    return {"W": model.components_.T, "b": model.intercept_visible_, "c": model.intercept_hidden_}
+
+
+def torch_gibbs(parts: Parts) -> float:
+    weights, visible_biases, hidden_biases = (torch.tensor(parts[name]) for name in "Wbc")
+    transposed = weights.T.contiguous()
+    visible, hidden = torch.rand(BATCH, 784).round(), torch.empty(BATCH, HIDDEN)
+    visible_chances, hidden_chances = torch.empty_like(visible), torch.empty_like(hidden)
+    for _ in range(SWEEPS):
+        draw(torch.addmm(hidden_biases, visible, weights, out=hidden_chances).sigmoid_(), hidden)
+        draw(torch.addmm(visible_biases, hidden, transposed, out=visible_chances).sigmoid_(), visible)
+    return float(hidden.mean())
+
+
+def save_parts(path: Path, parts: Parts) -> None:
+    np.savez(path, W=parts["W"], b=parts["b"], c=parts["c"])
+
+
+def compare_training(mnist: Path, folder: Path) -> None:
+    images, test, model = folder / "train.npy", folder / "test.npy", folder / "model.npz"
+    np.save(images, coin_images(mnist / "train-images-idx3-ubyte.gz"))
+    np.save(test, coin_images(mnist / "t10k-images-idx3-ubyte.gz")[:2000])
+    rows = np.load(images).astype(np.float32)
+    loading = run_nnp(TRAIN, images=images, epochs=0).cpu_seconds
+
+    def scores() -> list[str]:
+        likelihood, error = run_nnp(MACHINE + SCORE, model=model, images=test).numbers
+        return [f"{likelihood:.1f}", f"{error:.4f}"]
+
+    table = []
+    for rule, peer, fit in [
+        ("CD-1", "PyTorch", lambda: torch_cd(torch.from_numpy(rows))),
+        ("PCD-1", "scikit-learn", lambda: sklearn_pcd(rows)),
+    ]:
+        ours = run_nnp(TRAIN, images=images, out=model, persistent=str(rule == "PCD-1").lower()).cpu_seconds - loading
+        table.append([rule, "nnp", f"{ours / EPOCHS:.2f}", "1", *scores()])
+        parts, theirs = cpu_timed(fit)
+        save_parts(model, parts)
+        table.append([rule, peer, f"{theirs / EPOCHS:.2f}", f"{theirs / ours:.1f}", *scores()])
+    print_table(["Rule", "Program", "Seconds an epoch", "Times nnp's", "Test log-likelihood", "Squared error"], table)
+
+
+def compare_gibbs(mnist: Path, folder: Path) -> None:
+    """On Salakhutdinov's trained model, as the time depends on how many units are on."""
+    names = {"W": "vishid", "b": "visbiases", "c": "hidbiases"}
+    parts = {part: np.load(mnist / "cd25" / f"{name}.npy").astype(np.float32) for part, name in names.items()}
+    model = folder / "published.npz"
+    save_parts(model, parts)
+    measured = run_nnp(MACHINE + GIBBS, model=model, sweeps=SWEEPS)
+    ours = measured.cpu_seconds - run_nnp(MACHINE + GIBBS, model=model, sweeps=0).cpu_seconds
+    activity, theirs = cpu_timed(lambda: torch_gibbs(parts))
+    print_table(
+        ["Block Gibbs", f"Milliseconds a sweep of {BATCH} chains", "Times nnp's", "Hidden units on"],
+        [
+            ["nnp", f"{1000 * ours / SWEEPS:.2f}", "1", f"{measured.numbers[0]:.2f}"],
+            ["PyTorch", f"{1000 * theirs / SWEEPS:.2f}", f"{theirs / ours:.1f}", f"{activity:.2f}"],
+        ],
+    )
+
+
+def compare_threads(mnist: Path) -> None:
+    """From the grey levels in the original file."""
+    images = mnist / "train-images-idx3-ubyte.gz"
+    loading = run_nnp(TRAIN, images=images, scale=255, epochs=0).wall_seconds
+    runs = [run_nnp(TRAIN, threads, images=images, scale=255, epochs=2 * EPOCHS) for threads in (1, 2)]
+    seconds = [(measured.wall_seconds - loading) / (2 * EPOCHS) for measured in runs]
+    print_table(
+        ["Threads", "Seconds an epoch, by the clock", "Speed", "Peak MB"],
+        [
+            [index + 1, f"{seconds[index]:.2f}", f"{seconds[0] / seconds[index]:.2f}", f"{measured.peak_megabytes:.0f}"]
+            for index, measured in enumerate(runs)
+        ],
+    )
+
+
+def run(data: Path) -> None:
+    torch.set_num_threads(1)
+    compare_threads(data / "mnist")
+    with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
+        compare_training(data / "mnist", Path(folder))
+        compare_gibbs(data / "mnist", Path(folder))
