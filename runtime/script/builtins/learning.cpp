@@ -54,8 +54,8 @@ Record measured_functions(const Call& call, const model::Network& network) {
     const auto has_probabilities = [&](std::string_view name) {
       return learning::Cases(network, read_states(call, name, network, training_data).rows).has_probabilities();
     };
-    const bool exact = learning::trained_log_partition_work(network) <= cheap_log_partition && !has_probabilities("data") &&
-                       !has_probabilities("validation");
+    const bool exact = learning::trained_log_partition_work(network) <= cheap_log_partition &&
+                       !has_probabilities("data") && !has_probabilities("validation");
     const char* name = exact ? "log_likelihood" : "reconstruction_error";
     functions.set(name, call.library(name));
     return functions;
