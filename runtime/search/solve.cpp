@@ -98,20 +98,13 @@ class Search {
       if (const std::optional<Ending> found = ending()) return *found;
       if (stops_.deadline) {
         if (sweeps == endless) return enumerated_ ? Ending::proof : Ending::time_limit;
-        sweeps = next_timed_sweeps(sweeps, taken);
+        // The longest run is the likeliest to win, so the last gets all the time that is left.
+        sweeps = 8 * taken > *stops_.deadline - Clock::now() ? endless : 2 * sweeps;
       } else {
         if (is_convincing() || (work_ + 2 * work > fixed_work && sweeps >= least_sweeps)) return Ending::work_done;
         sweeps *= 2;
       }
     }
-  }
-
-  // While runs agree, a better state is more likely to be rare than deep, so they grow slowly and are many.
-  // Otherwise the longest run is the likeliest to win, so the last gets all the time that is left.
-  std::uint64_t next_timed_sweeps(std::uint64_t sweeps, Seconds taken) const {
-    const bool agreed = agreeing_rounds_ > 0;
-    if ((agreed ? 2 : 8) * taken > *stops_.deadline - Clock::now()) return endless;
-    return sweeps + (agreed ? sweeps / 16 : sweeps);
   }
 
   static Amount floor_of(const Problem& problem) {

@@ -10,8 +10,9 @@
 namespace nnp::search {
 namespace {
 
-// Spin glasses of any degree start to freeze at about a third of the mean cost of a move out of a local minimum.
-constexpr double hot_share_of_mean = 0.28;
+// Spin glasses of any degree start to freeze at about a third of the mean cost of a move out of a local minimum,
+// and time above that is wasted.
+constexpr double hot_share_of_mean = 0.24;
 // Against the upper quartile, costs beyond these belong to stray terms.
 constexpr double negligible = 1e-6;
 constexpr double outsized = 100;
