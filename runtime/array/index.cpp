@@ -122,7 +122,8 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
 }
 
 void assign(Array& target, const Selection& selection, const Array& values) {
-  const Array source = values;  // shares the elements, so that x[::-1] = x reads the old ones
+  // The copy shares the elements, so that x[::-1] = x reads the old ones.
+  const Array source = values;  // NOLINT(performance-unnecessary-copy-initialization)
   SelectionCursor from(broadcasting(source.shape(), selection.shape));
   SelectionCursor to(selection);
   std::array<double, block_size> block;

@@ -134,7 +134,10 @@ void SelectionCursor::start_next_row() {
   column_ = 0;
   row_origin_ = origin_;
   for (std::size_t loop = 0; loop < outer_.size(); ++loop) row_origin_ += outer_[loop].offset(steps_[loop]);
-  for (std::size_t loop = outer_.size(); loop-- > 0 && ++steps_[loop] == outer_[loop].count;) steps_[loop] = 0;
+  for (std::size_t loop = outer_.size(); loop-- > 0;) {
+    if (++steps_[loop] < outer_[loop].count) break;
+    steps_[loop] = 0;
+  }
 }
 
 template <typename T, typename Fetch>

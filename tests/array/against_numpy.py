@@ -33,6 +33,7 @@ sign(m); sqrt(abs(r)); exp(r); expm1(r); log(abs(r)); log1p(abs(r)); log2(abs(r)
 arcsin(tanh(r)); arccos(tanh(r)); arctan(r); arctan2(m, v); sinh(r); cosh(r); arcsinh(r); arccosh(cosh(r) + 1)
 arctanh(tanh(r)); inv(r); pinv(r); pinv(m); pinv(transpose(m)); pinv(outer(v, v)); pinv(big); det(r); matrix_rank(big)
 matrix_rank(outer(v, v)); norm(r); norm(r, axis=1); norm(v, 1); norm(v, inf); cov(r); cov(r[0]); cov(r, rowvar=False)
+norm(v, -inf); norm(v, 0); norm(v, 3)
 corrcoef(r); corrcoef(r[0], r[1]); polyfit(r[0], r[1], 2); count_nonzero(m, axis=0); max(m, 0); min(c, -1)
 """
 

@@ -153,6 +153,7 @@ Value noisy(Call& call) {
 Value overlap(Call& call) {
   const std::size_t width = std::max(call.about("a", pattern_width), call.about("b", pattern_width));
   const auto read = [&](const Value& value) { return as_patterns(read_spins(value), width); };
+  if (width == 0) fail("patterns with no units have no overlap");
   const Array a = call.about("a", read);
   const Array b = call.about("b", read);
   if (call.boolean("pairs")) {
