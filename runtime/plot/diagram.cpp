@@ -70,7 +70,9 @@ class DiagramDrawing {
   Scene draw() && {
     for (std::size_t i = 0; i < routes_.size(); ++i) add_line(outline_.links[i], routes_[i]);
     for (std::size_t node = 0; node < boxes_.size(); ++node) add_node(node);
-    for (std::size_t i = 0; i < routes_.size(); ++i) add_head(outline_.links[i], routes_[i]);
+    for (const Kind kind : {Kind::directed, Kind::inhibitory})  // so that no arrow hides a dot
+      for (std::size_t i = 0; i < routes_.size(); ++i)
+        if (outline_.links[i].kind == kind) add_head(outline_.links[i], routes_[i]);
     for (std::size_t i = 0; routes_.size() <= max_labelled_links && i < routes_.size(); ++i)
       add_label(outline_.links[i], routes_[i]);
     return std::move(scene_);
@@ -190,7 +192,6 @@ class DiagramDrawing {
   }
 
   void add_head(const Link& link, const Route& route) {
-    if (link.kind == Kind::symmetric) return;
     const Point tip = route.back();
     taken_.push_back({tip, {4, 4}});
     Style style{.fill = style_of(link).stroke, .sketch = Sketch::glyph, .glyph = "●"};
@@ -232,6 +233,21 @@ class DiagramDrawing {
   Scene scene_;
 };
 
+// For a terminal that is too narrow for the drawing, whose lines would wrap.
+Scene list_links(const Outline& outline, const Medium& medium) {
+  constexpr std::array heads{"─", "▶", "●"};
+  Scene scene;
+  const auto add_row = [&](const std::string& row) {
+    scene.add(Text{{0, scene.size.y + line_height / 2}, row});
+    scene.size = {std::max(scene.size.x, medium.text_width(row)), scene.size.y + line_height};
+  };
+  for (const Link& link : outline.links)
+    add_row(text("{} ─{:─^4}─{} {}", outline.nodes[link.from].label, link.label, heads[static_cast<int>(link.kind)],
+                 outline.nodes[link.to].label));
+  add_row("(too wide to draw here; give `file` for the picture)");
+  return scene;
+}
+
 // Which groups have each role, unless all are visible.
 std::string roles_caption(const model::Network& network) {
   std::string caption;
@@ -252,6 +268,7 @@ Scene draw_diagram(const model::Network& network, const Medium& medium) {
   if (network.unit_count() == 0) fail("`{}` has no units to draw", network.name);
   const Outline outline = outline_of(network, medium.terminal ? max_terminal_units : max_file_units);
   Scene scene = DiagramDrawing(outline, medium).draw();
+  if (medium.terminal && scene.size.x > medium.width) scene = list_links(outline, medium);
   if (const std::string roles = roles_caption(network); !roles.empty()) add_caption(scene, roles, medium);
   if (!network.inhibitions.empty()) add_caption(scene, "● marks an inhibitory input", medium);
   if (!network.constraints.empty() || network.higher_terms.term_count() > 0)

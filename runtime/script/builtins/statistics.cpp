@@ -89,7 +89,8 @@ Value quantile(Call& call) {
   if (shares.rank() > 1 || shares.size() == 0) call.fail_at("q", "expected a number, or a list of numbers");
   std::vector<Array> results;
   for (const double share : shares.to_vector()) {
-    if (std::isnan(share) || share < 0 || share > 1) call.fail_at("q", "a quantile is from 0 to 1, not {}", number_text(share));
+    if (std::isnan(share) || share < 0 || share > 1)
+      call.fail_at("q", "a quantile is from 0 to 1, not {}", number_text(share));
     results.push_back(reduce_each_lane(call, [&](Lane lane) { return quantile_of(lane, share); }).array());
   }
   return shares.rank() == 0 ? results.front() : stack(results);
