@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <utility>
+#include <vector>
 
 #include "runtime/base/interrupt_scope.h"
 
@@ -13,6 +15,18 @@ namespace nnp {
 namespace {
 
 thread_local bool inside_task = false;
+
+void run_workers(std::size_t workers, const std::function<void(std::size_t)>& work) {
+#ifdef NNP_PLAIN_THREADS
+  // ThreadSanitizer cannot see how a ready-made TBB hands work over, and would call that a race.
+  std::vector<std::future<void>> running(workers);
+  for (std::size_t worker = 0; worker < workers; ++worker)
+    running[worker] = std::async(std::launch::async, work, worker);
+  for (std::future<void>& worker : running) worker.get();
+#else
+  tbb::parallel_for(std::size_t{0}, workers, work, tbb::static_partitioner{});
+#endif
+}
 
 }  // namespace
 
@@ -39,7 +53,7 @@ void parallel_for(const Context& context, std::size_t count,
     inside_task = was_inside;
   };
   if (workers <= 1) return work(0);
-  tbb::parallel_for(std::size_t{0}, workers, work, tbb::static_partitioner{});
+  run_workers(workers, work);
 }
 
 bool inside_parallel_task() { return inside_task; }
