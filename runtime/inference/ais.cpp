@@ -66,7 +66,7 @@ struct Rescaled {
 // Makes the hidden units uniform, or all the units. Gaussian ones have no uniform distribution, and stay as they are.
 std::vector<double> made_uniform(const model::Network& network, std::vector<double> biases, bool visible_too) {
   for (const model::Group& group : network.groups) {
-    if (group.domain == Domain::gaussian || !(visible_too || group.role == model::Role::hidden)) continue;
+    if (group.domain == Domain::gaussian || (!visible_too && group.role != model::Role::hidden)) continue;
     std::fill(biases.begin() + group.rows.begin, biases.begin() + group.rows.end, 0.0);
   }
   return biases;

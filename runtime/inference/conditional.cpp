@@ -167,7 +167,8 @@ void add_independent_moments(const Machine& machine, std::span<const double> mea
     const double factor = weight * means[row];
     if (factor == 0) continue;
     moments.rows[row] += factor;
-    for (std::uint32_t entry = links.starts[row + 1]; entry-- > links.starts[row] && links.neighbours[entry] > row;) {
+    for (std::uint32_t entry = links.starts[row]; entry < links.starts[row + 1]; ++entry) {
+      if (links.neighbours[entry] < row) continue;
       moments.links[entry] += factor * means[links.neighbours[entry]];
     }
   }

@@ -91,7 +91,7 @@ Convergence Monitor::judge(std::size_t statistic, double floor) const {
     segments[index] = sums_[index * squares_.size() + statistic] / length_;
   }
   const std::vector<double> halves = group_means(segments, segments_ / 2);
-  const auto half_length = static_cast<double>(length_ * (segments_ / 2));
+  const auto half_length = static_cast<double>(length_ * segments_) / 2;
   const double squares = squares_[statistic] - half_length * dot(halves.data(), halves.data(), halves.size());
   const double within = std::max(squares, 0.0) / (halves.size() * (half_length - 1)) + floor;
   const double between = variance(halves) + floor / half_length;

@@ -19,6 +19,9 @@ constexpr std::size_t trial_chains = 64;
 constexpr std::size_t trial_ladders = 16;
 constexpr double gibbs_budget = 4e10;
 constexpr double tempering_budget = 1e11;
+constexpr double hopeful_budget = 4e11;
+// About what tuning a ladder and one trial on it cost, in sweeps of each replica.
+constexpr double least_tempering_sweeps = 3000;
 // In sweeps between the records of a trial.
 constexpr std::uint64_t short_spacing = 8;
 constexpr std::uint64_t first_ladder_spacing = 4;
@@ -74,16 +77,16 @@ void disperse(const model::Network& network, GibbsChains& chains) {
   chains.restart(std::move(starts).finish());
 }
 
-[[noreturn]] void refuse_unmixed(const Target& target, const Settler& settler) {
+[[noreturn]] void refuse_unmixed(const Target& target, const Settler& settler, std::string_view circumstance) {
   const Convergence& trial = settler.last_trial();
   const std::string finding = trial.agrees() || std::isnan(trial.rhat)
                                   ? "too few replicas crossed the ladder of temperatures"
                                   : text("R-hat is {:.3g}, and must be at most {}", trial.rhat, Convergence::max_rhat);
-  throw Error(text("the chains of `{}` do not mix at temperature {}, even with parallel tempering: after {} sweeps {}",
-                   target.network.name, target.temperature, settler.sweeps(), finding))
+  throw Error(text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}",
+                   target.network.name, target.temperature, circumstance, settler.sweeps(), finding))
       .with_note("their states would not follow the network's distribution, so none are returned")
       .with_note(
-          "raise the temperature, or set `burn` to take the chains as they are after that many sweeps; "
+          "raise the temperature, give a `start` to sample one mode, or set `burn` to take the chains as they are " "after that many sweeps; "
           "`anneal` and `solve` find states of low energy");
 }
 
@@ -92,7 +95,7 @@ std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& reques
   const Order order = order_of(target, request, trial_chains);
   // The time to mix at a critical point grows with the size, but a small network that is slow is better tempered.
   const std::uint64_t long_spacing = std::max<std::uint64_t>(short_spacing, target.network.unit_count());
-  Settler::Limits limits{.cost = gibbs_budget, .assured_spacing = short_spacing, .last_spacing = long_spacing};
+  const Settler::Limits limits{.cost = gibbs_budget, .hopeful_cost = hopeful_budget, .assured_spacing = short_spacing, .last_spacing = long_spacing};
   if (!has_mirror_symmetry(target)) return settler.settle_and_draw(chains, order, limits);
 
   // Chains that are given a start keep to its side for as long as they can agree there.
@@ -105,12 +108,12 @@ std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& reques
 
 Drawn settle_by_tempering(const Target& target, const Request& request, Settler& settler, Ladders& ladders) {
   ladders.tune();
-  const Settler::Limits limits{.cost = tempering_budget,
+  const Settler::Limits limits{.cost = tempering_budget, .hopeful_cost = hopeful_budget / 2,
                                .first_spacing = first_ladder_spacing,
                                .assured_spacing = first_ladder_spacing,
                                .last_spacing = last_ladder_spacing};
   auto drawn = settler.settle_and_draw(ladders, order_of(target, request, trial_ladders), limits);
-  if (!drawn) refuse_unmixed(target, settler);
+  if (!drawn) refuse_unmixed(target, settler, "even with parallel tempering");
   return std::move(*drawn);
 }
 
@@ -122,6 +125,11 @@ Samples sample_until_mixed(const Target& target, const Request& request) {
   Settler settler(target);
   if (auto drawn = settle_by_gibbs(target, request, settler, chains)) return {std::move(*drawn), "gibbs"};
 
+  // A ladder needs about as many rungs as the root of the number of units.
+  const double replicas = trial_ladders * std::sqrt(target.network.unit_count());
+  if (replicas * sweep_cost(target.network) * least_tempering_sweeps > hopeful_budget) {
+    refuse_unmixed(target, settler, "and it is too large for parallel tempering");
+  }
   Ladders ladders(target, {.temperatures = Ladders::first_guess(target, {})},
                   cycle_rows(chains.states(), std::max(trial_ladders, chains_wanted)),
                   derive_seed(request.seed, ladder_stream));

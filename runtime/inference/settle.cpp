@@ -14,6 +14,11 @@ constexpr std::size_t max_values_at_once = 1 << 24;
 // In a trial, records that are worth this share of independent ones are far enough apart.
 constexpr double enough_efficiency = 0.55;
 
+// In chains that do mix, R-hat squared less one falls in proportion to their length.
+double growth_needed(const Convergence& trial) {
+  return (trial.rhat * trial.rhat - 1) / (Convergence::max_rhat * Convergence::max_rhat - 1);
+}
+
 Array mirror_at_random(const Array& states, std::uint64_t seed) {
   const std::size_t units = states.shape().back();
   const std::vector<std::int8_t> spins = states.to_int8();
@@ -95,7 +100,8 @@ std::optional<Drawn> Settler::settle_and_draw(Chains& chains, const Order& order
   for (std::uint64_t spacing = limits.first_spacing; spacing <= limits.last_spacing; spacing *= 2) {
     const std::uint64_t lead = spacing == limits.first_spacing ? trial_records * spacing / 2 : 0;
     spent += chains.cost() * (lead + trial_records * spacing);
-    if (spent > limits.cost && spacing > limits.assured_spacing) break;
+    const bool hopeful = spent * growth_needed(last_trial_) / 2 <= limits.hopeful_cost;
+    if (spent > (hopeful ? limits.hopeful_cost : limits.cost) && spacing > limits.assured_spacing) break;
     if (lead > 0) chains.advance(lead);
     sweeps_ += lead;
     chains.adapt();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <compare>
 #include <numeric>
 
 #include "compiler/diagnostics/error.h"
@@ -35,7 +36,7 @@ std::partial_ordering compare_rows(const Array& data, std::size_t first, std::si
     const double one = data[first * width + column];
     const double other = data[second * width + column];
     if (std::isnan(one) != std::isnan(other)) return std::isnan(one) <=> std::isnan(other);
-    if (by_value == 0 && !std::isnan(one)) by_value = one <=> other;
+    if (std::is_eq(by_value) && !std::isnan(one)) by_value = one <=> other;
   }
   return by_value;
 }
@@ -71,10 +72,10 @@ void Loss::gather_cases() {
   std::iota(rows.begin(), rows.end(), 0);
   std::ranges::sort(rows, [&](std::size_t one, std::size_t other) {
     check_interrupt();
-    return compare_rows(data_, one, other) < 0;
+    return std::is_lt(compare_rows(data_, one, other));
   });
   for (const std::size_t row : rows) {
-    if (cases_.empty() || compare_rows(data_, cases_.back().row, row) != 0) cases_.push_back({row});
+    if (cases_.empty() || std::is_neq(compare_rows(data_, cases_.back().row, row))) cases_.push_back({row});
     ++cases_.back().share;
   }
   for (Case& one : cases_) one.share /= rows.size();
