@@ -82,11 +82,12 @@ void disperse(const model::Network& network, GibbsChains& chains) {
   const std::string finding = trial.agrees() || std::isnan(trial.rhat)
                                   ? "too few replicas crossed the ladder of temperatures"
                                   : text("R-hat is {:.3g}, and must be at most {}", trial.rhat, Convergence::max_rhat);
-  throw Error(text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}",
-                   target.network.name, target.temperature, circumstance, settler.sweeps(), finding))
+  throw Error(text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}", target.network.name,
+                   target.temperature, circumstance, settler.sweeps(), finding))
       .with_note("their states would not follow the network's distribution, so none are returned")
       .with_note(
-          "raise the temperature, give a `start` to sample one mode, or set `burn` to take the chains as they are " "after that many sweeps; "
+          "raise the temperature, give a `start` to sample one mode, or set `burn` to take the chains as they are "
+          "after that many sweeps; "
           "`anneal` and `solve` find states of low energy");
 }
 
@@ -95,7 +96,10 @@ std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& reques
   const Order order = order_of(target, request, trial_chains);
   // The time to mix at a critical point grows with the size, but a small network that is slow is better tempered.
   const std::uint64_t long_spacing = std::max<std::uint64_t>(short_spacing, target.network.unit_count());
-  const Settler::Limits limits{.cost = gibbs_budget, .hopeful_cost = hopeful_budget, .assured_spacing = short_spacing, .last_spacing = long_spacing};
+  const Settler::Limits limits{.cost = gibbs_budget,
+                               .hopeful_cost = hopeful_budget,
+                               .assured_spacing = short_spacing,
+                               .last_spacing = long_spacing};
   if (!has_mirror_symmetry(target)) return settler.settle_and_draw(chains, order, limits);
 
   // Chains that are given a start keep to its side for as long as they can agree there.
@@ -108,7 +112,8 @@ std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& reques
 
 Drawn settle_by_tempering(const Target& target, const Request& request, Settler& settler, Ladders& ladders) {
   ladders.tune();
-  const Settler::Limits limits{.cost = tempering_budget, .hopeful_cost = hopeful_budget / 2,
+  const Settler::Limits limits{.cost = tempering_budget,
+                               .hopeful_cost = hopeful_budget / 2,
                                .first_spacing = first_ladder_spacing,
                                .assured_spacing = first_ladder_spacing,
                                .last_spacing = last_ladder_spacing};

@@ -27,7 +27,7 @@ class Settler {
  public:
   struct Limits {
     double cost = 0;
-    double hopeful_cost = 0;  // for chains that look set to agree within it
+    double hopeful_cost = 0;            // for chains that look set to agree within it
     std::uint64_t first_spacing = 1;    // the sweeps between the records of a trial
     std::uint64_t assured_spacing = 0;  // reached whatever the cost
     std::uint64_t last_spacing = ~0ULL;
