@@ -110,8 +110,7 @@ void write_all(const Descriptor& out, std::string_view bytes, const std::string&
     const ssize_t count = write(out.number(), bytes.data(), std::min(bytes.size(), 256 * chunk_size));
     if (count < 0 && errno != EINTR) fail_with_errno("write", path);
     bytes.remove_prefix(std::max<ssize_t>(count, 0));
-    // A small file is always finished, so that work can be saved after Ctrl-C.
-    if (!bytes.empty()) check_interrupt();
+    check_interrupt();
   }
 }
 
@@ -140,9 +139,16 @@ void replace(const std::string& path, std::string_view bytes, const struct stat*
   }
 }
 
+bool is_standard_output(const struct stat& file) {
+  struct stat output{};
+  return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file.st_dev && output.st_ino == file.st_ino;
+}
+
 void write_plain(const std::string& path, std::string_view bytes) {
   struct stat old{};
   if (stat(path.c_str(), &old) != 0) return replace(path, bytes, nullptr);
+  // Where /dev/stdout is a file, replacing it would lose all that was printed.
+  if (is_standard_output(old)) return write_all(Descriptor(dup(STDOUT_FILENO)), bytes, path);
   // A pipe or a device has no contents to keep, and must not be replaced.
   if (!S_ISREG(old.st_mode)) return write_all(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)), bytes, path);
   if (access(path.c_str(), W_OK) != 0) fail_with_errno("write", path);

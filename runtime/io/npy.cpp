@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "runtime/base/interrupt.h"
 #include "runtime/io/packed.h"
 #include "runtime/io/text.h"
 
@@ -116,7 +117,8 @@ Texts unpack_texts(const File& file, const Layout& layout, std::string_view payl
   Texts texts{layout.shape, std::vector<std::string>(check_payload(file, layout, payload))};
   ElementWalk walk(layout);
   for (std::string& item : texts.items) {
-    const std::string_view element = payload.substr(walk.next(), layout.size);
+    check_interrupt();
+ const std::string_view element = payload.substr(walk.next(), layout.size);
     item = layout.kind == 'U' ? from_utf32(file, element, layout.big_endian) : element;
     item.erase(item.find_last_not_of('\0') + 1);
     if (layout.kind == 'S' && !normalised(item)) file.fail("its byte strings are not UTF-8 text");
@@ -140,7 +142,8 @@ std::string encode_as(std::string_view type, const Array& array) {
   std::string bytes = header_for(type, array.shape());
   bytes.reserve(bytes.size() + array.size() * sizeof(T));
   for (std::size_t index = 0; index < array.size(); ++index) {
-    const auto value = static_cast<T>(array[index]);
+    if (index % (1 << 20) == 0) check_interrupt();
+ const auto value = static_cast<T>(array[index]);
     bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
   }
   return bytes;

@@ -92,8 +92,8 @@ bool top_row_is_header(const Csv& csv, const CsvRows& top, const std::vector<Cen
     new_text |= is_text(cell) && !below.repeats_top;
     text_above_numbers |= is_text(cell) && below.numbers + below.booleans > below.texts;
   }
-  if (!new_text) return false;
-  if (!numbers || text_above_numbers) return true;
+  if (text_above_numbers || !new_text) return text_above_numbers;
+  if (!numbers) return true;
   csv.file().fail_at(top.line(),
                      "this row has both text and numbers, so it may name the columns or be data; "
                      "pass `header = true` or `header = false`");

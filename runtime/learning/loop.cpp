@@ -51,7 +51,9 @@ class Loop {
         progress.advance(1);
       }
     } catch (const Interrupted&) {
+      postpone_interrupt();  // or it would stop the save too
       save();
+ request_interrupt();
       throw;
     }
     check_divergence();

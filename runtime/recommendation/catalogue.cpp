@@ -24,6 +24,10 @@ std::optional<std::uint32_t> LabelIndex::find(const model::Label& label) const {
 Ratings::Labels item_labels(const model::Network& network, const Ratings& ratings) {
   const model::Dimension& items = item_group_of(network).dimensions[0];
   if (!items.labels.empty()) return items.labels;
+  Ratings::Labels positions;
+  for (std::uint32_t at = 0; at < items.size; ++at) positions.emplace_back(1.0 * at);
+  const auto is_position = [&](const model::Label& label) { return std::ranges::binary_search(positions, label); };
+  if (std::ranges::all_of(*ratings.items, is_position)) return positions;
   if (items.size != ratings.items->size()) {
     fail("the network has {}, but the ratings have {}", counted(items.size, "visible unit"),
          counted(ratings.items->size(), "item"));

@@ -25,7 +25,8 @@ class LabelIndex {
   std::map<model::Label, std::uint32_t> positions_;
 };
 
-// The label of each visible unit. Units without labels stand for the items of `ratings`, in order.
+// The label of each visible unit. Units without labels go by their positions if the items do, and else stand for
+// the items in order.
 Ratings::Labels item_labels(const model::Network& network, const Ratings& ratings);
 
 // For each user. Refuses an item or a level that the machine lacks.

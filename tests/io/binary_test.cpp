@@ -74,6 +74,16 @@ TEST_F(Files, ASaveKeepsLinksAndPermissions) {
   EXPECT_EQ(fs::status(path).permissions(), fs::perms(0640));
 }
 
+TEST_F(Files, ASaveToStandardOutputKeepsWhatWasPrinted) {
+  write_file(path, "old");
+  const auto append = [&] {
+    if (std::freopen(path.c_str(), "a", stdout)) write_file("/dev/stdout", "new");
+    _exit(0);
+  };
+  EXPECT_EXIT(append(), ::testing::ExitedWithCode(0), "");
+  EXPECT_EQ(raw_contents("a"), "oldnew");
+}
+
 TEST_F(Files, GzipIsUnpackedAndChecked) {
   std::string contents;
   for (int line = 0; line < 50000; ++line) contents += text("{}\n", line * 7919 % 100003);

@@ -105,7 +105,8 @@ TEST(Table, KnowsDataFromAHeader) {
   EXPECT_EQ(strings(read_csv_table(file("id\n9007199254740993\n"))[0]), Strings{"9007199254740993"});
   expect_faults([](const File& saved) { read_csv_table(saved); },
                 {{"Ana,31\nBo,22\n", "f:1: this row has both text and numbers"},
-                 {"a,a\n1,2\n", "f:1: two columns are named `a`"},
+                 {"a,b\n1,2\na,b\n3,4\n", "f:3: `a` is not a number"},
+{"a,a\n1,2\n", "f:1: two columns are named `a`"},
                  {"n,x\n\"a\nb\",1\nb,2\nc,#DIV/0!\n", "f:5: `#DIV/0!` is not a number"},
                  {"n,x\nZo\xEB,1\n", "f:2: `Zo\\xeb` is not UTF-8"}});
 }
