@@ -17,7 +17,7 @@ inline constexpr std::size_t max_nodes = 100'000'000;
 // The indices that a format allows: `count` of them, from `first`.
 struct Numbering {
   std::size_t first = 0;
-  std::size_t count = max_nodes;
+  std::size_t count = 0;
 };
 
 // A line `i j value`, with the indices counted from 0.

@@ -118,7 +118,7 @@ Texts unpack_texts(const File& file, const Layout& layout, std::string_view payl
   ElementWalk walk(layout);
   for (std::string& item : texts.items) {
     check_interrupt();
- const std::string_view element = payload.substr(walk.next(), layout.size);
+    const std::string_view element = payload.substr(walk.next(), layout.size);
     item = layout.kind == 'U' ? from_utf32(file, element, layout.big_endian) : element;
     item.erase(item.find_last_not_of('\0') + 1);
     if (layout.kind == 'S' && !normalised(item)) file.fail("its byte strings are not UTF-8 text");
@@ -143,7 +143,7 @@ std::string encode_as(std::string_view type, const Array& array) {
   bytes.reserve(bytes.size() + array.size() * sizeof(T));
   for (std::size_t index = 0; index < array.size(); ++index) {
     if (index % (1 << 20) == 0) check_interrupt();
- const auto value = static_cast<T>(array[index]);
+    const auto value = static_cast<T>(array[index]);
     bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
   }
   return bytes;

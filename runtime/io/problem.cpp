@@ -143,12 +143,30 @@ Statement read_qbsolv(const File& file, const ProblemOptions& /*options*/) {
   return annotated(file, size, std::move(entries), Domain::binary, read_annotations(lines));
 }
 
+// To dimod an index is only a label. Where few are used, a unit for each number up to the highest would be waste.
+Statement with_scattered_labels(const File& file, std::vector<Entry> entries, Domain domain, Annotations notes) {
+  std::vector<std::uint32_t> used;
+  for (const Entry& entry : entries) used.insert(used.end(), {entry.i, entry.j});
+  std::ranges::sort(used);
+  used.erase(std::ranges::unique(used).begin(), used.end());
+  model::Dimension dimension{static_cast<std::uint32_t>(used.size())};
+  for (const std::uint32_t label : used) dimension.labels.emplace_back(1.0 * label);
+  for (Entry& entry : entries) {
+    entry.i = std::ranges::lower_bound(used, entry.i) - used.begin();
+    entry.j = std::ranges::lower_bound(used, entry.j) - used.begin();
+  }
+  notes.units.add_group({domain == Domain::spin ? "s" : "x", model::Role::visible, domain, {std::move(dimension)}});
+  Statement statement = annotated(file, used.size(), std::move(entries), domain, std::move(notes));
+  statement.remark += "; only the indices that occur are units, in rising order";
+  return statement;
+}
+
 Statement read_coo(const File& file, const ProblemOptions& options) {
   Lines lines(file, "#");
   std::vector<Entry> entries;
   std::size_t size = 0;
   for (bool more = lines.start(); more; more = lines.next()) {
-    entries.push_back(lines.entry({}));
+    entries.push_back(lines.entry({0, UINT32_MAX}));
     size = std::max<std::size_t>({size, entries.back().i + 1, entries.back().j + 1});
   }
   Annotations notes = read_annotations(lines);
@@ -161,6 +179,9 @@ Statement read_coo(const File& file, const ProblemOptions& options) {
   const Domain asked = vartype == "spin" ? Domain::spin : Domain::binary;
   const Domain domain = notes.vartype.value_or(asked);
   if (!vartype.empty() && domain != asked) file.fail("the vartype in its header is not {}", vartype);
+  if (notes.units.groups.empty() && size > 10'000 + 10 * entries.size()) {
+    return with_scattered_labels(file, std::move(entries), domain, std::move(notes));
+  }
   return annotated(file, size, std::move(entries), domain, std::move(notes));
 }
 

@@ -53,7 +53,7 @@ class Loop {
     } catch (const Interrupted&) {
       postpone_interrupt();  // or it would stop the save too
       save();
- request_interrupt();
+      request_interrupt();
       throw;
     }
     check_divergence();

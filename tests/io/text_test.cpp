@@ -106,7 +106,7 @@ TEST(Table, KnowsDataFromAHeader) {
   expect_faults([](const File& saved) { read_csv_table(saved); },
                 {{"Ana,31\nBo,22\n", "f:1: this row has both text and numbers"},
                  {"a,b\n1,2\na,b\n3,4\n", "f:3: `a` is not a number"},
-{"a,a\n1,2\n", "f:1: two columns are named `a`"},
+                 {"a,a\n1,2\n", "f:1: two columns are named `a`"},
                  {"n,x\n\"a\nb\",1\nb,2\nc,#DIV/0!\n", "f:5: `#DIV/0!` is not a number"},
                  {"n,x\nZo\xEB,1\n", "f:2: `Zo\\xeb` is not UTF-8"}});
 }
@@ -258,6 +258,7 @@ TEST(Problems, EachFormatHasItsConvention) {
             (Numbers{0, -2, -1, -11}));
   EXPECT_EQ(objectives("c x\np qubo 0 2 2 1\n0 0 -1\n1 1 -2\n0 1 -4\n", {.maximize = true}), (Numbers{0, -2, -1, -7}));
   EXPECT_EQ(objectives("0 1 5e-1\n1 0 2\n0 0 1\n", {"coo"}), (Numbers{0, 0, 1, 3.5}));
+  EXPECT_EQ(objectives("4000000000 7 2\n7 7 1\n", {"coo"}), (Numbers{0, 0, 1, 3}));
   EXPECT_EQ(objectives("# vartype=SPIN\n0 1 2\n0 0 1\n", {}), (Numbers{1, -3, -1, 3}));
 
   EXPECT_TRUE(read_problem(file("1\n2 3\n" + entries), {"orlib"}).network.maximizes);
