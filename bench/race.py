@@ -28,7 +28,7 @@ REPEATS = 5
 RESTARTS = (1, 3, 10, 100)
 TRIAL_UPDATES = 2e7
 
-type Peer = Callable[[Any, int, int], Any]
+Peer = Callable[[Any, int, int], Any]
 
 
 def run_dwave(model: Any, sweeps: int, seed: int) -> Any:

@@ -76,7 +76,7 @@ Amount PartialState::floor_of_pair(Row row, const Coupling& to) const {
 
 // Moves a row's couplings into the fields of its undecided neighbours, or with a direction of -1 back again.
 void PartialState::shift_pairs(Row row, int direction) {
-  const Amount feature = features_[row];
+  const std::int8_t feature = features_[row];
   floor_ += direction * (fields_[row] * feature - floor_of_row(row));
   for (const Coupling& to : problem_.couplings[row]) {
     if (features_[to.row] != undecided) continue;

@@ -23,7 +23,8 @@ constexpr double most_terms = 1e7;
 class Terms {
  public:
   void add(const Rows& rows, double coefficient) {
-    if ((terms_[rows] += coefficient) == 0) terms_.erase(rows);
+    const double sum = terms_[rows] += coefficient;
+    if (sum == 0) terms_.erase(rows);
   }
   Terms plus(const Rows& rows, double coefficient) const {
     Terms sum = *this;
@@ -188,7 +189,11 @@ class Reducer {
       add_square(terms.plus({}, 0.5), penalty_ / 2);
       return energy_.add({}, -penalty_ / 8);
     }
-    for (double bit = 1; gap > 0; gap -= bit, bit *= 2) terms.add({rows_++}, std::min(bit, gap));
+    for (int place = 0; gap > 0; ++place) {
+      const double bit = std::min(std::ldexp(1, place), gap);
+      terms.add({rows_++}, bit);
+      gap -= bit;
+    }
     add_square(terms, penalty_);
   }
 

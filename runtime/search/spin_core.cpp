@@ -150,10 +150,11 @@ SpinCore::SpinCore(const model::Network& whole) {
 std::vector<double> SpinCore::whole_state(const Features& core_spins) const {
   std::vector<double> state(is_binary_.size() + 1, 1);
   for (std::size_t index = 0; index < core_rows_.size(); ++index) state[core_rows_[index]] = core_spins[index];
-  for (auto removal = removals_.rbegin(); removal != removals_.rend(); ++removal) {
+  for (std::size_t left = removals_.size(); left > 0; --left) {
+    const Removal& removal = removals_[left - 1];
     double field = 0;
-    for (std::size_t at = 0; at < most_couplings; ++at) field += removal->weights[at] * state[removal->neighbours[at]];
-    state[removal->row] = field > 0 ? 1 : -1;
+    for (std::size_t at = 0; at < most_couplings; ++at) field += removal.weights[at] * state[removal.neighbours[at]];
+    state[removal.row] = field > 0 ? 1 : -1;
   }
   state.pop_back();
   for (std::size_t row = 0; row < state.size(); ++row) {

@@ -66,8 +66,8 @@ std::string as_json(const Report& report) {
 
 std::string as_text(const Report& report) {
   const Solution& solution = report.solution;
-  const std::string head = text("format: {}\nconvention: {}\nstatus: {}\n", report.problem.format,
-                                report.problem.convention, solution.status());
+  std::string head = text("format: {}\nconvention: {}\nstatus: {}\n", report.problem.format, report.problem.convention,
+                          solution.status());
   if (!solution.feasible) return head;
   return text("{}objective: {}\nstate: {}\n", head, script::number_text(report.objective()),
               fmt::join(solution.state, " "));
