@@ -44,6 +44,7 @@ class CircuitKernel {
         arcs_(builder_, "arc", network.arcs, network.unit_count()),
         vetoes_(builder_, "veto", network.inhibitions, network.unit_count()) {
     std::vector<double> weights;
+    weights.reserve(network.arcs.size());
     for (const model::Edge& arc : network.arcs) weights.push_back(arc.weight);
     weights_ = number_table("weights", weights);
     biases_ = number_table("biases", network.biases);

@@ -66,7 +66,7 @@ std::vector<Argument> Evaluator::evaluate_arguments(const syntax::Call& call, bo
 }
 
 Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame& frame) {
-  const Value callee = evaluate(*call.callee, frame);
+  Value callee = evaluate(*call.callee, frame);
   if (is_builtin(callee, "assert") && !call.arguments.empty()) return evaluate_assert(callee, call, span, frame);
   // Adding a million terms as they come takes far less memory than listing them first.
   const bool adds_units = call.arguments.size() == 1 && is_builtin(callee, "sum");

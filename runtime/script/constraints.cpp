@@ -90,6 +90,7 @@ std::vector<Demand> demands_of(const Value& value, bool is_soft) {
     return {demand_truth(value)};
   }
   std::vector<Demand> demands;
+  demands.reserve(condition->comparisons.size());
   for (const Comparison& comparison : condition->comparisons) demands.push_back(demand_of(comparison));
   return demands;
 }

@@ -38,6 +38,7 @@ std::size_t position_of_name(const Function& function, const Argument& argument)
   const auto found = std::ranges::find(function.parameters, argument.name, &Parameter::name);
   if (found != function.parameters.end()) return found - function.parameters.begin();
   std::vector<std::string> names;
+  names.reserve(function.parameters.size());
   for (const Parameter& parameter : function.parameters) names.emplace_back(parameter.name);
   refuse(argument,
          text("`{}` has no parameter `{}`{}", function.name, argument.name, suggest_choice(argument.name, names)));

@@ -136,10 +136,9 @@ class NameCheck {
   }
 
   Known* find(Symbol name) {
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->find(name); found != scope->end()) return &found->second;
-    }
-    return nullptr;
+    const auto scope =
+        std::find_if(scopes_.rbegin(), scopes_.rend(), [&](const auto& each) { return each.contains(name); });
+    return scope == scopes_.rend() ? nullptr : &scope->at(name);
   }
 
   std::vector<std::string> own_names() const {
@@ -160,6 +159,7 @@ class NameCheck {
 
   void check_arguments(Symbol callee, const syntax::Call& call) {
     std::vector<Argument> arguments;
+    arguments.reserve(call.arguments.size());
     for (const auto& [word, value] : call.arguments) {
       arguments.push_back({true, word.name.text(), word.name.empty() ? &value->span : &word.span});
     }

@@ -17,6 +17,7 @@ using model::Unit;
 const Group& port_for(const Network& part, const std::vector<const Group*>& ports, const Argument& argument,
                       std::size_t position) {
   std::vector<std::string> names;
+  names.reserve(ports.size());
   for (const Group* port : ports) names.push_back(port->name);
   if (argument.name.empty()) {
     if (position < ports.size()) return *ports[position];

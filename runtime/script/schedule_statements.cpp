@@ -64,6 +64,7 @@ ScheduleDraft::ScheduleDraft(Evaluator& evaluator, NetworkPointer network)
 
 std::string ScheduleDraft::groups_text() const {
   std::vector<std::string> names;
+  names.reserve(groups_.size());
   for (const auto& group : groups_) names.push_back(group.first.text());
   return text("this schedule is run on `{}`, which has {}", space_.network->name, quoted_list(names));
 }

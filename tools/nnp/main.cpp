@@ -67,6 +67,7 @@ void add_option(CLI::App& app, const Option& option) {
 
 void refuse_unknown_command(const std::string& word, const std::vector<Command>& commands) {
   std::vector<std::string> names;
+  names.reserve(commands.size());
   for (const Command& command : commands) names.push_back(command.name);
   if (word.starts_with('-') || std::ranges::find(names, word) != names.end()) return;
   throw script::UsageError(

@@ -87,6 +87,7 @@ Array all_input_rows(const Network& network, const std::vector<Unit>& inputs) {
   const Shape shape{std::size_t{1} << inputs.size(), inputs.size()};
   std::vector<std::uint8_t> bytes(element_count(shape));
   std::vector<std::uint8_t> off;
+  off.reserve(inputs.size());
   for (const Unit unit : inputs) off.push_back(lower::off_value(network.group_of_unit(unit)));
   for (std::size_t row = 0; row < shape[0]; ++row) {
     for (std::size_t column = 0; column < shape[1]; ++column) {

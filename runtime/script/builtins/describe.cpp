@@ -76,7 +76,7 @@ std::string describe_circuit(const Network& network) {
 
 std::string feature_text(const Network& network, model::Row row) {
   const model::Group& group = network.group_of_row(row);
-  const std::string name = network.unit_name(group.unit_of(row));
+  std::string name = network.unit_name(group.unit_of(row));
   if (group.domain != Domain::categorical) return name;
   return text("({} == {})", name, number_text(group.values[row - group.first_row(group.unit_of(row))]));
 }

@@ -26,6 +26,7 @@ Axis axis_for(const Call& call, std::string_view argument, const Network& networ
   if (!groups.front() && cover_called(name)) groups = covered_groups(network, *cover_called(name));
   if (!groups.empty() && !groups.front()) {
     std::vector<std::string> names;
+    names.reserve(network.groups.size());
     for (const model::Group& group : network.groups) names.push_back(group.name);
     call.fail_at(argument, "`{}` has no group `{}`{}", network.name, name, suggest_choice(name, names));
   }
