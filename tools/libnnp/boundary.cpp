@@ -42,7 +42,7 @@ bool attempt(const std::function<void()>& work) noexcept {
 
 nnp_value* attempt_value(const std::function<script::Value()>& make) noexcept {
   nnp_value* made = nullptr;
-  attempt([&] { made = new nnp_value{make()}; });
+  attempt([&] { made = std::make_unique<nnp_value>(make()).release(); });
   return made;
 }
 
