@@ -129,7 +129,8 @@ void Csv::skip_title() {
     title.emplace_back(rows.line(), cells[0]);
   }
   const bool above_header = looks_like_header(rows.cells()) && filled_width(rows.cells()) > 1;
-  if (title.empty() || !(above_header || (sure && unpadded)) || !CsvRows(after_title).next()) return;
+  const bool is_title = above_header || (sure && unpadded);
+  if (title.empty() || !is_title || !CsvRows(after_title).next()) return;
   start_ = after_title;
   for (const auto& [line, words] : title) file_.leave_out_title(line, words);
 }

@@ -66,7 +66,8 @@ bool Lines::next() {
 bool Lines::at_title() const {
   const auto first = static_cast<unsigned char>(words_[0][0]);
   const bool starts_with_word = words_[0].size() > 1 && (first >= 128 || std::isalpha(first));
-  return starts_with_word && !parse_number(words_[0]) && !(words_.size() == 3 && parse_number(words_[2]));
+  const bool ends_in_weight = words_.size() == 3 && parse_number(words_[2]);
+  return starts_with_word && !parse_number(words_[0]) && !ends_in_weight;
 }
 
 bool Lines::start() {

@@ -187,7 +187,7 @@ class Reader {
   }
 
   static std::uint32_t below(std::size_t bound, double value, const std::string& name) {
-    if (!(0 <= value && value < bound && value == std::floor(value))) {
+    if (value < 0 || value >= bound || value != std::floor(value)) {
       fail("`{}` holds {}, where a whole number below {} belongs", name, value, bound);
     }
     return static_cast<std::uint32_t>(value);
@@ -205,6 +205,7 @@ class Reader {
     const Array& values = numbers(place + "/numbers", {size});
     const std::vector<std::string>& words = texts(place + "/texts", {size});
     std::vector<Label> found;
+    found.reserve(size);
     for (std::size_t at = 0; at < size; ++at) found.push_back(std::isnan(values[at]) ? Label(words[at]) : values[at]);
     return found;
   }

@@ -23,6 +23,7 @@ Quadratic Quadratic::of_entries(std::size_t size, std::vector<Entry> entries, do
 
 Quadratic Quadratic::energy_of(const model::Network& network) {
   std::vector<Entry> entries;
+  entries.reserve(network.row_count() + network.edges.size());
   for (model::Row row = 0; row < network.row_count(); ++row) entries.push_back({row, row, -network.biases[row]});
   for_each_connection(network,
                       [&](model::Row from, model::Row to, double weight) { entries.push_back({from, to, -weight}); });

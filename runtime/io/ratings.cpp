@@ -46,6 +46,7 @@ bool is_header(const std::vector<std::string_view>& cells) {
 
 Positions named_positions(const Csv& csv, const CsvRows& top, const RatingColumns& asked) {
   std::vector<std::string> names;
+  names.reserve(csv.width());
   for (std::size_t column = 0; column < csv.width(); ++column) names.emplace_back(trimmed(csv.text_at(top, column)));
   Positions positions{};
   std::vector<std::size_t> unnamed;

@@ -131,7 +131,7 @@ class Reader {
   void read_dimension(std::string_view value) {
     if (size_ != 0) lines_.fail("DIMENSION is given twice");
     const double size = parse_number(value).value_or(0);
-    if (!(1 <= size && size <= max_nodes) || size != std::floor(size)) lines_.fail_expected("DIMENSION: nodes");
+    if (size < 1 || size > max_nodes || size != std::floor(size)) lines_.fail_expected("DIMENSION: nodes");
     size_ = static_cast<std::size_t>(size);
     lines_.file().claimed_elements({size_, size_});
   }

@@ -127,6 +127,7 @@ Network Machine::network(Network original) const {
   std::vector<float> plain_biases = biases;
   shift_biases(*this, plain_biases, -1);
   std::vector<double> parameters;
+  parameters.reserve(original.row_count() + weights.size());
   for (Row row = 0; row < original.row_count(); ++row) {
     parameters.push_back(layout.is_visible(row) ? layout.get(plain_biases, row, 1, 0)
                                                 : hidden_biases[layout.hidden_index(row)]);

@@ -95,7 +95,8 @@ class RatingsLearner : public learning::Learner {
     auto level = levels.begin();
     for (std::vector<Vote>& chain : chains_) {
       for (Vote& vote : chain) {
-        if (!(0 <= *level && *level < machine_.levels.size())) fail("its `chains` hold {}, which is no level", *level);
+        if (std::isnan(*level) || *level < 0 || *level >= machine_.levels.size())
+          fail("its `chains` hold {}, which is no level", *level);
         vote.level = static_cast<std::uint32_t>(*level++);
       }
     }

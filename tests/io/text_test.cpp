@@ -25,8 +25,7 @@ Strings strings(const Member& column) { return std::get<Texts>(column.data).item
 TEST(Csv, ReadsAnArrayHoweverItWasSaved) {
   for (const char* saved : {
            "1,2.5,3\n4,5,-6\n",
-           "\xEF\xBB\xBF"
-           "1,2.5,3\r\n4,5,-6",
+           "\uFEFF1,2.5,3\r\n4,5,-6",
            "1,2.5,3\r4,5,-6\r",
            "a\tb\tc\n1\t2.5\t3\n4\t5\t-6\n",
            "a;b;c\n1;2,5;3\n4;5;-6\n",
@@ -157,8 +156,7 @@ TEST(Ratings, ComeInManyLayouts) {
 TEST(Graphs, ComeInManyFormats) {
   for (const char* saved : {
            "4 2\n1 2 1\n2 3 1\n",
-           "\xEF\xBB\xBF"
-           "4\t2 \r\n\r\n1\t2\t1.0\r\n2 3 1e0",
+           "\uFEFF4\t2 \r\n\r\n1\t2\t1.0\r\n2 3 1e0",
            "My own graph\n4;2;\n1;2;1,0\n2;3;1\n",
            "\"4\",\"2\"\n1,2,1\n2, 3, 1\n",
            "c both ways\np edge 4 4\nn 1 5\ne 1 2\ne 2 1\ne 3 2\ne 2 3\n",

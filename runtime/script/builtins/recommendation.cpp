@@ -123,7 +123,7 @@ Value as_ratings(Call& call) {
 
 Value hold_out(Call& call) {
   const double fraction = call.number("fraction");
-  if (!(0 < fraction && fraction < 1)) call.fail_at("fraction", "`fraction` must lie between 0 and 1");
+  if (fraction <= 0 || fraction >= 1) call.fail_at("fraction", "`fraction` must lie between 0 and 1");
   recommendation::Split split = recommendation::hold_out(ratings_of(call, "ratings"), fraction, call.fresh_seed());
   return Record{{{"train", ratings_value(std::move(split.train))}, {"test", ratings_value(std::move(split.test))}}};
 }
