@@ -2,6 +2,7 @@
 
 import gzip
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +23,12 @@ param images = ""
 param scale = 1
 param out = ""
 param persistent = false
+param centre = true
 param epochs = {EPOCHS}
 let rows = reshape(load(images), [-1, 784]) / scale
 let rule = if persistent {{ pcd(1) }} else {{ cd(1) }}
 if epochs > 0 {{
-  let net = train(RBM(784, {HIDDEN}), rows, rule, epochs, batch = {BATCH}, rate = {RATE})
+  let net = train(RBM(784, {HIDDEN}), rows, rule, epochs, batch = {BATCH}, rate = {RATE}, centre = centre)
   if out != "" {{ save({{W: weights(net, "v", "h"), b: biases(net, "v"), c: biases(net, "h")}}, out) }}
 }}
 """
@@ -51,7 +53,7 @@ schedule Blocks {{ repeat sweeps {{ update hidden by gibbs; update visible by gi
 print(mean(run(Machine, Blocks, chains = {BATCH}).states.h))
 """
 
-type Parts = dict[str, NDArray[np.float32]]
+Parts = dict[str, NDArray[np.float32]]
 
 
 def coin_images(path: Path) -> NDArray[np.uint8]:
@@ -115,16 +117,28 @@ def compare_training(mnist: Path, folder: Path) -> None:
         likelihood, error = run_nnp(MACHINE + SCORE, model=model, images=test).numbers
         return [f"{likelihood:.1f}", f"{error:.4f}"]
 
-    table = []
-    for rule, peer, fit in [
-        ("CD-1", "PyTorch", lambda: torch_cd(torch.from_numpy(rows))),
-        ("PCD-1", "scikit-learn", lambda: sklearn_pcd(rows)),
-    ]:
-        ours = run_nnp(TRAIN, images=images, out=model, persistent=str(rule == "PCD-1").lower()).cpu_seconds - loading
-        table.append([rule, "nnp", f"{ours / EPOCHS:.2f}", "1", *scores()])
-        parts, theirs = cpu_timed(fit)
+    def ours(**params: str) -> float:
+        return run_nnp(TRAIN, 1, "auto", images=images, out=model, **params).cpu_seconds - loading
+
+    def theirs(fit: Callable[[], Parts]) -> float:
+        parts, seconds = cpu_timed(fit)
         save_parts(model, parts)
-        table.append([rule, peer, f"{theirs / EPOCHS:.2f}", f"{theirs / ours:.1f}", *scores()])
+        return seconds
+
+    table = []
+    first: dict[str, float] = {}
+    trainers: list[tuple[str, str, Callable[[], float]]] = [
+        ("CD-1", "nnp, not centred", lambda: ours(centre="false")),  # the same steps as PyTorch's
+        ("CD-1", "nnp", ours),
+        ("CD-1", "PyTorch", lambda: theirs(lambda: torch_cd(torch.from_numpy(rows)))),
+        ("PCD-1", "nnp", lambda: ours(persistent="true")),
+        ("PCD-1", "scikit-learn", lambda: theirs(lambda: sklearn_pcd(rows))),
+    ]
+    for rule, program, train in trainers:
+        seconds = train()
+        table.append(
+            [rule, program, f"{seconds / EPOCHS:.2f}", f"{seconds / first.setdefault(rule, seconds):.1f}", *scores()]
+        )
     print_table(["Rule", "Program", "Seconds an epoch", "Times nnp's", "Test log-likelihood", "Squared error"], table)
 
 
