@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <filesystem>
 #include <string_view>
 #include <system_error>
@@ -24,7 +25,7 @@ std::uint64_t recalled_word(const Memory& memory, const std::string& name) {
   recall(memory, name, bytes);
   std::uint64_t word = 0;
   for (std::size_t index = 0; index < bytes.size(); ++index) {
-    if (!(0 <= bytes[index] && bytes[index] < 256)) fail("its `{}` is damaged", name);
+    if (std::isnan(bytes[index]) || bytes[index] < 0 || bytes[index] > 255) fail("its `{}` is damaged", name);
     word |= static_cast<std::uint64_t>(bytes[index]) << (8 * index);
   }
   return word;

@@ -78,7 +78,7 @@ double expected_log_weight(const Network& network, State state) {
   state.resize(network.unit_count(), unknown);
   for (std::size_t unit = 0; unit < state.size(); ++unit) {
     const double chance = state[unit];
-    if (network.groups[unit].domain != binary || !(0 < chance && chance < 1)) continue;
+    if (network.groups[unit].domain != binary || std::isnan(chance) || chance == 0 || chance == 1) continue;
     state[unit] = 1;
     const double on = expected_log_weight(network, state);
     state[unit] = 0;

@@ -65,9 +65,8 @@ TEST(Layers, DrawAsTheLanesDoUnderEveryPlan) {
 }
 
 TEST(Layers, GiveTheSameBitsEverywhereAndTheRightEnergies) {
-  std::vector<model::Domain> domains;
-  for (int unit = 0; unit < 90; ++unit) domains.push_back(std::array{binary, spin, categorical}[unit % 3]);
-  domains.push_back(gaussian);
+  std::vector<model::Domain> domains(91, gaussian);
+  for (int unit = 0; unit < 90; ++unit) domains[unit] = std::array{binary, spin, categorical}[unit % 3];
   const Network network = restricted_network(domains, 40);
   const auto energy = std::make_shared<model::Expression>(model::Expression::Op::energy);
   const model::Steps record{{model::RecordState{}}, {model::RecordNumber{"e", energy}}};
