@@ -120,7 +120,7 @@ void Csv::skip_title() {
     if (rows.follows_blank_row()) sure = true;
     const bool comment = cells[0].starts_with('#') && cells.size() != width;
     const bool short_row = cells.size() < width || (width > 1 && filled_width(cells) == 1);
-    if (!comment && !(short_row && is_text(cells[0]))) break;
+    if (!comment && (!short_row || !is_text(cells[0]))) break;
     if (title.size() == sampled_rows) return;
     // One name above `1,5` may head a column with decimal commas.
     const bool lone = cells.size() == 1 && !(width == 2 && separator_ == ",");
