@@ -123,7 +123,7 @@ void Csv::skip_title() {
     if (!comment && (!short_row || !is_text(cells[0]))) break;
     if (title.size() == sampled_rows) return;
     // One name above `1,5` may head a column with decimal commas.
-    const bool lone = cells.size() == 1 && !(width == 2 && separator_ == ",");
+    const bool lone = cells.size() == 1 && (width != 2 || separator_ != ",");
     sure = sure && (comment || lone);
     unpadded = unpadded && (comment || cells.size() < width);
     title.emplace_back(rows.line(), cells[0]);
