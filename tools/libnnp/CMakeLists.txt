@@ -27,6 +27,18 @@ install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/nnp)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/grammar/nnp.tmLanguage.json DESTINATION share/nnp)
 
+# The prompt's common terminals, from the ncurses that is bundled.
+cmake_path(GET EDIT_LIBRARY PARENT_PATH libraries)
+foreach(terminal alacritty foot linux rxvt-unicode-256color screen screen-256color tmux tmux-256color vt100 xterm
+    xterm-256color)
+  file(GLOB entries ${libraries}/../share/terminfo/*/${terminal})
+  foreach(entry IN LISTS entries)
+    cmake_path(GET entry PARENT_PATH folder)
+    cmake_path(GET folder FILENAME initial)
+    install(FILES ${entry} DESTINATION share/nnp/terminfo/${initial})
+  endforeach()
+endforeach()
+
 # Runs a function of cmake/Relocate.cmake at install time. Further arguments go to install().
 function(nnp_relocate call)
   find_program(NNP_PATCHELF patchelf)
