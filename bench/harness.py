@@ -7,6 +7,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 BENCH = Path(__file__).resolve().parent
 NNP = BENCH.parent / "build" / "bin" / "nnp"
@@ -51,7 +54,7 @@ def run_nnp(script: Path | str, threads: int = 1, backend: str = "auto", **param
     return run_command("run", script, "--threads", str(threads), "--backend", backend, *settings)
 
 
-def cpu_timed[T](work: Callable[[], T]) -> tuple[T, float]:
+def cpu_timed(work: Callable[[], T]) -> tuple[T, float]:
     """What the work returns, and the CPU seconds that it took."""
     start = time.process_time()
     result = work()
