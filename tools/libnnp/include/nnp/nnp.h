@@ -8,6 +8,7 @@
 
 #include <nnp/c_api.h>
 
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <map>
