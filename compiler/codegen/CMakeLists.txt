@@ -5,7 +5,7 @@ llvm_map_components_to_libnames(llvm_libraries OrcJIT Passes X86CodeGen AArch64C
 add_library(nnp_llvm INTERFACE)
 target_include_directories(nnp_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(nnp_llvm INTERFACE ${llvm_libraries})
-target_link_options(nnp_llvm INTERFACE LINKER:--gc-sections LINKER:--exclude-libs,ALL)
+target_link_options(nnp_llvm INTERFACE LINKER:--gc-sections)
 
 nnp_library(codegen USES kernel diagnostics LINKS nnp_llvm)
 
