@@ -128,15 +128,17 @@ class LaneLayout final : public Layout {
   Value field(Value row, const Buffer& weights, const Buffer& biases) const {
     const bool products_are_exact = !stage_.problem.network.has_domain(model::Domain::gaussian);
     const Variable sum = stage_.builder.variable(stage_.builder.constant(weights.element, 0, lanes_));
+    const auto add = [&](Value entry) {
+      if (prefetches_) prefetch(as_index(neighbours_.load(entry + PaddedLists::lookahead)));
+      const Value features = convert(state_.load(neighbours_.load(entry), lanes_), weights.element);
+      const Value weight = weights.load(entry);
+      sum.set(products_are_exact ? add_exact_product(sum.get(), features, weight) : sum.get() + features * weight);
+    };
+    // Unrolled, the second look at a close call would tie up registers on the fast path.
+    const bool unrolls = weights.element == state_.element;
     lists_.for_each_group(row, [&](Value first, int count) {
-      Value total = sum.get();
-      for (int entry = 0; entry < count; ++entry) {
-        if (prefetches_) prefetch(as_index(neighbours_.load(first + (entry + PaddedLists::lookahead))));
-        const Value features = convert(state_.load(neighbours_.load(first + entry), lanes_), weights.element);
-        const Value weight = weights.load(first + entry);
-        total = products_are_exact ? add_exact_product(total, features, weight) : total + features * weight;
-      }
-      sum.set(total);
+      if (!unrolls) return stage_.builder.loop(first, first + count, add);
+      for (int entry = 0; entry < count; ++entry) add(first + entry);
     });
     // Last, so that a small bias survives weights that cancel.
     return sum.get() + biases.load(row);
