@@ -1,7 +1,7 @@
 """Simulated annealing beside dwave-samplers and OpenJij: one thread each, and the same temperatures.
 
 nnp's time is its whole process, with reading, compiling and scoring. A peer's is its sampling call alone.
-The peers run chains one after another, so a few of them give their rate.
+The peers run chains one after another, so a few of them give their rate. Each side's time is its best of three.
 """
 
 import tempfile
@@ -14,9 +14,10 @@ import dimod
 import numpy as np
 import openjij
 from dwave.samplers import SimulatedAnnealingSampler
-from harness import BENCH, cpu_timed, print_table, run_nnp
+from harness import BENCH, cpu_timed, print_table, quickest
 
 PEER_UPDATES = 4e7
+REPEATS = 3
 HEADER = ["work", "chains", "side", "updates/s", "nnp's ratio", "mean cut"]
 
 
@@ -39,9 +40,7 @@ def read_cut(file: Path) -> Any:
 
 
 def run_dwave(model: Any, betas: Any, chains: int) -> Any:
-    return SimulatedAnnealingSampler().sample(
-        model, num_reads=chains, beta_schedule_type="custom", beta_schedule=betas, seed=1
-    )
+    return SimulatedAnnealingSampler().sample(model, num_reads=chains, beta_schedule_type="custom", beta_schedule=betas)
 
 
 def run_openjij(model: Any, betas: Any, chains: int) -> Any:
@@ -52,8 +51,14 @@ def run_openjij(model: Any, betas: Any, chains: int) -> Any:
 def compare(work: Work) -> list[list[object]]:
     model = read_cut(work.file)
     per_chain = model.num_variables * work.sweeps
-    ours = run_nnp(
-        BENCH / "anneal.nnp", file=work.file, chains=work.chains, sweeps=work.sweeps, hot=work.hot, cold=work.cold
+    ours = quickest(
+        REPEATS,
+        BENCH / "anneal.nnp",
+        file=work.file,
+        chains=work.chains,
+        sweeps=work.sweeps,
+        hot=work.hot,
+        cold=work.cold,
     )
     rate = per_chain * work.chains / ours.cpu_seconds
     rows: list[list[object]] = [
@@ -64,10 +69,11 @@ def compare(work: Work) -> list[list[object]]:
     chains = min(work.chains, max(8, round(PEER_UPDATES / per_chain)))
 
     def add(name: str, peer: Callable[[Any, Any, int], Any]) -> None:
-        samples, seconds = cpu_timed(lambda: peer(model, betas, chains))
-        cuts = -model.energies(samples)
+        runs = [cpu_timed(lambda: peer(model, betas, chains)) for _ in range(REPEATS)]
+        cuts = -np.concatenate([model.energies(samples) for samples, _ in runs])
+        seconds = min(seconds for _, seconds in runs)
         peer_rate = per_chain * chains / seconds
-        mean = f"{cuts.mean():.1f} ± {cuts.std() / np.sqrt(chains):.1f}"
+        mean = f"{cuts.mean():.1f} ± {cuts.std() / np.sqrt(len(cuts)):.1f}"
         rows.append(["", chains, name, f"{peer_rate:.3g}", f"{rate / peer_rate:.1f}", mean])
 
     add("dwave-samplers", run_dwave)

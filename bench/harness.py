@@ -54,6 +54,11 @@ def run_nnp(script: Path | str, threads: int = 1, backend: str = "auto", **param
     return run_command("run", script, "--threads", str(threads), "--backend", backend, *settings)
 
 
+def quickest(repeats: int, script: Path | str, threads: int = 1, backend: str = "auto", **params: object) -> Measured:
+    """The best of several runs, which is the one that other work on the machine disturbed least."""
+    return min((run_nnp(script, threads, backend, **params) for _ in range(repeats)), key=lambda run: run.wall_seconds)
+
+
 def cpu_timed(work: Callable[[], T]) -> tuple[T, float]:
     """What the work returns, and the CPU seconds that it took."""
     start = time.process_time()

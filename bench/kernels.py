@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import BENCH, print_table, run_nnp
+from harness import BENCH, print_table, quickest
 
 # The updates in one sweep of bench/kernels.nnp, and how many sweeps to time.
 WORK = {
@@ -15,7 +15,7 @@ WORK = {
 
 
 def seconds(layout: str, sweeps: int) -> float:
-    return min(run_nnp(BENCH / "kernels.nnp", 1, "jit", layout=layout, sweeps=sweeps).cpu_seconds for _ in range(2))
+    return quickest(3, BENCH / "kernels.nnp", 1, "jit", layout=layout, sweeps=sweeps).cpu_seconds
 
 
 def run(data: Path) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import BENCH, Measured, print_table, run_nnp
+from harness import BENCH, print_table, quickest, run_nnp
 
 TEN_LINES = """
 network Triangle {
@@ -29,10 +29,6 @@ print(min(anneal(Ring, chains = chains, sweeps = sweeps).energies) / n)
 """
 
 
-def quickest(repeats: int, script: Path | str, threads: int = 1, backend: str = "auto", **params: object) -> Measured:
-    return min((run_nnp(script, threads, backend, **params) for _ in range(repeats)), key=lambda run: run.wall_seconds)
-
-
 def print_growth(data: Path) -> None:
     cut = {"file": data / "gset" / "G55.txt"}
     pairs = {
@@ -57,10 +53,10 @@ def print_growth(data: Path) -> None:
 
 def print_threads(data: Path) -> None:
     file = data / "gset" / "G55.txt"
-    one, two = (quickest(2, BENCH / "anneal.nnp", threads, file=file, chains=4096).wall_seconds for threads in (1, 2))
+    one, two = (quickest(3, BENCH / "anneal.nnp", threads, file=file, chains=8192).wall_seconds for threads in (1, 2))
     print_table(
         ["work", "one thread", "two", "ratio"],
-        [["G55, 4096 chains", f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}"]],
+        [["G55, 8192 chains", f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}"]],
     )
 
 

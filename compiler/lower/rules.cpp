@@ -21,7 +21,7 @@ Rules::Rules(const Stage& stage, Rule rule, Value beta, int lanes, std::optional
   // Scales are kept finite, so that a field of zero stays zero.
   const auto& step = stage.problem.step;
   scale_ = min(beta_ * stage.builder.parameter("step", step ? step->step : 1.0), std::numeric_limits<double>::max());
-  narrow_scale_ = convert(min(scale_, std::numeric_limits<float>::max()), Element::f32);
+  narrow_scale_ = convert(min(scale_, std::numeric_limits<float>::max() / 2), Element::f32);
 }
 
 Value Rules::noise(int lanes) const {
@@ -33,25 +33,32 @@ Value Rules::load_reference(Value row, int lanes) const {
   return reference_biases_ ? reference_biases_->load(row, lanes) : Value{};
 }
 
-// The field over the temperature.
-Value Rules::drive(Value field, Value reference, Element element) const {
-  const Element working = reference_biases_ || field.element() == Element::f64 ? Element::f64 : element;
-  const Value scaled = convert(field, working) * (working == Element::f32 ? narrow_scale_ : scale_);
-  return convert(reference_biases_ ? scaled + reference * (1 - beta_) : scaled, element);
+// The field over the temperature, as f64.
+Value Rules::drive(Value field, Value reference) const {
+  const Value scaled = convert(field, Element::f64) * scale_;
+  return reference_biases_ ? scaled + reference * (1 - beta_) : scaled;
 }
 
-Value Rules::next_value(Value field, Value old, Value off, Value reference, Value noise) const {
-  if (rule_ == Rule::threshold) return select(field >= 0, 1, off);
-  const Value is_on = old > 0;
-  if (rule_ == Rule::descent) return select(select(equal(field, 0), is_on, field > 0), 1, off);
+// How much lower the energy is with the unit on, over the temperature.
+Value Rules::gain(Value field, Value off, Value reference) const {
+  const Value span = convert(1 - off, Element::f32);
+  if (reference_biases_ || field.element() == Element::f64) {
+    return convert(drive(field, reference), Element::f32) * span;
+  }
+  return convert(field, Element::f32) * (narrow_scale_ * span);
+}
 
-  // How much lower the energy is with the unit on, over the temperature.
-  const Value gain = drive(field, reference, Element::f32) * convert(1 - off, Element::f32);
-  if (rule_ == Rule::gibbs) return select(gain > noise, 1, off);
+Rules::Verdict Rules::judge(Value field, Value old, Value off, Value reference, Value noise) const {
+  if (rule_ == Rule::threshold) return {select(field >= 0, 1, off), field};
+  if (rule_ == Rule::descent) return {select(select(equal(field, 0), old > 0, field > 0), 1, off), field};
+  if (rule_ == Rule::gibbs) {
+    const Value lead = gain(field, off, reference) - noise;
+    return {select(lead > 0, 1, off), lead};
+  }
   // -1 and 1 are their own signs, and 0 and 1 are a doubling away.
   const Value sign = stage_.problem.network.has_domain(model::Domain::binary) ? (old - off) * (2 + off) - 1 : old;
-  const Value rise = gain * convert(sign, Element::f32);
-  return select(rise <= noise, 1 + off - old, old);
+  const Value excess = add_exact_product(-noise, gain(field, off, reference), convert(sign, Element::f32));
+  return {select(excess <= 0, 1 + off - old, old), excess};
 }
 
 void Rules::update(Value unit, const UnitAccess& access) const {
@@ -63,15 +70,16 @@ void Rules::update(Value unit, const UnitAccess& access) const {
 void Rules::update_two_valued(Value row, const UnitAccess& access) const {
   const Value drawn = access.noise ? access.noise() : noise(access.lanes);
   const Value old = access.feature(row);
-  const auto next_at = [&](Value field) {
-    return next_value(field, old, stage_.off_value(row, old.element()), load_reference(row), drawn);
-  };
-  if (!access.rough_field) return access.assign(row, next_at(access.field(row)));
+  const Value off = stage_.off_value(row, old.element());
+  const auto judge_at = [&](Value field) { return judge(field, old, off, load_reference(row), drawn); };
+  if (!access.rough_field) return access.assign(row, judge_at(access.field(row)).next);
 
-  // Under every rule a larger field can only favour being on, so ends that agree settle all between them.
   const auto [estimate, margin] = access.rough_field(row);
-  const Variable next = stage_.builder.variable(next_at(estimate - margin));
-  stage_.builder.seldom(any(next.get() < next_at(estimate + margin)), [&] { next.set(next_at(access.field(row))); });
+  const Verdict rough = judge_at(estimate);
+  const Variable next = stage_.builder.variable(rough.next);
+  // A gain is at most twice the scaled field.
+  const Value doubt = is_stochastic(rule_) ? margin * (narrow_scale_ * 2) : margin;
+  stage_.builder.seldom(any(abs(rough.clearance) <= doubt), [&] { next.set(judge_at(access.field(row)).next); });
   access.assign(row, next.get());
 }
 
@@ -102,7 +110,7 @@ void Rules::update_categorical(Value unit, const UnitAccess& access) const {
   builder.loop(first, end, [&](Value row) {
     const Value field = access.field(row);
     const Value is_present = access.feature(row) > 0;
-    Value score = is_stochastic(rule_) ? drive(field, load_reference(row), Element::f64) : convert(field, Element::f64);
+    Value score = is_stochastic(rule_) ? drive(field, load_reference(row)) : convert(field, Element::f64);
     if (rule_ == Rule::gibbs) score = score + convert(stage_.random.gumbel(lanes), Element::f64);
     if (rule_ == Rule::metropolis) {
       score = select(is_present, score, select(equal(rival, place_of(row)), score + head_start, lowest));
@@ -121,7 +129,7 @@ void Rules::update_gaussian(Value row, const UnitAccess& access) const {
   const Value field = access.field(row);
   if (!is_stochastic(rule_)) return access.assign(row, field);
   const Value normal = convert(stage_.random.normal(access.lanes), Element::f64);
-  if (reference_biases_) return access.assign(row, drive(field, load_reference(row), Element::f64) + normal);
+  if (reference_biases_) return access.assign(row, drive(field, load_reference(row)) + normal);
   access.assign(row, field + normal / sqrt(beta_));
 }
 

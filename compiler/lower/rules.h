@@ -34,13 +34,22 @@ class Rules {
   // What next_value needs, which is nothing under a deterministic rule.
   Value noise(int lanes) const;
   // For two-valued units. `reference` is from load_reference.
-  Value next_value(Value field, Value old, Value off, Value reference, Value noise) const;
+  Value next_value(Value field, Value old, Value off, Value reference, Value noise) const {
+    return judge(field, old, off, reference, noise).next;
+  }
   Value load_reference(Value row, int lanes = 1) const;
 
   void update(Value unit, const UnitAccess& access) const;
 
  private:
-  Value drive(Value field, Value reference, Element element) const;
+  struct Verdict {
+    Value next;
+    Value clearance;  // what was compared with zero: the field, or under a stochastic rule its gain less the noise
+  };
+
+  Verdict judge(Value field, Value old, Value off, Value reference, Value noise) const;
+  Value gain(Value field, Value off, Value reference) const;
+  Value drive(Value field, Value reference) const;
   void update_two_valued(Value row, const UnitAccess& access) const;
   void update_categorical(Value unit, const UnitAccess& access) const;
   void update_gaussian(Value row, const UnitAccess& access) const;
