@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -31,16 +32,10 @@ class Measured:
 
 def run_command(*arguments: str | Path) -> Measured:
     """Runs nnp with those arguments. The kernel cache is off, so compiling is always counted."""
-    environment = os.environ | {"NNP_CACHE": ""}
-    start = time.perf_counter()
-    with subprocess.Popen([NNP, *arguments], stdout=subprocess.PIPE, text=True, env=environment) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Measured(output, usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
+    command: list[str | Path] = [sys.executable, "-S", BENCH / "measure.py", NNP, *arguments]
+    printed = subprocess.check_output(command, text=True, env=os.environ | {"NNP_CACHE": ""})
+    output, _, figures = printed.rpartition("\n")
+    return Measured(output, *map(float, figures.split()))
 
 
 def run_nnp(script: Path | str, threads: int = 1, backend: str = "auto", **params: object) -> Measured:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from harness import cpu_timed, print_table, run_nnp
+from harness import cpu_timed, print_table, quickest, run_nnp
 from numpy.typing import NDArray
 from sklearn.neural_network import BernoulliRBM
 
@@ -163,8 +163,8 @@ def compare_gibbs(mnist: Path, folder: Path) -> None:
 def compare_threads(mnist: Path) -> None:
     """From the grey levels in the original file."""
     images = mnist / "train-images-idx3-ubyte.gz"
-    loading = run_nnp(TRAIN, images=images, scale=255, epochs=0).wall_seconds
-    runs = [run_nnp(TRAIN, threads, images=images, scale=255, epochs=2 * EPOCHS) for threads in (1, 2)]
+    loading = quickest(3, TRAIN, images=images, scale=255, epochs=0).wall_seconds
+    runs = [quickest(3, TRAIN, threads, images=images, scale=255, epochs=2 * EPOCHS) for threads in (1, 2)]
     seconds = [(measured.wall_seconds - loading) / (2 * EPOCHS) for measured in runs]
     print_table(
         ["Threads", "Seconds an epoch, by the clock", "Speed", "Peak MB"],

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import BENCH, print_table, quickest, run_nnp
+from harness import BENCH, print_table, quickest
 
 TEN_LINES = """
 network Triangle {
@@ -20,22 +20,21 @@ print(energy(Triangle, result.best))
 RING = """
 param n = 0
 param chains = 1
-param sweeps = 1000
 network Ring {
   units s[n] : spin
   s[i] <-> s[(i + 1) % n] = 1 for i in 0..n
 }
-print(min(anneal(Ring, chains = chains, sweeps = sweeps).energies) / n)
+print(min(anneal(Ring, chains = chains, sweeps = 200).energies) / n)
 """
 
 
 def print_growth(data: Path) -> None:
     cut = {"file": data / "gset" / "G55.txt"}
     pairs = {
-        "ring, one chain: 100,000 to 1,000,000 units": [run_nnp(RING, n=n) for n in (100_000, 1_000_000)],
-        "ring, 256 chains: 10,000 to 100,000 units": [run_nnp(RING, n=n, chains=256) for n in (10_000, 100_000)],
+        "ring, one chain: 100,000 to 1,000,000 units": [quickest(3, RING, n=n) for n in (100_000, 1_000_000)],
+        "ring, 256 chains: 10,000 to 100,000 units": [quickest(3, RING, n=n, chains=256) for n in (10_000, 100_000)],
         "G55: 1024 to 10,240 chains": [
-            run_nnp(BENCH / "anneal.nnp", 1, "auto", chains=n, **cut) for n in (1024, 10_240)
+            quickest(3, BENCH / "anneal.nnp", 1, "auto", chains=n, sweeps=300, **cut) for n in (1024, 10_240)
         ],
     }
     rows = [
@@ -53,7 +52,7 @@ def print_growth(data: Path) -> None:
 
 def print_threads(data: Path) -> None:
     file = data / "gset" / "G55.txt"
-    one, two = (quickest(3, BENCH / "anneal.nnp", threads, file=file, chains=8192).wall_seconds for threads in (1, 2))
+    one, two = (quickest(5, BENCH / "anneal.nnp", threads, file=file, chains=8192).wall_seconds for threads in (1, 2))
     print_table(
         ["work", "one thread", "two", "ratio"],
         [["G55, 8192 chains", f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}"]],
