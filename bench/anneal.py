@@ -1,11 +1,12 @@
 """Simulated annealing beside dwave-samplers and OpenJij: one thread each, and the same temperatures.
 
 nnp's time is its whole process, with reading, compiling and scoring. A peer's is its sampling call alone.
-The peers run chains one after another, so a few of them give their rate. Each side's time is its best of three.
+The peers run chains one after another, so a few of them give their rate. Each side's time is its best of five.
 """
 
+import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,18 @@ import dimod
 import numpy as np
 import openjij
 from dwave.samplers import SimulatedAnnealingSampler
-from harness import BENCH, cpu_timed, print_table, quickest
+from harness import BENCH, cpu_timed, print_table, run_nnp
 
-PEER_UPDATES = 4e7
-REPEATS = 3
+PEER_UPDATES = 2e7
+REPEATS = 5
 HEADER = ["work", "chains", "side", "updates/s", "nnp's ratio", "mean cut"]
+
+CHART = """
+param names = [""]
+param ratios = [0]
+param file = ""
+plot(names, ratios, style = "bars", ylabel = "times the faster peer", title = "Annealing on one thread", file = file)
+"""
 
 
 @dataclass(frozen=True)
@@ -51,33 +59,26 @@ def run_openjij(model: Any, betas: Any, chains: int) -> Any:
 def compare(work: Work) -> list[list[object]]:
     model = read_cut(work.file)
     per_chain = model.num_variables * work.sweeps
-    ours = quickest(
-        REPEATS,
-        BENCH / "anneal.nnp",
-        file=work.file,
-        chains=work.chains,
-        sweeps=work.sweeps,
-        hot=work.hot,
-        cold=work.cold,
-    )
-    rate = per_chain * work.chains / ours.cpu_seconds
-    rows: list[list[object]] = [
-        [work.name, work.chains, "nnp", f"{rate:.3g}", "", "{:.1f} ± {:.1f}".format(*ours.numbers)]
-    ]
-
     betas = 1 / np.geomspace(work.hot, work.cold, work.sweeps)
     chains = min(work.chains, max(8, round(PEER_UPDATES / per_chain)))
+    settings = {"file": work.file, "chains": work.chains, "sweeps": work.sweeps, "hot": work.hot, "cold": work.cold}
 
-    def add(name: str, peer: Callable[[Any, Any, int], Any]) -> None:
-        runs = [cpu_timed(lambda: peer(model, betas, chains)) for _ in range(REPEATS)]
+    # In turns, so that a slow spell of the machine falls on every side.
+    ours, dwave, openjij_runs = [], [], []
+    for _ in range(REPEATS):
+        ours.append(run_nnp(BENCH / "anneal.nnp", 1, "auto", **settings))
+        dwave.append(cpu_timed(lambda: run_dwave(model, betas, chains)))
+        openjij_runs.append(cpu_timed(lambda: run_openjij(model, betas, chains)))
+
+    rate = per_chain * work.chains / min(measured.cpu_seconds for measured in ours)
+    rows: list[list[object]] = [
+        [work.name, work.chains, "nnp", f"{rate:.3g}", "", "{:.1f} ± {:.1f}".format(*ours[0].numbers)]
+    ]
+    for name, runs in (("dwave-samplers", dwave), ("OpenJij", openjij_runs)):
         cuts = -np.concatenate([model.energies(samples) for samples, _ in runs])
-        seconds = min(seconds for _, seconds in runs)
-        peer_rate = per_chain * chains / seconds
+        peer_rate = per_chain * chains / min(seconds for _, seconds in runs)
         mean = f"{cuts.mean():.1f} ± {cuts.std() / np.sqrt(len(cuts)):.1f}"
         rows.append(["", chains, name, f"{peer_rate:.3g}", f"{rate / peer_rate:.1f}", mean])
-
-    add("dwave-samplers", run_dwave)
-    add("OpenJij", run_openjij)
     return rows
 
 
@@ -96,8 +97,8 @@ def generated_work(folder: Path) -> list[Work]:
     pairs = np.transpose(np.triu_indices(1000, 1))
     dense = write_graph(folder / "dense", 1000, pairs, random.choice([-1, 1], len(pairs)))
     return [
-        Work("2000 spins, degree 10, Gaussian", sparse, chains=256),
-        Work("1000 spins, all pairs, ±1", dense, chains=256, hot=16, cold=1),
+        Work("real", sparse, chains=256),
+        Work("dense", dense, chains=256, hot=16, cold=1),
     ]
 
 
@@ -109,5 +110,9 @@ def run(data: Path) -> None:
     gset = data / "gset"
     with tempfile.TemporaryDirectory() as folder:
         works = [Work(name, gset / f"{name}.txt") for name in ("G1", "G11", "G22", "G55")]
-        works += [*generated_work(Path(folder)), Work("G55, 10,000 sweeps", gset / "G55.txt", chains=1, sweeps=10_000)]
-        print_table(HEADER, [row for work in works for row in compare(work)])
+        works += [*generated_work(Path(folder)), Work("1 chain", gset / "G55.txt", chains=1, sweeps=10_000)]
+        tables = [compare(work) for work in works]
+    print_table(HEADER, [row for table in tables for row in table])
+    ratios = [min(float(str(row[HEADER.index("nnp's ratio")])) for row in table[1:]) for table in tables]
+    names = json.dumps([work.name for work in works])
+    run_nnp(CHART, names=names, ratios=ratios, file=BENCH.parent / "build" / "speed.svg")
