@@ -6,6 +6,10 @@ add_library(nnp_llvm INTERFACE)
 target_include_directories(nnp_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(nnp_llvm INTERFACE ${llvm_libraries})
 target_link_options(nnp_llvm INTERFACE LINKER:--gc-sections)
+if(NOT CMAKE_LINKER_TYPE STREQUAL "LLD")
+  # GNU ld 2.40 relaxes a push in LLVM's libraries, as newer assemblers write it, into a call that crashes.
+  target_link_options(nnp_llvm INTERFACE LINKER:--no-relax)
+endif()
 
 nnp_library(codegen USES kernel diagnostics LINKS nnp_llvm)
 
