@@ -5,6 +5,7 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import struct
 import subprocess
 import sys
@@ -60,8 +61,9 @@ class Terminal:
     def leave(self) -> int:
         self.press(CTRL_D)
         with contextlib.suppress(OSError):  # the end of a terminal's output is an error
-            while os.read(self.device, 65536):
+            while select.select([self.device], [], [], PATIENCE)[0] and os.read(self.device, 65536):
                 pass
+            os.kill(self.process, signal.SIGKILL)
         os.close(self.device)
         return os.waitstatus_to_exitcode(os.waitpid(self.process, 0)[1])
 
@@ -103,6 +105,14 @@ class AtTheTerminal(unittest.TestCase):
         self.terminal.press(CTRL_C)
         self.terminal.wait_for_prompt()
         self.assertEqual(self.enter("kept"), "7")
+
+    def test_ctrl_c_is_heard_while_keys_are_echoed(self) -> None:
+        for _ in range(20):
+            self.terminal.press("[" + "1, " * 300)
+            self.terminal.wait_for("[")
+            self.terminal.press(CTRL_C)
+            self.terminal.wait_for_prompt()
+        self.assertEqual(self.enter("6 * 7"), "42")
 
     def test_tab_completes(self) -> None:
         self.enter("let measured = {temperature: 3}")

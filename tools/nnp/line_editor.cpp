@@ -1,13 +1,20 @@
 #include "tools/nnp/line_editor.h"
 
 #include <editline/readline.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <clocale>
 #include <cstdlib>
 #include <cstring>
+#include <cwchar>
 #include <filesystem>
 #include <memory>
+
+#include "runtime/base/interrupt.h"
 
 namespace nnp::tool {
 namespace {
@@ -39,6 +46,35 @@ char** complete(const char* typed, int start, int /*end*/) {
   return rl_completion_matches(typed, next_match);
 }
 
+// libedit's own read notices only a Ctrl-C that comes while it waits, and misses one that comes as it echoes a key.
+std::optional<char> next_byte() {
+  constexpr int patience_ms = 50;
+  while (!interrupt_requested()) {
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    if (poll(&input, 1, patience_ms) <= 0) continue;
+    // Ctrl-C discards typed keys, so the one that `poll` saw may be gone.
+    const int flags = fcntl(STDIN_FILENO, F_GETFL);
+    fcntl(STDIN_FILENO, F_SETFL, flags | O_NONBLOCK);
+    char byte = 0;
+    const ssize_t count = read(STDIN_FILENO, &byte, 1);
+    const bool try_again = count < 0 && (errno == EAGAIN || errno == EINTR);
+    fcntl(STDIN_FILENO, F_SETFL, flags);
+    if (!try_again) return count == 1 ? std::optional(byte) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+int next_key(FILE* /*input*/) {
+  std::mbstate_t state{};
+  wchar_t key = 0;
+  while (const auto byte = next_byte()) {
+    const std::size_t used = std::mbrtowc(&key, &*byte, 1, &state);
+    if (used <= 1) return key;
+    if (used == static_cast<std::size_t>(-1)) return L'\uFFFD';
+  }
+  return EOF;
+}
+
 // Where the XDG convention puts it. Without a home, or leave to write there, the history lasts for the run.
 std::string history_path() {
   const char* const state = std::getenv("XDG_STATE_HOME");
@@ -60,6 +96,7 @@ LineEditor::LineEditor(Vocabulary vocabulary) : history_file_(history_path()) {
   rl_readline_name = "nnp";
   rl_basic_word_break_characters = " \t\n\"()[]{},;=+*%@<>|";
   rl_attempted_completion_function = complete;
+  rl_getc_function = next_key;
   using_history();
   stifle_history(history_size);
   if (history_file_.empty()) return;
