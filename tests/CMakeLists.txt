@@ -16,13 +16,14 @@ function(nnp_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-# Runs pytest on the current folder, with the NAME=VALUE pairs that follow in its environment. If it passes but
-# skips a test, for want of a tool, ctest reports it as skipped.
+# Runs pytest on the current folder, with the command in NNP and the NAME=VALUE pairs that follow in its environment.
+# If it passes but skips a test, for want of a tool, ctest reports it as skipped.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 function(nnp_pytest name)
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rfEs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "NNP_CACHE=;${ARGN}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ passed, [0-9]+ skipped(, [0-9]+ warnings?)? in ")
+    ENVIRONMENT "NNP=$<TARGET_FILE:nnp>;NNP_CACHE=;${ARGN}"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ passed, [0-9]+ skipped(, [0-9]+ warnings?)? in ")
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -26,24 +26,19 @@ double pair_count(std::size_t sources, std::size_t targets) {
   return static_cast<double>(sources) * static_cast<double>(targets);
 }
 
-std::string row_name(const Network& network, Row row) {
-  return network.unit_name(network.group_of_row(row).unit_of(row));
-}
-
 [[noreturn]] void refuse_number(double number, const std::string& what) {
   fail("{} is {}, but it must be a finite number", what, std::isnan(number) ? "?" : text("{}", number));
 }
 
 void check_weight(const Network& network, Row from, Row to, double weight) {
   if (std::isfinite(weight)) return;
-  refuse_number(weight, text("the weight between `{}` and `{}`", row_name(network, from), row_name(network, to)));
+  refuse_number(weight, text("the weight between `{}` and `{}`", network.row_name(from), network.row_name(to)));
 }
 
 void check_not_both_gaussian(const Network& network, Row a, Row b) {
   if (network.group_of_row(a).domain != Domain::gaussian || network.group_of_row(b).domain != Domain::gaussian) return;
-  if (a == b) fail("`{}` is gaussian, so its square is already in the energy, as x ** 2 / 2", row_name(network, a));
-  fail("`{}` and `{}` are both gaussian, and no gaussian unit joins another", row_name(network, a),
-       row_name(network, b));
+  if (a == b) fail("`{}` is gaussian, so its square is already in the energy, as x ** 2 / 2", network.row_name(a));
+  fail("`{}` and `{}` are both gaussian, and no gaussian unit joins another", network.row_name(a), network.row_name(b));
 }
 
 // For each of `rows`, its first position among `others`.
@@ -140,7 +135,7 @@ class NetworkBuilder::Pairing {
   void check_diagonal(std::size_t i, std::size_t j, double given) const {
     if (given == 0) return;
     fail("cell [{}, {}] is {}, but it must be 0, as it would join `{}` to itself", i, j, given,
-         row_name(network_, sources[i]));
+         network_.row_name(sources[i]));
   }
 
   void check_mirror(std::size_t i, std::size_t j, double given) const {
@@ -164,7 +159,7 @@ NetworkBuilder::NetworkBuilder(std::string name, Poll poll)
 
 void NetworkBuilder::add_bias(Row row, double bias) {
   const double total = network_->biases[row] += bias;
-  if (!std::isfinite(total)) refuse_number(total, text("the bias of `{}`", row_name(*network_, row)));
+  if (!std::isfinite(total)) refuse_number(total, text("the bias of `{}`", network_->row_name(row)));
 }
 
 void NetworkBuilder::use_symmetric() {
@@ -240,7 +235,7 @@ void NetworkBuilder::check_ends_of_arcs(std::span<const Row> sources, std::span<
               max_edges);
   for (const Row target : targets) {
     if (network_->group_of_row(target).role != Role::input) continue;
-    fail("`{}` is an input, so no connection can lead into it", row_name(*network_, target));
+    fail("`{}` is an input, so no connection can lead into it", network_->row_name(target));
   }
 }
 
@@ -267,7 +262,7 @@ void NetworkBuilder::check_finite(const Polynomial& polynomial) const {
   for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
     if (std::isfinite(polynomial.coefficient(term))) continue;
     std::string product;
-    for (const Row row : polynomial.factors(term)) product += (product.empty() ? "" : " * ") + row_name(*network_, row);
+    for (const Row row : polynomial.factors(term)) product += (product.empty() ? "" : " * ") + network_->row_name(row);
     refuse_number(polynomial.coefficient(term), text("the coefficient of `{}`", product));
   }
   if (!std::isfinite(polynomial.constant)) refuse_number(polynomial.constant, "the constant term");

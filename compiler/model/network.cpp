@@ -48,6 +48,13 @@ std::string Network::unit_name(Unit unit) const {
   return text("{}[{}]", group.name, indices);
 }
 
+std::string Network::row_name(Row row) const {
+  const Group& group = group_of_row(row);
+  const Unit unit = group.unit_of(row);
+  if (group.domain != Domain::categorical) return unit_name(unit);
+  return text("({} == {})", unit_name(unit), group.values[row - group.first_row(unit)]);
+}
+
 const Group& Network::add_group(Group group) {
   double units = 1;
   for (const Dimension& dimension : group.dimensions) units *= dimension.size;

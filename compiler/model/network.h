@@ -106,6 +106,8 @@ struct Network {
   const Group& group_of_row(Row row) const;
   // As a script would write it: work["Ana", 3].
   std::string unit_name(Unit unit) const;
+  // The same, but a categorical unit has a row for each value: (colour[3] == 2).
+  std::string row_name(Row row) const;
 
   // Numbers the group's units and rows after those already here, with biases of zero.
   const Group& add_group(Group group);

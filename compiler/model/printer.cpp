@@ -27,17 +27,10 @@ std::string lines(std::size_t count, const std::string& indent, const std::funct
   return listing;
 }
 
-std::string row_name(const Network& network, Row row) {
-  const Group& group = network.group_of_row(row);
-  const Unit unit = group.unit_of(row);
-  if (group.domain != Domain::categorical) return network.unit_name(unit);
-  return text("({} == {})", network.unit_name(unit), group.values[row - group.first_row(unit)]);
-}
-
 std::string print_edges(const Network& network, const std::vector<Edge>& edges, const char* arrow) {
   return lines(edges.size(), "  ", [&](std::size_t index) {
     const Edge& edge = edges[index];
-    return text("{} {} {} = {}", row_name(network, edge.from), arrow, row_name(network, edge.to), edge.weight);
+    return text("{} {} {} = {}", network.row_name(edge.from), arrow, network.row_name(edge.to), edge.weight);
   });
 }
 
@@ -69,7 +62,7 @@ std::string print(const Network& network) {
                 name_of(domain_names, group.domain), group.units.begin, group.units.end);
   });
   listing += lines(network.biases.size(), "  ",
-                   [&](std::size_t row) { return text("{} bias {}", row_name(network, row), network.biases[row]); });
+                   [&](std::size_t row) { return text("{} bias {}", network.row_name(row), network.biases[row]); });
   listing += lines(network.blocks.size(), "  ", [&](std::size_t index) {
     const DenseBlock& block = network.blocks[index];
     return text("rows {}..{} <-> rows {}..{}, dense", block.rows.begin, block.rows.end, block.columns.begin,

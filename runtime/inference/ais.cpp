@@ -19,7 +19,7 @@ constexpr double trial_budget = budget / 12;
 constexpr double trifling_cost = 3e7;
 constexpr double max_steps = 1 << 20;
 
-constexpr std::size_t trial_chains = 64;
+constexpr std::size_t chains_per_trial = 64;
 constexpr std::uint64_t first_trial_steps = 64;
 constexpr double settled_log_variance = 0.25;
 constexpr double workable_log_variance = 1;
@@ -144,11 +144,11 @@ class Race {
   }
 
   void run_trial(Entrant& entrant, std::uint64_t steps) {
-    entrant.trial = entrant.path.run(trial_chains, steps, random_.bits());
+    entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
   }
 
   void run_trials() {
-    const double most = std::min(most_steps_ / 2, trial_budget / (cost_ * trial_chains));
+    const double most = std::min(most_steps_ / 2, trial_budget / (cost_ * chains_per_trial));
     for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
       if (entrants_.front().trial.estimate.log_variance <= settled_log_variance) return;
       for (Entrant& entrant : entrants_) run_trial(entrant, steps);

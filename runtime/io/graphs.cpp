@@ -97,7 +97,7 @@ Graph read_complete_graph(const File& file) {
   return {nodes, Array({pairs, 3}, std::move(rows))};
 }
 
-std::string_view apparent_format(const File& file) {
+std::string_view apparent_graph_format(const File& file) {
   if (is_matrix_market(file)) return "mtx";
   if (is_tsplib(file)) return "tsplib";
   Lines lines(file, "c#%");
@@ -107,7 +107,7 @@ std::string_view apparent_format(const File& file) {
 }  // namespace
 
 Graph read_graph(const File& file, std::string_view format) {
-  if (format.empty()) format = apparent_format(file);
+  if (format.empty()) format = apparent_graph_format(file);
   if (format == "gset") return read_gset(file);
   if (format == "dimacs") return read_dimacs(file);
   if (format == "mtx") return read_adjacency_matrix(file);

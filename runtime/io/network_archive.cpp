@@ -143,9 +143,9 @@ class Writer {
 };
 
 // Checks that each member has its type and shape, and leaves what they mean to check_network.
-class Reader {
+class MemberReader {
  public:
-  explicit Reader(const Members& members) {
+  explicit MemberReader(const Members& members) {
     for (const Member& member : members) members_[member.name] = &member.data;
   }
 
@@ -309,7 +309,7 @@ Network network_of(const Members& members, const File& file) {
   if (!holds_network(members)) {
     throw file.error("it holds arrays, but no network that nnp saved").with_note("`load` reads the arrays");
   }
-  Reader reader(members);
+  MemberReader reader(members);
   double format = 0;
   try {
     format = reader.format();

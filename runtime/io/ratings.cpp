@@ -104,9 +104,9 @@ class Identifiers {
   std::unordered_map<std::string, std::uint32_t> numbers_;
 };
 
-class Reader {
+class RatingsReader {
  public:
-  Reader(const Csv& csv, const Positions& positions) : csv_(csv), positions_(positions) {}
+  RatingsReader(const Csv& csv, const Positions& positions) : csv_(csv), positions_(positions) {}
 
   void read(const CsvRows& row) {
     Entry entry{users_.number_of(identifier(row, 0)), items_.number_of(identifier(row, 1)), 0, row.line()};
@@ -160,7 +160,7 @@ Ratings read_ratings(const File& file, const CsvOptions& options, const RatingCo
     file.fail_at(top.line(), "expected a user, an item, a rating and perhaps a time, but rows have {}",
                  counted(csv.width(), "cell"));
   }
-  Reader reader(csv, header ? named_positions(csv, top, names) : Positions{0, 1, 2});
+  RatingsReader reader(csv, header ? named_positions(csv, top, names) : Positions{0, 1, 2});
   for (CsvRows row = header ? top : csv.rows(); row.next();) reader.read(row);
   return std::move(reader).finish();
 }

@@ -85,9 +85,9 @@ bool is_description(std::string_view key) {
   return key == "NAME" || key == "COMMENT" || key == "NODE_COORD_TYPE" || key == "DISPLAY_DATA_TYPE";
 }
 
-class Reader {
+class TsplibReader {
  public:
-  explicit Reader(const File& file) : lines_(file, "") {}
+  explicit TsplibReader(const File& file) : lines_(file, "") {}
 
   Array read() && {
     while (lines_.next() && lines_.whole() != "EOF") read_keyword(keyword_of(lines_));
@@ -214,6 +214,6 @@ bool is_tsplib(const File& file) {
   return !value.empty() && (is_description(key) || key == "TYPE" || key == "DIMENSION");
 }
 
-Array read_tsplib(const File& file) { return Reader(file).read(); }
+Array read_tsplib(const File& file) { return TsplibReader(file).read(); }
 
 }  // namespace nnp::io

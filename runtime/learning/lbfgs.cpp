@@ -38,7 +38,7 @@ double largest_magnitude(const Vector& vector) {
   return largest;
 }
 
-struct Position {
+struct Probe {
   Vector point;
   Vector gradient;
   double value = 0;
@@ -48,12 +48,12 @@ class Descent {
  public:
   Descent(const Objective& objective, Vector start) : objective_(objective), here_(evaluate(std::move(start))) {}
 
-  const Position& here() const { return here_; }
+  const Probe& here() const { return here_; }
   std::size_t evaluations() const { return evaluations_; }
 
   // False when not even the gradient leads down.
   bool step() {
-    std::optional<Position> next = search_along(direction());
+    std::optional<Probe> next = search_along(direction());
     if (!next && !changes_.empty()) {
       changes_.clear();
       next = search_along(direction());
@@ -71,7 +71,7 @@ class Descent {
     double curvature = 0;
   };
 
-  Position evaluate(Vector point) {
+  Probe evaluate(Vector point) {
     ++evaluations_;
     Vector gradient(point.size());
     const double value = objective_(point, gradient);
@@ -97,18 +97,18 @@ class Descent {
   }
 
   // Doubles or bisects the step until it meets the weak Wolfe conditions.
-  std::optional<Position> search_along(const Vector& direction) {
+  std::optional<Probe> search_along(const Vector& direction) {
     const double slope = dot(here_.gradient, direction);
     if (!(slope < 0)) return std::nullopt;
     const double longest = std::max(longest_move, largest_magnitude(here_.point)) / largest_magnitude(direction);
-    std::optional<Position> found;
+    std::optional<Probe> found;
     double too_short = 0;
     std::optional<double> too_long;
     double length = std::min(1.0, longest);
     for (int trial = 0; trial < max_trials; ++trial) {
       Vector point = here_.point;
       add_scaled(point, length, direction);
-      Position there = evaluate(std::move(point));
+      Probe there = evaluate(std::move(point));
       if (there.value < here_.value + sufficient_decrease * length * slope) {
         found = std::move(there);
         if (length == longest || dot(found->gradient, direction) >= sufficient_flattening * slope) break;
@@ -121,7 +121,7 @@ class Descent {
     return found;
   }
 
-  void remember(const Position& next) {
+  void remember(const Probe& next) {
     Change change{next.point, next.gradient};
     add_scaled(change.of_point, -1, here_.point);
     add_scaled(change.of_gradient, -1, here_.gradient);
@@ -133,7 +133,7 @@ class Descent {
 
   const Objective& objective_;
   std::size_t evaluations_ = 0;
-  Position here_;
+  Probe here_;
   std::deque<Change> changes_;
 };
 

@@ -1,5 +1,5 @@
 // What scripts cannot see: that data sets stay a byte for each element. Their values are held to NumPy's in
-// against_numpy.py.
+// test_against_numpy.py.
 
 #include <gtest/gtest.h>
 

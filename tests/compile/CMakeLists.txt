@@ -1,1 +1,1 @@
-nnp_pytest(compile NNP=$<TARGET_FILE:nnp> CC=${CMAKE_C_COMPILER})
+nnp_pytest(compile CC=${CMAKE_C_COMPILER})

@@ -1,4 +1,4 @@
-// Files themselves, and the readers of binary formats. numpy_test.py holds npy and npz to NumPy.
+// Files themselves, and the readers of binary formats. test_numpy.py holds npy and npz to NumPy.
 
 #include <sys/resource.h>
 #include <unistd.h>

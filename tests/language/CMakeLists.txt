@@ -1,5 +1,3 @@
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-
 # One test for each topic's folder, and one each for the lessons and the manual.
 file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true *)
 set(run ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/run.py --nnp $<TARGET_FILE:nnp>)

@@ -4,16 +4,17 @@
 #include <vector>
 
 #include "runtime/engine/sampler.h"
+#include "tests/support/contexts.h"
 #include "tests/support/networks.h"
 
 namespace nnp::engine {
 namespace {
 
+using testing::jit;
+
 using model::Network;
 using model::Schedule;
 using enum model::Domain;
-
-constexpr Context jit{.backend = Backend::jit};
 
 // The first `hidden` units are hidden.
 Network restricted_network(const std::vector<model::Domain>& domains, std::size_t hidden) {

@@ -8,10 +8,13 @@
 
 #include "compiler/model/weight_step.h"
 #include "runtime/engine/energy.h"
+#include "tests/support/contexts.h"
 #include "tests/support/networks.h"
 
 namespace nnp::engine {
 namespace {
+
+using testing::jit;
 
 using model::Network;
 using model::Order;
@@ -19,8 +22,6 @@ using model::Rule;
 using model::Schedule;
 using testing::State;
 using enum model::Domain;
-
-constexpr Context jit{.backend = Backend::jit};
 
 model::Step sweep(const Network& network, Rule rule, double temperature = 1, Order order = Order::by_index) {
   return {model::Update{{{0, network.unit_count()}}, rule, temperature, order}};

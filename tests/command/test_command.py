@@ -1,13 +1,13 @@
 """What a language test cannot show: exit statuses, options, Ctrl-C, and scripts whose bytes are unusual."""
 
+import os
 import signal
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-NNP = Path(sys.argv.pop(1)).resolve()
+NNP = os.environ["NNP"]
 SAMPLING = """
 network Ring { units s[8] : spin; s <-> s = 1 }
 schedule Warm(t) { repeat 3 { update all by gibbs at t } }
@@ -107,7 +107,3 @@ class CommandTest(unittest.TestCase):
                 self.assertEqual(process.stdout.readline(), b"started\n")
                 process.send_signal(signal.SIGINT)
                 self.assertEqual(process.wait(), 130)
-
-
-if __name__ == "__main__":
-    unittest.main()

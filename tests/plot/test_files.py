@@ -1,13 +1,13 @@
-"""Reads nnp's SVG files back with an XML parser, and checks what they show. The argument is the nnp command."""
+"""Reads nnp's SVG files back with an XML parser, and checks what they show."""
 
+import os
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-NNP = str(Path(sys.argv.pop(1)).resolve())
+NNP = os.environ["NNP"]
 
 
 class Drawing:
@@ -61,7 +61,3 @@ class Files(unittest.TestCase):
                 drawing = Drawing(f"let v = {values}\n{call}, file = out)")
                 for element in drawing.root.iter():
                     self.assertNotRegex(" ".join(element.attrib.values()), "nan|inf", f"{call} of {values}")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,15 +1,15 @@
-"""NumPy and nnp read each other's files. The argument is the nnp command."""
+"""NumPy and nnp read each other's files."""
 
 import gzip
+import os
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-NNP = Path(sys.argv.pop(1)).resolve()
+NNP = os.environ["NNP"]
 
 
 class NumPyTest(unittest.TestCase):
@@ -69,7 +69,3 @@ class NumPyTest(unittest.TestCase):
         members["biases"] = members["biases"] * [1, -1]
         np.savez(self.folder / "n.npz", **members)
         self.run_script('assert(energy(load_network("n.npz"), [1, -1]) == -1)')
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,16 +1,16 @@
 """`nnp solve`, and Ctrl-C during a search."""
 
 import json
+import os
 import random
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 import unittest
 from pathlib import Path
 
-NNP = Path(sys.argv.pop(1)).resolve()
+NNP = os.environ["NNP"]
 
 
 class SolveCommandTest(unittest.TestCase):
@@ -80,7 +80,3 @@ class SolveCommandTest(unittest.TestCase):
         for script in (search, 2 * search):
             (self.folder / "a.nnp").write_text(script)
             self.assertRegex(self.interrupted("run", "a.nnp"), r"^best found.*; interrupted\n$")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,9 +1,9 @@
-"""Holds nnp's arrays to NumPy's, on seeded random expressions. The argument is the nnp command."""
+"""Holds nnp's arrays to NumPy's, on seeded random expressions."""
 
 import ast
+import os
 import random
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -113,21 +113,16 @@ def cases() -> Iterator[tuple[str, Any]]:
         yield f"got = {expression}", eval(theirs, names)
 
 
-def main() -> None:
+@np.errstate(invalid="ignore")
+def test_every_case_agrees_with_numpy() -> None:
     checks = list(cases())
     lines = [f"let {name} = {array.tolist()}" for name, array in ARRAYS.items()] + ["let got = 0"]
     lines += [f"{statement}; print([shape(got), [], ravel(1 * got)])" for statement, _ in checks]
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "cases.nnp")
         script.write_text("\n".join(lines))
-        output = subprocess.run([sys.argv[1], "run", script], check=True, stdout=subprocess.PIPE, text=True).stdout
+        output = subprocess.check_output([os.environ["NNP"], "run", script], text=True)
     for (statement, expected), line in zip(checks, output.splitlines(), strict=True):
         shape, _, values = ast.literal_eval(line.replace("?", "None"))
         assert tuple(shape) == np.shape(expected), f"{statement} has the shape {shape}, not {np.shape(expected)}"
         np.testing.assert_allclose(np.array(values, float), np.ravel(expected), 1e-9, 1e-12, err_msg=statement)
-    print(f"{len(checks)} cases agree with NumPy")
-
-
-if __name__ == "__main__":
-    with np.errstate(invalid="ignore"):
-        main()

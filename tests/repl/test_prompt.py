@@ -1,4 +1,4 @@
-"""Drives the prompt through a pseudo-terminal and through a pipe. The argument is the nnp command."""
+"""Drives the prompt through a pseudo-terminal and through a pipe."""
 
 import contextlib
 import fcntl
@@ -8,14 +8,13 @@ import select
 import signal
 import struct
 import subprocess
-import sys
 import tempfile
 import termios
 import time
 import unittest
 from pathlib import Path
 
-NNP = str(Path(sys.argv.pop(1)).resolve())
+NNP = os.environ["NNP"]
 PATIENCE = 60
 UP = "\x1b[A"
 CTRL_C = "\x03"
@@ -176,7 +175,3 @@ class ThroughAPipe(unittest.TestCase):
         page = subprocess.run([NNP, "help", "library"], capture_output=True, text=True, check=True).stdout
         kept = (Path(__file__).parents[2] / "docs/library.md").read_text()
         self.assertTrue(page == kept, "run `build/bin/nnp help library > docs/library.md`")
-
-
-if __name__ == "__main__":
-    unittest.main()
