@@ -1,5 +1,5 @@
 add_library(nnp_fuzz_targets STATIC targets.cpp)
-target_link_libraries(nnp_fuzz_targets PUBLIC nnp_io nnp_syntax)
+target_link_libraries(nnp_fuzz_targets PUBLIC nnp_script)
 nnp_precompile(nnp_fuzz_targets)
 
 add_executable(fuzz_test replay.cpp)
@@ -10,7 +10,7 @@ add_test(NAME fuzz COMMAND fuzz_test --gtest_brief=1)
 
 # Everything else is built with the instrumentation of the preset `fuzz`.
 if(NNP_FUZZ)
-  add_executable(fuzzer fuzzer.cpp)
+  add_executable(fuzzer fuzzer.cpp mutator.cpp)
   target_link_libraries(fuzzer PRIVATE nnp_fuzz_targets)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   nnp_precompile(fuzzer)

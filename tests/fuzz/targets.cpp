@@ -14,6 +14,7 @@
 #include "runtime/io/problem.h"
 #include "runtime/io/ratings.h"
 #include "runtime/io/tables.h"
+#include "runtime/script/session.h"
 
 namespace nnp::fuzz {
 namespace {
@@ -30,9 +31,21 @@ void must_succeed(const std::function<void()>& read) {
   }
 }
 
-void script(const File& file) {
+void syntax_only(const File& file) {
   syntax::is_incomplete(file.bytes);
   syntax::parse_statements(syntax::make_source(file.name, file.bytes), syntax::Mode::script);
+}
+
+void evaluation(const File& file) {
+  // No script that the fuzzer makes up may touch a file.
+  for (const char* word : {"use", "load", "save", "file", "checkpoint", "png", "svg"}) {
+    if (file.bytes.find(word) != std::string::npos) return;
+  }
+  script::Session({.context = {.backend = Backend::interpreter, .threads = 1},
+                   .seed = 1,
+                   .write = [](std::string_view) {},
+                   .warn = [](const Error&) {}})
+      .run(file.bytes, file.name);
 }
 
 void table(const File& file) {
@@ -68,7 +81,8 @@ void network(const File& file) {
 }
 
 constexpr Target all[] = {
-    {"script", script},
+    {"script", syntax_only},
+    {"evaluation", evaluation},
     {"csv", [](const File& file) { read_csv_array(file); }},
     {"table", table},
     {"ratings", [](const File& file) { read_ratings(file); }},
