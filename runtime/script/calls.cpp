@@ -19,7 +19,7 @@ namespace {
 using Kind = Value::Kind;
 
 constexpr std::size_t max_call_depth = 10'000;
-constexpr std::size_t most_notes = 5;
+constexpr std::size_t most_call_notes = 5;
 
 bool is_builtin(const Value& callee, std::string_view name) {
   return callee.is(Kind::function) && callee.function().builtin && callee.function().name == name;
@@ -41,7 +41,7 @@ void trace_call(Error& error, const Function& function, const Span& call, const 
   }
   const bool is_at_call =
       error.span.source == call.source && call.begin <= error.span.begin && error.span.end <= call.end;
-  if (is_at_call || error.notes.size() >= most_notes || function.scope->is_library) return;
+  if (is_at_call || error.notes.size() >= most_call_notes || function.scope->is_library) return;
   if (error.notes.empty() || !error.notes.back().starts_with(text("`{}` is called", function.name))) {
     error.notes.push_back(text("`{}` is called at {}", function.name, place_text(call)));
   }

@@ -62,7 +62,8 @@ class NameCheck {
   }
   void operator()(const syntax::Index& node) {
     check(node.target);
-    for (const Subscript& subscript : node.subscripts) check_all(subscript.start, subscript.stop, subscript.step);
+    for (const syntax::Subscript& subscript : node.subscripts)
+      check_all(subscript.start, subscript.stop, subscript.step);
   }
   void operator()(const Comprehension& node) {
     scopes_.emplace_back();

@@ -6,7 +6,7 @@
 namespace nnp::tool {
 namespace {
 
-struct Arguments {
+struct CompileArguments {
   std::string file;
   std::string network;
   std::string schedule;
@@ -16,7 +16,7 @@ struct Arguments {
   SessionFlags flags;
 };
 
-standalone::Destination checked_destination(const Arguments& arguments) {
+standalone::Destination checked_destination(const CompileArguments& arguments) {
   if (arguments.schedule.empty() && (arguments.chains || arguments.clamp)) {
     throw script::UsageError(text("{} needs --schedule", arguments.clamp ? "--clamp" : "--chains"));
   }
@@ -38,7 +38,7 @@ auto read_option(script::Session& session, const char* option, const std::string
                          [&] { return read(session.evaluate(expression, option).value_or(script::Value())); });
 }
 
-int compile(const Arguments& arguments) {
+int compile(const CompileArguments& arguments) {
   const standalone::Destination destination = checked_destination(arguments);
   script::Session session(arguments.flags.session_options());
   session.run_file(arguments.file);
@@ -61,7 +61,7 @@ int compile(const Arguments& arguments) {
 }  // namespace
 
 Command compile_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CompileArguments>();
   Command command{
       "compile",
       "Run a script, then write one of its networks as native code with a C header",

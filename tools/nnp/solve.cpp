@@ -19,7 +19,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 using search::Solution;
 
-struct Arguments {
+struct SolveArguments {
   std::string file;
   io::ProblemOptions problem;
   std::optional<std::uint64_t> instance;
@@ -73,14 +73,14 @@ std::string as_text(const Report& report) {
               fmt::join(solution.state, " "));
 }
 
-void check_usage(const Arguments& arguments) {
+void check_usage(const SolveArguments& arguments) {
   if (arguments.maximize && arguments.minimize) throw script::UsageError("give --maximize or --minimize, not both");
   if (!(arguments.search.seconds.value_or(1) > 0)) throw script::UsageError("--seconds must be above zero");
   if (std::isnan(arguments.search.target.value_or(0))) throw script::UsageError("--target needs a number");
   if (arguments.instance == 0) throw script::UsageError("--instance counts from 1");
 }
 
-int solve_file(Arguments& arguments) {
+int solve_file(SolveArguments& arguments) {
   check_usage(arguments);
   const script::SessionOptions session = arguments.flags.session_options();
   arguments.search.seed = session.seed.value_or(0);
@@ -104,7 +104,7 @@ int solve_file(Arguments& arguments) {
 }  // namespace
 
 Command solve_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SolveArguments>();
   Command command{
       "solve",
       "Find the best state of a QUBO, Ising or MaxCut file",

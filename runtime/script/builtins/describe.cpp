@@ -14,7 +14,6 @@ namespace nnp::script {
 namespace {
 
 using model::Domain;
-using model::Kind;
 using model::Network;
 using Lines = std::vector<std::string>;
 
@@ -63,7 +62,7 @@ std::size_t connection_count(const Network& network) {
 
 std::string describe_circuit(const Network& network) {
   const std::size_t gates = network.unit_count() - covered_unit_count(network, Cover::inputs);
-  const bool has_loop = model::kind_of(network) == Kind::recurrent;
+  const bool has_loop = model::kind_of(network) == model::Kind::recurrent;
   return section("size",
                  {text("{}, {}, {}, {}", counted(network.unit_count(), "unit"), counted(network.arcs.size(), "weight"),
                        counted(gates, "threshold"), counted(network.inhibitions.size(), "inhibitory input"))}) +
@@ -154,7 +153,7 @@ Lines inference_lines(const Network& network, bool sums_exactly) {
 
 Lines learning_lines(const Network& network, bool sums_exactly) {
   if (!engine::is_pairwise(network)) return {"none, as it has constraints or higher terms"};
-  const bool is_all_visible = model::kind_of(network) == Kind::hopfield;
+  const bool is_all_visible = model::kind_of(network) == model::Kind::hopfield;
   Lines lines{text("train by cd, pcd, two_phase{}{}", sums_exactly ? ", exact_gradient" : "",
                    is_all_visible ? ", pseudolikelihood" : "")};
   if (is_all_visible && network.is_two_valued() && !network.has_domain(Domain::binary)) {
@@ -167,8 +166,8 @@ std::string kernel_line(const Network& network, std::size_t chains) {
   if (!engine::is_pairwise(network)) return "single moves that see the whole energy and the constraints";
   model::Schedule sweep;
   for (const model::Group& group : network.groups) {
-    const bool joins_last =
-        !sweep.steps.empty() && (model::kind_of(network) != Kind::restricted || (&group - 1)->role == group.role);
+    const bool joins_last = !sweep.steps.empty() &&
+                            (model::kind_of(network) != model::Kind::restricted || (&group - 1)->role == group.role);
     if (!joins_last) sweep.steps.push_back({model::Update{{group.units}}});
     std::get<model::Update>(sweep.steps.back().action).who.front().end = group.units.end;
   }

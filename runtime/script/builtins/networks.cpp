@@ -15,12 +15,12 @@ using model::Network;
 using model::Row;
 
 // Where each of the network's rows goes along one axis of an array of weights or biases.
-struct Axis {
+struct WeightAxis {
   std::vector<std::optional<std::size_t>> places;
   std::size_t size = 0;
 };
 
-Axis axis_for(const Call& call, std::string_view argument, const Network& network) {
+WeightAxis axis_for(const Call& call, std::string_view argument, const Network& network) {
   const std::string name = call.has(argument) ? call.string(argument) : "all";
   std::vector<const model::Group*> groups{network.find_group(name)};
   if (!groups.front() && cover_called(name)) groups = covered_groups(network, *cover_called(name));
@@ -30,7 +30,7 @@ Axis axis_for(const Call& call, std::string_view argument, const Network& networ
     for (const model::Group& group : network.groups) names.push_back(group.name);
     call.fail_at(argument, "`{}` has no group `{}`{}", network.name, name, suggest_choice(name, names));
   }
-  Axis axis{std::vector<std::optional<std::size_t>>(network.row_count())};
+  WeightAxis axis{std::vector<std::optional<std::size_t>>(network.row_count())};
   for (const model::Group* group : groups) {
     for (Row row = group->rows.begin; row < group->rows.end; ++row) axis.places[row] = axis.size++;
   }
@@ -39,8 +39,8 @@ Axis axis_for(const Call& call, std::string_view argument, const Network& networ
 
 Value weights(Call& call) {
   const NetworkPointer network = call.network("net");
-  const Axis sources = axis_for(call, "sources", *network);
-  const Axis targets = axis_for(call, call.has("targets") ? "targets" : "sources", *network);
+  const WeightAxis sources = axis_for(call, "sources", *network);
+  const WeightAxis targets = axis_for(call, call.has("targets") ? "targets" : "sources", *network);
   const Shape shape{sources.size, targets.size};
   std::vector<double> matrix(element_count(shape));
   const auto place = [&](Row from, Row to, double weight) {
@@ -57,7 +57,7 @@ Value weights(Call& call) {
 
 Value biases(Call& call) {
   const NetworkPointer network = call.network("net");
-  const Axis axis = axis_for(call, "group", *network);
+  const WeightAxis axis = axis_for(call, "group", *network);
   std::vector<double> values(axis.size);
   for (Row row = 0; row < network->row_count(); ++row) {
     if (axis.places[row]) values[*axis.places[row]] = network->biases[row];

@@ -10,7 +10,7 @@ namespace nnp::script {
 namespace {
 
 // Past this the weights are too uneven for their spread to be known well.
-constexpr double rough_error = 0.5;
+constexpr double rough_log_error = 0.5;
 
 Value exact(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
@@ -38,7 +38,7 @@ Value ais(Call& call) {
                      {.chains = optional_count(call, "chains", inference::AisSettings::min_chains),
                       .steps = optional_count(call, "steps", 1),
                       .seed = call.fresh_seed()});
-  if (estimate.error > rough_error && !call.has("steps")) {
+  if (estimate.error > rough_log_error && !call.has("steps")) {
     call.warn(text("after {} steps the estimate is still rough, and more likely too low than too high; raise `steps`",
                    estimate.steps));
   }

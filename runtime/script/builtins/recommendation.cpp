@@ -64,7 +64,7 @@ void add_rating(Ratings& ratings, std::uint32_t user, std::uint32_t item, double
   if (!std::isnan(value)) ratings.entries.push_back({user, item, value});
 }
 
-std::shared_ptr<const Ratings::Labels> axis_labels(const Value& matrix, std::size_t axis) {
+std::shared_ptr<const Ratings::Labels> ids_along(const Value& matrix, std::size_t axis) {
   const auto& known = matrix.notes().labels;
   if (axis < known.size() && known[axis]) return known[axis];
   Ratings::Labels labels;
@@ -75,7 +75,7 @@ std::shared_ptr<const Ratings::Labels> axis_labels(const Value& matrix, std::siz
 Ratings ratings_of_matrix(const Value& value) {
   const Array matrix = value.array();
   if (matrix.rank() != 2) value.refuse("a matrix [users, items] or a table");
-  Ratings ratings{axis_labels(value, 0), axis_labels(value, 1)};
+  Ratings ratings{ids_along(value, 0), ids_along(value, 1)};
   const std::size_t items = matrix.shape()[1];
   for (std::size_t at = 0; at < matrix.size(); ++at) add_rating(ratings, at / items, at % items, matrix[at]);
   return ratings;
