@@ -6,6 +6,9 @@ add_library(nnp_test_support STATIC ${support_sources})
 target_link_libraries(nnp_test_support PUBLIC nnp_base nnp_model GTest::gtest)
 nnp_precompile(nnp_test_support)
 
+# What the suites need, without the shared library and the Python module.
+add_custom_target(test_programs DEPENDS nnp)
+
 # Makes the current folder's sources the GoogleTest program NAME_test, linked to the folders that follow.
 function(nnp_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -13,6 +16,7 @@ function(nnp_test name)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE ${libraries} nnp_test_support GTest::gtest_main)
   nnp_precompile(${name}_test)
+  add_dependencies(test_programs ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 

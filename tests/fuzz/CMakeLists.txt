@@ -6,6 +6,7 @@ add_executable(fuzz_test replay.cpp)
 target_link_libraries(fuzz_test PRIVATE nnp_fuzz_targets GTest::gtest_main)
 target_compile_options(fuzz_test PRIVATE -DINPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
 nnp_precompile(fuzz_test)
+add_dependencies(test_programs fuzz_test)
 add_test(NAME fuzz COMMAND fuzz_test --gtest_brief=1)
 
 # Everything else is built with the instrumentation of the preset `fuzz`.
