@@ -18,7 +18,7 @@ class TapePlayer {
         problem_(block.stage.problem),
         builder_(block.stage.builder),
         control_(control),
-        transfer_(block),
+        transfer_(block, problem_.plan.clamps ? std::optional(given("clamp", Control::clamp_stride)) : std::nullopt),
         tape_(builder_.argument("tape", Element::i64)),
         records_(builder_.argument("records", problem_.value)),
         records_made_(builder_.scratch("records_made", Element::i64, 1)),
@@ -42,12 +42,12 @@ class TapePlayer {
   }
 
  private:
+  GivenStates given(const char* name, Control stride) const {
+    return {builder_.argument(name, problem_.value), load(control_, stride)};
+  }
+
   void start_block() {
-    const auto given = [&](const char* name, Control stride) {
-      return GivenStates{builder_.argument(name, problem_.value), load(control_, stride)};
-    };
-    const GivenStates start = given("start", Control::start_stride);
-    transfer_.load(start, problem_.plan.clamps ? std::optional(given("clamp", Control::clamp_stride)) : std::nullopt);
+    transfer_.load(given("start", Control::start_stride));
     if (const auto& coldness = block_.stage.chain_coldness) {
       const Buffer factors = builder_.argument("temperature_factors", Element::f64);
       builder_.loop(block_.stage.index(0), block_.offer.chains_per_block(), [&](Value place) {

@@ -1,5 +1,7 @@
 #include "compiler/lower/stage.h"
 
+#include <algorithm>
+
 namespace nnp::lower {
 
 using model::Domain;
@@ -25,7 +27,8 @@ Stage::Stage(kernel::Builder& given_builder, const Problem& given_problem, const
 
 void Stage::describe_units() {
   const model::Network& network = problem.network;
-  if (network.has_domain(Domain::binary) && network.has_domain(Domain::spin)) {
+  const auto is_spin = [](const model::Group& group) { return group.domain == Domain::spin; };
+  if (std::ranges::any_of(network.groups, is_spin) && !std::ranges::all_of(network.groups, is_spin)) {
     std::vector<double> values = off_values_of(network);
     values.resize(values.size() + row_padding);
     off_values_ = table_as(builder, "off_values", Element::i8, values);

@@ -36,7 +36,7 @@ class Stage {
   Value index(std::int64_t number) const { return builder.constant(Element::i64, number); }
   // A unit's rows end where those of the next begin.
   Value first_row(Value unit) const;
-  // What a two-valued unit is when off, -1 or 0, from that row on.
+  // The features of rows that are off, from that row on: -1 for a spin, and else 0.
   Value off_value(Value row, Element element, int lanes = 1) const;
   // The value, as f64, that a row of a categorical unit stands for.
   Value category(Value row) const { return categories_->load(row); }

@@ -10,9 +10,10 @@ Value is_known(Value value) { return is_float(value.element()) ? equal(value, va
 
 }  // namespace
 
-Transfer::Transfer(const Block& block)
+Transfer::Transfer(const Block& block, const std::optional<GivenStates>& clamp)
     : block_(block),
       stage_(block.stage),
+      clamp_(clamp),
       tile_(stage_.builder.scratch("tile", stage_.problem.value, std::size_t{tile_units} * block.offer.lanes)) {}
 
 Value Transfer::fetch(const GivenStates& given, Value part, Value unit) const {
@@ -30,12 +31,12 @@ Value Transfer::fetch(const GivenStates& given, Value part, Value unit) const {
   return values.get();
 }
 
-void Transfer::load(const GivenStates& start, const std::optional<GivenStates>& clamp) const {
+void Transfer::load(const GivenStates& start) const {
   block_.for_each_part([&](Value part) {
     stage_.builder.loop(0, stage_.unit_count, [&](Value unit) {
       Value given = fetch(start, part, unit);
-      if (clamp) {
-        const Value held = fetch(*clamp, part, unit);
+      if (clamp_) {
+        const Value held = fetch(*clamp_, part, unit);
         given = select(is_known(held), held, given);
         block_.layout.set_free(unit, part, ~is_known(held));
       }
@@ -80,14 +81,22 @@ Value Transfer::value_of(Value unit, Value part) const {
   return value.get();
 }
 
+// A gaussian unit that is held comes back as it was given, even from a layout that keeps only 32 bits of it.
+Value Transfer::unrounded(Value value, Value chain, Value unit) const {
+  if (!clamp_ || block_.offer.feature != Element::f32 || value.element() != Element::f64) return value;
+  const Value held = clamp_->values.load(chain * clamp_->stride + unit);
+  return select(is_known(held), held, value);
+}
+
 void Transfer::store(const Buffer& rows, Value records, Value record) const {
   kernel::Builder& builder = stage_.builder;
   const int lanes = block_.offer.lanes;
   const auto row_of = [&](Value chain) { return (chain * records + record) * stage_.unit_count; };
   if (lanes == 1) {
     const Value row = row_of(block_.first_chain);
-    return builder.loop(0, stage_.unit_count,
-                        [&](Value unit) { rows.store(row + unit, value_of(unit, stage_.index(0))); });
+    return builder.loop(0, stage_.unit_count, [&](Value unit) {
+      rows.store(row + unit, unrounded(value_of(unit, stage_.index(0)), block_.first_chain, unit));
+    });
   }
   block_.for_each_part([&](Value part) {
     builder.loop(0, stage_.unit_count, tile_units, [&](Value first) {
@@ -95,7 +104,9 @@ void Transfer::store(const Buffer& rows, Value records, Value record) const {
       builder.loop(0, count, [&](Value place) { tile_.store(place * lanes, value_of(first + place, part)); });
       block_.for_each_chain(part, [&](Value lane, Value chain) {
         const Value start = row_of(chain) + first;
-        builder.loop(0, count, [&](Value place) { rows.store(start + place, tile_.load(place * lanes + lane)); });
+        builder.loop(0, count, [&](Value place) {
+          rows.store(start + place, unrounded(tile_.load(place * lanes + lane), chain, first + place));
+        });
       });
     });
   });

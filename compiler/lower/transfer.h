@@ -13,10 +13,10 @@ struct GivenStates {
 // Moves states between a layout and the caller's rows.
 class Transfer {
  public:
-  explicit Transfer(const Block& block);
+  Transfer(const Block& block, const std::optional<GivenStates>& clamp);
 
   // A unit takes its value from the clamp, or else from the start, or else at random.
-  void load(const GivenStates& start, const std::optional<GivenStates>& clamp) const;
+  void load(const GivenStates& start) const;
   // As row number `record`, of each chain's `records` rows.
   void store(const Buffer& rows, Value records, Value record) const;
 
@@ -24,9 +24,11 @@ class Transfer {
   Value fetch(const GivenStates& given, Value part, Value unit) const;
   void load_unit(Value unit, Value part, Value given) const;
   Value value_of(Value unit, Value part) const;
+  Value unrounded(Value value, Value chain, Value unit) const;
 
   const Block& block_;
   const Stage& stage_;
+  std::optional<GivenStates> clamp_;
   Buffer tile_;
 };
 
