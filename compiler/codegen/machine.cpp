@@ -36,6 +36,21 @@ void register_targets() {
   LLVMInitializeAArch64AsmPrinter();
 }
 
+// LLVM ends the process on most other formats, and sizes in the header assume 64-bit pointers.
+bool has_usual_objects(const llvm::Triple& triple) {
+  if (triple.isX32() || triple.getEnvironment() == llvm::Triple::GNUILP32) return false;
+  return triple.isOSBinFormatELF() || triple.isOSBinFormatMachO() ||
+         (triple.isOSBinFormatCOFF() && triple.isOSWindows());
+}
+
+bool is_cpu_of(const llvm::Target& target, const llvm::Triple& triple, const std::string& cpu) {
+  const auto describe = [&](const std::string& name) {
+    return std::unique_ptr<llvm::MCSubtargetInfo>(target.createMCSubtargetInfo(triple, name, ""));
+  };
+  // LLVM's list for x86_64 has the 32-bit processors too.
+  return describe("")->isCPUStringValid(cpu) && (!triple.isX86() || describe(cpu)->checkFeatures("+64bit"));
+}
+
 void optimise(llvm::Module& module, llvm::TargetMachine& target) {
   // Through the C interface, as the C++ one takes ten seconds to compile.
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
@@ -57,13 +72,14 @@ Machine::Machine(const std::string& triple_name, const std::string& cpu) {
   if (target == nullptr || !triple.isArch64Bit() || !triple.isLittleEndian()) {
     fail("nnp makes code for x86_64 and aarch64, not for `{}`", triple_name);
   }
+  if (!has_usual_objects(triple))
+    fail("nnp makes 64-bit ELF, Mach-O and Windows code, and `{}` is none of them", triple_name);
 
   llvm::SubtargetFeatures features;
   if (cpu == "native") {
     if (triple.getArch() != host.getArch()) fail("the cpu `native` is this machine's, which is not `{}`", triple_name);
     for (const auto& feature : llvm::sys::getHostCPUFeatures()) features.AddFeature(feature.first(), feature.second);
-  } else if (!std::unique_ptr<llvm::MCSubtargetInfo>(target->createMCSubtargetInfo(triple, "", ""))
-                  ->isCPUStringValid(cpu)) {
+  } else if (!is_cpu_of(*target, triple, cpu)) {
     fail("`{}` is not a cpu of {}", cpu, triple.getArchName().str());
   }
   target_.reset(target->createTargetMachine(triple, cpu == "native" ? llvm::sys::getHostCPUName() : cpu,

@@ -8,6 +8,7 @@
 #include "compiler/lower/bit_coins.h"
 #include "compiler/lower/layout.h"
 #include "compiler/lower/lists.h"
+#include "compiler/model/rows.h"
 
 namespace nnp::lower {
 namespace {

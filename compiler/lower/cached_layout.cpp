@@ -6,6 +6,7 @@
 #include "compiler/lower/layout.h"
 #include "compiler/lower/rules.h"
 #include "compiler/lower/weight_rows.h"
+#include "compiler/model/rows.h"
 
 namespace nnp::lower {
 namespace {
@@ -21,7 +22,7 @@ class CachedLayout final : public Layout {
     const Problem& problem = stage.problem;
     const std::size_t padded = problem.network.row_count() + WeightRows::padding;
     std::vector<double> biases = problem.network.biases;
-    for (double& bias : biases) bias = problem.held(bias);
+    for (model::Row row = 0; row < biases.size(); ++row) biases[row] = rows_.held(row, biases[row]);
     biases_ = table_as(builder_, "biases", problem.field, biases);
     describe_rest(std::move(biases));
     on_rows_ = builder_.scratch("on_rows", Element::i64, padded);
@@ -93,7 +94,7 @@ class CachedLayout final : public Layout {
     const Problem& problem = stage_.problem;
     const std::vector<double> rest = off_values_of(problem.network);
     model::for_each_weight_by_row(problem.network, [&](model::Row row, model::Row column, double weight) {
-      fields[row] += rest[column] * problem.held(weight);
+      fields[row] += rest[column] * rows_.held(row, weight);
     });
     rest_fields_ = table_as(builder_, "rest_fields", problem.field, fields);
   }
@@ -167,11 +168,11 @@ class CachedLayout final : public Layout {
   std::optional<Buffer> free_;
 };
 
-// Adding a large weight to a floating-point field and taking it away again would wipe out a tiny one.
+// A tiny weight would be lost beside a large one, and a field that once overflows never comes back.
 bool fields_stay_accurate(const Problem& problem) {
   if (problem.step) return true;
   const auto [least, most] = problem.magnitudes();
-  return most < 1e12 * least;
+  return most < 1e12 * least && most < 1e290;
 }
 
 }  // namespace

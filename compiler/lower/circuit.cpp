@@ -5,6 +5,7 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/kernel/builder.h"
 #include "compiler/model/kind.h"
+#include "compiler/model/rows.h"
 #include "compiler/model/weight_step.h"
 
 namespace nnp::lower {
@@ -48,10 +49,7 @@ class CircuitKernel {
     for (const model::Edge& arc : network.arcs) weights.push_back(arc.weight);
     weights_ = number_table("weights", weights);
     biases_ = number_table("biases", network.biases);
-    std::vector<std::int8_t> off;
-    for (const model::Group& group : network.groups)
-      off.resize(group.units.end, static_cast<std::int8_t>(off_value(group)));
-    off_ = builder_.table("off", std::move(off));
+    off_ = builder_.table("off", model::off_values_of<std::int8_t>(network));
   }
 
   kernel::Program emit() {
@@ -122,17 +120,16 @@ class CircuitKernel {
     return builder_.table(name, std::move(steps));
   }
 
-  Value spread(Value scalar) const { return plan_.lanes == 1 ? scalar : splat(scalar, plan_.lanes); }
   Value value_of(Value unit) const { return state_.load(unit * plan_.lanes, plan_.lanes); }
 
   Value fire(Value unit) {
-    const Variable field = builder_.variable(spread(biases_.load(unit)));
+    const Variable field = builder_.variable(splat(biases_.load(unit), plan_.lanes));
     for_each_source(arcs_, unit, [&](Value entry, Value source) {
       const Value weight = weights_.load(entry);
       const Value term = weight * convert(source, weights_.element);
       field.set(field.get() + term);
     });
-    const Value off = spread(off_.load(unit));
+    const Value off = splat(off_.load(unit), plan_.lanes);
     const Variable output = builder_.variable(select(field.get() >= 0, 1, off));
     for_each_source(vetoes_, unit, [&](Value, Value source) {
       const Value is_vetoed = source > 0;

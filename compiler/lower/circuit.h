@@ -27,7 +27,4 @@ kernel::Program lower_circuit(const model::Network& network, const CircuitPlan& 
 // The kernel's arithmetic, in a phrase for users.
 std::string describe_circuit_kernel(const model::Network& network);
 
-// 0 for a binary unit, and -1 for a spin.
-inline int off_value(const model::Group& group) { return group.domain == model::Domain::spin ? -1 : 0; }
-
 }  // namespace nnp::lower

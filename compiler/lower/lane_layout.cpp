@@ -126,13 +126,12 @@ class LaneLayout final : public Layout {
   }
 
   Value field(Value row, const Buffer& weights, const Buffer& biases) const {
-    const bool products_are_exact = !stage_.problem.network.has_domain(model::Domain::gaussian);
     const Variable sum = stage_.builder.variable(stage_.builder.constant(weights.element, 0, lanes_));
     const auto add = [&](Value entry) {
       if (prefetches_) prefetch(as_index(neighbours_.load(entry + PaddedLists::lookahead)));
       const Value features = convert(state_.load(neighbours_.load(entry), lanes_), weights.element);
       const Value weight = weights.load(entry);
-      sum.set(products_are_exact ? add_exact_product(sum.get(), features, weight) : sum.get() + features * weight);
+      sum.set(stage_.add_product(sum.get(), features, weight));
     };
     // Unrolled, the second look at a close call would tie up registers on the fast path.
     const bool unrolls = weights.element == state_.element;

@@ -8,6 +8,7 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/lower/layer_code.h"
 #include "compiler/lower/layout.h"
+#include "compiler/model/rows.h"
 
 namespace nnp::lower {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/model/rows.h"
+
 namespace nnp::lower {
 namespace {
 
@@ -14,12 +16,6 @@ constexpr double small_matrix = 1 << 16;
 constexpr double least_density = 1.0 / 32;
 
 bool is_hidden(const Group& group) { return group.role == model::Role::hidden; }
-
-std::vector<bool> hidden_rows(const model::Network& network) {
-  std::vector<bool> hidden;
-  for (const Group& group : network.groups) hidden.resize(group.rows.end, is_hidden(group));
-  return hidden;
-}
 
 Layer layer_of(const model::Network& network, bool hidden, std::vector<std::uint32_t>& slot_of_row) {
   Layer layer;

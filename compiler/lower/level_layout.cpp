@@ -8,6 +8,7 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/lower/layout.h"
 #include "compiler/lower/rules.h"
+#include "compiler/model/rows.h"
 
 namespace nnp::lower {
 namespace {
@@ -235,13 +236,15 @@ std::optional<Offer> offer_levels(const Problem& problem) {
   const double vectors = static_cast<double>(size_of(problem.field)) / 2;
   const double sweep = 50.0 * count + (2 + vectors) * slices->terms.run_starts.back() +
                        (16 + vectors) * slices->terms.gather_starts.back();
-  return Offer{
-      .name = "levels",
-      .description = text("one chain at a time, with {} independent units in vector lanes and {} fields", width,
-                          problem.arithmetic_name()),
-      .feature = problem.field,
-      .cycles = problem.blocks_of(1) * sweep * repertoire.targets.size() / std::max(problem.network.unit_count(), 1U),
-      .make = [slices](const Stage& stage) { return std::make_unique<LevelLayout>(stage, *slices); }};
+  // An update goes through every slice, however few units it names.
+  std::uint32_t fewest = problem.network.unit_count();
+  for (const auto& [who, number] : repertoire.targets) fewest = std::min(fewest, unit_count_of(who));
+  return Offer{.name = "levels",
+               .description = text("one chain at a time, with {} independent units in vector lanes and {} fields",
+                                   width, problem.arithmetic_name()),
+               .feature = problem.field,
+               .cycles = problem.blocks_of(1) * sweep / std::max(fewest, 1U),
+               .make = [slices](const Stage& stage) { return std::make_unique<LevelLayout>(stage, *slices); }};
 }
 
 }  // namespace nnp::lower

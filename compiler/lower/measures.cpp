@@ -36,12 +36,12 @@ struct Encoder {
   std::vector<std::int64_t> runs;
   std::vector<double> coefficients;
   std::vector<std::uint32_t> factors;
+  std::vector<std::int64_t> energy_step;
   std::size_t deepest = 1;
 
   void add(const Expression& expression, std::size_t depth) {
     deepest = std::max(deepest, depth + 1);
-    if (expression.op == Op::energy && !block.offer.has_energy)
-      return add(energy_polynomial(block.stage.problem.network));
+    if (expression.op == Op::energy && !block.offer.has_energy) return add_energy();
     if (expression.op == Op::polynomial || (expression.op == Op::sum && expression.operands.empty())) {
       return add(expression.polynomial);
     }
@@ -50,6 +50,16 @@ struct Encoder {
       if (expression.op == Op::sum && position > 0) add_step(Op::sum);
     }
     if (expression.op != Op::sum) add_step(expression.op);
+  }
+
+  // Its terms are stored once, however many measures use it.
+  void add_energy() {
+    if (energy_step.empty()) {
+      add(energy_polynomial(block.stage.problem.network));
+      energy_step.assign(steps.end() - step_size, steps.end());
+    } else {
+      steps.insert(steps.end(), energy_step.begin(), energy_step.end());
+    }
   }
 
   void add(const Polynomial& polynomial) {
@@ -108,8 +118,8 @@ Value full_log(Value x) {
 Measures::Measures(const Block& block) : block_(block), builder_(block.stage.builder) {
   Encoder encoder{block};
   std::vector<std::int64_t> starts{0};
-  for (const auto& measure : block.stage.problem.repertoire.measures) {
-    encoder.add(*measure, 0);
+  for (const auto* measure : by_number(block.stage.problem.repertoire.measures)) {
+    encoder.add(**measure, 0);
     starts.push_back(static_cast<std::int64_t>(encoder.steps.size()));
   }
   for (std::size_t step = 0; step < encoder.steps.size(); step += step_size) {

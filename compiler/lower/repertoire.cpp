@@ -18,8 +18,7 @@ void collect(const model::Steps& steps, std::size_t repeat_depth, std::size_t st
     } else if (const auto* until = std::get_if<model::UntilStable>(&step.action)) {
       collect(until->body, repeat_depth, stable_depth + 1, found);
     } else if (const auto* record = std::get_if<model::RecordNumber>(&step.action)) {
-      if (found.find_measure(*record->expression) == found.measures.size())
-        found.measures.push_back(record->expression);
+      found.measures.try_emplace(record->expression, found.measures.size());
     }
   }
 }
@@ -34,15 +33,16 @@ bool Repertoire::has_stochastic_rule() const {
   return std::ranges::any_of(updates, model::is_stochastic, &UpdateKind::rule);
 }
 
-std::size_t Repertoire::find_measure(const model::Expression& expression) const {
-  const auto matches = [&](const auto& measure) { return measure.get() == &expression || *measure == expression; };
-  return std::ranges::find_if(measures, matches) - measures.begin();
-}
-
 Repertoire repertoire_of(const model::Schedule& schedule) {
   Repertoire found;
   collect(schedule.steps, 0, 0, found);
   return found;
+}
+
+std::uint32_t unit_count_of(const std::vector<model::Range>& who) {
+  std::uint32_t count = 0;
+  for (const model::Range range : who) count += range.size();
+  return count;
 }
 
 }  // namespace nnp::lower

@@ -19,17 +19,24 @@ struct UpdateKind {
 // so its size does not grow with the schedule.
 struct Repertoire {
   std::vector<UpdateKind> updates;
-  std::map<std::vector<model::Range>, std::size_t> targets;  // each WHO, with its number
-  std::vector<std::shared_ptr<const model::Expression>> measures;
+  std::map<std::vector<model::Range>, std::size_t> targets;                  // each WHO, with its number
+  std::map<std::shared_ptr<const model::Expression>, std::size_t> measures;  // likewise
   std::size_t repeat_depth = 0;
   std::size_t stable_depth = 0;
 
   bool has(model::Order order) const;
   bool has_stochastic_rule() const;
-  // The index of an equal expression in `measures`, or their count.
-  std::size_t find_measure(const model::Expression& expression) const;
 };
 
+// The targets or the measures, by rising number.
+template <typename Key>
+std::vector<const Key*> by_number(const std::map<Key, std::size_t>& numbered) {
+  std::vector<const Key*> keys(numbered.size());
+  for (const auto& [key, number] : numbered) keys[number] = &key;
+  return keys;
+}
+
 Repertoire repertoire_of(const model::Schedule& schedule);
+std::uint32_t unit_count_of(const std::vector<model::Range>& who);
 
 }  // namespace nnp::lower

@@ -83,14 +83,14 @@ void Rules::update_two_valued(Value row, const UnitAccess& access) const {
   access.assign(row, next.get());
 }
 
-// Every rule takes the row of highest score, and the first of those that tie.
+// Every rule takes the row of highest score, and the first of those that tie. A score is a scaled field plus luck.
+// The two parts are compared apart, as in the cold the first would overflow, or round the second away.
 void Rules::update_categorical(Value unit, const UnitAccess& access) const {
   kernel::Builder& builder = stage_.builder;
   const int lanes = access.lanes;
   const Value first = stage_.first_row(unit);
   const Value end = stage_.first_row(unit + 1);
   const auto place_of = [&](Value row) { return convert(row - first, Element::i32); };
-  const double lowest = -std::numeric_limits<double>::infinity();
 
   // Metropolis lets the present value compete with one other, drawn evenly, which gets a head start.
   Value rival;
@@ -105,19 +105,25 @@ void Rules::update_categorical(Value unit, const UnitAccess& access) const {
     head_start = convert(stage_.random.exponential(lanes), Element::f64);
   }
 
-  const Variable best_score = builder.variable(builder.constant(Element::f64, lowest, lanes));
-  const Variable best = builder.variable(builder.constant(Element::i32, 0, lanes));
+  const Value zero = builder.constant(Element::f64, 0, lanes);
+  const Variable best_field = builder.variable(zero);
+  const Variable best_luck = builder.variable(zero);
+  const Variable best = builder.variable(builder.constant(Element::i32, -1, lanes));
   builder.loop(first, end, [&](Value row) {
-    const Value field = access.field(row);
+    const Value field = convert(access.field(row), Element::f64);
     const Value is_present = access.feature(row) > 0;
-    Value score = is_stochastic(rule_) ? drive(field, load_reference(row)) : convert(field, Element::f64);
-    if (rule_ == Rule::gibbs) score = score + convert(stage_.random.gumbel(lanes), Element::f64);
-    if (rule_ == Rule::metropolis) {
-      score = select(is_present, score, select(equal(rival, place_of(row)), score + head_start, lowest));
-    }
-    Value wins = score > best_score.get();
-    if (rule_ == Rule::descent) wins = wins | (is_present & equal(score, best_score.get()));
-    best_score.set(select(wins, score, best_score.get()));
+    Value luck = zero;
+    if (rule_ == Rule::gibbs) luck = convert(stage_.random.gumbel(lanes), Element::f64);
+    if (rule_ == Rule::metropolis) luck = select(is_present, zero, head_start);
+    if (reference_biases_) luck = luck + load_reference(row) * (1 - beta_);
+    Value lead = field - best_field.get();
+    if (is_stochastic(rule_)) lead = lead * scale_ + (luck - best_luck.get());
+
+    Value wins = (best.get() < 0) | (lead > 0);
+    if (rule_ == Rule::descent) wins = wins | (is_present & equal(lead, 0));
+    if (rule_ == Rule::metropolis) wins = wins & (is_present | equal(rival, place_of(row)));
+    best_field.set(select(wins, field, best_field.get()));
+    best_luck.set(select(wins, luck, best_luck.get()));
     best.set(select(wins, place_of(row), best.get()));
   });
   builder.loop(first, end,

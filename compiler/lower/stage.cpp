@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
+#include "compiler/model/rows.h"
+
 namespace nnp::lower {
 
 using model::Domain;
-
-std::vector<double> off_values_of(const model::Network& network) {
-  std::vector<double> values;
-  for (const model::Group& group : network.groups) values.resize(group.rows.end, group.domain == Domain::spin ? -1 : 0);
-  return values;
-}
 
 Stage::Stage(kernel::Builder& given_builder, const Problem& given_problem, const kernel::Generator& generator,
              int chains_per_block)
@@ -53,11 +49,9 @@ void Stage::describe_units() {
 }
 
 void Stage::describe_targets() {
-  std::vector<const std::vector<model::Range>*> targets(problem.repertoire.targets.size());
-  for (const auto& [who, number] : problem.repertoire.targets) targets[number] = &who;
   std::vector<std::int64_t> starts{0};
   std::vector<std::int64_t> bounds;
-  for (const auto* who : targets) {
+  for (const auto* who : by_number(problem.repertoire.targets)) {
     for (const model::Range range : *who) bounds.insert(bounds.end(), {range.begin, range.end});
     starts.push_back(static_cast<std::int64_t>(bounds.size()));
   }
@@ -73,6 +67,12 @@ Value Stage::first_row(Value unit) const { return first_rows_ ? as_index(first_r
 Value Stage::off_value(Value row, Element element, int lanes) const {
   if (off_values_) return convert(off_values_->load(row, lanes), element);
   return builder.constant(element, problem.network.has_domain(Domain::spin) ? -1 : 0, lanes);
+}
+
+Value Stage::add_product(Value sum, Value feature, Value weight) const {
+  // Any other feature, or a change in one, is at most 2 and whole, so the product needs no rounding.
+  const bool may_round = problem.network.has_domain(Domain::gaussian);
+  return may_round ? sum + feature * weight : add_exact_product(sum, feature, weight);
 }
 
 void Stage::by_domain(Value unit, const Cases& cases) const {

@@ -40,6 +40,8 @@ class Stage {
   Value off_value(Value row, Element element, int lanes = 1) const;
   // The value, as f64, that a row of a categorical unit stands for.
   Value category(Value row) const { return categories_->load(row); }
+  // A term of a field, added to the sum so far.
+  Value add_product(Value sum, Value feature, Value weight) const;
 
   // Branches on the unit's domain, with no code for one that the network lacks.
   struct Cases {
@@ -65,8 +67,5 @@ class Stage {
   Buffer target_ranges_;
   std::optional<Buffer> shuffled_;
 };
-
-// For each row, what it is when off.
-std::vector<double> off_values_of(const model::Network& network);
 
 }  // namespace nnp::lower

@@ -28,11 +28,9 @@ class TapeWriter {
         std::ranges::find(repertoire_.updates, UpdateKind{update.rule, update.order}) - repertoire_.updates.begin();
     const auto target = repertoire_.targets.find(update.who);
     require(kind < repertoire_.updates.size() && target != repertoire_.targets.end());
-    std::size_t units = 0;
-    for (const model::Range range : update.who) units += range.size();
     const double beta = std::min(1 / update.temperature, std::numeric_limits<double>::max());
     append(static_cast<Action>(static_cast<std::size_t>(Action::first_update) + kind), target->second,
-           std::bit_cast<std::uint64_t>(beta), units);
+           std::bit_cast<std::uint64_t>(beta), unit_count_of(update.who));
   }
 
   void write(const model::Repeat& repeat) {
@@ -62,12 +60,12 @@ class TapeWriter {
   }
 
   void write(const model::RecordNumber& record) {
-    const std::size_t measure = repertoire_.find_measure(*record.expression);
-    require(measure < repertoire_.measures.size());
+    const auto measure = repertoire_.measures.find(record.expression);
+    require(measure != repertoire_.measures.end());
     const std::size_t name = std::ranges::find(tape_.series, record.name, &Tape::Series::name) - tape_.series.begin();
     if (name == tape_.series.size()) tape_.series.push_back({record.name});
     tape_.series[name].records += passes_;
-    append(Action::record_number, measure, name, units_);
+    append(Action::record_number, measure->second, name, units_);
   }
 
   void write_loop(const model::Steps& body, Action end, std::size_t depth, std::size_t work) {

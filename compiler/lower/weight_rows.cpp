@@ -1,6 +1,7 @@
 #include "compiler/lower/weight_rows.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace nnp::lower {
 namespace {
@@ -10,6 +11,15 @@ using model::Row;
 
 // Four 256-bit vectors of fields.
 int stride_of(const Problem& problem) { return 128 / static_cast<int>(size_of(problem.field)); }
+
+// For each row, a number so far above its field that adding it rounds a term to steps in which every sum is exact.
+std::vector<double> rounders_of(const model::Network& network) {
+  std::vector<double> rounders = network.biases;
+  for (double& reach : rounders) reach = std::abs(reach);
+  model::for_each_weight_by_row(network, [&](Row row, Row, double weight) { rounders[row] += std::abs(weight); });
+  for (double& reach : rounders) reach = reach == 0 ? 0 : std::ldexp(6, std::ilogb(reach));
+  return rounders;
+}
 
 }  // namespace
 
@@ -42,6 +52,7 @@ RowSpans row_spans_of(const Problem& problem) {
 }
 
 WeightRows::WeightRows(const Stage& stage, const RowSpans& spans) : stage_(stage), dense_(spans.dense) {
+  if (!stage.problem.step) rounders_ = rounders_of(stage.problem.network);
   if (dense_) {
     describe_dense(spans.spans);
   } else {
@@ -60,7 +71,7 @@ void WeightRows::describe_dense(const std::vector<Range>& spans) {
   }
   const auto fill = [&]<typename T>(std::vector<T> weights) {
     const auto set = [&](Row row, Row column, double weight) {
-      weights[starts[row] + (column - first_columns[row])] += static_cast<T>(problem.held(weight));
+      weights[starts[row] + (column - first_columns[row])] += static_cast<T>(held(column, weight));
     };
     model::for_each_weight_by_row(problem.network, set);
     return stage_.builder.table("weights", std::move(weights));
@@ -74,14 +85,15 @@ void WeightRows::describe_sparse() {
   const Problem& problem = stage_.problem;
   const model::Adjacency& adjacency = problem.adjacency();
   std::vector<double> weights = adjacency.weights;
-  for (double& weight : weights) weight = problem.held(weight);
+  for (std::size_t entry = 0; entry < weights.size(); ++entry) {
+    weights[entry] = held(adjacency.neighbours[entry], weights[entry]);
+  }
   weights_ = table_as(stage_.builder, "weights", problem.weight, weights);
   starts_ = stage_.builder.table("row_starts", adjacency.starts);
   columns_ = stage_.builder.table("columns", adjacency.neighbours);
 }
 
 void WeightRows::add(Value row, Value multiple, const Buffer& fields) const {
-  const bool products_are_exact = !stage_.problem.network.has_domain(model::Domain::gaussian);
   const int lanes = dense_ ? stride_of(stage_.problem) : 1;
   const Value begin = as_index(starts_.load(row));
   const Value shift = dense_ ? as_index(columns_.load(row)) - begin : Value{};
@@ -89,7 +101,7 @@ void WeightRows::add(Value row, Value multiple, const Buffer& fields) const {
     const Value column = dense_ ? entry + shift : as_index(columns_.load(entry));
     const Value weights = convert(weights_.load(entry, lanes), fields.element);
     const Value sums = fields.load(column, lanes);
-    fields.store(column, products_are_exact ? add_exact_product(sums, multiple, weights) : sums + multiple * weights);
+    fields.store(column, stage_.add_product(sums, multiple, weights));
   });
 }
 

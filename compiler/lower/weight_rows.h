@@ -23,6 +23,12 @@ class WeightRows {
 
   WeightRows(const Stage& stage, const RowSpans& spans);
 
+  // A weight or bias as it enters that row's field. Real ones lose their last bits, so that no sum of them rounds:
+  // a field then depends on the state alone, and is zero again once all that was added has been taken away.
+  double held(model::Row row, double number) const {
+    return stage_.problem.step ? stage_.problem.held(number) : (number + rounders_[row]) - rounders_[row];
+  }
+
   void add(Value row, Value multiple, const Buffer& fields) const;
   // The same for the first `count` of `rows`. The multiple is 1 or 2.
   void add_all(const Buffer& rows, Value count, Value multiple, const Buffer& fields) const;
@@ -34,6 +40,7 @@ class WeightRows {
   const Stage& stage_;
   bool dense_;
   bool rows_match_ = false;  // they are dense, and span the same columns
+  std::vector<double> rounders_;
   Buffer starts_;
   Buffer columns_;  // dense: the first of each row; sparse: that of each weight
   Buffer weights_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/model/rows.h"
+
 namespace nnp::model {
 namespace {
 
@@ -11,10 +13,7 @@ bool has_role(const Network& network, Role role) {
 }
 
 bool joins_only_layers(const Network& network) {
-  std::vector<bool> hidden(network.row_count());
-  for (const Group& group : network.groups) {
-    std::fill(hidden.begin() + group.rows.begin, hidden.begin() + group.rows.end, group.role == Role::hidden);
-  }
+  const std::vector<bool> hidden = hidden_rows(network);
   bool across = network.higher_terms.term_count() == 0;
   for_each_connection(network, [&](Row from, Row to, double) { across = across && hidden[from] != hidden[to]; });
   return across;

@@ -1,24 +1,14 @@
 #include "compiler/model/printer.h"
 
-#include <array>
 #include <functional>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/model/names.h"
 
 namespace nnp::model {
 namespace {
 
 constexpr std::size_t most_lines = 24;
-
-constexpr std::array role_names{"input", "output", "visible", "hidden"};
-constexpr std::array domain_names{"binary", "spin", "categorical", "gaussian"};
-constexpr std::array rule_names{"threshold", "descent", "gibbs", "metropolis"};
-constexpr std::array order_names{"", " randomly", " synchronously"};
-
-template <typename Names, typename Enum>
-const char* name_of(const Names& names, Enum value) {
-  return names[static_cast<std::size_t>(value)];
-}
 
 std::string lines(std::size_t count, const std::string& indent, const std::function<std::string(std::size_t)>& line) {
   std::string listing;
@@ -46,9 +36,9 @@ std::string print_steps(const Steps& steps, const std::string& indent) {
     if (update == nullptr) return "record";
     std::string line = "update units";
     for (const Range range : update->who) line += text(" {}..{}", range.begin, range.end);
-    line += text(" by {}", name_of(rule_names, update->rule));
+    line += text(" by {}", name_of(update->rule));
     if (is_stochastic(update->rule)) line += text(" at {}", update->temperature);
-    return line + name_of(order_names, update->order);
+    return update->order == Order::by_index ? line : text("{} {}", line, name_of(update->order));
   });
 }
 
@@ -58,8 +48,8 @@ std::string print(const Network& network) {
   std::string listing = text("network {} {{\n  offset {}\n", network.name, network.offset);
   listing += lines(network.groups.size(), "  ", [&](std::size_t index) {
     const Group& group = network.groups[index];
-    return text("{} {} : {}, units {}..{}", name_of(role_names, group.role), group.name,
-                name_of(domain_names, group.domain), group.units.begin, group.units.end);
+    return text("{} {} : {}, units {}..{}", name_of(group.role), group.name, name_of(group.domain), group.units.begin,
+                group.units.end);
   });
   listing += lines(network.biases.size(), "  ",
                    [&](std::size_t row) { return text("{} bias {}", network.row_name(row), network.biases[row]); });

@@ -6,6 +6,7 @@
 
 #include "compiler/lower/circuit.h"
 #include "compiler/model/printer.h"
+#include "compiler/model/rows.h"
 #include "runtime/backend/executable.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
@@ -29,7 +30,7 @@ class BlockRunner {
     first_case_ = first_case;
     used_lanes_ = std::min(lanes_, run_.inputs.shape()[0] - first_case);
     for (const model::Group& group : network_.groups) {
-      std::fill_n(&state_[group.units.begin * lanes_], group.units.size() * lanes_, lower::off_value(group));
+      std::fill_n(&state_[group.units.begin * lanes_], group.units.size() * lanes_, off_value(group));
     }
     const std::size_t units = network_.unit_count();
     for (std::size_t lane = 0; run_.start && lane < used_lanes_; ++lane) {

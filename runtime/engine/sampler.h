@@ -39,7 +39,7 @@ struct Draws {
 class Sampler {
  public:
   // Prepares for the schedule, and for any other that is made of the same updates (at any temperatures),
-  // the same recorded expressions, and no deeper loops.
+  // the same pointers to recorded expressions, and no deeper loops.
   Sampler(const model::Network& network, const model::Schedule& schedule, const ChainPlan& plan,
           const Context& context);
   ~Sampler();

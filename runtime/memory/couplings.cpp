@@ -1,12 +1,12 @@
 #include "runtime/memory/couplings.h"
 
+#include "compiler/model/rows.h"
 #include "compiler/model/weight_step.h"
 
 namespace nnp::memory {
 
-Couplings::Couplings(const model::Network& network) : adjacency(model::adjacency_of(network)), biases(network.biases) {
-  for (const model::Group& group : network.groups)
-    off.insert(off.end(), group.units.size(), group.domain == model::Domain::spin ? -1 : 0);
+Couplings::Couplings(const model::Network& network)
+    : adjacency(model::adjacency_of(network)), biases(network.biases), off(off_values_of(network)) {
   const auto shared = model::find_weight_step(network);
   if (!shared) return;
   step = shared->step;
@@ -15,10 +15,11 @@ Couplings::Couplings(const model::Network& network) : adjacency(model::adjacency
 }
 
 double Couplings::field(model::Unit unit, std::span<const double> state) const {
-  double sum = biases[unit];
+  double sum = 0;
   for (std::uint32_t at = adjacency.starts[unit]; at < adjacency.starts[unit + 1]; ++at)
     sum += adjacency.weights[at] * state[adjacency.neighbours[at]];
-  return sum;
+  // Last, so that a small bias survives weights that cancel.
+  return sum + biases[unit];
 }
 
 }  // namespace nnp::memory

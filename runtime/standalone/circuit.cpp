@@ -2,6 +2,7 @@
 
 #include "compiler/kernel/splice.h"
 #include "compiler/model/kind.h"
+#include "compiler/model/rows.h"
 #include "runtime/standalone/checks.h"
 #include "runtime/standalone/interface.h"
 
@@ -49,11 +50,7 @@ kernel::Program step_program(const model::Network& network, bool has_delay) {
 
 kernel::Program reset_program(const model::Network& network) {
   kernel::Builder builder("reset");
-  std::vector<std::int8_t> values;
-  for (const model::Group& group : network.groups) {
-    values.resize(group.units.end, static_cast<std::int8_t>(lower::off_value(group)));
-  }
-  const Buffer off = builder.table("off", std::move(values));
+  const Buffer off = builder.table("off", model::off_values_of<std::int8_t>(network));
   const Buffer state = builder.argument("state", Element::i8);
   builder.loop(0, network.unit_count(), [&](Value unit) { state.store(unit, off.load(unit)); });
   return builder.finish();

@@ -7,6 +7,7 @@
 #include "compiler/lower/features_kernel.h"
 #include "compiler/lower/problem.h"
 #include "compiler/model/kind.h"
+#include "compiler/model/names.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/standalone/checks.h"
 
@@ -15,13 +16,12 @@ namespace {
 
 // As "hidden h[8][8]: -1 or 1".
 std::string declaration_of(const model::Group& group) {
-  constexpr std::array roles{"input", "output", "visible", "hidden"};
   constexpr std::array domains{"0 or 1", "-1 or 1", "one of", "any finite number"};
   std::string sizes;
   for (const model::Dimension& dimension : group.dimensions) sizes += text("[{}]", dimension.size);
   std::string values = domains[static_cast<std::size_t>(group.domain)];
   for (const double value : group.values) values += text(" {}", value);
-  return text("{} {}{}: {}", roles[static_cast<std::size_t>(group.role)], group.name, sizes, values);
+  return text("{} {}{}: {}", name_of(group.role), group.name, sizes, values);
 }
 
 void define_groups(Interface& interface, const model::Network& network) {

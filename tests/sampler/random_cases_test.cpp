@@ -9,6 +9,7 @@
 #include <set>
 
 #include "compiler/model/builder.h"
+#include "runtime/engine/energy.h"
 #include "runtime/engine/sampler.h"
 #include "tests/support/contexts.h"
 #include "tests/support/networks.h"
@@ -249,6 +250,8 @@ class RandomCase {
     for (std::size_t chain = 0; chain < plan_.chains; ++chain) {
       inputs.temperature_factors.push_back(0.5 + dice_.uniform());
     }
+    if (is_exact_ || plain.has_domain(Domain::gaussian) || dice_.chance(0.85)) return;
+    for (Row row = 0; row < plain.row_count(); ++row) plan_.reference_biases.push_back(dice_.uniform() - 0.5);
   }
 
   Dice dice_;
@@ -279,6 +282,7 @@ void expect_sound(const RandomCase& trial, const Draws& draws, double precision)
   for (model::Edge& edge : sizes.edges) edge.weight = -std::abs(edge.weight);
 
   const std::size_t units = trial.plain.unit_count();
+  const std::vector<double> energies = pairwise_energies(*trial.network, draws.states, {});
   testing::State state(units);
   for (std::size_t row = 0; row < draws.states.size() / units; ++row) {
     draws.states.copy_to(row * units, state);
@@ -297,8 +301,10 @@ void expect_sound(const RandomCase& trial, const Draws& draws, double precision)
       const double held = clamp[(row / draws.states.shape()[1] * units + unit) % clamp.size()];
       ASSERT_TRUE(std::isnan(held) || held == value) << "unit " << unit << " is " << value << ", not " << held;
     }
-    ASSERT_NEAR(draws.numbers.at("energy")[row], testing::naive_energy(trial.plain, state),
-                precision * testing::naive_energy(sizes, reach));
+    const double energy = testing::naive_energy(trial.plain, state);
+    const double tolerance = precision * testing::naive_energy(sizes, reach);
+    ASSERT_NEAR(draws.numbers.at("energy")[row], energy, tolerance);
+    ASSERT_NEAR(energies[row], energy, tolerance);
   }
 }
 
@@ -316,7 +322,7 @@ TEST(RandomCases, BackEndsAndThreadsGiveTheSameBits) {
       reached.insert(layout);
     }
   }
-  EXPECT_TRUE(first_seed() != 0 || reached.size() == 5);
+  if (first_seed() == 0) EXPECT_EQ(reached.size(), 5U);
 }
 
 TEST(RandomCases, LayoutsAgreeWhereNothingIsLeftToChance) {

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "compiler/model/weight_step.h"
-#include "runtime/engine/energy.h"
 #include "tests/support/contexts.h"
 #include "tests/support/networks.h"
 
@@ -177,37 +176,6 @@ TEST(Sampler, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
         expected = after_sweep(network, expected, free, update.rule, 0.8, update.order);
       expect_drawn_from(
           expected, sampler.run({{step, step}}, {.seed = random(), .clamp = Array({1, held.size()}, clamp)}).states);
-    }
-  }
-}
-
-TEST(Sampler, BackEndsAndThreadsGiveTheSameBits) {
-  std::mt19937 random(2);
-  for (Case trial : cases) {
-    for (int more = 0; more < 30; ++more) trial.recipe.domains.push_back(trial.recipe.domains[random() % 4]);
-    if (trial.recipe.domains[1] == categorical || trial.recipe.domains[0] == categorical)
-      trial.recipe.domains.push_back(gaussian);
-    trial.recipe.density = 0.15;
-    const Network network = testing::random_network(trial.recipe, random);
-    Schedule schedule = every_rule(network, {trial.orders[random() % trial.orders.size()]});
-    const auto energy = std::make_shared<model::Expression>(model::Expression::Op::energy);
-    schedule.steps.insert(schedule.steps.end(), {{model::RecordState{}}, {model::RecordNumber{"e", energy}}});
-    schedule.steps = {{model::Repeat{3, schedule.steps}}, {model::UntilStable{{schedule.steps[random() % 2]}}}};
-
-    const ChainPlan plan{.chains = trial.layout == "bits" ? 300U : 37U, .layout = trial.layout};
-    const Draws compiled = run(network, schedule, plan, {.seed = 5});
-    const Draws interpreted =
-        run(network, schedule, plan, {.seed = 5}, {.backend = Backend::interpreter, .threads = 1});
-    EXPECT_EQ(compiled.states.to_vector(), interpreted.states.to_vector()) << trial.layout;
-    EXPECT_EQ(compiled.final_states.to_vector(), interpreted.final_states.to_vector()) << trial.layout;
-    EXPECT_EQ(compiled.numbers.at("e").to_vector(), interpreted.numbers.at("e").to_vector()) << trial.layout;
-    EXPECT_EQ(compiled.periods, interpreted.periods) << trial.layout;
-
-    const std::vector<double> energies = pairwise_energies(network, compiled.states, jit);
-    for (std::size_t row = 0; row < energies.size(); ++row) {
-      const double expected = testing::naive_energy(network, row_of(compiled.states, row));
-      ASSERT_NEAR(energies[row], expected, 1e-9);
-      ASSERT_NEAR(compiled.numbers.at("e")[row], expected, 1e-9) << trial.layout;
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "compiler/diagnostics/suggest.h"
-#include "compiler/lower/circuit.h"
 #include "compiler/model/kind.h"
+#include "compiler/model/rows.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/engine/circuit.h"
 #include "runtime/script/builtin.h"
 #include "runtime/script/states.h"
@@ -88,8 +89,9 @@ Array all_input_rows(const Network& network, const std::vector<Unit>& inputs) {
   std::vector<std::uint8_t> bytes(element_count(shape));
   std::vector<std::uint8_t> off;
   off.reserve(inputs.size());
-  for (const Unit unit : inputs) off.push_back(lower::off_value(network.group_of_unit(unit)));
+  for (const Unit unit : inputs) off.push_back(model::off_value(network.group_of_unit(unit)));
   for (std::size_t row = 0; row < shape[0]; ++row) {
+    check_interrupt();
     for (std::size_t column = 0; column < shape[1]; ++column) {
       bytes[row * shape[1] + column] = (row >> (shape[1] - 1 - column) & 1) != 0 ? 1 : off[column];
     }
