@@ -71,7 +71,7 @@ double Conditional::log_sum_without_parts() const {
   const std::size_t rows = features_.size();
   double log_sum =
       (dot(features_.data(), fields_.data(), rows) + dot(features_.data(), machine_.biases.data(), rows)) / 2;
-  double energy = machine_.network.offset;
+  double energy = 0;
   for (Unit unit = 0; unit < state_.size(); ++unit) {
     if (!free_[unit] && machine_.sites[unit].is_gaussian()) energy += state_[unit] * state_[unit] / 2;
   }
@@ -137,14 +137,17 @@ std::vector<double> Conditional::expect_by_listing() const {
   const double log_sum = log_sum_by_listing();
   check_feasible(machine_.network, log_sum);
   std::vector<double> means(features_.size());
+  double total = 0;  // 1, but for the rounding of a large log
   Listing(machine_, state_).for_each_batch(context_, [&](const Listing::Batch& batch) {
     for (std::size_t row = 0; row < batch.log_factors.size(); ++row) {
       const double probability = std::exp(batch.log_factors[row] - log_sum);
       if (probability == 0) continue;
+      total += probability;
       const std::span<const double> state = batch.states.values().subspan(row * state_.size(), state_.size());
       add_scaled(means.data(), probability, engine::features_of(machine_.network, state).data(), means.size());
     }
   });
+  for (double& mean : means) mean /= total;
   return means;
 }
 

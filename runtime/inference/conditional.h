@@ -31,7 +31,7 @@ class Conditional {
   double work() const;
   // For a message, when the work is infinite.
   std::string size_text() const;
-  // The log of the sum of exp(-E / T).
+  // The log of the sum of exp(-E / T), without the offset.
   double log_sum() const;
   // The expected feature of each row.
   std::vector<double> expect() const;

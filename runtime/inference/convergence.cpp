@@ -68,8 +68,8 @@ void Monitor::add(const Array& states, const Array& energies) {
   std::vector<double> state(states.shape()[2]);
   std::vector<double> statistics(squares_.size());
   for (std::size_t chain = 0; chain < chains_; ++chain) {
-    check_interrupt();
     for (std::size_t record = std::max(seen_, skipped); record < seen_ + count; ++record) {
+      check_interrupt();
       const std::size_t index = chain * count + record - seen_;
       states.copy_to(index * state.size(), state);
       observe(state, energies[index], statistics);

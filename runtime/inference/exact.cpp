@@ -6,7 +6,9 @@
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
+#include "runtime/inference/listing.h"
 #include "runtime/inference/split.h"
 #include "runtime/inference/sums.h"
 
@@ -36,8 +38,7 @@ void normalise(const model::Network& network, std::vector<double>& log_factors) 
   softmax(log_factors, log_factors.data());
 }
 
-template <typename T>
-void append(std::vector<T>& whole, const std::vector<T>& more) {
+void append(std::vector<double>& whole, const std::vector<double>& more) {
   whole.insert(whole.end(), more.begin(), more.end());
 }
 
@@ -53,8 +54,6 @@ Distribution exact(const model::Network& network, double temperature, const std:
   ArrayWriter states({listing.count(), network.unit_count()}, !network.has_domain(Domain::gaussian));
   listing.for_each_batch(context, [&](const Listing::Batch& batch) {
     states.append(batch.states.values());
-    append(distribution.assessment.energies, batch.assessment.energies);
-    append(distribution.assessment.feasible, batch.assessment.feasible);
     append(distribution.probabilities, batch.log_factors);
   });
   distribution.states = std::move(states).finish();
@@ -62,11 +61,16 @@ Distribution exact(const model::Network& network, double temperature, const std:
   return distribution;
 }
 
-std::optional<Array> draw_exactly(const model::Network& network, double temperature, const std::optional<Array>& clamp,
-                                  std::size_t rows, std::uint64_t seed, const Context& context) {
+Array draw_exactly(const model::Network& network, double temperature, const std::optional<Array>& clamp,
+                   std::size_t rows, std::uint64_t seed, const Context& context) {
   const Machine machine(network, temperature);
   const Listing listing = listing_under(machine, clamp);
-  if (listing.log2_count() > max_log2_states) return std::nullopt;
+  if (listing.log2_count() > max_log2_states) {
+    throw Error(text("constraints and terms above the second degree are sampled from a list of all the states, but "
+                     "`{}` has {} here, and the limit is {}",
+                     network.name, power_of_two_text(listing.log2_count()), power_of_two_text(max_log2_states)))
+        .with_note("`solve` finds good states at any size");
+  }
 
   std::vector<double> cumulative;
   listing.for_each_batch(context, [&](const Listing::Batch& batch) { append(cumulative, batch.log_factors); });
@@ -77,6 +81,7 @@ std::optional<Array> draw_exactly(const model::Network& network, double temperat
   ArrayWriter states({rows, network.unit_count()}, !network.has_domain(Domain::gaussian));
   std::vector<double> state(network.unit_count());
   for (std::size_t row = 0; row < rows; ++row) {
+    check_interrupt();
     const double point = (1 - random.uniform()) * cumulative.back();
     listing.fill(std::ranges::lower_bound(cumulative, point) - cumulative.begin(), state);
     states.append(state);

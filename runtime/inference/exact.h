@@ -1,20 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "compiler/model/network.h"
 #include "runtime/base/array.h"
 #include "runtime/base/context.h"
-#include "runtime/engine/assessment.h"
-#include "runtime/inference/listing.h"
 
 namespace nnp::inference {
 
 // In the order of a Listing.
 struct Distribution {
-  Array states;  // [rows, units]
-  engine::Assessment assessment;
+  Array states;                       // [rows, units]
   std::vector<double> probabilities;  // zero where a `require` is broken
 };
 
@@ -22,9 +20,8 @@ struct Distribution {
 Distribution exact(const model::Network& network, double temperature, const std::optional<Array>& clamp,
                    const Context& context);
 
-// Independent draws from the same distribution, as [rows, units], without holding all its states. There are none
-// when the states are too many to go through.
-std::optional<Array> draw_exactly(const model::Network& network, double temperature, const std::optional<Array>& clamp,
-                                  std::size_t rows, std::uint64_t seed, const Context& context);
+// Independent draws from the same distribution, as [rows, units], without holding all its states.
+Array draw_exactly(const model::Network& network, double temperature, const std::optional<Array>& clamp,
+                   std::size_t rows, std::uint64_t seed, const Context& context);
 
 }  // namespace nnp::inference

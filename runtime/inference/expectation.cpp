@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "compiler/diagnostics/error.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
@@ -184,6 +185,21 @@ Expected reconstruct(const model::Network& network, const Array& data, const Est
                      });
 }
 
+std::vector<double> reconstruction_errors(const Array& data, const Array& reconstruction) {
+  const std::size_t width = data.shape()[1];
+  std::vector<double> errors(data.shape().front());
+  for (std::size_t row = 0; row < errors.size(); ++row) {
+    double known = 0;
+    for (std::size_t index = row * width; index < (row + 1) * width; ++index) {
+      if (std::isnan(data[index])) continue;
+      errors[row] += std::pow(reconstruction[index] - data[index], 2);
+      ++known;
+    }
+    errors[row] = known > 0 ? errors[row] / known : unknown;
+  }
+  return errors;
+}
+
 Array generate(const model::Network& network, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
                const Context& context) {
   check_pairwise(network, "`generate`");
@@ -193,8 +209,9 @@ Array generate(const model::Network& network, std::size_t count, std::uint64_t s
   chains.advance(sweeps - sweeps / 2);
 
   const std::size_t width = machine.visible.size();
-  std::vector<double> values(count * width);
+  std::vector<double> values(element_count(Shape{count, width}));
   parallel_for(context, count, [&](std::size_t row, std::size_t) {
+    check_interrupt();
     std::vector<double> state(network.unit_count());
     chains.states().copy_to(row * state.size(), state);
     double* answer = values.data() + row * width;

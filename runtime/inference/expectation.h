@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "compiler/model/network.h"
 #include "runtime/base/array.h"
@@ -35,6 +36,9 @@ Expected predict(const model::Network& network, const Array& data, const Estimat
 // The expected value of each visible unit, given the means of all the other units.
 Expected reconstruct(const model::Network& network, const Array& data, const Estimation& estimation,
                      const Context& context);
+
+// For each row, the mean squared difference over its known values; `?` where it has none.
+std::vector<double> reconstruction_errors(const Array& data, const Array& reconstruction);
 
 // The visible units of `count` chains that cool from a random state and then run at the temperature 1. With
 // `means`, each unit's expected value given the other units of its chain.

@@ -163,13 +163,17 @@ void Ladders::adapt() {
   rebuild(take_rows(states_, sources));
 }
 
-void Ladders::tune() {
+bool Ladders::tune(double budget) {
   for (int pass = 0; options_.adapts && pass < tuning_passes; ++pass) {
     advance(tuning_rounds * sweeps_per_round / 2);
     forget_swaps();
     advance(tuning_rounds * sweeps_per_round);
     adapt();
+    // Refusals turn a replica back, so at best its round trip takes about twice the square of the rungs in rounds.
+    const double least_rounds = 0.75 * rungs() * rungs();
+    if (least_rounds * sweeps_per_round * cost() > budget) return false;
   }
+  return true;
 }
 
 std::unique_ptr<Chains> Ladders::first(std::size_t few) {

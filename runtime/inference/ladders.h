@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -37,8 +38,9 @@ class Ladders : public Chains {
   void adapt() override;
   std::unique_ptr<Chains> first(std::size_t few) override;
 
-  // Adapts a few times, on short runs.
-  void tune();
+  // Adapts a few times, on short runs. It gives up, with false, once the ladder is so long that exploring it is sure
+  // to cost more than the budget.
+  bool tune(double budget = std::numeric_limits<double>::infinity());
 
   const std::vector<double>& temperatures() const { return options_.temperatures; }
   // For each pair of neighbouring rungs, since the last call of `adapt`.

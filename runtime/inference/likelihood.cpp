@@ -12,10 +12,15 @@ Conditional under_clamp(const Machine& machine, const std::optional<Array>& clam
   return conditional;
 }
 
-std::vector<double> log_sums(const model::Network& network, const Array& data, double temperature,
-                             const Context& context) {
+double log_sum(const Machine& machine, const std::optional<Array>& clamp, const Context& context) {
+  const double total = under_clamp(machine, clamp, context).log_sum();
+  check_feasible(machine.network, total);
+  return total;
+}
+
+std::vector<double> log_sums(const Machine& machine, const Array& data, const Context& context) {
   std::vector<double> sums(data.shape().front());
-  for_each_conditional(Machine(network, temperature), data, context,
+  for_each_conditional(machine, data, context,
                        [&](std::size_t row, const Conditional& conditional) { sums[row] = conditional.log_sum(); });
   return sums;
 }
@@ -26,22 +31,22 @@ double log_partition_work(const model::Network& network) { return under_clamp(Ma
 
 double log_partition(const model::Network& network, double temperature, const Context& context,
                      const std::optional<Array>& clamp) {
-  const double log_sum = under_clamp(Machine(network, temperature), clamp, context).log_sum();
-  check_feasible(network, log_sum);
-  return log_sum;
+  return log_sum(Machine(network, temperature), clamp, context) - network.offset / temperature;
 }
 
 std::vector<double> free_energies(const model::Network& network, const Array& data, double temperature,
                                   const Context& context) {
-  std::vector<double> energies = log_sums(network, data, temperature, context);
-  for (double& energy : energies) energy = energy == 0 ? 0 : -temperature * energy;
+  std::vector<double> energies = log_sums(Machine(network, temperature), data, context);
+  for (double& energy : energies) energy = network.offset - temperature * energy;
   return energies;
 }
 
 std::vector<double> log_likelihoods(const model::Network& network, const Array& data, double temperature,
                                     const Context& context, std::optional<double> known_log_partition) {
-  const double whole = known_log_partition ? *known_log_partition : log_partition(network, temperature, context);
-  std::vector<double> likelihoods = log_sums(network, data, temperature, context);
+  const Machine machine(network, temperature);
+  const double whole =
+      known_log_partition ? *known_log_partition + network.offset / temperature : log_sum(machine, {}, context);
+  std::vector<double> likelihoods = log_sums(machine, data, context);
   for (double& likelihood : likelihoods) likelihood -= whole;
   return likelihoods;
 }

@@ -18,6 +18,7 @@ double log_partition_work(const model::Network& network);
 double log_partition(const model::Network& network, double temperature, const Context& context,
                      const std::optional<Array>& clamp = {});
 
+// At a finite temperature.
 std::vector<double> free_energies(const model::Network& network, const Array& data, double temperature,
                                   const Context& context);
 

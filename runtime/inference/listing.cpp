@@ -6,6 +6,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
+#include "runtime/engine/assessment.h"
 #include "runtime/inference/sums.h"
 
 namespace nnp::inference {
@@ -63,11 +64,10 @@ void Listing::for_each_batch(const Context& context, const std::function<void(co
     const std::size_t size = std::min(batch_size, total - first);
     std::vector<double> values(size * units);
     for (std::size_t row = 0; row < size; ++row) fill(first + row, std::span(values).subspan(row * units, units));
-    Batch batch{.first = first, .states = Array({size, units}, std::move(values))};
-    batch.assessment = engine::assess(machine_.network, batch.states, context);
+    Batch batch{Array({size, units}, std::move(values))};
+    const auto [energies, feasible] = engine::assess(machine_.network, batch.states, context);
     for (std::size_t row = 0; row < size; ++row) {
-      const double log_factor = -batch.assessment.energies[row] / machine_.temperature;
-      batch.log_factors.push_back(batch.assessment.feasible[row] ? log_factor : log_zero);
+      batch.log_factors.push_back(feasible[row] ? -energies[row] / machine_.temperature : log_zero);
     }
     visit(batch);
     progress.advance(size);

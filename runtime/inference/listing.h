@@ -7,7 +7,6 @@
 
 #include "runtime/base/array.h"
 #include "runtime/base/context.h"
-#include "runtime/engine/assessment.h"
 #include "runtime/inference/machine.h"
 
 namespace nnp::inference {
@@ -20,9 +19,7 @@ namespace nnp::inference {
 class Listing {
  public:
   struct Batch {
-    std::uint64_t first = 0;
     Array states;
-    engine::Assessment assessment;
     std::vector<double> log_factors;  // -E / T, or log_zero where a `require` is broken
   };
 

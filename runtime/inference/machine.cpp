@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/engine/assessment.h"
@@ -23,11 +24,20 @@ std::span<const double> values_of(const model::Group& group) {
   return group.values;
 }
 
+std::vector<Unit> visible_units(const model::Network& network) {
+  std::vector<Unit> units;
+  for (const model::Group& group : network.groups) {
+    if (group.role == model::Role::hidden) continue;
+    for (Unit unit = group.units.begin; unit < group.units.end; ++unit) units.push_back(unit);
+  }
+  return units;
+}
+
 void divide(std::vector<double>& values, double temperature) {
   constexpr double largest = 1e150;  // so that sums and squares stay finite
   for (double& value : values) {
     value /= temperature;
-    if (std::abs(value) > largest) fail("the temperature {} is too low for weights of this size", temperature);
+    if (std::abs(value) > largest) fail("a bias or weight is too large to compute with at this temperature");
   }
 }
 
@@ -72,15 +82,6 @@ std::vector<Site> sites_of(const model::Network& network) {
   return sites;
 }
 
-std::vector<Unit> visible_units(const model::Network& network) {
-  std::vector<Unit> units;
-  for (const model::Group& group : network.groups) {
-    if (group.role == model::Role::hidden) continue;
-    for (Unit unit = group.units.begin; unit < group.units.end; ++unit) units.push_back(unit);
-  }
-  return units;
-}
-
 void check_pairwise(const model::Network& network, std::string_view method) {
   if (engine::is_pairwise(network)) return;
   throw Error(text("{} needs a network of biases and weights alone, but `{}` has {}", method, network.name,
@@ -99,13 +100,18 @@ void check_distribution(const model::Network& network, double temperature) {
   }
 }
 
-Machine::Machine(const model::Network& source, double at_temperature)
-    : network(source),
+model::Network without_offset(model::Network network) {
+  network.offset = 0;
+  return network;
+}
+
+Machine::Machine(model::Network source, double at_temperature)
+    : network(without_offset(std::move(source))),
       temperature(at_temperature),
-      sites(sites_of(source)),
-      visible(visible_units(source)),
-      biases(source.biases),
-      links(model::adjacency_of(source)) {
+      sites(sites_of(network)),
+      visible(visible_units(network)),
+      biases(network.biases),
+      links(model::adjacency_of(network)) {
   check_distribution(network, temperature);
   for (Unit unit = 0; unit < sites.size(); ++unit) unit_of_row.resize(sites[unit].end_row(), unit);
   divide(biases, temperature);

@@ -42,16 +42,20 @@ struct Site {
 
 // They refer to the network's groups.
 std::vector<Site> sites_of(const model::Network& network);
-std::vector<Unit> visible_units(const model::Network& network);
 
 // Refuses constraints and higher terms, for a method that knows only biases and weights.
 void check_pairwise(const model::Network& network, std::string_view method);
 // Refuses a network without an energy, and a temperature at which its distribution does not exist.
 void check_distribution(const model::Network& network, double temperature);
 
-// A network at a temperature, which its biases and weights are divided by. The network must outlive it.
+// The offset changes no probability, but a large one would round away the differences between energies.
+model::Network without_offset(model::Network network);
+
+// A network without its offset, at a temperature, which its biases and weights are divided by.
 struct Machine {
-  Machine(const model::Network& source, double at_temperature);
+  Machine(model::Network source, double at_temperature);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
 
   // Calls visit(entry) for the links of all the unit's rows.
   template <typename Visit>
@@ -64,7 +68,7 @@ struct Machine {
   // A state with the values of one row of data, [rows, visible units], and `?` for the hidden units.
   std::vector<double> state_from(const Array& data, std::size_t row) const;
 
-  const model::Network& network;
+  model::Network network;
   double temperature;
   std::vector<Site> sites;
   std::vector<Unit> unit_of_row;

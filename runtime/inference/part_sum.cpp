@@ -14,7 +14,7 @@ namespace {
 
 constexpr double work_per_task = 1 << 18;
 constexpr double max_tasks = 64;
-constexpr std::uint64_t blocks_between_checks = 64;
+constexpr std::uint64_t blocks_between_reports = 64;
 
 std::size_t task_count(const PartTables& tables) {
   const auto blocks = static_cast<double>(tables.block_count);
@@ -33,9 +33,8 @@ void walk_blocks(const PartTables& tables, std::span<const double> fields, const
     BlockWalk walk(tables, fields, first);
     for (std::uint64_t block = first; block < end; ++block, walk.next()) {
       visit(task, walk, block + 1 == end);
-      if (block % blocks_between_checks != 0) continue;
       check_interrupt();
-      progress.advance(blocks_between_checks);
+      if (block % blocks_between_reports == 0) progress.advance(blocks_between_reports);
     }
   });
 }
@@ -52,6 +51,7 @@ class Tally {
     const std::span<double> weights = walk.weights();
     for (double& weight : weights) weight *= factor;
     const double total = sum(weights);
+    probability += total;
     add_scaled(state_shares_.data(), 1, weights.data(), weights.size());
     for (Row row = tables_.first_inner_row; row < tables_.first_summed_row; ++row) {
       block_means_[row] = dot(tables_.features(row), weights.data(), weights.size());
@@ -78,6 +78,7 @@ class Tally {
     means_by_state_ = std::vector<double>();
   }
 
+  double probability = 0;
   std::vector<double> means;
   std::vector<double> products;
 
@@ -154,7 +155,11 @@ std::vector<double> expect_part(const PartTables& tables, std::span<const double
   for (const Tally& tally : std::span(tallies).subspan(1)) {
     add_scaled(whole.means.data(), 1, tally.means.data(), whole.means.size());
     add_scaled(whole.products.data(), 1, tally.products.data(), whole.products.size());
+    whole.probability += tally.probability;
   }
+  // It is 1, but for the rounding of a large log.
+  for (double& mean : whole.means) mean /= whole.probability;
+  for (double& product : whole.products) product /= whole.probability;
   for (Row row = 0; row < whole.means.size(); ++row) means[tables.machine_rows[row]] = whole.means[row];
   for (Row row = 0; row < tables.first_summed_row; ++row) {
     for (std::uint32_t link = tables.links.starts[row]; link < tables.links.starts[row + 1]; ++link) {

@@ -20,6 +20,7 @@ constexpr std::size_t trial_ladders = 16;
 constexpr double gibbs_budget = 4e10;
 constexpr double tempering_budget = 1e11;
 constexpr double hopeful_budget = 4e11;
+constexpr double hopeful_tempering_budget = 2e11;
 // About what tuning a ladder and one trial on it cost, in sweeps of each replica.
 constexpr double least_tempering_sweeps = 3000;
 // In sweeps between the records of a trial.
@@ -85,10 +86,9 @@ void disperse(const model::Network& network, GibbsChains& chains) {
   throw Error(text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}", target.network.name,
                    target.temperature, circumstance, settler.sweeps(), finding))
       .with_note("their states would not follow the network's distribution, so none are returned")
-      .with_note(
-          "raise the temperature, give a `start` to sample one mode, or set `burn` to take the chains as they are "
-          "after that many sweeps; "
-          "`anneal` and `solve` find states of low energy");
+      .with_note(text("`burn = {}` takes the chains as they are after that many sweeps, as is usual for a large RBM",
+                      settler.sweeps()))
+      .with_note("chains mix sooner at a higher temperature, and `anneal` and `solve` find states of low energy");
 }
 
 std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& request, Settler& settler,
@@ -111,9 +111,8 @@ std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& reques
 }
 
 Drawn settle_by_tempering(const Target& target, const Request& request, Settler& settler, Ladders& ladders) {
-  ladders.tune();
   const Settler::Limits limits{.cost = tempering_budget,
-                               .hopeful_cost = hopeful_budget / 2,
+                               .hopeful_cost = hopeful_tempering_budget,
                                .first_spacing = first_ladder_spacing,
                                .assured_spacing = first_ladder_spacing,
                                .last_spacing = last_ladder_spacing};
@@ -132,13 +131,15 @@ Samples sample_until_mixed(const Target& target, const Request& request) {
 
   // A ladder needs about as many rungs as the root of the number of units.
   const double replicas = trial_ladders * std::sqrt(target.network.unit_count());
-  if (replicas * sweep_cost(target.network) * least_tempering_sweeps > hopeful_budget) {
-    refuse_unmixed(target, settler, "and it is too large for parallel tempering");
+  if (replicas * sweep_cost(target.network) * least_tempering_sweeps <= hopeful_tempering_budget) {
+    Ladders ladders(target, {.temperatures = Ladders::first_guess(target, {})},
+                    cycle_rows(chains.states(), std::max(trial_ladders, chains_wanted)),
+                    derive_seed(request.seed, ladder_stream));
+    if (ladders.tune(hopeful_tempering_budget)) {
+      return {settle_by_tempering(target, request, settler, ladders), "tempering"};
+    }
   }
-  Ladders ladders(target, {.temperatures = Ladders::first_guess(target, {})},
-                  cycle_rows(chains.states(), std::max(trial_ladders, chains_wanted)),
-                  derive_seed(request.seed, ladder_stream));
-  return {settle_by_tempering(target, request, settler, ladders), "tempering"};
+  refuse_unmixed(target, settler, "and it is too large for parallel tempering");
 }
 
 Samples sample_as_set(const Target& target, const Request& request) {
@@ -153,14 +154,15 @@ Samples sample_as_set(const Target& target, const Request& request) {
 Samples sample_by_listing(const Target& target, const Request& request) {
   const Order order = order_of(target, request, trial_chains);
   const std::size_t rows = order.chains * order.records;
-  std::optional<Array> states;
-  if (!request.start && !request.burn && !request.every) {
-    states = draw_exactly(target.network, target.temperature, target.clamp, rows, request.seed, target.context);
-  }
-  if (!states) check_pairwise(target.network, "sampling by chains");
-  return {{.states = states->reshaped({order.chains, order.records, target.network.unit_count()}),
+  const Array states =
+      draw_exactly(target.network, target.temperature, target.clamp, rows, request.seed, target.context);
+  return {{.states = states.reshaped({order.chains, order.records, target.network.unit_count()}),
            .convergence = {.rhat = 1, .effective_size = static_cast<double>(rows)}},
           "exact"};
+}
+
+Samples sample_one_clamp(const Target& target, const Request& request) {
+  return engine::is_pairwise(target.network) ? sample_until_mixed(target, request) : sample_by_listing(target, request);
 }
 
 // Each row has a distribution of its own, which must be judged on its own.
@@ -178,7 +180,7 @@ Samples sample_each_clamp(const Target& target, const Request& request) {
     one_request.rows = order.records;
     one_request.chains = 1;
     one_request.seed = derive_seed(request.seed, chain);
-    const Samples one = sample(one_target, one_request);
+    const Samples one = sample_one_clamp(one_target, one_request);
     states.append(one.states, 0, one.states.size());
     all.convergence.rhat = std::max(all.convergence.rhat, one.convergence.rhat);
     all.convergence.effective_size += one.convergence.effective_size;
@@ -193,17 +195,22 @@ Samples sample_each_clamp(const Target& target, const Request& request) {
 
 }  // namespace
 
-Samples sample(const Target& target, const Request& request) {
-  check_distribution(target.network, target.temperature);
-  const bool is_pairwise = engine::is_pairwise(target.network);
-  if (request.burn && is_pairwise) return sample_as_set(target, request);
-  if (row_count(target.clamp) != 1) return sample_each_clamp(target, request);
-  return is_pairwise ? sample_until_mixed(target, request) : sample_by_listing(target, request);
+Samples sample(const Target& given, const Request& request) {
+  check_distribution(given.network, given.temperature);
+  if (request.start || request.burn || request.every) {
+    check_pairwise(given.network, "sampling with `start`, `burn` or `every`");
+  }
+  const model::Network network = without_offset(given.network);
+  const Target target{network, given.temperature, given.clamp, given.context};
+  if (request.burn) return sample_as_set(target, request);
+  return row_count(target.clamp) == 1 ? sample_one_clamp(target, request) : sample_each_clamp(target, request);
 }
 
-Tempered temper(const Target& target, const Request& request, const LadderRequest& ladder) {
-  check_distribution(target.network, target.temperature);
-  check_pairwise(target.network, "`temper`");
+Tempered temper(const Target& given, const Request& request, const LadderRequest& ladder) {
+  check_distribution(given.network, given.temperature);
+  check_pairwise(given.network, "`temper`");
+  const model::Network network = without_offset(given.network);
+  const Target target{network, given.temperature, given.clamp, given.context};
   const Order order = order_of(target, request, trial_ladders);
   Ladders::Options options{
       .temperatures = ladder.temperatures ? *ladder.temperatures : Ladders::first_guess(target, ladder.hottest),
@@ -223,6 +230,7 @@ Tempered temper(const Target& target, const Request& request, const LadderReques
   GibbsChains scouts(target, starts, derive_seed(request.seed, gibbs_stream));
   if (!request.start) disperse(target.network, scouts);
   Ladders ladders(target, options, scouts.states(), seed);
+  ladders.tune();
   return {settle_by_tempering(target, request, settler, ladders), ladders.temperatures(), ladders.swap_rates()};
 }
 

@@ -44,8 +44,7 @@ std::partial_ordering compare_rows(const Array& data, std::size_t first, std::si
 }  // namespace
 
 Loss::Loss(const model::Network& network, Array data, const Settings& settings, const Context& context)
-    : numbered_(numbered(network)),
-      machine_(numbered_, 1),
+    : machine_(numbered(network), 1),
       parameter_of_link_(machine_.links.weights.begin(), machine_.links.weights.end()),
       data_(std::move(data)),
       is_exact_(settings.rule.method == Method::exact_gradient),
@@ -83,7 +82,7 @@ void Loss::gather_cases() {
 
 // The entropy of the data, where each row is one state of the visible units.
 double Loss::lower_bound() const {
-  if (numbered_.has_domain(model::Domain::gaussian)) return inference::log_zero;
+  if (machine_.network.has_domain(model::Domain::gaussian)) return inference::log_zero;
   double entropy = 0;
   for (const Case& one : cases_) {
     const std::vector<double> state = machine_.state_from(data_, one.row);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -36,8 +35,7 @@ class Loss {
   void gather_cases();
   double add_cases(std::span<const Case> cases, inference::Moments& ascent) const;
 
-  // With each weight replaced by its place among the parameters, so that connections of zero weight count too.
-  model::Network numbered_;
+  // Made with each weight replaced by its place among the parameters, so that connections of zero weight count too.
   inference::Machine machine_;
   std::vector<std::size_t> parameter_of_link_;
   Array data_;

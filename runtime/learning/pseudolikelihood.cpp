@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/base/interrupt.h"
 #include "runtime/inference/sums.h"
 
 namespace nnp::learning {
@@ -12,12 +13,11 @@ using inference::Site;
 using model::Row;
 using model::Unit;
 
-// Each term is the difference of two sums over the free units. When those are independent, as in an RBM, it depends
-// on the unit's neighbours alone, and the gradients of all the terms take one pass over the connections.
+// Each term is the difference of two sums over the free units. When the unit's free neighbours are independent, as in
+// an RBM, it depends on them alone, and the gradients of all such terms take one pass over the connections.
 double Pseudolikelihood::add(const std::vector<double>& state, double weight, Moments& gradient) {
   given_all_.condition_on(state);
-  const bool independent = given_all_.split().parts.empty();
-  if (independent) means_ = given_all_.expect();
+  means_ = given_all_.expect();
   shifts_.assign(machine_.biases.size(), 0);
   log_sums_.resize(state.size());
   for (const Unit unit : given_all_.split().lone) {
@@ -29,7 +29,11 @@ double Pseudolikelihood::add(const std::vector<double>& state, double weight, Mo
   for (const Unit unit : machine_.visible) {
     if (std::isnan(state[unit])) continue;
     find_free_neighbours(state, unit);
-    if (!independent || (machine_.sites[unit].is_gaussian() && !free_neighbours_.empty())) {
+    const auto needs_whole_sum = [&](Unit other) {
+      return machine_.sites[unit].is_gaussian() ||
+             given_all_.split().places[machine_.sites[other].first_row] != inference::Split::not_in_a_part;
+    };
+    if (std::ranges::any_of(free_neighbours_, needs_whole_sum)) {
       total -= add_with_unit_free(state, unit, -weight, gradient);
       ++differences;
     } else {
@@ -38,13 +42,13 @@ double Pseudolikelihood::add(const std::vector<double>& state, double weight, Mo
     }
   }
   if (differences > 0) total += differences * given_all_.add_moments(differences * weight, gradient);
-  if (independent) add_shifts(weight, gradient);
+  add_shifts(weight, gradient);
   return total;
 }
 
 void Pseudolikelihood::find_free_neighbours(const std::vector<double>& state, Unit unit) {
   free_neighbours_.clear();
-  if (given_all_.split().lone.empty()) return;
+  if (given_all_.split().lone.empty() && given_all_.split().parts.empty()) return;
   machine_.for_each_link(unit, [&](std::uint32_t entry) {
     if (std::isnan(state[machine_.unit_across(entry)])) free_neighbours_.push_back(machine_.unit_across(entry));
   });
@@ -53,6 +57,7 @@ void Pseudolikelihood::find_free_neighbours(const std::vector<double>& state, Un
 }
 
 double Pseudolikelihood::add_with_unit_free(std::vector<double> state, Unit unit, double weight, Moments& gradient) {
+  check_interrupt();
   state[unit] = unknown;
   given_others_.condition_on(std::move(state));
   return given_others_.add_moments(weight, gradient);
@@ -72,7 +77,11 @@ double Pseudolikelihood::try_choice(Unit unit, std::uint32_t choice, double* cha
   const Site& site = machine_.sites[unit];
   const std::span<const double> fields = given_all_.fields();
   const bool is_as_given = means_[site.row(choice)] == site.feature(choice);
-  fields_.assign(fields.begin(), fields.end());
+  fields_.resize(fields.size());
+  for (const Unit other : free_neighbours_) {
+    const Site& neighbour = machine_.sites[other];
+    std::copy_n(&fields[neighbour.first_row], neighbour.row_count(), &fields_[neighbour.first_row]);
+  }
   double gain = 0;
   for (Row row = site.first_row; row < site.end_row(); ++row) {
     changes[row] = (row == site.row(choice) ? site.feature(choice) : 0) - means_[row];

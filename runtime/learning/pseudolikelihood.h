@@ -32,7 +32,7 @@ class Pseudolikelihood {
   std::vector<double> log_sums_;  // of each free unit
   std::vector<double> shifts_;    // of the means, from given the others to given all, summed over the known units
   std::vector<model::Unit> free_neighbours_;
-  std::vector<double> fields_;
+  std::vector<double> fields_;   // of those neighbours; the other rows mean nothing
   std::vector<double> changes_;  // [choices, rows] in the means
 };
 

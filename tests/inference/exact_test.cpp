@@ -176,6 +176,7 @@ TEST(Loss, MatchesBruteForceAndFiniteDifferences) {
   for (const Method method : {Method::exact_gradient, Method::pseudolikelihood}) {
     expect_loss_and_gradient(mixed_network(12, 0, 0, 0.8, random), method, random);
     expect_loss_and_gradient(mixed_network(8, 3, 0, 0.6, random), method, random);
+    expect_loss_and_gradient(mixed_network(11, 3, 0, 0.25, random), method, random);
     expect_loss_and_gradient(restricted(mixed_network(9, 4, 0, 0.9, random)), method, random);
     expect_loss_and_gradient(mixed_network(5, 0, 1, 0.9, random), method, random);
     expect_loss_and_gradient(restricted(mixed_network(5, 3, 1, 1, random)), method, random);

@@ -11,11 +11,17 @@ constexpr double rough_error = 0.05;
 using Expect = inference::Expected (*)(const model::Network&, const Array&, const inference::Estimation&,
                                        const Context&);
 
-// The answer covers those units, unless some have several columns.
-Value expected_values(const Call& call, Expect expect, StateForm form, Cover cover) {
+struct Answer {
+  States data;
+  Array values;  // [rows, columns]
+};
+
+Answer answer_of(const Call& call, Expect expect, StateForm form) {
   const NetworkPointer network = call.symmetric_network("net");
-  const States data = read_states(call, "data", *network, form);
-  const auto [values, largest_error] =
+  // Whether a constraint holds cannot be told from a probability.
+  form.probabilities = form.probabilities && network->constraints.empty();
+  States data = read_states(call, "data", *network, form);
+  auto [values, largest_error] =
       expect(*network, data.rows, {optional_count(call, "sweeps", 1), call.fresh_seed()}, call.context());
   if (largest_error > rough_error && !call.has("sweeps")) {
     call.warn(
@@ -23,6 +29,13 @@ Value expected_values(const Call& call, Expect expect, StateForm form, Cover cov
              "range; set `sweeps` to run them longer",
              largest_error));
   }
+  return {std::move(data), std::move(values)};
+}
+
+// The answer covers those units, unless some have several columns.
+Value expected_values(const Call& call, Expect expect, StateForm form, Cover cover) {
+  const NetworkPointer network = call.network("net");
+  const auto [data, values] = answer_of(call, expect, form);
   const std::size_t columns = values.shape().back();
   if (columns == covered_unit_count(*network, cover)) return state_value(values, data.batch, network, cover);
   Shape shape = data.batch;
@@ -41,6 +54,11 @@ Value predict(Call& call) {
 }
 
 Value reconstruct(Call& call) { return expected_values(call, inference::reconstruct, training_data, Cover::visible); }
+
+Value reconstruction_error(Call& call) {
+  const auto [data, values] = answer_of(call, inference::reconstruct, training_data);
+  return Array(data.batch, inference::reconstruction_errors(data.rows, values));
+}
 
 Value generate(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
@@ -67,6 +85,10 @@ extern const Topic expectation_topic{
       "The expected value of each visible unit when the other units are at their means given the data. In an RBM that "
       "is one pass up to the features and down again. `sweeps` is as for `predict`.",
       reconstruct, /*is_work=*/true},
+     {"reconstruction_error(net, data, sweeps = ...)",
+      "For each row, the mean squared difference between its known values and their reconstruction. It is cheap to "
+      "follow during training, but a lower error need not mean a higher likelihood.",
+      reconstruction_error, /*is_work=*/true},
      {"generate(net, rows = 16, sweeps = 1000, means = false)",
       "What the network dreams: the visible units of `rows` chains that cool from random states to the temperature 1. "
       "With `means`, each unit has its expected value given the rest of its chain, which makes smoother pictures. "

@@ -14,13 +14,11 @@ constexpr double rough_log_error = 0.5;
 
 Value exact(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
-  auto [states, assessment, probabilities] =
+  auto [states, probabilities] =
       inference::exact(*network, call.positive("temperature"), optional_state(call, "clamp", *network), call.context());
   const Shape rows{probabilities.size()};
   Record fields;
   fields.set("probabilities", Array(rows, std::move(probabilities)));
-  fields.set("energies", Array(rows, std::move(assessment.energies)));
-  fields.set("feasible", Array::from_booleans(rows, std::move(assessment.feasible)));
   return std::make_shared<Result>(network, states.reshaped({1, rows[0], network->unit_count()}), call.context(),
                                   std::move(fields));
 }
@@ -45,15 +43,22 @@ Value ais(Call& call) {
   return Record{{{"log_partition", estimate.log_partition},
                  {"error", estimate.error},
                  {"chains", estimate.chains},
-                 {"steps", estimate.steps}}};
+                 {"steps", estimate.steps},
+                 {"temperature", call.positive("temperature")}}};
 }
 
 // A number, or the record from `ais`.
 std::optional<double> given_log_partition(const Call& call) {
   if (!call.has("log_partition")) return std::nullopt;
-  return call.about("log_partition", [](const Value& given) {
-    const Value* field = given.is(Value::Kind::record) ? given.record().find("log_partition") : nullptr;
-    const double number = (field ? *field : given).number();
+  const double temperature = call.positive("temperature");
+  return call.about("log_partition", [&](const Value& given) {
+    const auto field = [&](std::string_view name) {
+      return given.is(Value::Kind::record) ? given.record().find(name) : nullptr;
+    };
+    if (const Value* own = field("temperature"); own && own->number() != temperature) {
+      fail("this estimate is for the temperature {}, not {}; give `ais` the same one", own->number(), temperature);
+    }
+    const double number = (field("log_partition") ? *field("log_partition") : given).number();
     if (!std::isfinite(number)) fail("a log partition must be finite, but this is {}", number_text(number));
     return number;
   });
@@ -75,7 +80,9 @@ Value probability(Call& call) {
 Value free_energy(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   const States data = read_states(call, "data", *network, partial_data);
-  return Array(data.batch, inference::free_energies(*network, data.rows, call.positive("temperature"), call.context()));
+  const double temperature = call.positive("temperature");
+  if (std::isinf(temperature)) call.fail_at("temperature", "a free energy needs a finite temperature");
+  return Array(data.batch, inference::free_energies(*network, data.rows, temperature, call.context()));
 }
 
 }  // namespace
@@ -93,8 +100,8 @@ extern const Topic probability_topic{
       log_partition},
      {"ais(net, temperature = 1, clamp = ..., chains = ..., steps = ...)",
       "An estimate of the log partition by annealed importance sampling, as a record of `log_partition`, `error`, "
-      "`chains` and `steps`. The error is a standard error: the truth is within two of them 95 times in 100. By "
-      "default the steps aim at an error of 0.02, within a fixed amount of work.",
+      "`chains`, `steps` and `temperature`. The error is a standard error: the truth is within two of them 95 times "
+      "in 100. By default the steps aim at an error of 0.02, within a fixed amount of work.",
       ais, /*is_work=*/true},
      {"probability(net, data, temperature = 1, log_partition = ...)",
       "The probability of each row of data, with the hidden units and each `?` summed out. For gaussian units it is a "

@@ -24,7 +24,7 @@ void warn_if_unmixed(const Call& call, const inference::Drawn& drawn) {
   if (!call.has("burn") || records < 12 || !(drawn.convergence.rhat > 1.2 + 12 / records)) return;
   call.warn(
       text("the chains disagree (R-hat is {:.3g}), so these states may not follow the network's distribution; "
-           "raise `burn` and `every`, or leave `burn` out",
+           "a larger `burn` and `every` help, and without `burn` tempering is tried too",
            drawn.convergence.rhat));
 }
 
