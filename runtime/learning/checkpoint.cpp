@@ -1,8 +1,6 @@
 #include "runtime/learning/checkpoint.h"
 
 #include <array>
-#include <bit>
-#include <cmath>
 #include <filesystem>
 #include <string_view>
 #include <system_error>
@@ -16,19 +14,15 @@ namespace nnp::learning {
 namespace {
 
 constexpr std::string_view folder = "checkpoint/";
+// It rises with any change to what a learner remembers, or to how a fingerprint is made.
+constexpr double format_version = 1;
 
-// An array's numbers cannot hold 64 bits, so a word is kept as its bytes.
-Array remembered_word(std::uint64_t word) { return remembered(std::bit_cast<std::array<std::uint8_t, 8>>(word)); }
+Array number_array(double number) { return {{}, {number}}; }
 
-std::uint64_t recalled_word(const Memory& memory, const std::string& name) {
-  std::array<double, 8> bytes{};
-  recall(memory, name, bytes);
-  std::uint64_t word = 0;
-  for (std::size_t index = 0; index < bytes.size(); ++index) {
-    if (std::isnan(bytes[index]) || bytes[index] < 0 || bytes[index] > 255) fail("its `{}` is damaged", name);
-    word |= static_cast<std::uint64_t>(bytes[index]) << (8 * index);
-  }
-  return word;
+double recalled_number(const Memory& memory, const std::string& name) {
+  std::array<double, 1> number{};
+  recall(memory, name, number);
+  return number[0];
 }
 
 Memory memory_in(const io::File& file) {
@@ -40,36 +34,59 @@ Memory memory_in(const io::File& file) {
   return memory;
 }
 
+// The checksum vouches for every value, so a learner need not check them again.
+void check_whole(Memory memory) {
+  if (!memory.contains("format")) fail("it is not a checkpoint");
+  if (const double format = recalled_number(memory, "format"); format != format_version) {
+    fail("it has version {} of the checkpoint format, and this nnp reads version {}{}", format, format_version,
+         format > format_version ? ": a newer nnp saved it" : "");
+  }
+  const double checksum = recalled_number(memory, "checksum");
+  memory.erase("checksum");
+  if (checksum != fingerprint_of(memory)) fail("it has been damaged or edited");
+}
+
+void check_same_run(const Memory& memory, const Traits& traits) {
+  for (const Trait& trait : traits) {
+    const double kept = recalled_number(memory, "run/" + trait.name);
+    if (kept == trait.value) continue;
+    if (trait.is_fingerprint) fail("it is from a run with a different `{}`", trait.name);
+    fail("it is from a run with {} = {}, not {}", trait.name, kept, trait.value);
+  }
+}
+
 }  // namespace
 
-void write_checkpoint(const std::string& path, std::uint64_t fingerprint, const Learner& learner,
-                      const Position& position) {
+void write_checkpoint(const std::string& path, const Traits& traits, const Learner& learner, const Position& position) {
   Memory memory = learner.memory();
-  memory["fingerprint"] = remembered_word(fingerprint);
-  memory["seed"] = remembered_word(position.seed);
-  memory["step"] = remembered_word(position.step);
+  memory["format"] = number_array(format_version);
+  for (const Trait& trait : traits) memory["run/" + trait.name] = number_array(trait.value);
+  // An array's numbers cannot hold 64 bits.
+  memory["seed"] = remembered(std::array{position.seed >> 32, position.seed & 0xffffffff});
+  memory["step"] = number_array(static_cast<double>(position.step));
   for (std::size_t column = 0; column < position.history.size(); ++column) {
     memory[text("history/{}", column)] = remembered(position.history[column].second);
   }
+  const double checksum = fingerprint_of(memory);
+  memory["checksum"] = number_array(checksum);
   io::Members members = io::members_of(learner.network());
   for (const auto& [name, array] : memory) members.push_back({text("{}{}", folder, name), array});
   io::write_file(path, io::encode_npz(members));
 }
 
-void read_checkpoint(const std::string& path, std::uint64_t fingerprint, Learner& learner, Position& position) {
+void read_checkpoint(const std::string& path, const Traits& traits, Learner& learner, Position& position) {
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return;
   try {
     const Memory memory = memory_in(io::read_file(path));
-    if (memory.empty()) fail("it is not a checkpoint");
-    if (recalled_word(memory, "fingerprint") != fingerprint) {
-      fail("it is from a run with another network, other data, other settings or another seed");
-    }
+    check_whole(memory);
+    check_same_run(memory, traits);
     learner.restore(memory);
-    position.seed = recalled_word(memory, "seed");
-    position.step = recalled_word(memory, "step");
+    std::array<std::uint64_t, 2> halves{};
+    recall(memory, "seed", halves);
+    position.seed = halves[0] << 32 | halves[1];
+    position.step = static_cast<std::size_t>(recalled_number(memory, "step"));
     for (std::size_t column = 0; column < position.history.size(); ++column) {
       position.history[column].second = recalled(memory, text("history/{}", column)).to_vector();
-      if (position.history[column].second.size() != position.history[0].second.size()) fail("its history is damaged");
     }
   } catch (const Error& error) {
     throw Error(text("training cannot go on from {}: {}", path, error.message))

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "runtime/learning/fingerprint.h"
 #include "runtime/learning/history.h"
 #include "runtime/learning/learner.h"
 
@@ -17,11 +18,10 @@ struct Position {
 };
 
 // A network's npz file, which load_network opens, with further members under checkpoint/.
-void write_checkpoint(const std::string& path, std::uint64_t fingerprint, const Learner& learner,
-                      const Position& position);
+void write_checkpoint(const std::string& path, const Traits& traits, const Learner& learner, const Position& position);
 
-// Does nothing if there is no such file. Any file but a checkpoint with this fingerprint is refused, and so is
+// Does nothing if there is no such file. Any file but a checkpoint with these traits is refused, and so is
 // never overwritten. The position's history must have its columns.
-void read_checkpoint(const std::string& path, std::uint64_t fingerprint, Learner& learner, Position& position);
+void read_checkpoint(const std::string& path, const Traits& traits, Learner& learner, Position& position);
 
 }  // namespace nnp::learning

@@ -118,7 +118,9 @@ double steps_of(const Settings& settings, const Array& data) {
 // Persistent chains lag behind weights that move fast, so a long run takes smaller steps than would be stable.
 double default_rate(const Settings& settings, const Network& network, const Array& data) {
   const double patient_rate = std::clamp(1000 / steps_of(settings, data), 0.1, 0.5);
-  return std::min(stable_rate(network, data), patient_rate) * (1 - settings.momentum);
+  const double rate = std::min(stable_rate(network, data), patient_rate);
+  // The decay alone must not carry a weight past zero.
+  return rate / std::max(1.0, rate * settings.weight_decay) * (1 - settings.momentum);
 }
 
 // Where hidden units are few, many starts end in a poor optimum; and where data are few too, more starts cost little.

@@ -1,16 +1,30 @@
 #pragma once
 
-#include <cstdint>
+#include <string>
+#include <vector>
 
 #include "compiler/model/network.h"
 #include "runtime/base/array.h"
+#include "runtime/base/ratings.h"
+#include "runtime/learning/memory.h"
 #include "runtime/learning/settings.h"
 
-// Hashes by which a checkpoint knows the run that it belongs to.
+// How a checkpoint knows the run that it belongs to. A fingerprint is a hash that is cut to fit an array's numbers.
 namespace nnp::learning {
 
-std::uint64_t fingerprint_of(const model::Network& network, const Array& data);
-// Of all that changes the result but the seed, which a run takes from its checkpoint.
-std::uint64_t fingerprint_of(const Settings& settings);
+double fingerprint_of(const Array& data);
+double fingerprint_of(const Ratings& ratings);
+double fingerprint_of(const Memory& memory);
+
+// Something that changes the result of a run, named as the argument of `train`.
+struct Trait {
+  std::string name;
+  double value = 0;
+  bool is_fingerprint = false;
+};
+using Traits = std::vector<Trait>;
+
+// A trait comes before those whose defaults depend on it. The settings' epochs, batch and rate must be given.
+Traits traits_of(const model::Network& start, double data_fingerprint, const Settings& settings);
 
 }  // namespace nnp::learning

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -9,7 +10,6 @@
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
 #include "runtime/learning/checkpoint.h"
-#include "runtime/learning/fingerprint.h"
 
 namespace nnp::learning {
 namespace {
@@ -22,23 +22,24 @@ constexpr double most_steps = 1e15;
 
 class Loop {
  public:
-  Loop(Learner& learner, std::size_t case_count, const Settings& settings, std::uint64_t fingerprint)
+  Loop(Learner& learner, std::size_t case_count, const Settings& settings, const Traits& traits)
       : learner_(learner),
         settings_(settings),
-        fingerprint_(derive_seed(fingerprint, fingerprint_of(settings))),
+        traits_(traits),
         order_(case_count),
         epoch_steps_((case_count + *settings.batch - 1) / *settings.batch),
         steps_(epoch_steps_ * *settings.epochs),
         // No data call for a field of a thousand, whose odds are past any number.
         largest_sound_(1000 + 10 * learner.largest_magnitude()),
         position_{settings.seed, 0, empty_history(settings.measures)} {
+    if (std::isinf(largest_sound_)) fail("a bias or weight is too large to train from");
     if (static_cast<double>(epoch_steps_) * static_cast<double>(*settings.epochs) > most_steps) {
       fail("{} epochs would never end", *settings.epochs);
     }
   }
 
   Trained run(const Context& context) && {
-    if (settings_.checkpoint) read_checkpoint(*settings_.checkpoint, fingerprint_, learner_, position_);
+    if (settings_.checkpoint) read_checkpoint(*settings_.checkpoint, traits_, learner_, position_);
     // A path that cannot be written is found out before any work can be lost.
     if (position_.step == 0) save();
     Progress progress(context, "training", static_cast<double>(steps_ - position_.step));
@@ -50,14 +51,14 @@ class Loop {
         step();
         progress.advance(1);
       }
+      check_divergence();
+      save();
     } catch (const Interrupted&) {
       postpone_interrupt();  // or it would stop the save too
       save();
       request_interrupt();
       throw;
     }
-    check_divergence();
-    save();
     return {learner_.network(), std::move(position_.history)};
   }
 
@@ -96,22 +97,27 @@ class Loop {
 
   void check_divergence() const {
     if (learner_.largest_magnitude() <= largest_sound_) return;
-    throw Error(
-        text("training diverged by epoch {} at rate = {}", (position_.step - 1) / epoch_steps_ + 1, *settings_.rate))
-        .with_note(
-            text("try rate = {:.3g}; data for gaussian units need a standard deviation near 1", *settings_.rate / 10));
+    const char* name = settings_.final_rate > *settings_.rate ? "final_rate" : "rate";
+    const double rate = std::max(settings_.final_rate, *settings_.rate);
+    Error error(
+        text("training diverged by epoch {} at {} = {:g}", (position_.step - 1) / epoch_steps_ + 1, name, rate));
+    error.notes.push_back(text("try {} = {:.3g}", name, rate / 10));
+    if (learner_.network().has_domain(model::Domain::gaussian)) {
+      error.notes.emplace_back("data for gaussian units need a standard deviation near 1");
+    }
+    throw std::move(error);
   }
 
   void save() {
     if (!settings_.checkpoint) return;
     check_divergence();
-    write_checkpoint(*settings_.checkpoint, fingerprint_, learner_, position_);
+    write_checkpoint(*settings_.checkpoint, traits_, learner_, position_);
     last_save_ = Clock::now();
   }
 
   Learner& learner_;
   const Settings& settings_;
-  std::uint64_t fingerprint_;
+  const Traits& traits_;
   std::vector<std::uint32_t> order_;  // of the cases in this epoch
   std::size_t epoch_steps_;
   std::size_t steps_;
@@ -122,9 +128,9 @@ class Loop {
 
 }  // namespace
 
-Trained run_epochs(Learner& learner, std::size_t case_count, const Settings& settings, std::uint64_t fingerprint,
+Trained run_epochs(Learner& learner, std::size_t case_count, const Settings& settings, const Traits& traits,
                    const Context& context) {
-  return Loop(learner, case_count, settings, fingerprint).run(context);
+  return Loop(learner, case_count, settings, traits).run(context);
 }
 
 }  // namespace nnp::learning

@@ -51,8 +51,10 @@ struct Settings {
 
   std::optional<std::string> checkpoint;  // a path
   double checkpoint_seconds = 30;
-  // Stands for the script's seed, which a checkpoint must share with the run that goes on from it.
-  std::uint64_t checkpoint_key = 0;
+  // A run goes on from a checkpoint only if these are the same. It takes `seed` from there, for that also depends on
+  // how many random calls came before.
+  std::uint64_t script_seed = 0;
+  double validation_fingerprint = 0;
 };
 
 }  // namespace nnp::learning

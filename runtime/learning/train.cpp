@@ -5,6 +5,7 @@
 
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
+#include "runtime/engine/assessment.h"
 #include "runtime/inference/likelihood.h"
 #include "runtime/inference/sums.h"
 #include "runtime/learning/cases.h"
@@ -20,13 +21,31 @@ namespace {
 
 using model::Network;
 
+// Past this, 32-bit sums lose the unit's own deviation of 1.
+constexpr double largest_gaussian_value = 1e6;
+
+void check_gaussian_values(const Network& network, const Array& data) {
+  for (const auto& [group, column] : data_groups(network)) {
+    for (std::size_t row = 0; group.domain == model::Domain::gaussian && row < data.shape()[0]; ++row) {
+      for (model::Unit unit = 0; unit < group.units.size(); ++unit) {
+        const double value = data[row * data.shape()[1] + column + unit];
+        if (!(std::abs(value) > largest_gaussian_value)) continue;
+        throw Error(text("`{}` is {:g} in row {}, which is too large to train on",
+                         network.unit_name(group.units.begin + unit), value, row))
+            .with_note("a gaussian unit has a variance of 1, so standardise its column");
+      }
+    }
+  }
+}
+
 void check_trainable(const Network& network, const Array& data) {
   if (network.is_directed()) fail("`{}` has directed connections, and `train` learns symmetric ones", network.name);
-  if (!network.constraints.empty() || network.higher_terms.term_count() > 0) {
+  if (!engine::is_pairwise(network)) {
     fail("`{}` has constraints or terms of degree three or more, which `train` cannot learn with", network.name);
   }
   if (data.shape()[1] == 0) fail("`{}` has no visible unit to train on", network.name);
   if (data.shape()[0] == 0) fail("there are no rows of data to train on");
+  check_gaussian_values(network, data);
 }
 
 std::unique_ptr<Learner> make_learner(Network start, const Array& data, const Settings& settings,
@@ -57,8 +76,8 @@ Trained train_once(const Network& network, const Array& data, const Settings& se
   Network start = starting_network(network, data, derive_seed(settings.seed, 2));
   if (is_deterministic(settings.rule.method)) return converge(std::move(start), data, settings, context);
   const std::unique_ptr<Learner> learner = make_learner(std::move(start), data, settings, context);
-  const std::uint64_t fingerprint = settings.checkpoint ? fingerprint_of(network, data) : 0;
-  return run_epochs(*learner, data.shape()[0], settings, fingerprint, context);
+  const Traits traits = settings.checkpoint ? traits_of(network, fingerprint_of(data), settings) : Traits();
+  return run_epochs(*learner, data.shape()[0], settings, traits, context);
 }
 
 double aim_of(const Network& network, const Array& data, double weight_decay, const Context& context) {

@@ -1,11 +1,24 @@
 #include "runtime/recommendation/catalogue.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 
 #include "compiler/diagnostics/error.h"
-#include "compiler/diagnostics/suggest.h"
 
 namespace nnp::recommendation {
+namespace {
+
+// A whole number as its digits, and the other way round. Any other label stays as it is.
+model::Label other_spelling(const model::Label& label) {
+  if (const auto* number = std::get_if<double>(&label)) {
+    return *number == std::floor(*number) ? model::Label(text("{:.0f}", *number)) : label;
+  }
+  const double number = std::strtod(std::get<std::string>(label).c_str(), nullptr);
+  return std::isfinite(number) && text("{:.0f}", number) == std::get<std::string>(label) ? model::Label(number) : label;
+}
+
+}  // namespace
 
 std::string label_text(const model::Label& label) {
   const auto* word = std::get_if<std::string>(&label);
@@ -17,22 +30,17 @@ LabelIndex::LabelIndex(const Ratings::Labels& labels) {
 }
 
 std::optional<std::uint32_t> LabelIndex::find(const model::Label& label) const {
-  const auto found = positions_.find(label);
+  auto found = positions_.find(label);
+  if (found == positions_.end()) found = positions_.find(other_spelling(label));
   return found == positions_.end() ? std::nullopt : std::optional(found->second);
 }
 
-Ratings::Labels item_labels(const model::Network& network, const Ratings& ratings) {
+Ratings::Labels item_labels(const model::Network& network) {
   const model::Dimension& items = item_group_of(network).dimensions[0];
   if (!items.labels.empty()) return items.labels;
   Ratings::Labels positions;
   for (std::uint32_t at = 0; at < items.size; ++at) positions.emplace_back(1.0 * at);
-  const auto is_position = [&](const model::Label& label) { return std::ranges::binary_search(positions, label); };
-  if (std::ranges::all_of(*ratings.items, is_position)) return positions;
-  if (items.size != ratings.items->size()) {
-    fail("the network has {}, but the ratings have {}", counted(items.size, "visible unit"),
-         counted(ratings.items->size(), "item"));
-  }
-  return *ratings.items;
+  return positions;
 }
 
 std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items, const Machine& machine) {
@@ -43,7 +51,10 @@ std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::L
   std::vector<std::vector<Vote>> votes(ratings.users->size());
   for (const Rating& rating : ratings.entries) {
     const model::Label& item = (*ratings.items)[rating.item];
-    if (!units[rating.item]) fail("the network has no unit for item {}", label_text(item));
+    if (!units[rating.item]) {
+      throw Error(text("the network has no unit for item {}", label_text(item)))
+          .with_note("units are matched to items by label; `Recommender(ratings)` has one for each item");
+    }
     const auto level = std::ranges::find(machine.levels, rating.value);
     if (level == machine.levels.end()) {
       throw Error(text("user {} gave item {} the rating {}, which is no value of the network's visible units",

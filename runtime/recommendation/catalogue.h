@@ -16,6 +16,7 @@ namespace nnp::recommendation {
 // As a script writes it.
 std::string label_text(const model::Label& label);
 
+// One odd name makes all of a file's labels strings, so 7 in one file also matches "7" in another.
 class LabelIndex {
  public:
   explicit LabelIndex(const Ratings::Labels& labels);
@@ -25,9 +26,8 @@ class LabelIndex {
   std::map<model::Label, std::uint32_t> positions_;
 };
 
-// The label of each visible unit. Units without labels go by their positions if the items do, and else stand for
-// the items in order.
-Ratings::Labels item_labels(const model::Network& network, const Ratings& ratings);
+// The label of each visible unit, which is its position if it has no other.
+Ratings::Labels item_labels(const model::Network& network);
 
 // For each user. Refuses an item or a level that the machine lacks.
 std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items, const Machine& machine);

@@ -98,7 +98,7 @@ Machine::Machine(const Network& network) {
   items = group.units.size();
   hidden = network.unit_count() - items;
   levels = values_of(group);
-  if (levels.size() < 2) refuse("there must be two levels or more, as an item that is unrated is not disliked");
+  if (levels.size() < 2) refuse("its visible units must have two values or more");
   scores = standardised(levels);
   biases.resize(items * levels.size());
   weights.resize(biases.size() * hidden);

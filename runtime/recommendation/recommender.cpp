@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "compiler/diagnostics/error.h"
@@ -26,7 +27,7 @@ Recommender::Recommender(const model::Network& network, const Ratings& known, co
     : known_(known),
       context_(context),
       machine_(network),
-      items_(item_labels(network, known)),
+      items_(item_labels(network)),
       votes_(votes_of(known, items_, machine_)) {}
 
 std::span<const Vote> Recommender::votes_by(std::uint32_t user) const {
@@ -98,7 +99,8 @@ Array Recommender::features() const {
 }
 
 Errors Recommender::errors(const Ratings& held_out) const {
-  if (known_.entries.empty() || held_out.entries.empty()) fail("both sets must hold ratings, but one is empty");
+  if (known_.entries.empty()) fail("there are no training ratings");
+  if (held_out.entries.empty()) fail("there are no held-out ratings");
   const std::vector<std::uint32_t> users = positions_among(*held_out.users, *known_.users);
   const std::vector<std::uint32_t> items = positions_among(*held_out.items, *known_.items);
   const std::vector<std::uint32_t> units = positions_among(*held_out.items, items_);

@@ -90,15 +90,11 @@ class RatingsLearner : public learning::Learner {
     learning::recall(memory, "weights", machine_.weights);
     learning::recall(memory, "hidden_biases", machine_.hidden_biases);
     learning::recall(memory, "velocities", velocities_);
-    std::vector<double> levels(chains_.empty() ? 0 : rating_count());
+    std::vector<std::uint32_t> levels(chains_.empty() ? 0 : rating_count());
     learning::recall(memory, "chains", levels);
     auto level = levels.begin();
     for (std::vector<Vote>& chain : chains_) {
-      for (Vote& vote : chain) {
-        if (std::isnan(*level) || *level < 0 || *level >= machine_.levels.size())
-          fail("its `chains` hold {}, which is no level", *level);
-        vote.level = static_cast<std::uint32_t>(*level++);
-      }
+      for (Vote& vote : chain) vote.level = *level++;
     }
   }
 
@@ -218,13 +214,6 @@ void fill_defaults(learning::Settings& settings, std::size_t users, std::size_t 
   if (!settings.rate) settings.rate = 1 - settings.momentum;
 }
 
-Array rows_of(const Ratings& ratings) {
-  std::vector<double> rows;
-  for (const Rating& rating : ratings.entries)
-    rows.insert(rows.end(), {1.0 * rating.user, 1.0 * rating.item, rating.value});
-  return {{ratings.entries.size(), 3}, std::move(rows)};
-}
-
 }  // namespace
 
 learning::Trained train(const model::Network& network, const Ratings& ratings, learning::Settings settings,
@@ -237,15 +226,21 @@ learning::Trained train(const model::Network& network, const Ratings& ratings, l
   if (settings.restarts) fail("training on ratings makes one run, so it takes no `restarts`");
   if (!settings.centre) fail("training on ratings is always centred");
   if (ratings.entries.empty()) fail("there are no ratings to learn from");
+  if (const std::vector<double> levels = levels_of(ratings); levels.size() == 1) {
+    throw Error(text("every rating is {}, and an item that is unrated is not disliked, so there is nothing to learn",
+                     levels[0]))
+        .with_note("add a lower rating for items that each user passed over, or for a random few of the unrated ones");
+  }
 
   Machine machine(network);
-  Votes votes = votes_of(ratings, item_labels(network, ratings), machine);
+  Votes votes = votes_of(ratings, item_labels(network), machine);
   std::erase_if(votes, [](const std::vector<Vote>& of_user) { return of_user.empty(); });
   const std::size_t users = votes.size();
   fill_defaults(settings, users, ratings.entries.size());
-  const std::uint64_t fingerprint = settings.checkpoint ? learning::fingerprint_of(network, rows_of(ratings)) : 0;
+  const learning::Traits traits =
+      settings.checkpoint ? traits_of(network, learning::fingerprint_of(ratings), settings) : learning::Traits();
   RatingsLearner learner(network, std::move(machine), std::move(votes), settings, context);
-  return learning::run_epochs(learner, users, settings, fingerprint, context);
+  return learning::run_epochs(learner, users, settings, traits, context);
 }
 
 }  // namespace nnp::recommendation

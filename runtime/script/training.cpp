@@ -54,9 +54,15 @@ learning::Settings read_settings(const Call& call, const NetworkPointer& network
   settings.centre = call.boolean("centre");
   settings.restarts = optional_count(call, "restarts", 1);
   settings.measure_every = optional_count(call, "measure_every", 1);
+  if (settings.measure_every && !call.has("measures") && !call.has("validation")) {
+    call.fail_at("measure_every", "there is nothing to measure without `measures` or `validation`");
+  }
   if (call.has("checkpoint")) settings.checkpoint = call.string("checkpoint");
+  if (settings.checkpoint && settings.restarts > 1) {
+    call.fail_at("restarts", "a checkpoint keeps one run, so train once for each seed, with a file for each");
+  }
   settings.checkpoint_seconds = amount(call, "checkpoint_seconds");
-  settings.checkpoint_key = call.script_seed();
+  settings.script_seed = call.script_seed();
   settings.seed = call.fresh_seed();
   if (learning::is_deterministic(settings.rule.method) && !has_ratings(call)) check_deterministic(call, settings);
   return settings;

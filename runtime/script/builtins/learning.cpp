@@ -1,8 +1,12 @@
+#include <cmath>
 #include <memory>
+#include <set>
 #include <utility>
 
+#include "runtime/inference/sums.h"
 #include "runtime/learning/cases.h"
 #include "runtime/learning/defaults.h"
+#include "runtime/learning/fingerprint.h"
 #include "runtime/learning/train.h"
 #include "runtime/script/builtin.h"
 #include "runtime/script/function.h"
@@ -74,25 +78,27 @@ Record measured_functions(const Call& call, const model::Network& network) {
   });
 }
 
-double mean_of(const Array& numbers) {
-  double sum = 0;
-  for (std::size_t index = 0; index < numbers.size(); ++index) sum += numbers[index];
-  return sum / static_cast<double>(numbers.size());
+// A row of `?` alone has no reconstruction error, and must not hide that of the others.
+double mean_of_known(const Array& numbers) {
+  std::vector<double> known = numbers.to_vector();
+  std::erase_if(known, [](double number) { return std::isnan(number); });
+  return known.empty() ? unknown : inference::mean(known);
 }
 
 std::vector<learning::Measure> measures_of(const Call& call, const model::Network& network) {
-  if (call.has("validation")) read_states(call, "validation", network, training_data);
+  std::set<std::string> columns{"epoch"};
   std::vector<learning::Measure> measures;
   for (const auto& [name, function] : measured_functions(call, network).fields) {
-    if (name == "epoch") call.fail_at("measures", "the history has a column `epoch` already");
     for (const std::string_view rows : {"data", "validation"}) {
       if (!call.has(rows)) continue;
       const auto measure = [&call, function, rows](const model::Network& now) {
         const Value result = call.invoke(function, {{Value(now)}, {call.value(rows), {}, &call.span(rows)}});
         if (!result.is_numeric()) call.fail_at("measures", "a measure gives numbers, not {}", result.description());
-        return mean_of(result.array());
+        return mean_of_known(result.array());
       };
-      measures.push_back({rows == "data" ? name : "validation_" + name, measure});
+      const std::string column = rows == "data" ? name : "validation_" + name;
+      if (!columns.insert(column).second) call.fail_at("measures", "the history has a column `{}` already", column);
+      measures.push_back({column, measure});
     }
   }
   return measures;
@@ -103,6 +109,11 @@ Value train(Call& call) {
   const NetworkPointer network = call.network("net");
   learning::Settings settings = read_settings(call, network);
   const States data = read_states(call, "data", *network, training_data);
+  if (call.has("validation")) {
+    const States validation = read_states(call, "validation", *network, training_data);
+    if (validation.count() == 0) call.fail_at("validation", "`validation` has no rows");
+    if (settings.checkpoint) settings.validation_fingerprint = learning::fingerprint_of(validation.rows);
+  }
   settings.measures = measures_of(call, *network);
   return trained_value(learning::train(*network, data.rows, settings, call.context()));
 }

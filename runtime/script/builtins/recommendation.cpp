@@ -5,6 +5,7 @@
 
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/io/ratings.h"
+#include "runtime/learning/fingerprint.h"
 #include "runtime/recommendation/recommender.h"
 #include "runtime/recommendation/split.h"
 #include "runtime/recommendation/training.h"
@@ -125,6 +126,11 @@ Value hold_out(Call& call) {
   const double fraction = call.number("fraction");
   if (fraction <= 0 || fraction >= 1) call.fail_at("fraction", "`fraction` must lie between 0 and 1");
   recommendation::Split split = recommendation::hold_out(ratings_of(call, "ratings"), fraction, call.fresh_seed());
+  if (split.train.entries.empty() || split.test.entries.empty()) {
+    call.fail_at("fraction", "holding out {} of {} leaves none to {} on", fraction,
+                 counted(ratings_of(call, "ratings").entries.size(), "rating"),
+                 split.test.entries.empty() ? "test" : "train");
+  }
   return Record{{{"train", ratings_value(std::move(split.train))}, {"test", ratings_value(std::move(split.test))}}};
 }
 
@@ -211,6 +217,7 @@ Value train_on_ratings(const Call& call) {
       return Recommender(now, ratings, call.context()).errors(held_out).model;
     };
     settings.measures.push_back({"validation_rmse", error});
+    settings.validation_fingerprint = learning::fingerprint_of(ratings_of(call, "validation"));
   }
   return trained_value(recommendation::train(*network, ratings, settings, call.context()));
 }
