@@ -32,20 +32,9 @@ enum Stream : std::uint64_t { gibbs_stream, mirror_stream, ladder_stream, tuning
 
 std::size_t row_count(const std::optional<Array>& states) { return states ? states->shape().front() : 1; }
 
-// A batch as `start` or `clamp` has a row for each chain.
-std::optional<std::size_t> chains_set(const Target& target, const Request& request) {
-  std::optional<std::size_t> chains = request.chains;
-  for (const auto& [name, rows] : {std::pair("start", row_count(request.start)), {"clamp", row_count(target.clamp)}}) {
-    if (rows == 1) continue;
-    if (chains && *chains != rows) fail("`{}` has {} rows, one for each chain, but there are {}", name, rows, *chains);
-    chains = rows;
-  }
-  return chains;
-}
-
 Order order_of(const Target& target, const Request& request, std::size_t most_chains) {
   while (request.rows % most_chains != 0) --most_chains;
-  const std::size_t chains = chains_set(target, request).value_or(most_chains);
+  const std::size_t chains = request.chains.value_or(most_chains);
   if (chains > request.rows)
     fail("{} chains need at least as many rows, but only {} are asked for", chains, request.rows);
   const std::size_t records = (request.rows + chains - 1) / chains;
@@ -122,7 +111,7 @@ Drawn settle_by_tempering(const Target& target, const Request& request, Settler&
 }
 
 Samples sample_until_mixed(const Target& target, const Request& request) {
-  const std::size_t chains_wanted = chains_set(target, request).value_or(1);
+  const std::size_t chains_wanted = request.chains.value_or(1);
   GibbsChains chains(target, starts_for(target, request, std::max(trial_chains, chains_wanted)),
                      derive_seed(request.seed, gibbs_stream));
   if (!request.start) disperse(target.network, chains);

@@ -13,8 +13,8 @@ namespace nnp::inference {
 // What is set is done as set. Without `burn`, the draws come from chains that agree, or there is an error.
 struct Request {
   std::size_t rows = 1;
-  std::optional<Array> start;  // [1, units], or a row for each chain
-  std::optional<std::size_t> chains;
+  std::optional<Array> start;         // [1, units], or a row for each chain
+  std::optional<std::size_t> chains;  // must be given where the start or the clamp has several rows
   std::optional<std::uint64_t> burn;
   std::optional<std::uint64_t> every;
   std::uint64_t seed = 0;

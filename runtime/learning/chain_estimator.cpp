@@ -22,8 +22,8 @@ constexpr std::uint64_t clamped_sweeps = 5;
 
 bool is_hidden(const Group& group) { return group.role == model::Role::hidden; }
 
-// The visible units go first, so that in a restricted network a sweep from the data is a reconstruction.
-model::Schedule gibbs_sweeps(const Network& network, std::uint64_t count) {
+// In a restricted network, such a sweep from the data is a reconstruction.
+model::Schedule visible_first_sweeps(const Network& network, std::uint64_t count) {
   model::Repeat repeat{count, {}};
   for (const bool hidden : {false, true}) {
     model::Update update;
@@ -114,8 +114,8 @@ class ChainEstimator : public Estimator {
         units_(network.unit_count()),
         context_(context) {
     const bool fresh = method_ == Method::two_phase;
-    free_schedule_ = fresh ? ending_at_one(rule.schedule) : gibbs_sweeps(network, rule.sweeps);
-    clamped_schedule_ = fresh ? free_schedule_ : gibbs_sweeps(network, clamped_sweeps);
+    free_schedule_ = fresh ? ending_at_one(rule.schedule) : visible_first_sweeps(network, rule.sweeps);
+    clamped_schedule_ = fresh ? free_schedule_ : visible_first_sweeps(network, clamped_sweeps);
     for (const Group& group : network.groups) {
       for (model::Unit unit = group.units.begin; is_hidden(group) && unit < group.units.end; ++unit) {
         hidden_units_.push_back(unit);

@@ -64,6 +64,13 @@ Loss::Loss(const model::Network& network, Array data, const Settings& settings, 
   gather_cases();
   const double sums_per_case = is_exact_ ? 1 : machine_.visible.size();
   for (const Case& one : cases_) count_work(machine_.state_from(data_, one.row), sums_per_case);
+  // A gaussian unit that is left out joins all its hidden neighbours into one sum.
+  for (const model::Unit unit : machine_.visible) {
+    if (is_exact_ || !machine_.sites[unit].is_gaussian()) continue;
+    std::vector<double> state = machine_.state_from(data_, 0);
+    state[unit] = unknown;
+    count_work(std::move(state), cases_.size());
+  }
 }
 
 void Loss::gather_cases() {

@@ -15,7 +15,7 @@ constexpr double rough_log_error = 0.5;
 Value exact(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   auto [states, probabilities] =
-      inference::exact(*network, call.positive("temperature"), optional_state(call, "clamp", *network), call.context());
+      inference::exact(*network, call.positive("temperature"), single_clamp(call, *network), call.context());
   const Shape rows{probabilities.size()};
   Record fields;
   fields.set("probabilities", Array(rows, std::move(probabilities)));
@@ -25,14 +25,13 @@ Value exact(Call& call) {
 
 Value log_partition(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
-  return inference::log_partition(*network, call.positive("temperature"), call.context(),
-                                  optional_state(call, "clamp", *network));
+  return inference::log_partition(*network, call.positive("temperature"), call.context(), single_clamp(call, *network));
 }
 
 Value ais(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   const inference::AisEstimate estimate =
-      inference::ais({*network, call.positive("temperature"), optional_state(call, "clamp", *network), call.context()},
+      inference::ais({*network, call.positive("temperature"), single_clamp(call, *network), call.context()},
                      {.chains = optional_count(call, "chains", inference::AisSettings::min_chains),
                       .steps = optional_count(call, "steps", 1),
                       .seed = call.fresh_seed()});

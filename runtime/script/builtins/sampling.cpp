@@ -9,10 +9,13 @@
 namespace nnp::script {
 namespace {
 
-inference::Request read_request(const Call& call, const model::Network& network) {
+// In place of a number of chains, where the arguments leave it to the sampler.
+constexpr std::size_t any_chains = 0;
+
+inference::Request read_request(const Call& call, const Starts& starts) {
   return {.rows = call.count("rows", 1),
-          .start = optional_states(call, "start", network),
-          .chains = optional_count(call, "chains", 1),
+          .start = starts.start,
+          .chains = starts.chains == any_chains ? std::nullopt : std::optional(starts.chains),
           .burn = optional_count(call, "burn", 0),
           .every = optional_count(call, "every", 1),
           .seed = call.fresh_seed()};
@@ -58,9 +61,9 @@ Value result_of(const Call& call, const NetworkPointer& network, const inference
 
 Value sample(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
-  const inference::Target target{*network, call.positive("temperature"), optional_states(call, "clamp", *network),
-                                 call.context()};
-  const inference::Samples samples = inference::sample(target, read_request(call, *network));
+  const Starts starts = read_starts(call, *network, any_chains);
+  const inference::Target target{*network, call.positive("temperature"), starts.clamp, call.context()};
+  const inference::Samples samples = inference::sample(target, read_request(call, starts));
   return result_of(call, network, samples, 1, {{{"method", samples.method}}});
 }
 
@@ -93,8 +96,8 @@ Value temper(Call& call) {
       call.fail_at("hottest", "the hottest temperature must be finite and above the coldest, which is {}", coldest);
     }
   }
-  const inference::Target target{*network, coldest, optional_state(call, "clamp", *network), call.context()};
-  const inference::Request request = read_request(call, *network);
+  const inference::Target target{*network, coldest, single_clamp(call, *network), call.context()};
+  const inference::Request request = read_request(call, read_starts(call, *network, any_chains));
   const inference::Tempered tempered = inference::temper(target, request, ladder);
 
   const std::size_t rungs = tempered.temperatures.size();
