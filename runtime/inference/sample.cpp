@@ -77,7 +77,8 @@ void disperse(const model::Network& network, GibbsChains& chains) {
       .with_note("their states would not follow the network's distribution, so none are returned")
       .with_note(text("`burn = {}` takes the chains as they are after that many sweeps, as is usual for a large RBM",
                       settler.sweeps()))
-      .with_note("chains mix sooner at a higher temperature, and `anneal` and `solve` find states of low energy");
+      .with_note("a `start` samples one mode, if the chains stay in it; a higher temperature mixes sooner")
+      .with_note("`anneal` and `solve` find states of low energy");
 }
 
 std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& request, Settler& settler,

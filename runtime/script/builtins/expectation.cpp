@@ -11,12 +11,12 @@ constexpr double rough_error = 0.05;
 using Expect = inference::Expected (*)(const model::Network&, const Array&, const inference::Estimation&,
                                        const Context&);
 
-struct Answer {
+struct Expectations {
   States data;
   Array values;  // [rows, columns]
 };
 
-Answer answer_of(const Call& call, Expect expect, StateForm form) {
+Expectations expectations_of(const Call& call, Expect expect, StateForm form) {
   const NetworkPointer network = call.symmetric_network("net");
   // Whether a constraint holds cannot be told from a probability.
   form.probabilities = form.probabilities && network->constraints.empty();
@@ -35,7 +35,7 @@ Answer answer_of(const Call& call, Expect expect, StateForm form) {
 // The answer covers those units, unless some have several columns.
 Value expected_values(const Call& call, Expect expect, StateForm form, Cover cover) {
   const NetworkPointer network = call.network("net");
-  const auto [data, values] = answer_of(call, expect, form);
+  const auto [data, values] = expectations_of(call, expect, form);
   const std::size_t columns = values.shape().back();
   if (columns == covered_unit_count(*network, cover)) return state_value(values, data.batch, network, cover);
   Shape shape = data.batch;
@@ -56,7 +56,7 @@ Value predict(Call& call) {
 Value reconstruct(Call& call) { return expected_values(call, inference::reconstruct, training_data, Cover::visible); }
 
 Value reconstruction_error(Call& call) {
-  const auto [data, values] = answer_of(call, inference::reconstruct, training_data);
+  const auto [data, values] = expectations_of(call, inference::reconstruct, training_data);
   return Array(data.batch, inference::reconstruction_errors(data.rows, values));
 }
 
