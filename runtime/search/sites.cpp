@@ -44,7 +44,7 @@ Square transposed(const Square& square) {
 // The tables of a square whose lines make a tour, or none.
 Permutation tour_of(const Problem& problem, const Square& square) {
   const std::size_t size = square.size();
-  if (size < shortest_tour) return {};
+  if (size < shortest_tour || problem.couplings.items().empty()) return {};
   std::vector<Place> places(problem.row_count());
   for (std::uint32_t line = 0; line < size; ++line) {
     for (std::uint32_t column = 0; column < size; ++column) places[square[line][column]] = {line, column};

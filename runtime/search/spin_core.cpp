@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 #include <utility>
+
+#include "runtime/base/interrupt.h"
 
 namespace nnp::search {
 namespace {
@@ -13,7 +16,8 @@ using Removal = SpinCore::Removal;
 // Spins and their couplings. The last spin is always up, and is never removed.
 class SpinGraph {
  public:
-  explicit SpinGraph(std::size_t spins) : links_(spins + 1), degrees_(spins + 1), removed_(spins + 1) {}
+  explicit SpinGraph(std::size_t spins)
+      : links_(spins + 1), degrees_(spins + 1), removed_(spins + 1), indexed_(spins + 1) {}
 
   Row ground() const { return links_.size() - 1; }
   bool is_removed(Row row) const { return removed_[row]; }
@@ -25,6 +29,7 @@ class SpinGraph {
       links_[row].push_back(edges.size());
       ++degrees_[row];
     }
+    if (indexed_[a] || indexed_[b]) index_[key_of(a, b)] = edges.size();
     edges.push_back({std::min(a, b), std::max(a, b), weight});
   }
 
@@ -38,6 +43,7 @@ class SpinGraph {
         const Row row = waiting.back();
         waiting.pop_back();
         if (row == ground() || removed_[row] || degrees_[row] > limit) continue;
+        check_interrupt();
         const Removal& removal = removals.emplace_back(remove(row));
         waiting.insert(waiting.end(), removal.neighbours.begin(), removal.neighbours.end());
       }
@@ -55,18 +61,34 @@ class SpinGraph {
     --degrees_[edge.to];
   }
 
+  static std::uint64_t key_of(Row a, Row b) { return std::uint64_t{std::min(a, b)} << 32 | std::max(a, b); }
+
+  // A short list is searched. A hub's is indexed, as each of its neighbours may ask for one of its edges.
+  Edge* find_edge(Row a, Row b) {
+    constexpr std::size_t longest_search = 32;
+    const Row row = links_[a].size() < links_[b].size() ? a : b;
+    if (!indexed_[row]) {
+      indexed_[row] = links_[row].size() > longest_search;
+      for (const std::uint32_t link : links_[row]) {
+        Edge& edge = edges[link];
+        if (edge.weight == 0) continue;
+        if (indexed_[row]) {
+          index_[key_of(edge.from, edge.to)] = link;
+        } else if (key_of(edge.from, edge.to) == key_of(a, b)) {
+          return &edge;
+        }
+      }
+    }
+    const auto found = index_.find(key_of(a, b));
+    return found == index_.end() || edges[found->second].weight == 0 ? nullptr : &edges[found->second];
+  }
+
   void add(Row a, Row b, double weight) {
     if (weight == 0) return;
-    std::vector<std::uint32_t>& links = links_[degrees_[a] < degrees_[b] ? a : b];
-    std::erase_if(links, [&](std::uint32_t link) { return edges[link].weight == 0; });
-    for (const std::uint32_t link : links) {
-      Edge& edge = edges[link];
-      if (edge.from != std::min(a, b) || edge.to != std::max(a, b)) continue;
-      edge.weight += weight;
-      if (edge.weight == 0) drop(edge);
-      return;
-    }
-    join(a, b, weight);
+    Edge* const edge = find_edge(a, b);
+    if (!edge) return join(a, b, weight);
+    edge->weight += weight;
+    if (edge->weight == 0) drop(*edge);
   }
 
   // At its best the spin adds -|a x + b y + c z|, which is a constant and a coupling for each pair of x, y and z.
@@ -97,6 +119,8 @@ class SpinGraph {
   std::vector<std::vector<std::uint32_t>> links_;  // each spin's edges
   std::vector<std::uint32_t> degrees_;
   std::vector<bool> removed_;
+  std::vector<bool> indexed_;
+  std::unordered_map<std::uint64_t, std::uint32_t> index_;  // the edges of the indexed spins
 };
 
 // A binary unit is (1 + spin) / 2.
