@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "compiler/diagnostics/render.h"
+#include "runtime/engine/assessment.h"
 #include "runtime/script/formula.h"
 #include "runtime/script/network_statements.h"
 #include "runtime/script/operators.h"
@@ -54,12 +56,36 @@ bool takes_whole_values(const Formula& formula) {
   return true;
 }
 
+// 1000.3 - 1000.1 misses 0.2 by far more than the rounding of 0.2, which is all that a constraint is allowed later.
+// So a difference of two constants becomes the decimal that it is within their own rounding of, if there is one.
+double decimal_difference(double left, double right) {
+  constexpr int digits = 13;
+  const double difference = left - right;
+  const double size = std::min(std::abs(left), std::abs(right));
+  if (std::abs(difference) >= size || size >= std::pow(10, digits)) return difference;
+  const double scale = std::pow(10, digits - std::ceil(std::log10(size)));
+  const double decimal = std::round(difference * scale) / scale;
+  return std::abs(decimal - difference) <= 4 * std::numeric_limits<double>::epsilon() * size ? decimal : difference;
+}
+
+Formula difference_of(const Value& left, const Value& right) {
+  const auto constant_of = [](const Value& side) {
+    return side.is_scalar() ? side.number() : formula_of(side).sum.constant();
+  };
+  Formula difference = formula_of(apply(Operation::subtract, left, right));
+  const double constant = difference.sum.constant();
+  if (std::isfinite(constant) && constant != std::rint(constant)) {
+    difference.sum = difference.sum + -constant + decimal_difference(constant_of(left), constant_of(right));
+  }
+  return difference;
+}
+
 Demand demand_of(const Comparison& comparison) {
   const auto& [operation, left, right] = comparison;
   const auto is_simple = [](const Value& side) { return side.is_scalar() || is_categorical_unit(side); };
   if (is_simple(left) && is_simple(right)) return demand_truth(std::make_shared<Condition>(std::vector{comparison}));
 
-  Formula difference = formula_of(apply(Operation::subtract, left, right));
+  Formula difference = difference_of(left, right);
   if (operation == Operation::equal) return {difference, Relation::equal};
   if (operation == Operation::not_equal) return {difference, Relation::not_equal};
   const bool is_upper_bound = operation == Operation::less || operation == Operation::less_equal;
@@ -101,9 +127,28 @@ bool always_holds(const Demand& demand) {
   return sum.term_count() == 0 && is_true(combine(tests[static_cast<std::size_t>(demand.relation)], sum.constant(), 0));
 }
 
+// In `sum(x) <= 1e18 * y` the allowance for rounding would let every x pass. Terms that are themselves what rounding
+// left behind may be lost, and so may all those beside a bound that is out of reach.
+void check_no_term_is_lost(const model::Polynomial& difference) {
+  constexpr double least_meant = 1e-3;
+  const double tolerance = engine::rounding_tolerance(difference);
+  if (tolerance < least_meant) return;
+  double total = 0;
+  double lost = 0;
+  for (std::size_t term = 0; term < difference.term_count(); ++term) {
+    const double size = std::abs(difference.coefficient(term));
+    total += size;
+    if (size <= tolerance) lost = std::max(lost, size);
+  }
+  if (lost < least_meant || std::abs(difference.constant) > total + 2 * tolerance) return;
+  fail("the coefficients here add up to {:.3g}, so one of {:.3g} is lost in rounding; make the largest smaller", total,
+       lost);
+}
+
 double read_penalty(const Value& given) {
   const double penalty = given.number();
-  if (!std::isfinite(penalty) || penalty < 0) fail("a penalty must be 0 or more, but this is {}", number_text(penalty));
+  if (!std::isfinite(penalty) || penalty < 0)
+    fail("a penalty must be 0 or more, and finite, but this is {}", number_text(penalty));
   return penalty;
 }
 
@@ -129,8 +174,9 @@ void NetworkDraft::add(const syntax::Constrain& node, Frame& frame) {
       for (const Demand& demand : demands_of(element_of(conditions, position), penalty.has_value())) {
         check_same_network(demand.difference.space, space());
         if (always_holds(demand)) continue;
-        builder_.add_constraint(
-            {indexed_name(name, indices), demand.difference.sum.polynomial(check_interrupt), demand.relation, penalty});
+        model::Polynomial difference = demand.difference.sum.polynomial(check_interrupt);
+        check_no_term_is_lost(difference);
+        builder_.add_constraint({indexed_name(name, indices), std::move(difference), demand.relation, penalty});
       }
     });
   }

@@ -6,6 +6,7 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/model/adjacency.h"
 #include "runtime/engine/assessment.h"
+#include "runtime/search/coefficients.h"
 
 namespace nnp::search {
 namespace {
@@ -25,27 +26,18 @@ double magnitude_of(const Polynomial& polynomial) {
   return magnitude;
 }
 
-double energy_magnitude(const model::Network& network) {
-  double magnitude = magnitude_of(network.higher_terms);
-  for (const double bias : network.biases) magnitude += std::abs(bias);
-  model::for_each_connection(network, [&](Row, Row, double weight) { magnitude += std::abs(weight); });
-  for (const model::Constraint& constraint : network.constraints) magnitude += std::abs(constraint.penalty.value_or(0));
-  return magnitude;
-}
+Amount amount_of(double value, double quantum) { return std::llrint(value / quantum); }
 
-// A power of two, so that whole numbers stay exact.
+}  // namespace
+
 double quantum_for(double magnitude) {
   if (!std::isfinite(magnitude)) fail("the coefficients are too large to add up; scale them down");
   const double quantum = std::ldexp(1, (magnitude == 0 ? 0 : std::ilogb(magnitude)) + 1 - amount_bits);
   return std::max(quantum, std::numeric_limits<double>::denorm_min());
 }
 
-Amount amount_of(double value, double quantum) { return std::llrint(value / quantum); }
-
-}  // namespace
-
 Problem::Problem(const model::Network& network)
-    : offset(network.offset), quantum(quantum_for(energy_magnitude(network))) {
+    : offset(network.offset), quantum(quantum_for(Coefficients(network).total)) {
   for (const model::Group& group : network.groups) {
     off.resize(group.rows.end, group.domain == Domain::spin || group.domain == Domain::gaussian ? -1 : 0);
   }

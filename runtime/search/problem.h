@@ -14,6 +14,8 @@ using model::Row;
 
 // A number in fixed point. A sum that is updated a billion times does not drift, and an undo is exact.
 using Amount = std::int64_t;
+// What an amount of 1 stands for, in a sum of that magnitude. It is a power of two, so whole numbers stay exact.
+double quantum_for(double magnitude);
 
 // The feature of each row: 1, or the row's value for off.
 using Features = std::vector<std::int8_t>;

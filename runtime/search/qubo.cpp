@@ -43,6 +43,11 @@ class Terms {
     return sum;
   }
   double highest() const { return -negated().lowest(); }
+  double magnitude() const {
+    double sum = 0;
+    for (const auto& term : terms_) sum += std::abs(term.second);
+    return sum;
+  }
 
   auto begin() const { return terms_.begin(); }
   auto end() const { return terms_.end(); }
@@ -88,12 +93,22 @@ class Reducer {
     model::for_each_connection(network,
                                [&](Row from, Row to, double weight) { add_binary(objective, {from, to}, -weight); });
     double range = objective.highest() - objective.lowest();
-    for (const model::Constraint& constraint : network.constraints) range += constraint.penalty.value_or(0);
+    double preferences = 0;
+    for (const model::Constraint& constraint : network.constraints) {
+      range += constraint.penalty.value_or(0);
+      preferences += constraint.penalty ? 1 : 0;
+    }
     penalty_ = penalty.value_or(range == 0 ? 1 : 2 * range);
 
     add(objective, 1);
     for (const model::Group& group : network.groups) add_domains(group);
     for (const model::Constraint& constraint : network.constraints) add_constraint(constraint);
+    const double mean_term = range == 0 ? penalty_ : range / (objective.size() + preferences);
+    if (!(0x1p-53 * energy_.magnitude() <= mean_term)) {
+      fail(
+          "the QUBO's penalties are so large that its objective is lost in rounding; give a smaller `penalty`, or "
+          "round the constraints' coefficients to fewer digits");
+    }
   }
 
   model::Network finish() const {

@@ -10,6 +10,7 @@
 #include "runtime/base/ranks.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/search/annealer.h"
+#include "runtime/search/coefficients.h"
 #include "runtime/search/enumerate.h"
 #include "runtime/search/partial_state.h"
 #include "runtime/search/spin_core.h"
@@ -116,8 +117,7 @@ class Search {
   Amount target_amount() const {
     constexpr double beyond_all = 0x1p62;
     if (!options_.target) return static_cast<Amount>(-beyond_all);
-    const double rounding = 0x1p-46 * (std::abs(problem_.offset) + 0x1p60 * problem_.quantum);
-    const double quanta = (*options_.target - problem_.offset + rounding) / problem_.quantum;
+    const double quanta = (*options_.target - problem_.offset) / problem_.quantum;
     return static_cast<Amount>(std::clamp(quanta, -beyond_all, beyond_all));
   }
 
@@ -206,31 +206,41 @@ class Search {
   int agreeing_rounds_ = 0;
 };
 
-void check_request(const model::Network& network, const SolveOptions& options) {
+void check_solvable(const model::Network& network) {
   if (network.is_directed()) {
     fail("`{}` has directed connections, so it has no energy for `solve` to lower", network.name);
   }
   if (network.has_domain(model::Domain::gaussian)) {
     fail("`solve` is for binary, spin and categorical units, and `{}` has gaussian ones; use `anneal`", network.name);
   }
-  if (options.seconds && !(*options.seconds > 0)) fail("`seconds` must be above zero, not {}", *options.seconds);
-  if (options.target && std::isnan(*options.target)) fail("`target` must be a known number");
+}
+
+// A target is often an objective that was once printed, and that was summed in another order.
+double target_energy(const model::Network& network, const Coefficients& coefficients, double target) {
+  constexpr double resolutions_lost = 16;
+  const double rounding =
+      resolutions_lost * Problem::tolerance * quantum_for(std::abs(network.offset) + coefficients.total);
+  const double slack = coefficients.are_exact() ? 0 : std::min(rounding, negligible_share * std::abs(target));
+  return engine::objective_of(network, target) + slack;
 }
 
 }  // namespace
 
 std::string Solution::status() const {
-  if (ending == Ending::proof) return feasible ? "proved optimal" : "proved infeasible";
+  if (is_proved()) return feasible ? "proved optimal" : "proved infeasible";
+  const std::string within = margin == 0 ? "" : text(" to within {:.2g}", margin);
+  if (ending == Ending::proof) return "optimal" + within;
   const std::string found = feasible ? text("best found, met by {} of {} chains", hits, tries)
                                      : text("nothing feasible found by {} chains", tries);
-  if (ending == Ending::target) return found + "; reached the target";
+  if (ending == Ending::target) return found + "; reached the target" + within;
   if (ending == Ending::time_limit) return found + "; stopped at the time limit";
   return ending == Ending::interrupt ? found + "; interrupted" : found;
 }
 
 Solution solve(const model::Network& network, const SolveOptions& options, const Context& context) {
-  check_request(network, options);
+  check_solvable(network);
   const Clock::time_point start = Clock::now();
+  const Coefficients coefficients(network);
   std::optional<SpinCore> core;
   if (engine::is_pairwise(network) && network.is_two_valued()) core.emplace(network);
   check_interrupt();
@@ -238,7 +248,7 @@ Solution solve(const model::Network& network, const SolveOptions& options, const
   check_interrupt();
 
   SolveOptions in_energy = options;
-  if (options.target) in_energy.target = engine::objective_of(network, *options.target);
+  if (options.target) in_energy.target = target_energy(network, coefficients, *options.target);
   Search search(problem, core.has_value(), in_energy, start, context);
   Solution solution{.ending = search.run(), .hits = search.best().hits, .tries = search.best().tries};
   solution.state = core ? core->whole_state(search.best().features) : state_from(network, search.best().features);
@@ -250,6 +260,7 @@ Solution solve(const model::Network& network, const SolveOptions& options, const
   if (interrupted) request_interrupt();
   solution.energy = judged.energies.front();
   solution.feasible = judged.feasible.front() != 0;
+  if (solution.feasible) solution.margin = coefficients.margin_at(solution.energy);
   return solution;
 }
 

@@ -12,9 +12,9 @@ namespace nnp::search {
 
 struct SolveOptions {
   std::uint64_t seed = 0;
-  // Without a time limit the work is fixed, and the answer is the same on any number of threads.
+  // Without a time limit the work is fixed, and the answer is the same on any number of threads. Above zero.
   std::optional<double> seconds;
-  // An objective, as written, that is good enough.
+  // An objective, as written, that is good enough. Not NaN.
   std::optional<double> target;
 };
 
@@ -28,9 +28,12 @@ struct Solution {
   bool feasible = false;
   // With a proof, the state is optimal, or none is feasible.
   Ending ending = Ending::work_done;
+  // Above zero when the coefficients are so far apart that a proof or a target holds only to within this.
+  double margin = 0;
   std::uint64_t hits = 0;   // the chains that ended this well
   std::uint64_t tries = 0;  // all chains
 
+  bool is_proved() const { return ending == Ending::proof && margin == 0; }
   // Such as "proved optimal", or "best found, met by 3 of 64 chains; stopped at the time limit".
   std::string status() const;
 };

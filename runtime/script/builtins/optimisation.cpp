@@ -30,7 +30,7 @@ class Answer final : public Result {
   static Record fields_of(const search::Solution& solution) {
     return {{{"energies", Array({1}, {solution.energy})},
              {"feasible", Array::from_booleans({1}, {solution.feasible})},
-             {"proved", solution.ending == search::Solution::Ending::proof},
+             {"proved", solution.is_proved()},
              {"hits", solution.hits},
              {"tries", solution.tries},
              {"status", solution.status()}}};
