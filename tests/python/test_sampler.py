@@ -50,6 +50,21 @@ def test_beta_means_what_it_does_to_dimod(vartype: str, options: dict[str, Any])
     assert ((counts - expected) ** 2 / expected).sum() < 45  # chi-squared with 15 degrees, p = 0.0001
 
 
+@pytest.mark.parametrize("each", [1, 2, 5])
+def test_the_default_sweeps_anneal_a_ring(each: int) -> None:
+    """Metropolis in a fixed order leaves it at about two thirds of its lowest energy."""
+    ring = {(i, (i + 1) % 200): -1 for i in range(200)}
+    sampleset = nnp.Sampler().sample_ising({}, ring, num_reads=16, num_sweeps=400, num_sweeps_per_beta=each, seed=1)
+    assert sampleset.record.energy.mean() < -185
+
+
+def test_a_bias_that_is_not_finite_is_named() -> None:
+    with pytest.raises(ValueError, match="'b' is nan"):
+        nnp.Sampler().sample_ising({"a": 1, "b": np.nan}, {})
+    with pytest.raises(ValueError, match=r"'[ab]', '[ab]'\) is inf"):
+        nnp.Sampler().sample_ising({}, {("a", "b"): np.inf})
+
+
 def test_initial_states_follow_their_labels() -> None:
     bqm = dimod.BinaryQuadraticModel.from_ising({"a": 1, "b": 1, "c": 1}, {})
     given = ([[1, -1, -1], [1, 1, -1]], ["c", "a", "b"])
@@ -62,7 +77,7 @@ def test_initial_states_follow_their_labels() -> None:
     assert starts() == [first, second]
     assert starts(num_reads=1) == [first]
     assert starts(num_reads=3, initial_states_generator="tile") == [first, second, first]
-    assert starts(num_reads=5)[:2] == [first, second]
+    assert starts(num_reads=5, seed=np.uint32(1))[:2] == [first, second]
     with pytest.raises(ValueError, match="insufficient"):
         starts(num_reads=3, initial_states_generator="none")
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -135,17 +136,30 @@ def test_threads_take_turns_at_a_session(session: nnp.Session) -> None:
         assert list(pool.map(session.same, range(100))) == list(range(100))
 
 
+@pytest.fixture
+def ctrl_c_after_print(monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
+    """So it cannot come before the work. The timer's thread can run only if the GIL is free."""
+    monkeypatch.setattr(
+        "nnp._session.print",
+        lambda *_, **__: threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start(),
+        raising=False,
+    )
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_after_print")
 @pytest.mark.parametrize(
     "endless", ["while true { }", "run(Ring(99), Heat(1e15), chains = 2000)", "solve(Glass, seconds = 1e6)"]
 )
 def test_ctrl_c_stops_the_work_and_the_session_goes_on(session: nnp.Session, endless: str) -> None:
-    """The timer's thread can run only if the GIL is free."""
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        session.eval(endless)
+        session.eval(f"print(); {endless}")
     assert session.eval("1 + 1") == 2
 
 
+@pytest.mark.usefixtures("ctrl_c_after_print")
 def test_ctrl_c_leaves_another_threads_session_alone(session: nnp.Session, tmp_path: Path) -> None:
     flag = tmp_path / "flag.npy"
     np.save(flag, [0])
@@ -153,10 +167,11 @@ def test_ctrl_c_leaves_another_threads_session_alone(session: nnp.Session, tmp_p
     other.flag = flag
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(other.eval, "while load(flag)[0] == 0 { }; 42")
-        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
-        with pytest.raises(KeyboardInterrupt):
-            session.eval("while true { }")
-        session.save([1], flag)
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                session.eval("print(); while true { }")
+        finally:
+            session.save([1], flag)
         assert waiting.result() == 42
 
 
@@ -164,7 +179,7 @@ def test_the_extras_are_optional() -> None:
     program = (
         "import sys; sys.modules.update(dimod=None, sklearn=None); import nnp; print(nnp.Session().eval('1')); nnp.RBM"
     )
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
     assert done.stdout == "1.0\n"
     assert "ImportError: nnp.RBM needs scikit-learn" in done.stderr
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nnp._session import Session
+from nnp._values import Object
 
 _DEFAULT_SWEEPS = 1000
 
@@ -18,6 +19,29 @@ def _count(name: str, given: int, least: int) -> int:
     if operator.index(given) < least:
         raise ValueError(f"{name} must be at least {least}, but it is {given}")
     return int(given)
+
+
+def _rules(criteria: str | None) -> list[str]:
+    """Metropolis takes every tie, so alone and in a fixed order it can fail to mix, as on a ring."""
+    if criteria is None:
+        return ["metropolis", "metropolis", "metropolis", "gibbs"]
+    if criteria.lower() not in ("metropolis", "gibbs"):
+        raise ValueError("proposal_acceptance_criteria must be 'Metropolis' or 'Gibbs'")
+    return [criteria.lower()] * 4
+
+
+def _network(session: Session, bqm: dimod.BinaryQuadraticModel) -> Object:
+    """Without the offset, and with the units in the order of the variables."""
+    variables = bqm.variables
+    linear, (rows, columns, quadratic), _ = bqm.to_numpy_vectors(variable_order=variables)
+    linear, quadratic = linear.astype(float), quadratic.astype(float)
+    for at in np.flatnonzero(~np.isfinite(linear)):
+        raise ValueError(f"the bias of {variables[at]!r} is {linear[at]}, but it must be finite")
+    for at in np.flatnonzero(~np.isfinite(quadratic)):
+        pair = variables[rows[at]], variables[columns[at]]
+        raise ValueError(f"the bias of {pair!r} is {quadratic[at]}, but it must be finite")
+    net: Object = session.Quadratic(bqm.vartype is dimod.SPIN, linear, rows, columns, quadratic)
+    return net
 
 
 def _checked_betas(name: str, given: ArrayLike) -> NDArray[np.float64]:
@@ -99,29 +123,27 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         initial_states: Any = None,
         initial_states_generator: str = "random",
         randomize_order: bool = False,
-        proposal_acceptance_criteria: str = "Metropolis",
+        proposal_acceptance_criteria: str | None = None,
         **unknown: object,
     ) -> dimod.SampleSet:
         """One sample for each read, from a chain of its own.
 
         Without beta_range or beta_schedule, the range is nnp's `temperatures` for this model, and each chain ends
-        with a descent to a local minimum.
+        with a descent to a local minimum. Without proposal_acceptance_criteria, every fourth sweep is by Gibbs's rule
+        and the rest by Metropolis's.
         """
         began = perf_counter_ns()
         self.remove_unknown_kwargs(**unknown)
-        rule = proposal_acceptance_criteria.lower()
-        if rule not in ("metropolis", "gibbs"):
-            raise ValueError("proposal_acceptance_criteria must be 'Metropolis' or 'Gibbs'")
+        rules = _rules(proposal_acceptance_criteria)
         if (beta_schedule_type == "custom") != (beta_schedule is not None):
             raise ValueError("beta_schedule goes with beta_schedule_type='custom', and only with that")
         each = _count("num_sweeps_per_beta", num_sweeps_per_beta, 1)
-        seed = secrets.randbits(64) if seed is None else seed
+        seed = secrets.randbits(64) if seed is None else operator.index(seed)
         session = Session(Path(__file__).with_name("models.nnp"), seed=seed, threads=self.threads)
         reads, start = self._starts(bqm, initial_states, initial_states_generator, num_reads, seed)
 
         variables = list(bqm.variables)
-        linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(variable_order=variables)
-        net = session.Quadratic(bqm.vartype is dimod.SPIN, linear, rows, columns, quadratic) if variables else None
+        net = _network(session, bqm) if variables else None
         is_automatic = beta_range is None and beta_schedule is None
         if beta_schedule is not None:
             betas = _custom_betas(beta_schedule, beta_range, num_sweeps, each)
@@ -138,12 +160,12 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         samples, energies = np.zeros((reads, 0)), np.zeros(reads)
         if variables:
             order = "randomly" if randomize_order else "index"
-            schedule = session.Sweeps(temperatures, each, rule, order, is_automatic and len(betas) > 0)
+            schedule = session.Sweeps(temperatures, each, rules, order, is_automatic and len(betas) > 0)
             result = session.run(net, schedule, chains=reads, start=start)
             samples, energies = np.asarray(result.states), result.energies
         sampled = perf_counter_ns()
         sampleset = dimod.SampleSet.from_samples(
-            (samples.astype(np.int8), variables), bqm.vartype, energies + float(offset)
+            (samples.astype(np.int8), variables), bqm.vartype, energies + float(bqm.offset)
         )
         timing = {
             "preprocessing_ns": prepared - began,
