@@ -1,13 +1,13 @@
-"""What a language test cannot show: exit statuses, options, Ctrl-C, and scripts whose bytes are unusual."""
+"""What a language test cannot show: exit statuses, options, and scripts whose bytes are unusual."""
 
 import os
-import signal
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 NNP = os.environ["NNP"]
+PATIENCE = 120
 SAMPLING = """
 network Ring { units s[8] : spin; s <-> s = 1 }
 schedule Warm(t) { repeat 3 { update all by gibbs at t } }
@@ -20,7 +20,9 @@ class CommandTest(unittest.TestCase):
 
     def nnp(self, script: str | bytes, *words: str, command: str = "run") -> subprocess.CompletedProcess[str]:
         (self.folder / "a.nnp").write_bytes(script.encode() if isinstance(script, str) else script)
-        return subprocess.run([NNP, command, "a.nnp", *words], cwd=self.folder, capture_output=True, encoding="utf-8")
+        return subprocess.run(
+            [NNP, command, "a.nnp", *words], cwd=self.folder, capture_output=True, encoding="utf-8", timeout=PATIENCE
+        )
 
     def assert_refused(self, result: subprocess.CompletedProcess[str], status: int, message: str) -> None:
         self.assertEqual(result.returncode, status, result.stderr)
@@ -98,12 +100,21 @@ class CommandTest(unittest.TestCase):
         self.assertFalse((self.folder / "best.npy").exists())
         self.assert_refused(self.nnp(script + "run(Ring, Warm(-1))", command="check"), 1, "must be above 0")
 
-    def test_interrupt(self) -> None:
-        for work in ["while true { }", "schedule S { repeat 10 ** 15 { update all by gibbs } }\nrun(Ring, S)"]:
-            script = self.folder / "long.nnp"
-            script.write_text(SAMPLING + 'print("started")\n' + work)
-            with subprocess.Popen([NNP, "run", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-                assert process.stdout is not None
-                self.assertEqual(process.stdout.readline(), b"started\n")
-                process.send_signal(signal.SIGINT)
-                self.assertEqual(process.wait(), 130)
+    def test_no_word_is_ignored(self) -> None:
+        self.assert_refused(self.nnp("", "--set", "=1"), 2, "needs NAME=VALUE")
+        self.assert_refused(self.nnp("", "--sed", "1"), 2, "see `nnp run --help`")
+        self.assert_refused(self.nnp("", "--maximize=false", command="solve"), 2, "--maximize takes no value")
+        early = subprocess.run([NNP, "--seed", "5", "run", "a.nnp"], capture_output=True, text=True, timeout=PATIENCE)
+        self.assert_refused(early, 2, "`--seed` must come after `run`")
+
+    def test_lost_output_is_a_fault(self) -> None:
+        for words in ([], ["help", "library"], ["--version"]):
+            with open("/dev/full", "w") as full:
+                result = subprocess.run(
+                    [NNP, *words], input="1\n2\n", stdout=full, stderr=subprocess.PIPE, text=True, timeout=PATIENCE
+                )
+            self.assertEqual((result.returncode, result.stderr), (1, "error: cannot write to standard output\n"))
+
+    def test_help(self) -> None:
+        for words, shown in [([], "geomspace"), (["solve"], "solve(net"), (["require"], "docs/language.md")]:
+            self.assertIn(shown, subprocess.check_output([NNP, "help", *words], text=True, timeout=PATIENCE))

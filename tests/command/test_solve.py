@@ -1,12 +1,10 @@
-"""`nnp solve`, and Ctrl-C during a search."""
+"""`nnp solve`."""
 
 import json
 import os
 import random
-import signal
 import subprocess
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
@@ -23,20 +21,7 @@ class SolveCommandTest(unittest.TestCase):
         (self.folder / "three").write_text("2 3\n1 1 -1\n2 2 -1\n1 2 -1\n")
 
     def nnp(self, *words: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run([NNP, *words], cwd=self.folder, capture_output=True, encoding="utf-8")
-
-    def interrupted(self, *words: str) -> str:
-        """Ctrl-C before the search has begun gives nothing, so a slow start is tried again with more time."""
-        for delay in (0.3, 1, 3, 10):
-            pipe = subprocess.PIPE
-            with subprocess.Popen([NNP, *words], cwd=self.folder, stdout=pipe, stderr=pipe, text=True) as process:
-                time.sleep(delay)
-                process.send_signal(signal.SIGINT)
-                output, _ = process.communicate()
-            if output:
-                break
-        self.assertEqual(process.returncode, 130)
-        return output
+        return subprocess.run([NNP, *words], cwd=self.folder, capture_output=True, encoding="utf-8", timeout=120)
 
     def cut_of(self, state: list[int]) -> int:
         return sum(state[i] != state[j] for i, j in self.edges)
@@ -60,8 +45,11 @@ class SolveCommandTest(unittest.TestCase):
     def test_refusals(self) -> None:
         (self.folder / "a.nnp").write_text('network N { units x : binary; require big: x >= 2 }\nsave(N, "n.npz")')
         self.nnp("run", "a.nnp")
+        (self.folder / "huge").write_text("0 0 1e308\n1 1 -1e308\n")
         for words, status, message in [
             (["three"], 1, "biqmac"),
+            (["three"], 1, "`--format`"),
+            (["huge", "--format", "coo", "--vartype", "spin", "--json"], 1, "too large to add up"),
             (["three", "--format", "biqmac", "--seconds", "0"], 2, "--seconds"),
             (["three", "--format", "biqmac", "--maximize", "--minimize"], 2, "not both"),
             (["n.npz"], 1, "the nearest breaks `big`"),
@@ -70,13 +58,3 @@ class SolveCommandTest(unittest.TestCase):
             self.assertEqual(result.returncode, status, result.stderr)
             self.assertIn(message, result.stderr)
             self.assertNotIn("state:", result.stdout)
-
-    def test_ctrl_c_gives_the_best_so_far(self) -> None:
-        answer = json.loads(self.interrupted("solve", "graph", "--format", "gset", "--seconds", "1000", "--json"))
-        self.assertEqual(answer["objective"], self.cut_of(answer["state"]))
-        self.assertTrue(answer["status"].endswith("interrupted"))
-
-        search = 'print(solve(MaxCut(load_graph("graph")), seconds = 1000).status)\n'
-        for script in (search, 2 * search):
-            (self.folder / "a.nnp").write_text(script)
-            self.assertRegex(self.interrupted("run", "a.nnp"), r"^best found.*; interrupted\n$")

@@ -17,7 +17,7 @@ needs_compilers = pytest.mark.skipif(not shutil.which("c++", path=BARE["PATH"]),
 
 
 def run(*command: str | Path, cwd: Path | None = None, env: dict[str, str] | None = BARE) -> str:
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

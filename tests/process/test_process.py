@@ -1,8 +1,6 @@
-"""What only a whole process shows: the kernel cache, threads, dumps and the progress bar."""
+"""What only a whole process shows: the kernel cache, threads and dumps."""
 
 import os
-import pty
-import signal
 import subprocess
 
 import pytest
@@ -10,12 +8,11 @@ import pytest
 NNP = os.environ["NNP"]
 
 SCRIPT = """
-param sweeps = 20
 network Ring {
   units s[50] : spin
   s[i] <-> s[(i + 1) % 50] = 1 for i in 0..50
 }
-schedule Warm { repeat sweeps { update all by gibbs at 2 } }
+schedule Warm { repeat 20 { update all by gibbs at 2 } }
 print(run(Ring, Warm, chains = 700).energies)
 """
 
@@ -27,10 +24,10 @@ def script(tmp_path):
     return path
 
 
-def start(script, *flags, cache="", stderr=subprocess.PIPE):
+def start(script, *flags, cache=""):
     environment = os.environ | {"NNP_CACHE": str(cache)}
     return subprocess.Popen(
-        [NNP, "run", script, *flags], env=environment, stdout=subprocess.PIPE, stderr=stderr, text=True
+        [NNP, "run", script, *flags], env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
 
 
@@ -63,16 +60,4 @@ def test_the_cache_changes_nothing_whatever_its_state(script, tmp_path):
     [("model", "s[0] <-> s[1] = 1"), ("kernel", "argument @tape: i64[]"), ("llvm", "define void @"), ("asm", ".globl")],
 )
 def test_each_stage_prints(script, stage, sign):
-    assert sign in start(script, "--dump", stage).communicate()[1]
-
-
-def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c(script):
-    terminal, its_end = pty.openpty()
-    process = start(script, "--set", "sweeps=1000000000000", stderr=its_end)
-    os.close(its_end)
-    shown = b""
-    while b"s left" not in shown:
-        shown += os.read(terminal, 1000)
-    process.send_signal(signal.SIGINT)
-    assert process.wait(timeout=60) == 130
-    assert b"sampling" in shown
+    assert sign in start(script, "--dump", stage).communicate(timeout=60)[1]

@@ -113,14 +113,32 @@ class AtTheTerminal(unittest.TestCase):
             self.terminal.wait_for_prompt()
         self.assertEqual(self.enter("6 * 7"), "42")
 
+    def complete(self, keys: str, rest: str) -> None:
+        """A tab that other keys follow at once is taken as pasted, so this waits for what it adds."""
+        self.terminal.press(keys + "\t")
+        self.terminal.wait_for(keys)
+        self.terminal.wait_for(rest)
+
     def test_tab_completes(self) -> None:
         self.enter("let measured = {temperature: 3}")
-        self.assertEqual(self.enter("1-measu\t.te\t"), "-2")
-        self.assertEqual(self.enter("count_non\t([0, 5])"), "1")
+        self.complete("1-measu", "red")
+        self.complete(".te", "mperature")
+        self.assertEqual(self.enter(""), "-2")
+        self.complete("count_non", "zero")
+        self.assertEqual(self.enter("([0, 5])"), "1")
         (self.home / "lecture notes.nnp").write_text("# Gives five.\nfn five() = 5\n")
         (self.home / "slides.nnp").write_text('use "lecture notes.nnp"\n')
-        self.enter(":lo\t sli\t")
-        self.assertIn("Gives five.", self.enter(":help fiv\t"))
+        self.complete(":lo", "ad")
+        self.complete(" sli", "des.nnp")
+        self.enter("")
+        self.complete(":help fiv", "e")
+        self.assertIn("Gives five.", self.enter(""))
+
+    def test_pasted_text_means_what_it_does_in_a_script(self) -> None:
+        self.terminal.press('let geomsp\t= 6\nif false {\n\tprint(1)\n}\nelse {\n\tprint(geomsp * 7, "a\tb")\n}\n')
+        self.terminal.wait_for("42 a\tb")
+        self.terminal.wait_for_prompt()
+        self.assertEqual(self.enter("if true { print(geomsp) }"), "6")
 
     def test_history_outlasts_the_run(self) -> None:
         self.enter("[20 + 1,", "...> ")
@@ -167,6 +185,23 @@ class ThroughAPipe(unittest.TestCase):
         done = self.run_piped("let x = 1\n\ny\nx\n")
         self.assertEqual((done.returncode, done.stdout), (1, "1\n"))
         self.assertIn("line 3", done.stderr)
+
+    def test_else_may_start_a_line(self) -> None:
+        done = self.run_piped(
+            "if false { print(1) }\n\n# or\nelse { print(2) }\nif true { print(3) }\nlet elsewhere = 4"
+        )
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "2\n3\n", ""))
+
+    def test_lines_end_and_are_encoded_as_in_a_script(self) -> None:
+        given = b'# note\r1\r\n"\xff"\n2'
+        done = subprocess.run([NNP], input=given, capture_output=True, timeout=PATIENCE)
+        self.assertEqual((done.returncode, done.stdout), (1, b"1\n2\n"))
+        self.assertIn(b"not UTF-8", done.stderr)
+
+    def test_an_endless_line_is_refused(self) -> None:
+        with open("/dev/zero") as endless:
+            done = subprocess.run([NNP], stdin=endless, capture_output=True, text=True, timeout=PATIENCE)
+        self.assertIn("longer than 16 MB", done.stderr)
 
     def test_an_unfinished_statement_is_an_error(self) -> None:
         self.assertEqual(self.run_piped("let x = [1,\n").returncode, 1)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <limits>
 
 namespace nnp::tool {
@@ -13,10 +14,14 @@ Error as_error(const std::exception& fault) {
   return Error(text("nnp itself is at fault here; please report this: {}", fault.what()));
 }
 
+void flush_output() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write to standard output");
+}
+
 void SessionFlags::add_to(std::vector<Option>& options, bool has_script) {
-  if (has_script) options.push_back({"--set", "NAME=VALUE, in place of a param's default", &settings});
-  options.push_back({"--seed", "The seed of all random numbers; it wins over seed(n)", &seed});
-  options.push_back({"--threads", "How many threads to use; by default one for each core", &threads});
+  if (has_script) options.push_back({"--set NAME=VALUE", "In place of a param's default; may be repeated", &settings});
+  options.push_back({"--seed N", "The seed of all random numbers; it wins over seed(n)", &seed});
+  options.push_back({"--threads N", "How many threads to use; by default one for each core", &threads});
   options.push_back({"--backend", "Whether kernels are interpreted or compiled", &backend, {"auto", "interp", "jit"}});
   options.push_back(
       {"--dump", "Print a stage of compilation on standard error", &dumps, {"model", "kernel", "llvm", "asm"}});
@@ -37,7 +42,7 @@ script::SessionOptions SessionFlags::session_options() const {
   options.writes_to_terminal = isatty(STDOUT_FILENO) != 0;
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos)
+    if (equals == std::string::npos || equals == 0)
       throw script::UsageError(text("--set needs NAME=VALUE, but it is given `{}`", setting));
     options.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
   }

@@ -13,7 +13,7 @@
 namespace nnp::tool {
 
 struct Option {
-  std::string names;  // "-o,--output", or a word such as "FILE" for an argument that must be there
+  std::string names;  // "--json", "-o,--output FILE", or a word such as "FILE" for an argument by position
   std::string help;
   // A bool is a flag, and a vector may be given many times.
   std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<double>*, std::optional<std::uint64_t>*>
@@ -45,6 +45,9 @@ struct SessionFlags {
 
 // Whatever went wrong, in words for the user.
 Error as_error(const std::exception& fault);
+
+// Fails if anything that was written to standard output has been lost, as on a full disk.
+void flush_output();
 
 Command run_command();
 Command check_command();

@@ -20,6 +20,7 @@ standalone::Destination checked_destination(const CompileArguments& arguments) {
   if (arguments.schedule.empty() && (arguments.chains || arguments.clamp)) {
     throw script::UsageError(text("{} needs --schedule", arguments.clamp ? "--clamp" : "--chains"));
   }
+  if (arguments.network.empty()) throw script::UsageError("--network needs an expression");
   if (arguments.chains == 0) throw script::UsageError("--chains must be at least 1");
   try {
     return standalone::Destination(arguments.output);
@@ -65,16 +66,16 @@ Command compile_command() {
   Command command{
       "compile",
       "Run a script, then write one of its networks as native code with a C header",
-      {{"FILE", "The script", &arguments->file},
-       {"--network", "An expression in the script's names that gives the network", &arguments->network, {}, true},
-       {"--schedule", "An expression that gives the schedule for NAME_run", &arguments->schedule},
-       {"--chains", "How many chains NAME_run runs; by default 1", &arguments->chains},
+      {{"FILE", "The script", &arguments->file, {}, true},
+       {"--network EXPR", "An expression in the script's names that gives the network", &arguments->network, {}, true},
+       {"--schedule EXPR", "An expression that gives the schedule for NAME_run", &arguments->schedule},
+       {"--chains N", "How many chains NAME_run runs; by default 1", &arguments->chains},
        {"--clamp", "Give NAME_run a parameter that holds units fixed", &arguments->clamp},
-       {"-o,--output", "NAME.o, .a, .so, .ll or .s; NAME.h goes beside it", &arguments->output.path, {}, true},
-       {"--name", "The prefix of the C names, if not NAME", &arguments->output.name},
-       {"--cpu", "`native`, or a name such as x86-64-v3; by default the code runs on any", &arguments->output.cpu},
-       {"--target", "A triple such as aarch64-linux-gnu; by default this machine's", &arguments->output.target},
-       {"--linker", "The linker for a .so; by default ld", &arguments->output.linker}},
+       {"-o,--output FILE", "NAME.o, .a, .so, .ll or .s; NAME.h goes beside it", &arguments->output.path, {}, true},
+       {"--name NAME", "The prefix of the C names, if not NAME", &arguments->output.name},
+       {"--cpu CPU", "`native`, or a name such as x86-64-v3; by default the code runs on any", &arguments->output.cpu},
+       {"--target TRIPLE", "A triple such as aarch64-linux-gnu; by default this machine's", &arguments->output.target},
+       {"--linker PROGRAM", "The linker for a .so; by default ld", &arguments->output.linker}},
       [arguments] { return compile(*arguments); }};
   arguments->flags.add_to(command.options);
   return command;

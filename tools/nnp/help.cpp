@@ -1,10 +1,15 @@
 #include "tools/nnp/help.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <iostream>
 #include <sstream>
 #include <utility>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/script/display.h"
+#include "tools/nnp/command.h"
 
 namespace nnp::tool {
 namespace {
@@ -65,21 +70,7 @@ std::string anchor_of(const std::string& title) {
   return anchor;
 }
 
-}  // namespace
-
-std::string help_on(script::Session& session, const std::string& name, std::size_t width) {
-  const auto entry = session.documentation(name);
-  if (!entry) fail("nothing is named `{}`{}", name, did_you_mean(name, session.names()));
-  return entry->signature + '\n' + wrapped(entry->text, "  ", width);
-}
-
-std::string library_overview(const script::Session& session, std::size_t width) {
-  std::string overview;
-  for (const Chapter& chapter : chapters_of(session))
-    overview += chapter.title + '\n' + wrapped(names_in(chapter), "  ", width);
-  return overview;
-}
-
+// This is docs/library.md.
 std::string library_page(const script::Session& session) {
   std::string page =
       "# The library\n\n"
@@ -95,6 +86,51 @@ std::string library_page(const script::Session& session) {
       page += text("- **`{}`**\\\n{}", entry.signature, wrapped(entry.text, "  ", page_width));
   }
   return page;
+}
+
+}  // namespace
+
+const std::vector<std::string> keywords{
+    "network",    "schedule", "param",  "return",  "while",    "input",       "output",  "visible",
+    "hidden",     "units",    "binary", "spin",    "gaussian", "categorical", "bias",    "minimize",
+    "maximize",   "require",  "prefer", "penalty", "update",   "threshold",   "descent", "gibbs",
+    "metropolis", "randomly", "until",  "stable",  "record",   "true",        "false",   "synchronously"};
+
+std::size_t output_width() { return script::output_width(isatty(STDOUT_FILENO) != 0); }
+
+std::string help_on(script::Session& session, const std::string& name) {
+  if (const auto entry = session.documentation(name)) {
+    return entry->signature + '\n' + wrapped(entry->text, "  ", output_width());
+  }
+  if (std::ranges::find(keywords, name) != keywords.end()) {
+    return text("`{}` is a word of the language, which docs/language.md describes\n", name);
+  }
+  fail("nothing is named `{}`{}", name, did_you_mean(name, session.names()));
+}
+
+std::string library_overview(const script::Session& session) {
+  std::string overview;
+  for (const Chapter& chapter : chapters_of(session))
+    overview += chapter.title + '\n' + wrapped(names_in(chapter), "  ", output_width());
+  return overview;
+}
+
+Command help_command() {
+  const auto name = std::make_shared<std::string>();
+  const auto run = [name] {
+    script::Session session;
+    if (name->empty()) {
+      std::cout << "`nnp help NAME` describes one of these names, and `nnp --help` the command.\n\n"
+                << library_overview(session);
+    } else {
+      std::cout << (*name == "library" ? library_page(session) : help_on(session, *name));
+    }
+    return 0;
+  };
+  return {"help",
+          "List the library, or describe one of its names",
+          {{"NAME", "The name, or `library` for every one in Markdown", name.get()}},
+          run};
 }
 
 }  // namespace nnp::tool

@@ -29,20 +29,24 @@ char* next_match(const char* /*typed*/, int index) {
   return static_cast<std::size_t>(index) < matches.size() ? strdup(matches[index].c_str()) : nullptr;
 }
 
-// Giving no list leaves libedit to complete the name of a file.
+// The word may hold operators and points, which would break a file's name if they parted words.
+std::vector<std::string> completions(const std::string& before, const std::string& word) {
+  if (word.empty() && before.find_first_not_of(' ') == std::string::npos) return {"  "};
+  const std::size_t name = word.find_last_of("./-:") + 1;
+  std::vector<std::string> found;
+  for (const std::string& candidate : current_vocabulary(before + word.substr(0, name)))
+    if (candidate.starts_with(word.substr(name))) found.push_back(word.substr(0, name) + candidate);
+  return found;
+}
+
+// Giving no list leaves libedit to complete the name of a file. A tab that is pasted stays a tab.
 char** complete(const char* typed, int start, int /*end*/) {
   const std::string before(rl_line_buffer, start);
-  if (before.starts_with(":load ") || std::ranges::count(before, '"') % 2 == 1) return nullptr;
+  const bool pasted = is_pasting();
+  if (!pasted && (before.starts_with(":load ") || std::ranges::count(before, '"') % 2 == 1)) return nullptr;
   rl_attempted_completion_over = 1;
   rl_completion_append_character = '\0';
-
-  // The word may hold operators and points, which would break a file's name if they parted words.
-  const std::string word = typed;
-  const std::size_t name = word.find_last_of("./-:") + 1;
-  matches.clear();
-  for (const std::string& candidate : current_vocabulary(before + word.substr(0, name)))
-    if (candidate.starts_with(word.substr(name))) matches.push_back(word.substr(0, name) + candidate);
-  if (word.empty() && before.find_first_not_of(' ') == std::string::npos) matches = {"  "};
+  matches = pasted ? std::vector{std::string(typed) + '\t'} : completions(before, typed);
   return rl_completion_matches(typed, next_match);
 }
 
@@ -88,6 +92,11 @@ std::string history_path() {
 }
 
 }  // namespace
+
+bool is_pasting() {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return poll(&input, 1, 0) > 0;
+}
 
 LineEditor::LineEditor(Vocabulary vocabulary) : history_file_(history_path()) {
   // Scripts are UTF-8 whatever the locale.

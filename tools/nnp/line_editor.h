@@ -7,6 +7,9 @@
 
 namespace nnp::tool {
 
+// Whether more keys have come already, as they do when text is pasted.
+bool is_pasting();
+
 // Reads lines from a terminal, with editing, completion and a history that outlasts the run. Only one can exist.
 class LineEditor {
  public:

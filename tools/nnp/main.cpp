@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
@@ -16,12 +17,6 @@ namespace nnp::tool {
 namespace {
 
 enum ExitStatus { success = 0, fault = 1, wrong_usage = 2, interrupted = 130 };
-
-std::vector<Command> all_commands() {
-  return {
-      run_command(), check_command(), solve_command(), compile_command(), help_command(), repl_command(),
-  };
-}
 
 void enlarge_stack() {
   rlimit limit{};
@@ -43,26 +38,32 @@ void store(std::optional<Number>* target, const std::string& names, const std::s
   const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), number);
   if (error != std::errc{} || end != given.data() + given.size()) {
     throw script::UsageError(text("{} needs {}, but it is given `{}`", names,
-                                  std::is_integral_v<Number> ? "a whole number of 0 or more" : "a number", given));
+                                  std::is_integral_v<Number> ? "a whole number from 0 to 2^64 - 1" : "a number",
+                                  given));
   }
   *target = number;
 }
 void store(std::string* target, const std::string&, const std::string& given) { *target = given; }
 void store(std::vector<std::string>* target, const std::string&, const std::string& given) { target->push_back(given); }
-void store(bool* target, const std::string&, const std::string&) { *target = true; }
+void store(bool* target, const std::string& names, const std::string& given) {
+  if (given != "true") throw script::UsageError(text("{} takes no value, but it is given `{}`", names, given));
+  *target = true;
+}
 
 void add_option(CLI::App& app, const Option& option) {
-  const auto take = [&option](const CLI::results_t& results) {
+  const std::string names = option.names.substr(0, option.names.find(' '));
+  const auto take = [&option, names](const CLI::results_t& results) {
     for (const std::string& given : results) {
-      std::visit([&](auto* target) { store(target, option.names, given); }, option.target);
+      std::visit([&](auto* target) { store(target, names, given); }, option.target);
     }
     return true;
   };
-  CLI::Option* added = app.add_option(option.names, take, option.help);
+  CLI::Option* added = app.add_option(names, take, option.help)->required(option.is_required);
+  if (names != option.names) added->type_name(option.names.substr(names.size() + 1));
   if (std::holds_alternative<bool*>(option.target)) added->expected(0);
   if (std::holds_alternative<std::vector<std::string>*>(option.target)) added->take_all();
-  if (option.is_required || !option.names.starts_with('-')) added->required();
-  if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+  if (!option.choices.empty())
+    added->check(CLI::IsMember(option.choices))->option_text(text("{}", fmt::join(option.choices, "|")));
 }
 
 void refuse_unknown_command(const std::string& word, const std::vector<Command>& commands) {
@@ -75,27 +76,31 @@ void refuse_unknown_command(const std::string& word, const std::vector<Command>&
            word.ends_with(".nnp") ? text("; did you mean `nnp run {}`?", word) : suggest_choice(word, names)));
 }
 
-// A command without a name is what `nnp` alone does.
 int dispatch(int count, char** words) {
+  const std::vector<Command> commands{run_command(), check_command(), solve_command(), compile_command(),
+                                      help_command()};
+  const Command prompt = repl_command();
   CLI::App app("A language for McCulloch-Pitts circuits, Hopfield memories and Boltzmann machines", "nnp");
+  app.footer(prompt.summary);
   app.set_version_flag("--version", "nnp " NNP_VERSION);
   app.require_subcommand(0, 1);
-  const std::vector<Command> commands = all_commands();
+  for (const Option& option : prompt.options) add_option(app, option);
   for (const Command& command : commands) {
-    CLI::App& parser = command.name.empty() ? app : *app.add_subcommand(command.name, command.summary);
+    CLI::App& parser = *app.add_subcommand(command.name, command.summary)->footer("");
     for (const Option& option : command.options) add_option(parser, option);
   }
   if (count > 1) refuse_unknown_command(words[1], commands);
+  const auto chosen = [&] { return app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name(); };
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    throw script::UsageError(text("{}; see `nnp --help`", error.what()));
+    throw script::UsageError(text("{}; see `nnp {}--help`", error.what(), chosen().empty() ? "" : chosen() + " "));
   }
-  const std::string chosen = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name();
-  const auto command = std::ranges::find(commands, chosen, &Command::name);
-  if (command == commands.end()) throw script::UsageError("a command is needed; see `nnp --help`");
-  return command->run();
+  if (chosen().empty()) return prompt.run();
+  // An option before the command was taken for the prompt's.
+  if (chosen() != words[1]) throw script::UsageError(text("`{}` must come after `{}`", words[1], chosen()));
+  return std::ranges::find(commands, chosen(), &Command::name)->run();
 }
 
 int report(const Error& error, ExitStatus status) {
@@ -111,6 +116,7 @@ int run_command_line(int count, char** words) {
   catch_interrupts();
   try {
     const int status = dispatch(count, words);
+    flush_output();
     return interrupt_is_postponed() ? interrupted : status;
   } catch (const script::UsageError& error) {
     return report(error, wrong_usage);

@@ -1,16 +1,17 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdio>
 #include <iostream>
 #include <utility>
 
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
-#include "compiler/syntax/parse.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/script/display.h"
 #include "runtime/script/indexing.h"
 #include "tools/nnp/command.h"
+#include "tools/nnp/entries.h"
 #include "tools/nnp/help.h"
 #include "tools/nnp/line_editor.h"
 
@@ -20,12 +21,6 @@ namespace {
 using Names = std::vector<std::string>;
 
 const Names commands{":help", ":load", ":time", ":quit"};
-const Names keywords{"network",   "schedule", "param",    "return",       "while",    "input",    "output",
-                     "visible",   "hidden",   "units",    "binary",       "spin",     "gaussian", "categorical",
-                     "bias",      "minimize", "maximize", "require",      "prefer",   "penalty",  "update",
-                     "threshold", "descent",  "gibbs",    "metropolis",   "randomly", "until",    "stable",
-                     "record",    "true",     "false",    "synchronously"};
-
 constexpr std::string_view command_help = R"(:help NAME       what a function takes and does
 :load FILE       run a script, and keep its names
 :time STATEMENT  run a statement, and say how long it took
@@ -34,98 +29,93 @@ Tab completes names. Ctrl-C stops the work at hand, and loses no name.
 
 )";
 
-std::string trimmed(const std::string& input) {
-  constexpr const char* blanks = " \t\r\n";
-  const std::size_t first = input.find_first_not_of(blanks);
-  return first == std::string::npos ? "" : input.substr(first, input.find_last_not_of(blanks) + 1 - first);
-}
+// As large as a script may be.
+constexpr std::size_t longest_line = 16 << 20;
 
-std::size_t width() { return script::output_width(isatty(STDOUT_FILENO) != 0); }
+// The lines of standard input, which end as a script's do.
+class PipedLines {
+ public:
+  std::optional<std::string> next() {
+    std::string line;
+    for (int byte = 0; (byte = std::getchar()) != EOF;) {
+      if (std::exchange(last_, byte) == '\r' && byte == '\n') continue;
+      if (byte == '\r' || byte == '\n') return line;
+      if (line.size() == longest_line) fail("a line of input is longer than {} MB, the limit", longest_line >> 20);
+      line += static_cast<char>(byte);
+    }
+    check_interrupt();
+    if (std::ferror(stdin) != 0) fail("cannot read standard input: {}", std::generic_category().message(errno));
+    return line.empty() ? std::nullopt : std::optional(line);
+  }
 
-// Gathers lines into statements and commands, and carries them out.
+ private:
+  int last_ = 0;
+};
+
+// Carries out statements and commands.
 class Repl {
  public:
   explicit Repl(script::Session& session) : session_(session) {}
 
   int read_terminal() {
     LineEditor editor([&](const std::string& before) { return vocabulary(before); });
+    EntryGatherer gatherer([&](const Entry& entry) {
+      editor.remember(trimmed(entry.text));
+      try {
+        carry_out(entry, "<input>");
+      } catch (const Interrupted&) {
+        std::cerr << "\ninterrupted\n";
+      }
+    });
     std::cout << "This is nnp. `:help` lists the commands and the library.\n" << std::flush;
     while (!quitting_) {
       clear_interrupt();
-      const auto line = editor.read(pending_.empty() ? "nnp> " : "...> ");
-      if (!line) {
-        std::cout << '\n' << std::flush;
-        if (!interrupt_requested() && pending_.empty()) break;
-        pending_.clear();
-      } else if (add_line(*line)) {
-        editor.remember(trimmed(pending_));
-        clear_interrupt();
-        try {
-          carry_out("<input>");
-        } catch (const Interrupted&) {
-          std::cerr << "\ninterrupted\n";
-        }
+      if (const auto line = editor.read(gatherer.is_in_entry() ? "...> " : "nnp> ")) {
+        gatherer.add_line(*line);
+        if (!is_pasting()) gatherer.expect_no_else();
+        continue;
       }
+      std::cout << '\n' << std::flush;
+      if (!interrupt_requested()) gatherer.expect_no_else();
+      if (!interrupt_requested() && !gatherer.is_in_entry()) break;
+      gatherer.drop();
     }
     return 0;
   }
 
   int read_pipe() {
-    std::size_t line_count = 0;
-    std::size_t first_line = 1;
-    const auto place = [&] { return text("<input from line {}>", first_line); };
-    for (std::string line; !quitting_ && std::getline(std::cin, line);) {
-      ++line_count;
-      if (pending_.empty() && comment_.empty()) first_line = line_count;
-      if (add_line(line)) carry_out(place());
+    EntryGatherer gatherer(
+        [&](const Entry& entry) { carry_out(entry, text("<input from line {}>", entry.first_line)); });
+    PipedLines lines;
+    for (std::optional<std::string> line; !quitting_ && (line = lines.next());) {
+      gatherer.add_line(*line);
+      check_interrupt();
     }
-    check_interrupt();
-    if (!pending_.empty()) carry_out(place());
+    gatherer.finish();
     return failed_ ? 1 : 0;
   }
 
  private:
-  // Whether the line completes something. A comment waits for the declaration that it may describe.
-  bool add_line(const std::string& line) {
-    const std::string bare = trimmed(line);
-    if (pending_.empty() && (bare.empty() || bare.starts_with('#'))) {
-      comment_ = bare.empty() ? "" : comment_ + line + '\n';
-      return false;
-    }
-    pending_ += line + '\n';
-    // The rows of a long matrix need not be read again and again.
-    if (bare.ends_with(',') && bare.find_first_of("#\"") == std::string::npos && !bare.starts_with(':')) return false;
-    const auto [command, rest] = split_command(pending_);
-    return (!command.empty() && command != ":time") || !syntax::is_incomplete(rest);
-  }
-
-  static std::pair<std::string, std::string> split_command(const std::string& entry) {
-    const std::string bare = trimmed(entry);
-    if (!bare.starts_with(':')) return {"", entry};
-    const std::size_t end = std::min(bare.find_first_of(" \t\n"), bare.size());
-    return {bare.substr(0, end), trimmed(bare.substr(end))};
-  }
-
-  void carry_out(const std::string& place) {
-    const std::string comment = std::exchange(comment_, "");
-    const auto [command, rest] = split_command(std::exchange(pending_, ""));
+  void carry_out(const Entry& entry, const std::string& place) {
     try {
-      command.empty() ? show(session_.evaluate(comment + rest, place)) : obey(command, rest, place);
+      const std::string command = entry.command();
+      command.empty() ? show(session_.evaluate(entry.comment + entry.text, place))
+                      : obey(command, entry.argument(), place);
     } catch (const std::exception& fault) {
       std::cerr << render(as_error(fault));
       failed_ = true;
     }
-    std::cout << std::flush;
+    flush_output();
   }
 
   static void show(const std::optional<script::Value>& value) {
-    if (value) std::cout << script::display_text(*value, {.width = width()}) << '\n';
+    if (value) std::cout << script::display_text(*value, {.width = output_width()}) << '\n';
   }
 
   void obey(const std::string& command, const std::string& argument, const std::string& place) {
     if (command == ":help") {
-      std::cout << (argument.empty() ? std::string(command_help) + library_overview(session_, width())
-                                     : help_on(session_, argument, width()));
+      std::cout << (argument.empty() ? std::string(command_help) + library_overview(session_)
+                                     : help_on(session_, argument));
     } else if (command == ":load") {
       if (argument.empty()) fail("`:load` needs a file");
       const bool quoted = argument.size() > 1 && argument.starts_with('"') && argument.ends_with('"');
@@ -171,8 +161,6 @@ class Repl {
   }
 
   script::Session& session_;
-  std::string comment_;  // the `#` lines right above what is pending
-  std::string pending_;
   bool quitting_ = false;
   bool failed_ = false;
 };
@@ -181,25 +169,13 @@ class Repl {
 
 Command repl_command() {
   const auto flags = std::make_shared<SessionFlags>();
-  Command command;
+  Command command{.summary = "With no subcommand nnp opens a prompt, or runs the statements that are piped to it."};
   flags->add_to(command.options, false);
   command.run = [flags] {
     script::Session session(flags->session_options());
     return isatty(STDIN_FILENO) ? Repl(session).read_terminal() : Repl(session).read_pipe();
   };
   return command;
-}
-
-Command help_command() {
-  const auto name = std::make_shared<std::string>();
-  return {"help",
-          "Describe a name of the library",
-          {{"NAME", "The name, or `library` for every one in Markdown", name.get()}},
-          [name] {
-            script::Session session;
-            std::cout << (*name == "library" ? library_page(session) : help_on(session, *name, width()));
-            return 0;
-          }};
 }
 
 }  // namespace nnp::tool

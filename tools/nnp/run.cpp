@@ -9,7 +9,7 @@ Command script_command(std::string name, std::string summary, bool only_checks) 
     SessionFlags flags;
   };
   const auto arguments = std::make_shared<Arguments>();
-  Command command{std::move(name), std::move(summary), {{"FILE", "The script", &arguments->file}}};
+  Command command{std::move(name), std::move(summary), {{"FILE", "The script", &arguments->file, {}, true}}};
   arguments->flags.add_to(command.options);
   command.run = [arguments, only_checks] {
     script::SessionOptions options = arguments->flags.session_options();

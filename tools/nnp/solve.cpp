@@ -52,7 +52,7 @@ std::string as_json(const Report& report) {
   const Json object{{"objective", solution.feasible ? number_of(report.objective()) : Json()},
                     {"sense", report.problem.network.maximizes ? "maximize" : "minimize"},
                     {"status", solution.status()},
-                    {"proved", solution.ending == Solution::Ending::proof},
+                    {"proved", solution.is_proved()},
                     {"hits", solution.hits},
                     {"tries", solution.tries},
                     {"feasible", solution.feasible},
@@ -80,14 +80,33 @@ void check_usage(const SolveArguments& arguments) {
   if (arguments.instance == 0) throw script::UsageError("--instance counts from 1");
 }
 
+// The readers name their options as `load_network` does.
+std::string in_command_terms(std::string message) {
+  for (const char* option : {"`format`", "`vartype`", "`instance`"}) {
+    if (const std::size_t place = message.find(option); place != std::string::npos) message.insert(place + 1, "--");
+  }
+  return message;
+}
+
+io::Problem load(const SolveArguments& arguments) {
+  const auto warn = [](const std::string& message) {
+    std::fputs(text("warning: {}\n", in_command_terms(message)).c_str(), stderr);
+  };
+  try {
+    return io::load_problem(arguments.file, arguments.problem, warn);
+  } catch (Error& error) {
+    error.message = in_command_terms(std::move(error.message));
+    throw;
+  }
+}
+
 int solve_file(SolveArguments& arguments) {
   check_usage(arguments);
   const script::SessionOptions session = arguments.flags.session_options();
   arguments.search.seed = session.seed.value_or(0);
   arguments.problem.instance = arguments.instance;
   if (arguments.maximize || arguments.minimize) arguments.problem.maximize = arguments.maximize;
-  const auto warn = [](const std::string& message) { std::fputs(text("warning: {}\n", message).c_str(), stderr); };
-  const io::Problem problem = io::load_problem(arguments.file, arguments.problem, warn);
+  const io::Problem problem = load(arguments);
 
   const auto start = std::chrono::steady_clock::now();
   const Solution solution = search::solve(problem.network, arguments.search, session.context);
@@ -95,7 +114,8 @@ int solve_file(SolveArguments& arguments) {
                       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   const bool interrupted = interrupt_requested();
   const std::string output = arguments.json ? as_json(report) : as_text(report);
-  if (std::fputs(output.c_str(), stdout) == EOF || std::fflush(stdout) != 0) fail("cannot write to standard output");
+  std::fputs(output.c_str(), stdout);
+  flush_output();
   if (interrupted) throw Interrupted{};
   if (!solution.feasible) fail("no feasible state was found; the nearest breaks {}", quoted_list(report.broken()));
   return 0;
@@ -108,17 +128,17 @@ Command solve_command() {
   Command command{
       "solve",
       "Find the best state of a QUBO, Ising or MaxCut file",
-      {{"FILE", "The problem", &arguments->file},
+      {{"FILE", "The problem", &arguments->file, {}, true},
        {"--format",
         "Needed where the file does not declare it",
         &arguments->problem.format,
         {"gset", "qbsolv", "coo", "biqmac", "orlib", "mtx", "npz"}},
-       {"--seconds", "Search for this long; by default the work is fixed and repeatable", &arguments->search.seconds},
-       {"--target", "Stop at an objective as good as this", &arguments->search.target},
+       {"--seconds S", "Search for this long; by default the work is fixed and repeatable", &arguments->search.seconds},
+       {"--target OBJECTIVE", "Stop at an objective as good as this", &arguments->search.target},
        {"--maximize", "Maximise, whatever the format's convention", &arguments->maximize},
        {"--minimize", "Minimise, whatever the format's convention", &arguments->minimize},
        {"--vartype", "The units of a COO file that does not say", &arguments->problem.vartype, {"binary", "spin"}},
-       {"--instance", "Which of an OR-Library file's problems, from 1", &arguments->instance},
+       {"--instance N", "Which of an OR-Library file's problems, from 1", &arguments->instance},
        {"--json", "Print one JSON object", &arguments->json}}};
   arguments->flags.add_to(command.options, false);
   command.run = [arguments] { return solve_file(*arguments); };
