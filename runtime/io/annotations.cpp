@@ -127,10 +127,16 @@ void read_setting(const File& file, const Lines::Comment& comment, Annotations& 
       file.fail_at(comment.line, "expected a finite number, found {}", excerpt(value));
     return *found;
   };
+  // As when two files are joined.
+  const auto refuse_repeat = [&](bool given) {
+    if (given) file.fail_at(comment.line, "{} is given twice", excerpt(key));
+  };
   if (key.ends_with("vartype")) {
+    refuse_repeat(annotations.vartype.has_value());
     if (value != "binary" && value != "spin") file.fail_at(comment.line, "the vartype must be BINARY or SPIN");
     annotations.vartype = meaning_of<Domain>(domain_words, value);
   } else if (key == "offset") {
+    refuse_repeat(annotations.offset != 0);
     annotations.offset = number();
   } else if (key == "terms" && parse_number(value)) {
     annotations.terms = number();

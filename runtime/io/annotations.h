@@ -2,8 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "compiler/model/network.h"
 #include "runtime/io/lines.h"

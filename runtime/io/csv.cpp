@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/io/cells.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
@@ -12,8 +13,6 @@ namespace {
 constexpr std::size_t sampled_rows = 100;
 
 using Cells = std::vector<std::string_view>;
-
-bool is_number(std::string_view cell) { return !is_missing(cell) && parse_number(cell); }
 
 // How many cells most of the first rows have, and how many rows those are.
 struct Agreement {
@@ -77,42 +76,67 @@ bool looks_like_header(const Cells& cells) {
   return std::ranges::none_of(cells, is_number) && std::ranges::any_of(cells, is_text);
 }
 
-// Spreadsheets take such text for a formula or a number, unless an apostrophe comes first.
-bool needs_apostrophe(std::string_view string) {
-  string.remove_prefix(std::min(string.find_first_not_of('\''), string.size()));
-  const std::string_view bare = trimmed(string);
-  return !string.empty() && (!is_text(bare) || std::string_view("=+-@").find(bare[0]) != std::string_view::npos);
+bool is_labelled_total(const Cells& cells) {
+  constexpr std::string_view labels[] = {"total", "totals", "grand total", "sum",
+                                         "summe", "gesamt", "totale",      "totaal"};
+  const auto filled = std::ranges::find_if_not(cells, &std::string_view::empty);
+  if (filled == cells.end() || filled->size() < 3 || filled->front() < 'A') return false;
+  const std::string label = lower_case(filled->substr(0, filled->size() - filled->ends_with(':')));
+  return std::ranges::find(labels, label) != std::end(labels);
+}
+
+// The run of totals and notes that the rows so far end with.
+struct Footer {
+  std::size_t line = 0;
+  std::size_t rows = 0;
+
+  void see(const CsvRows& row) {
+    const Cells& cells = row.cells();
+    const bool set_apart = rows > 0 || row.follows_blank_row();
+    const bool note = set_apart && cells.size() > 1 && filled_width(cells) == 1 && is_text(cells[0]);
+    if (!note && (cells.size() == 1 || !is_labelled_total(cells))) {
+      rows = 0;
+    } else if (rows++ == 0) {
+      line = row.line();
+    }
+  }
+};
+
+bool is_whole_or_missing(std::string_view cell) {
+  return is_missing(cell) || cell.find_first_not_of("-0123456789") == std::string_view::npos;
 }
 
 }  // namespace
 
-bool is_missing(std::string_view cell) {
-  if (cell.empty() || cell == "?") return true;
-  if (cell.size() > 4 || ('0' <= cell[0] && cell[0] <= '9')) return false;
-  constexpr std::string_view marks[] = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NULL", "null"};
-  return std::ranges::find(marks, cell) != std::end(marks);
+bool may_number_columns(CsvRows rows) {
+  if (!rows.next()) return false;
+  const std::size_t first = rows.cells()[0].empty();
+  const std::size_t columns = filled_width(rows.cells()) - first;
+  for (std::size_t column = 0; column < columns; ++column) {
+    if (rows.cells()[first + column] != std::to_string(column)) return false;
+  }
+  if (columns == 0 || !rows.next()) return false;
+  // `0` and `0,1` are everyday data too, at least above whole numbers.
+  return columns > 2 || (first == 1 ? rows.cells()[0] == "0" : std::ranges::none_of(rows.cells(), is_whole_or_missing));
 }
-
-std::optional<double> parse_boolean(std::string_view cell) {
-  if (cell.size() != 4 && cell.size() != 5) return std::nullopt;
-  const std::string word = lower_case(cell);
-  return word == "true" || word == "false" ? std::optional<double>(word == "true") : std::nullopt;
-}
-
-bool is_text(std::string_view cell) { return !is_missing(cell) && !parse_number(cell) && !parse_boolean(cell); }
 
 Csv::Csv(const File& file, const CsvOptions& options)
-    : file_(file), separator_(options.separator), start_(open_rows(file, options, separator_)) {
+    : file_(file),
+      separator_(options.separator),
+      start_(open_rows(file, options, separator_)),
+      header_(options.header),
+      footer_is_given_(options.footer) {
   if (!options.skip) skip_title();
+  if (options.footer > 0) skip_footer(*options.footer);
   measure();
+  if (!header_) settle_numbered_header();
 }
 
 // A title is text on rows that are shorter than the table's.
 void Csv::skip_title() {
   const std::size_t width = agreement_of(start_).width;
-  std::vector<std::pair<std::size_t, std::string>> title;
-  bool sure = true;      // they cannot be a header that lacks some names, or rows of the table
-  bool unpadded = true;  // they lack separators, and not only values
+  std::vector<std::pair<std::size_t, std::string_view>> title;
+  bool sure = true;  // they cannot be a header that lacks some names, or rows of the table
   CsvRows rows = start_;
   CsvRows after_title = start_;
   for (; rows.next(); after_title = rows) {
@@ -125,14 +149,26 @@ void Csv::skip_title() {
     // One name above `1,5` may head a column with decimal commas.
     const bool lone = cells.size() == 1 && (width != 2 || separator_ != ",");
     sure = sure && (comment || lone);
-    unpadded = unpadded && (comment || cells.size() < width);
-    title.emplace_back(rows.line(), cells[0]);
+    title.emplace_back(rows.line(), rows.whole());
   }
-  const bool above_header = looks_like_header(rows.cells()) && filled_width(rows.cells()) > 1;
-  const bool is_title = above_header || (sure && unpadded);
-  if (title.empty() || !is_title || !CsvRows(after_title).next()) return;
+  if (title.empty() || !CsvRows(after_title).next()) return;
+  if (!sure) {
+    if (!looks_like_header(rows.cells()) || filled_width(rows.cells()) == 1) return;
+    const std::size_t header_line = rows.line();
+    if (rows.next() && std::ranges::none_of(rows.cells(), is_number)) {
+      file_.fail_at(title[0].first, "{} may be a title or part of the table; pass `skip = {}` or `skip = 0`",
+                    excerpt(title[0].second), header_line - 1);
+    }
+  }
   start_ = after_title;
   for (const auto& [line, words] : title) file_.leave_out_title(line, words);
+}
+
+void Csv::skip_footer(std::size_t rows) {
+  std::size_t all = 0;
+  for (CsvRows row = start_; row.next();) ++all;
+  if (rows >= all) file_.fail("it has {}, so `footer = {}` leaves none", counted(all, "row"), rows);
+  start_.end_after(all - rows);
 }
 
 void Csv::measure() {
@@ -144,7 +180,9 @@ void Csv::measure() {
   // Rows may differ in how many empty cells they end with.
   Row widest;
   Row shortest{.cells = SIZE_MAX};
+  Footer footer;
   for (CsvRows row = rows(); row.next(); ++row_count_) {
+    if (row_count_ > 0) footer.see(row);
     const std::size_t filled = filled_width(row.cells());
     if (filled > widest.cells) widest = {row.line(), filled};
     if (row.cells().size() < shortest.cells) shortest = {row.line(), row.cells().size()};
@@ -152,28 +190,47 @@ void Csv::measure() {
     const auto [early, late] = std::minmax(shortest, widest);
     Error error = file_.error_at(
         late.line, text("this row has {}, but line {} has {}", counted(late.cells, "cell"), early.line, early.cells));
-    if (row_count_ > 1) throw std::move(error);
+    if (row_count_ > 1 && row.next()) throw std::move(error);
+    if (row_count_ > 1)
+      throw std::move(error).with_note("the file may be cut off; `footer` leaves out rows at the end");
     throw std::move(error).with_note(
         text("if line {0} is no part of the table, pass `skip = {0}`; if {1} does not part the cells, pass `separator`",
              early.line, excerpt(separator_)));
   }
   width_ = widest.cells;
   if (row_count_ == 0) file_.fail("the file is empty");
+  if (footer.rows > 0) doubt_footer(footer.line, footer.rows);
+}
+
+// By default pandas numbers the rows too, below an empty corner, which leaves no doubt.
+void Csv::settle_numbered_header() {
+  if (!may_number_columns(start_)) return;
+  CsvRows row = start_;
+  row.next();
+  const std::size_t line = row.line();
+  bool numbered_rows = row.cells()[0].empty();
+  for (std::size_t count = 0; numbered_rows && row.next(); ++count)
+    numbered_rows = row.cells()[0] == std::to_string(count);
+  if (!numbered_rows) {
+    file_.fail_at(
+        line, "this row may number the columns, as pandas does, or be data; pass `header = true` or `header = false`");
+  }
+  header_ = true;
+}
+
+void Csv::doubt_footer(std::size_t line, std::size_t rows) const {
+  if (footer_is_given_) return;
+  file_.fail_at(
+      line,
+      "this row may be totals or a note; pass `footer = {}` to end the table above it, or `footer = 0` if it is data",
+      rows);
 }
 
 std::string Csv::text_at(const CsvRows& row, std::size_t column) const {
-  std::string_view cell = row.cells()[column];
-  if (cell.starts_with('\'') && needs_apostrophe(cell)) cell.remove_prefix(1);
+  const std::string_view cell = without_apostrophe(row.cells()[column]);
   std::optional<std::string> string = normalised(cell);
   if (!string) file_.fail_at(row.line(), "{} is not UTF-8 text; save the file again as UTF-8", excerpt(cell));
   return std::move(*string);
-}
-
-std::string text_cell(std::string_view string) {
-  std::string cell = needs_apostrophe(string) ? "'" : "";
-  for (const char letter : string) cell.append(letter == '"' ? 2 : 1, letter);
-  const bool plain = cell.find_first_of(",;:\t\"\r\n #") == std::string::npos;
-  return plain && !cell.empty() ? cell : '"' + cell + '"';
 }
 
 }  // namespace nnp::io

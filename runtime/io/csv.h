@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "runtime/io/csv_rows.h"
 #include "runtime/io/file.h"
@@ -15,15 +14,14 @@ namespace nnp::io {
 struct CsvOptions {
   std::optional<bool> header;
   std::string separator;
-  std::optional<std::size_t> skip;  // lines above the table
+  std::optional<std::size_t> skip;    // lines above the table
+  std::optional<std::size_t> footer;  // rows below it
+
+  bool operator==(const CsvOptions&) const = default;
 };
 
-// An empty cell, `?`, NA, N/A, NaN or null.
-bool is_missing(std::string_view cell);
-// 1 for true and 0 for false, in any case.
-std::optional<double> parse_boolean(std::string_view cell);
-// Not a number, a boolean or missing.
-bool is_text(std::string_view cell);
+// Whether the first row is 0, 1, 2..., and so may be the header that pandas gives to columns without names.
+bool may_number_columns(CsvRows rows);
 
 // Finds the table in a file of delimited text, and checks that its rows are equally long.
 class Csv {
@@ -35,6 +33,8 @@ class Csv {
   const File& file() const { return file_; }
   // Before the first row, which may be a header.
   CsvRows rows() const { return start_; }
+  // Nothing if the first row is left for the reader to judge.
+  std::optional<bool> header() const { return header_; }
   std::size_t row_count() const { return row_count_; }
   // Without the empty columns that separators at the ends of rows make.
   std::size_t width() const { return width_; }
@@ -42,19 +42,22 @@ class Csv {
 
   // A cell as a string of a script.
   std::string text_at(const CsvRows& row, std::size_t column) const;
+  // Refuses the last `rows`, which start at that line, unless the option `footer` has settled where the table ends.
+  void doubt_footer(std::size_t line, std::size_t rows) const;
 
  private:
   void skip_title();
+  void skip_footer(std::size_t rows);
   void measure();
+  void settle_numbered_header();
 
   const File& file_;
   std::string separator_;
   CsvRows start_;
+  std::optional<bool> header_;
+  bool footer_is_given_;
   std::size_t row_count_ = 0;
   std::size_t width_ = 0;
 };
-
-// A string as a cell that Csv::text_at reads back, and that a spreadsheet takes for neither a formula nor a number.
-std::string text_cell(std::string_view string);
 
 }  // namespace nnp::io

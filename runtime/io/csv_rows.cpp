@@ -8,6 +8,8 @@
 namespace nnp::io {
 
 bool CsvRows::next() {
+  if (rows_left_ == 0) return false;
+  --rows_left_;
   for (follows_blank_row_ = false; !rest_.empty(); follows_blank_row_ = true) {
     check_interrupt();
     read_row();
@@ -19,16 +21,21 @@ bool CsvRows::next() {
 }
 
 void CsvRows::read_row() {
+  constexpr std::size_t max_cells = 5'000'000;
   line_ = ++lines_done_;
   cells_.clear();
   unquoted_.clear();
+  whole_ = rest_;
   while (true) {
     skip_blanks();
     if (separator_ == " " && at_line_end()) break;
+    if (cells_.size() == max_cells)
+      file_->fail_at(line_, "this row has more than {} cells, which is the limit", max_cells);
     cells_.push_back(rest_.starts_with('"') ? quoted_cell() : plain_cell());
     if (at_line_end()) break;
     rest_.remove_prefix(separator_at(0));
   }
+  whole_.remove_suffix(rest_.size());
   take_line(rest_);
 }
 

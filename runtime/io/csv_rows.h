@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <string_view>
@@ -19,9 +20,12 @@ class CsvRows {
 
   // Moves to the next row that is not blank, and says whether there was one.
   bool next();
+  // Passes over what follows that many more rows.
+  void end_after(std::size_t rows) { rows_left_ = rows; }
 
   // Without their quotes and the blanks around them. They last until the next row.
   const std::vector<std::string_view>& cells() const { return cells_; }
+  std::string_view whole() const { return whole_; }
   std::size_t line() const { return line_; }
   bool follows_blank_row() const { return follows_blank_row_; }
 
@@ -37,7 +41,9 @@ class CsvRows {
   std::string_view separator_;
   std::string_view rest_;
   std::size_t lines_done_;
+  std::size_t rows_left_ = SIZE_MAX;
   std::size_t line_ = 0;
+  std::string_view whole_;
   std::vector<std::string_view> cells_;
   std::deque<std::string> unquoted_;
   bool follows_blank_row_ = false;

@@ -9,11 +9,12 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <memory>
+#include <random>
 #include <system_error>
+#include <tuple>
 
 #include "runtime/base/array.h"
 #include "runtime/base/interrupt.h"
@@ -105,6 +106,7 @@ class Descriptor {
 };
 
 void write_all(const Descriptor& out, std::string_view bytes, const std::string& path) {
+  check_interrupt();  // which ends the wait for a pipe
   if (out.number() < 0) fail_with_errno("write", path);
   while (!bytes.empty()) {
     const ssize_t count = write(out.number(), bytes.data(), std::min(bytes.size(), 256 * chunk_size));
@@ -114,25 +116,38 @@ void write_all(const Descriptor& out, std::string_view bytes, const std::string&
   }
 }
 
-// Writes beside the target and renames, which the file system does in one step.
+// Where a chain of symbolic links leads, so that they stay links. The file there may not exist yet.
+fs::path destination_of(fs::path path) {
+  for (std::error_code no_link;;) {
+    const fs::path next = fs::read_symlink(path, no_link);
+    if (no_link) return path;
+    path = path.parent_path() / next;
+  }
+}
+
+// Writes beside the target and renames, which the file system does in one step. Where it can, it gives the draft no
+// name until it is complete, so that a kill leaves nothing behind.
 void replace(const std::string& path, std::string_view bytes, const struct stat* old) {
-  static std::atomic<unsigned> serial = 0;
-  std::error_code unresolved;
-  const fs::path resolved = fs::canonical(path, unresolved);  // so that a symbolic link stays one
-  const fs::path target = unresolved ? fs::path(path) : resolved;
-
-  fs::path draft;
-  int number = -1;
-  do {
-    draft = target.parent_path() / text(".nnp-{}-{}.part", getpid(), serial++);
-    number = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
-  } while (number < 0 && errno == EEXIST);
-
-  const Descriptor out(number);
+  const fs::path target = destination_of(path);
+  const fs::path folder = target.parent_path() / ".";
+  const fs::path draft = folder / text(".nnp-{}-{:x}.part", getpid(), std::random_device()());
+  const mode_t mode = old ? 0600 : 0666;
+  const int nameless =
+      access("/proc/self/fd", X_OK) == 0 ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode) : -1;
+  const Descriptor out(nameless >= 0 ? nameless : open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  const auto check = [&](int status) {
+    if (status != 0) fail_with_errno("write", path);
+  };
   try {
     write_all(out, bytes, path);
-    if (old) fchmod(number, old->st_mode & 0777);  // some file systems keep no modes
-    if (fsync(number) != 0 || rename(draft.c_str(), target.c_str()) != 0) fail_with_errno("write", path);
+    // Some file systems keep no owners or modes, and only root may give a file away.
+    if (old && fchown(out.number(), old->st_uid, old->st_gid) != 0) std::ignore = fchown(out.number(), -1, old->st_gid);
+    if (old) fchmod(out.number(), old->st_mode & 0777);
+    check(fsync(out.number()));
+    if (nameless >= 0) {
+      check(linkat(AT_FDCWD, text("/proc/self/fd/{}", nameless).c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW));
+    }
+    check(rename(draft.c_str(), target.c_str()));
   } catch (...) {
     unlink(draft.c_str());
     throw;
@@ -146,7 +161,10 @@ bool is_standard_output(const struct stat& file) {
 
 void write_plain(const std::string& path, std::string_view bytes) {
   struct stat old{};
-  if (stat(path.c_str(), &old) != 0) return replace(path, bytes, nullptr);
+  if (stat(path.c_str(), &old) != 0) {
+    if (errno != ENOENT) fail_with_errno("write", path);
+    return replace(path, bytes, nullptr);
+  }
   // Where /dev/stdout is a file, replacing it would lose all that was printed.
   if (is_standard_output(old)) return write_all(Descriptor(dup(STDOUT_FILENO)), bytes, path);
   // A pipe or a device has no contents to keep, and must not be replaced.
@@ -179,9 +197,13 @@ std::size_t File::claimed_elements(const std::vector<std::size_t>& shape) const 
 }
 
 void File::check_expansion(double unpacked, double packed) const {
-  if (unpacked <= free_expansion + max_expansion * packed) return;
+  if (within_expansion_limit(unpacked, packed)) return;
   fail("it expands past the limit for a compressed file, which is {} MiB plus {} times its size",
        free_expansion / mebibyte, max_expansion);
+}
+
+bool within_expansion_limit(double unpacked, double packed) {
+  return unpacked <= free_expansion + max_expansion * packed;
 }
 
 File read_file(const std::string& path, Warn warn) {
@@ -194,6 +216,7 @@ File read_file(const std::string& path, Warn warn) {
   }
   check_size(file, status.st_size);
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> stream(gzopen(path.c_str(), "rbe"), gzclose);
+  check_interrupt();  // which ends the wait for a pipe
   if (!stream) fail_with_errno("read", path);
   file.bytes.reserve(status.st_size);
   append_stream(file, stream.get());

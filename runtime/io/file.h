@@ -16,7 +16,7 @@ using Warn = std::function<void(const std::string& message)>;
 struct File {
   std::string name;
   std::string bytes;
-  // Is told of each line that is taken for a title, or is doubtful. Without it, a title is an error.
+  // Is told of each line that is taken for a title. Without it, a title is an error.
   Warn warn;
 
   template <typename... Arguments>
@@ -40,6 +40,9 @@ struct File {
   // Refuses `unpacked` bytes from `packed` ones where that is past the limit on expansion.
   void check_expansion(double unpacked, double packed) const;
 };
+
+// Whether a file of `packed` bytes may stand for so many more.
+bool within_expansion_limit(double unpacked, double packed);
 
 // Unpacks the file if it is gzipped.
 File read_file(const std::string& path, Warn warn = {});

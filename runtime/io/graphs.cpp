@@ -32,8 +32,12 @@ void merge_repeats(const File& file, std::vector<Entry>& edges) {
 Graph read_gset(const File& file) {
   Lines lines(file, "#%");
   lines.need("nodes edges");
-  lines.expect("nodes edges");
-  const std::size_t nodes = lines.count(0, "nodes", max_nodes);
+  // A list of edges, as NetworkX writes, does not say how many nodes there are or where they count from.
+  if (lines.words().size() != 2 || (lines.words()[0] == "0" && lines.words()[1] != "0")) {
+    throw file.error_at(lines.line(), text("expected `nodes edges`, found {}", excerpt(lines.whole())))
+        .with_note("a bare list of edges needs that line first, nodes counted from 1, and a weight for each edge");
+  }
+  const std::size_t nodes = lines.node_count(0, "nodes");
   const std::size_t promised = lines.count(1, "edges");
   const std::vector<Entry> edges = lines.entries(promised, "edges", {1, nodes});
   lines.finish(promised, "edges");
@@ -47,7 +51,7 @@ Graph read_dimacs(const File& file) {
   lines.expect(header);
   const std::vector<std::string_view>& words = lines.words();
   if (words[0] != "p" || (!words[1].starts_with("edge") && words[1] != "col")) lines.fail_expected(header);
-  const Numbering nodes = {1, lines.count(2, "nodes", max_nodes)};
+  const Numbering nodes = {1, lines.node_count(2, "nodes")};
   const std::size_t promised = lines.count(3, "edges");
   const std::size_t header_line = lines.line();
 
@@ -98,7 +102,7 @@ Graph read_complete_graph(const File& file) {
 }
 
 std::string_view apparent_graph_format(const File& file) {
-  if (is_matrix_market(file)) return "mtx";
+  if (is_matrix_market(file) || extension_of(file.name) == "mtx") return "mtx";
   if (is_tsplib(file)) return "tsplib";
   Lines lines(file, "c#%");
   return lines.start() && (lines.words()[0] == "p" || lines.words()[0] == "e") ? "dimacs" : "gset";

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/io/packed.h"
 #include "runtime/io/text.h"
 
@@ -78,16 +79,18 @@ Array read_plain_pixels(const File& file, NetpbmText& numbers, const Shape& shap
 Array read_packed_bits(const File& file, std::string_view raster, const Shape& shape) {
   const std::size_t row_size = (shape[1] + 7) / 8;
   check_payload(file, {.size = 1, .shape = {shape[0], row_size}}, raster);
-  std::vector<std::uint8_t> pixels(file.claimed_elements(shape));
-  for (std::size_t at = 0; at < pixels.size(); ++at) {
-    const std::size_t column = at % shape[1];
-    pixels[at] = raster[at / shape[1] * row_size + column / 8] >> (7 - column % 8) & 1;
+  std::vector<std::uint8_t> pixels;
+  pixels.reserve(file.claimed_elements(shape));
+  for (; !raster.empty(); raster.remove_prefix(row_size)) {
+    check_interrupt();
+    for (std::size_t column = 0; column < shape[1]; ++column)
+      pixels.push_back(raster[column / 8] >> (7 - column % 8) & 1);
   }
   return Array::from_uint8(shape, std::move(pixels));
 }
 
 Array ink_of(const Array& greys, double white) {
-  return greys.map([=](double grey) { return std::max(white - grey, 0.0) / white; });
+  return greys.map([=](double grey) { return (white - grey) / white; });
 }
 
 }  // namespace
@@ -114,7 +117,7 @@ Array read_png(const File& file) {
 
 bool is_netpbm(const File& file) {
   const std::string_view bytes = file.bytes;
-  return bytes.size() > 2 && bytes[0] == 'P' && std::string_view("1245").find(bytes[1]) != std::string_view::npos &&
+  return bytes.size() > 2 && bytes[0] == 'P' && std::string_view("123456").find(bytes[1]) != std::string_view::npos &&
          (bytes[2] == '#' || trimmed(bytes.substr(2, 1)).empty());
 }
 
@@ -122,6 +125,7 @@ Array read_netpbm(const File& file) {
   if (!is_netpbm(file)) file.fail("this is not a PBM or PGM picture, which starts with P1, P2, P4 or P5");
   constexpr std::size_t longest_side = 1'000'000'000;
   const char kind = file.bytes[1];
+  if (kind == '3' || kind == '6') file.fail("this is a PPM picture, in colour; save it as PNG, PGM or PBM");
   NetpbmText numbers(file);
   const std::size_t width = numbers.number("a width", longest_side);
   const Shape shape = {numbers.number("a height", longest_side), width};
@@ -132,7 +136,11 @@ Array read_netpbm(const File& file) {
   if (white == 0) file.fail("the value of white is 0");
   if (kind == '2') return ink_of(read_plain_pixels(file, numbers, shape, white, false), white);
   const Layout layout{.kind = 'u', .size = white > 255 ? 2U : 1U, .big_endian = true, .shape = shape};
-  return ink_of(unpack_numbers(file, layout, numbers.raster()), white);
+  const Array greys = unpack_numbers(file, layout, numbers.raster());
+  for (std::size_t at = 0; at < greys.size(); ++at) {
+    if (greys[at] > white) file.fail("a pixel has the value {}, but white is {}", greys[at], white);
+  }
+  return ink_of(greys, white);
 }
 
 bool is_idx(const File& file) {

@@ -31,8 +31,8 @@ void split(std::string_view line, const IsSeparator& is_separator, std::string_v
 
 }  // namespace
 
-Lines::Lines(const File& file, std::string_view comment_marks)
-    : file_(file), comment_marks_(comment_marks), rest_(text_of(file)) {}
+Lines::Lines(const File& file, std::string_view comment_marks, bool (*has_keyword)(const Lines&))
+    : file_(file), comment_marks_(comment_marks), has_keyword_(has_keyword), rest_(text_of(file)) {}
 
 void Lines::split_line() {
   has_semicolons_ = whole_.find(';') != std::string_view::npos;
@@ -64,8 +64,10 @@ bool Lines::next() {
 
 // Words, but no keyword such as `p`, and no entry whose indices are names.
 bool Lines::at_title() const {
+  if (has_keyword_ && has_keyword_(*this)) return false;
   const auto first = static_cast<unsigned char>(words_[0][0]);
-  const bool starts_with_word = words_[0].size() > 1 && (first >= 128 || std::isalpha(first));
+  const bool keyword = words_[0].size() == 1 && std::string_view("pPen").find(first) != std::string_view::npos;
+  const bool starts_with_word = !keyword && (first >= 128 || std::isalpha(first));
   const bool ends_in_weight = words_.size() == 3 && parse_number(words_[2]);
   return starts_with_word && !parse_number(words_[0]) && !ends_in_weight;
 }
@@ -121,6 +123,14 @@ std::size_t Lines::count(std::size_t word, std::string_view things, std::size_t 
   const double value = whole_number(word, text("the number of {}", things));
   if (value > limit) fail("the header claims {} {}, and the limit is {}", words_[word], things, limit);
   return static_cast<std::size_t>(value);
+}
+
+std::size_t Lines::node_count(std::size_t word, std::string_view things) const {
+  constexpr std::size_t max_nodes = 100'000'000;  // as many as a network may have units
+  constexpr std::size_t free_nodes = 10'000'000;
+  const std::size_t nodes = count(word, things, max_nodes);
+  if (nodes <= free_nodes + file_.bytes.size()) return nodes;
+  fail("the header claims {} {}, and the limit is {} plus one for each byte of the file", nodes, things, free_nodes);
 }
 
 std::uint32_t Lines::index(std::size_t word, Numbering numbering) const {

@@ -6,13 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/base/interrupt.h"
 #include "runtime/io/file.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
-
-// As many nodes or variables as a network may have units.
-inline constexpr std::size_t max_nodes = 100'000'000;
 
 // The indices that a format allows: `count` of them, from `first`.
 struct Numbering {
@@ -36,8 +34,8 @@ class Lines {
     std::size_t line = 0;
   };
 
-  // A line that starts with one of `comment_marks` is a comment.
-  Lines(const File& file, std::string_view comment_marks);
+  // A line that starts with one of `comment_marks` is a comment. One that `has_keyword` is never a title.
+  Lines(const File& file, std::string_view comment_marks, bool (*has_keyword)(const Lines&) = nullptr);
 
   // Moves to the next line that is neither blank nor a comment, and says whether there was one.
   bool next();
@@ -64,6 +62,8 @@ class Lines {
   // Each reads the word at this position.
   double number(std::size_t word);  // finite
   std::size_t count(std::size_t word, std::string_view things, std::size_t limit = max_count) const;
+  // A count of things that take memory even if no line names them.
+  std::size_t node_count(std::size_t word, std::string_view things) const;
   std::uint32_t index(std::size_t word, Numbering numbering) const;
 
   // The line as `i j value`.
@@ -85,6 +85,7 @@ class Lines {
 
   const File& file_;
   std::string_view comment_marks_;
+  bool (*has_keyword_)(const Lines&);
   std::string_view rest_;
   std::size_t line_ = 0;
   std::string_view whole_;
@@ -93,6 +94,14 @@ class Lines {
   std::vector<Comment> comments_;
   std::vector<Comment> title_;
   DecimalMarks marks_;
+};
+
+// For a sort that Ctrl-C can stop.
+struct InterruptibleLess {
+  bool operator()(const auto& a, const auto& b) const {
+    check_interrupt();
+    return a < b;
+  }
 };
 
 // By i, then j, then line.

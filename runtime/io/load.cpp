@@ -1,6 +1,7 @@
 #include "runtime/io/load.h"
 
 #include <algorithm>
+#include <array>
 
 #include "runtime/io/images.h"
 #include "runtime/io/matrix_market.h"
@@ -22,8 +23,8 @@ std::string apparent_format(const File& file) {
   if (extension == "csv" || extension == "tsv") return "csv";
   if (is_netpbm(file) || extension == "pgm") return "pbm";
   if (std::ranges::count(std::array{"npy", "npz", "png", "pbm", "mtx"}, extension) > 0) return extension;
-  if (file.bytes.find('\0') != std::string::npos && !file.bytes.starts_with("\xFF\xFE")) {
-    file.fail("this is neither UTF-8 text nor an npy, npz, IDX, PNG or PBM file");
+  if (file.bytes.find('\0') != std::string::npos) {
+    file.fail("this is neither UTF-8 text nor an npy, npz, IDX, PNG, PBM or PGM file");
   }
   if (is_matrix_market(file)) return "mtx";
   return extension == "tsp" || is_tsplib(file) ? "tsplib" : "csv";
@@ -34,8 +35,8 @@ std::string apparent_format(const File& file) {
 std::variant<Data, Members> read_arrays(const File& file, std::string_view format, const CsvOptions& options) {
   if (format.empty()) return read_arrays(file, apparent_format(file), options);
   if (format == "csv") return read_csv_array(file, options);
-  if (options.header || options.skip || !options.separator.empty()) {
-    file.fail("`header`, `separator` and `skip` are for CSV files, and this one is {}", format);
+  if (options != CsvOptions()) {
+    file.fail("`header`, `separator`, `skip` and `footer` are for CSV files, and this one is {}", format);
   }
   if (format == "npy") return read_npy(file);
   if (format == "npz") return read_npz(file);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/array/writer.h"
+
 namespace nnp::io {
 namespace {
 
@@ -29,7 +31,7 @@ Banner read_banner(const File& file) {
   choice(1, {"matrix"});
   const std::string_view symmetry = choice(4, {"general", "symmetric", "skew-symmetric", "hermitian"});
   Banner banner{.coordinate = choice(2, {"coordinate", "array"}) == "coordinate",
-                .pattern = choice(3, {"real", "double", "integer", "pattern"}) == "pattern"};
+                .pattern = choice(3, {"real", "double", "integer", "unsigned-integer", "pattern"}) == "pattern"};
   if (symmetry != "general") banner.mirror = symmetry == "skew-symmetric" ? -1 : 1;
   if (banner.pattern && !banner.coordinate) lines.fail("a `pattern` matrix must have the `coordinate` layout");
   return banner;
@@ -85,7 +87,7 @@ SparseMatrix read_matrix(const File& file, bool must_be_square) {
   Lines lines(file, "%");
   lines.need(header);
   lines.expect(header);
-  SparseMatrix matrix{lines.count(0, "rows", max_nodes), lines.count(1, "columns", max_nodes)};
+  SparseMatrix matrix{lines.node_count(0, "rows"), lines.node_count(1, "columns")};
   if ((must_be_square || banner.mirror != 0) && matrix.rows != matrix.columns) {
     lines.fail("the matrix must be square, but it is {} by {}", matrix.rows, matrix.columns);
   }
@@ -106,10 +108,20 @@ SparseMatrix read_square_matrix(const File& file) { return read_matrix(file, tru
 
 Array read_dense_matrix(const File& file) {
   const SparseMatrix matrix = read_matrix(file, false);
-  Shape shape = {matrix.rows, matrix.columns};
-  std::vector<double> cells(file.claimed_elements(shape));
-  for (const Entry& entry : matrix.entries) cells[entry.i * matrix.columns + entry.j] = entry.value;
-  return {std::move(shape), std::move(cells)};
+  const Shape shape = {matrix.rows, matrix.columns};
+  if (!within_expansion_limit(file.claimed_elements(shape), file.bytes.size())) {
+    throw file.error(text("a matrix of {} by {} is past the limit for a file of this size", shape[0], shape[1]))
+        .with_note("`load_graph` and `load_network` keep a sparse matrix sparse");
+  }
+  auto entry = matrix.entries.begin();
+  std::size_t done = 0;
+  return generate_array(shape, true, [&](std::span<double> block) {
+    std::ranges::fill(block, 0);
+    for (; entry != matrix.entries.end() && entry->i * shape[1] + entry->j < done + block.size(); ++entry) {
+      block[entry->i * shape[1] + entry->j - done] = entry->value;
+    }
+    done += block.size();
+  });
 }
 
 }  // namespace nnp::io

@@ -9,7 +9,7 @@
 
 namespace nnp::io {
 
-// With both triangles, whichever the file holds. No cell has two entries.
+// With both triangles, whichever the file holds. In row-major order, and no cell has two entries.
 struct SparseMatrix {
   std::size_t rows = 0;
   std::size_t columns = 0;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "runtime/base/interrupt.h"
 #include "runtime/io/network_check.h"
 #include "runtime/io/network_words.h"
 #include "runtime/io/text.h"
@@ -154,7 +155,7 @@ class MemberReader {
   Network read() && {
     network_.name = texts("name", {})[0];
     network_.offset = numbers("offset", {})[0];
-    network_.maximizes = numbers("maximizes", {})[0] != 0;
+    network_.maximizes = below(2, numbers("maximizes", {})[0], "maximizes");
     read_groups(numbers("biases", {any}).size());
     network_.biases = numbers("biases", {network_.row_count()}).to_vector();
     network_.edges = edges("edges");
@@ -238,6 +239,7 @@ class MemberReader {
     const std::size_t bound = network_.row_count();
     std::vector<Edge> found;
     for (std::size_t at = 0; at < rows.size(); at += 3) {
+      check_interrupt();
       found.push_back({below(bound, rows[at], name), below(bound, rows[at + 1], name), rows[at + 2]});
     }
     return found;
@@ -256,8 +258,8 @@ class MemberReader {
       const Shape& shape = weights.shape();
       DenseBlock block{range(corners[2 * at], shape[0]), range(corners[2 * at + 1], shape[1]), weights.to_vector()};
       if (const std::string name = text("blocks/{}/connected", at); members_.contains(name)) {
-        const std::vector<std::int8_t> connected = numbers(name, shape).to_int8();
-        block.connected.assign(connected.begin(), connected.end());
+        const Array& flags = numbers(name, shape);
+        for (std::size_t cell = 0; cell < flags.size(); ++cell) block.connected.push_back(below(2, flags[cell], name));
       }
       network_.blocks.push_back(std::move(block));
     }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/io/lines.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
@@ -44,6 +45,7 @@ void check_symmetric_connections(const Network& network) {
   const bool may_overlap = network.blocks.size() + !network.edges.empty() > 1;
   std::vector<std::uint64_t> pairs;
   for_each_connection(network, [&](Row from, Row to, double weight) {
+    check_interrupt();
     check_finite(weight, "a weight");
     if (from > to) fail("the connection of rows {} and {} is the wrong way round", from, to);
     if (units[from] == units[to]) fail("{} is connected to itself", excerpt(network.unit_name(units[from])));
@@ -51,8 +53,7 @@ void check_symmetric_connections(const Network& network) {
     if (network.is_directed()) fail("it has both symmetric and directed connections");
     if (may_overlap) pairs.push_back(std::uint64_t{from} << 32 | to);
   });
-  check_interrupt();
-  std::ranges::stable_sort(pairs);  // a merge, as they come in sorted runs
+  std::ranges::stable_sort(pairs, InterruptibleLess());  // a merge, as they come in sorted runs
   if (std::ranges::adjacent_find(pairs) != pairs.end()) fail("a connection is stored twice");
 }
 
@@ -63,12 +64,27 @@ void check_order(const std::vector<Edge>& edges, Row Edge::* major, Row Edge::* 
   if (std::ranges::adjacent_find(edges, out_of_order) != edges.end()) fail("`{}` is out of order, or repeats", name);
 }
 
+void check_directed(const Network& network) {
+  if (!network.is_two_valued()) fail("a directed network has units of more than two values");
+  if (!network.constraints.empty() || network.higher_terms.term_count() > 0) {
+    fail("a directed network has constraints or higher terms");
+  }
+  for (const auto& [name, arcs] : {std::pair("arcs", &network.arcs), {"inhibitions", &network.inhibitions}}) {
+    check_order(*arcs, &Edge::to, &Edge::from, name);
+    for (const Edge& arc : *arcs) {
+      check_finite(arc.weight, "a weight");
+      if (network.group_of_row(arc.to).role == Role::input) fail("`{}` leads into an input", name);
+    }
+  }
+}
+
 void check_block(const DenseBlock& block) {
   const bool square = block.rows == block.columns;
   if (!square && block.rows.end > block.columns.begin) fail("a block's rows do not come before its columns");
   if (square && block.connected.size() != block.weights.size()) fail("a square block does not say what is connected");
   const std::size_t width = block.columns.size();
   for (std::size_t cell = 0; cell < block.connected.size(); ++cell) {
+    check_interrupt();
     if (!block.connected[cell] && block.weights[cell] != 0) fail("a block has a weight where it has no connection");
     if (!square) continue;
     const std::size_t mirror = cell % width * width + cell / width;
@@ -110,16 +126,14 @@ void check_network(const Network& network) {
   for (const DenseBlock& block : network.blocks) check_block(block);
   check_symmetric_connections(network);
 
-  check_order(network.arcs, &Edge::to, &Edge::from, "arcs");
-  check_order(network.inhibitions, &Edge::to, &Edge::from, "inhibitions");
-  for (const Edge& arc : network.arcs) check_finite(arc.weight, "a weight");
-  if (network.is_directed() && !network.is_two_valued()) fail("a directed network has units of more than two values");
+  if (network.is_directed()) check_directed(network);
 
   check_polynomial(network, network.higher_terms, 3);
   if (network.higher_terms.constant != 0) fail("the higher terms have a constant");
   for (const Constraint& constraint : network.constraints) {
     check_polynomial(network, constraint.difference, 1);
     check_finite(constraint.penalty.value_or(0), "a penalty");
+    if (constraint.penalty.value_or(0) < 0) fail("a penalty is negative");
   }
 }
 

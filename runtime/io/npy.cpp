@@ -101,6 +101,7 @@ std::string from_utf32(const File& file, std::string_view units, bool big_endian
 }
 
 std::u32string to_utf32(std::string_view text) {
+  check_interrupt();
   std::u32string result;
   while (!text.empty()) {
     utf8proc_int32_t point = 0;

@@ -105,7 +105,12 @@ std::string encode_npz(const Members& members) {
   if (!zip) throw std::bad_alloc();
   for (std::size_t index = 0; index < members.size(); ++index)
     add_member(zip.get(), members[index].name, arrays[index]);
-  if (zip_close(zip.get()) < 0) throw std::bad_alloc();
+  zip_register_cancel_callback_with_state(
+      zip.get(), [](zip_t*, void*) -> int { return interrupt_requested(); }, nullptr, nullptr);
+  if (zip_close(zip.get()) < 0) {
+    check_interrupt();
+    throw std::bad_alloc();
+  }
   std::ignore = zip.release();  // closing freed it
   arrays.clear();
   return contents_of(source);

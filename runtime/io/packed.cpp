@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 
 namespace nnp::io {
 namespace {
@@ -67,7 +68,10 @@ std::vector<std::uint8_t> gather_bytes(const Layout& layout, std::string_view pa
   std::vector<std::uint8_t> bytes(payload.begin(), payload.end());
   if (layout.column_major) {
     ElementWalk walk(layout);
-    for (std::uint8_t& byte : bytes) byte = payload[walk.next()];
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+      if (at % (1 << 20) == 0) check_interrupt();
+      bytes[at] = payload[walk.next()];
+    }
   }
   return bytes;
 }

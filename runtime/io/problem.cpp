@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/io/annotations.h"
 #include "runtime/io/graphs.h"
 #include "runtime/io/matrix_market.h"
@@ -50,23 +51,32 @@ Statement read_gset(const File& file, const ProblemOptions& /*options*/) {
   return statement;
 }
 
-// One triangle of a symmetric matrix, below the line `variables entries`.
-Quadratic read_triangle(Lines& lines) {
+// One triangle of a symmetric matrix.
+struct Triangle {
+  std::size_t size = 0;
+  std::vector<Entry> entries;
+
+  Quadratic objective() && { return Quadratic::of_entries(size, std::move(entries), 2); }
+};
+
+Triangle read_triangle(Lines& lines) {
   lines.expect("variables entries");
-  const std::size_t size = lines.count(0, "variables", max_nodes);
+  const std::size_t size = lines.node_count(0, "variables");
   std::vector<Entry> entries = lines.entries(lines.count(1, "entries"), "entries", {1, size});
   refuse_repeats(lines.file(), entries, 1);
-  return Quadratic::of_entries(size, std::move(entries), 2);
+  return {size, std::move(entries)};
 }
 
 Quadratic read_whole_matrix(Lines& lines) {
-  const std::size_t size = lines.count(0, "variables", max_nodes);
+  const std::size_t size = lines.node_count(0, "variables");
   std::vector<Entry> entries;
   for (std::uint32_t i = 0; i < size; ++i) {
     lines.need_one_of(size, i, "rows");
     if (lines.words().size() != size)
       lines.fail("expected a row of {}, found {}", counted(size, "number"), excerpt(lines.whole()));
-    for (std::uint32_t j = 0; j < size; ++j) entries.push_back({i, j, lines.number(j)});
+    for (std::uint32_t j = 0; j < size; ++j) {
+      if (const double value = lines.number(j); value != 0) entries.push_back({i, j, value});
+    }
   }
   return Quadratic::of_entries(size, std::move(entries));
 }
@@ -75,7 +85,7 @@ Statement read_biqmac(const File& file, const ProblemOptions& /*options*/) {
   Lines lines(file, "#%");
   lines.need("variables entries");
   const std::size_t header_line = lines.line();
-  Statement statement{lines.words().size() == 1 ? read_whole_matrix(lines) : read_triangle(lines)};
+  Statement statement{lines.words().size() == 1 ? read_whole_matrix(lines) : read_triangle(lines).objective()};
   if (lines.next()) lines.fail("the file goes on after the entries that its header on line {} promises", header_line);
   return statement;
 }
@@ -92,8 +102,8 @@ Statement read_orlib(const File& file, const ProblemOptions& options) {
   Statement statement{.maximize = true, .remark = text("; problem {} of {}", chosen, problems)};
   for (std::size_t done = 0; done < problems; ++done) {
     lines.need_one_of(problems, done, "problems");
-    Quadratic objective = read_triangle(lines);
-    if (done + 1 == chosen) statement.objective = std::move(objective);
+    Triangle triangle = read_triangle(lines);
+    if (done + 1 == chosen) statement.objective = std::move(triangle).objective();
   }
   if (lines.next()) lines.fail("the file goes on after the entries that its headers promise");
   return statement;
@@ -130,7 +140,7 @@ Statement read_qbsolv(const File& file, const ProblemOptions& /*options*/) {
   lines.need(header);
   lines.expect(header);
   if (lower_case(lines.words()[0]) != "p" || lines.words()[1] != "qubo") lines.fail_expected(header);
-  const std::size_t size = lines.count(3, "variables", max_nodes);
+  const std::size_t size = lines.node_count(3, "variables");
   const std::size_t nodes = lines.count(4, "nodes");
   const std::size_t couplers = lines.count(5, "couplers");
   const std::size_t header_line = lines.line();
@@ -147,11 +157,12 @@ Statement read_qbsolv(const File& file, const ProblemOptions& /*options*/) {
 Statement with_scattered_labels(const File& file, std::vector<Entry> entries, Domain domain, Annotations notes) {
   std::vector<std::uint32_t> used;
   for (const Entry& entry : entries) used.insert(used.end(), {entry.i, entry.j});
-  std::ranges::sort(used);
+  std::ranges::sort(used, InterruptibleLess());
   used.erase(std::ranges::unique(used).begin(), used.end());
   model::Dimension dimension{static_cast<std::uint32_t>(used.size())};
   for (const std::uint32_t label : used) dimension.labels.emplace_back(1.0 * label);
   for (Entry& entry : entries) {
+    check_interrupt();
     entry.i = std::ranges::lower_bound(used, entry.i) - used.begin();
     entry.j = std::ranges::lower_bound(used, entry.j) - used.begin();
   }
@@ -170,7 +181,7 @@ Statement read_coo(const File& file, const ProblemOptions& options) {
     size = std::max<std::size_t>({size, entries.back().i + 1, entries.back().j + 1});
   }
   Annotations notes = read_annotations(lines);
-  if (entries.empty() && !notes.vartype) file.fail("the file has no terms");
+  if (entries.empty() && !notes.terms) file.fail("the file has no terms");
   if (notes.terms && *notes.terms != entries.size()) {
     file.fail_at(notes.terms_line, "the header promises {} terms, but the file has {}", *notes.terms, entries.size());
   }

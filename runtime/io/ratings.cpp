@@ -6,6 +6,7 @@
 
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/array.h"
+#include "runtime/io/cells.h"
 #include "runtime/io/lines.h"
 #include "runtime/io/text.h"
 
@@ -38,9 +39,9 @@ std::optional<std::size_t> part_named(std::string_view name) {
 }
 
 bool is_header(const std::vector<std::string_view>& cells) {
-  const auto is_name = [](std::string_view cell) { return part_named(cell).has_value(); };
+  const auto names_part = [](std::string_view cell) { return part_named(cell).has_value(); };
   const auto is_rating = [](std::string_view cell) { return parse_rating(cell).has_value(); };
-  if (std::ranges::count_if(cells, is_name) >= 2) return true;
+  if (std::ranges::count_if(cells, names_part) >= 2) return true;
   return cells.size() >= 3 && !is_missing(cells[2]) && std::ranges::none_of(cells, is_rating);
 }
 
@@ -61,11 +62,14 @@ Positions named_positions(const Csv& csv, const CsvRows& top, const RatingColumn
     positions[part] = matches == 1 ? std::ranges::find_if(names, fits) - names.begin() : part;
     if (matches != 1) unnamed.push_back(part);
   }
-  // The usual order is trusted only where there is no other column to choose.
+  // The usual order is trusted only where there is no other column to choose, and the header may not be a list of
+  // items.
+  const bool lists_items = std::ranges::count(unnamed, 1) + std::ranges::count(unnamed, 2) == 2;
   const bool distinct = positions[0] != positions[1] && positions[0] != positions[2] && positions[1] != positions[2];
-  if (distinct && (unnamed.empty() || names.size() == 3)) return positions;
-  csv.file().fail_at(top.line(), "which of {} holds the {}? Name the columns with `user`, `item` and `rating`",
-                     quoted_list(names), unnamed.empty() ? "user, the item and the rating" : parts[unnamed[0]]);
+  if (distinct && (unnamed.empty() || (names.size() == 3 && !lists_items))) return positions;
+  csv.file().fail_at(top.line(), "which of {} holds the {}? Name the columns with `user`, `item` and `rating`{}",
+                     quoted_list(names), unnamed.empty() ? "user, the item and the rating" : parts[unnamed[0]],
+                     lists_items ? ". If each is an item, use `as_ratings` on the matrix" : "");
 }
 
 // Numbers identifiers as they come, and at the end in the order of their labels.
@@ -80,10 +84,11 @@ class Identifiers {
     const bool numeric = std::ranges::all_of(numbers_, [](const auto& entry) { return is_plain_number(entry.first); });
     std::vector<std::pair<Ratings::Labels::value_type, std::uint32_t>> sorted;
     for (const auto& [name, number] : numbers_) {
+      check_interrupt();
       sorted.emplace_back(name, number);
       if (numeric) sorted.back().first = *parse_number(name);
     }
-    std::ranges::sort(sorted);
+    std::ranges::sort(sorted, InterruptibleLess());
     Ratings::Labels labels;
     ranks.resize(sorted.size());
     for (auto& [label, number] : sorted) {
@@ -94,11 +99,15 @@ class Identifiers {
   }
 
  private:
-  // 7 and 7.0 are one number, but 007, 1e3 and twenty digits are names that a number would confuse with others.
+  // 7, 7.0 and NumPy's 7.000e+00 are one number, but 007, 1e3 and twenty digits are names that a number would confuse
+  // with others.
   static bool is_plain_number(std::string_view name) {
-    if (name.ends_with(".0")) name.remove_suffix(2);
     const std::optional<double> number = parse_number(name);
-    return number && std::isfinite(*number) && text("{:.0f}", *number) == name;
+    if (!number || !std::isfinite(*number)) return false;
+    if (lower_case(name).find("e+") != std::string::npos)
+      return *number == std::floor(*number) && std::abs(*number) < 1e15;
+    if (name.ends_with(".0")) name.remove_suffix(2);
+    return text("{:.0f}", *number) == name;
   }
 
   std::unordered_map<std::string, std::uint32_t> numbers_;
@@ -155,7 +164,7 @@ Ratings read_ratings(const File& file, const CsvOptions& options, const RatingCo
   const Csv csv(file, options);
   CsvRows top = csv.rows();
   top.next();
-  const bool header = options.header.value_or(names != RatingColumns() || is_header(top.cells()));
+  const bool header = csv.header().value_or(names != RatingColumns() || is_header(top.cells()));
   if (csv.width() < 3 || (!header && csv.width() > 4)) {
     file.fail_at(top.line(), "expected a user, an item, a rating and perhaps a time, but rows have {}",
                  counted(csv.width(), "cell"));

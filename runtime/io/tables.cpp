@@ -5,22 +5,62 @@
 #include <set>
 
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/array/shape.h"
 #include "runtime/array/writer.h"
-#include "runtime/base/interrupt.h"
+#include "runtime/io/cells.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
 namespace {
 
+constexpr std::size_t max_table_columns = 1'000'000;
 constexpr std::string_view number_advice = "a number is written as -1234.5, with no unit and nothing between thousands";
 
-// Turns cells into numbers, and sees that the file keeps to one decimal mark.
+// Whether a column's last number is the sum of those above it.
+class RunningSum {
+ public:
+  void add(double value) {
+    if (!std::isnan(last_)) {
+      above_ += last_;
+      largest_ = std::max(largest_, std::abs(last_));
+      parts_ += last_ != 0;
+    }
+    last_ = value;
+  }
+
+  // A spreadsheet rounds what it shows.
+  bool ends_otherwise() const { return !std::isnan(last_) && !(std::abs(last_ - above_) <= 1e-3 * std::abs(last_)); }
+  // Not as bits, spins or a few small counts do by chance.
+  bool ends_in_sum() const { return !ends_otherwise() && parts_ >= 3 && std::abs(last_) > largest_; }
+
+ private:
+  double above_ = 0;
+  double largest_ = 0;
+  std::size_t parts_ = 0;
+  double last_ = unknown;
+};
+
+// Turns cells into numbers, and sees that the file keeps to one decimal mark and does not end in totals.
 class CellNumbers {
  public:
-  explicit CellNumbers(const Csv& csv) : csv_(csv) {}
+  explicit CellNumbers(const Csv& csv) : csv_(csv), sums_(csv.width()) {}
 
   double at(const CsvRows& row, std::size_t column) {
+    const double value = parse(row, column);
+    sums_[column].add(value);
+    last_line_ = row.line();
+    return value;
+  }
+
+  void finish() const {
+    marks_.check(csv_.file());
+    if (std::ranges::count_if(sums_, &RunningSum::ends_in_sum) >= 2 &&
+        std::ranges::none_of(sums_, &RunningSum::ends_otherwise)) {
+      csv_.doubt_footer(last_line_, 1);
+    }
+  }
+
+ private:
+  double parse(const CsvRows& row, std::size_t column) {
     const std::string_view cell = trimmed(row.cells()[column]);
     if (is_missing(cell)) return unknown;
     std::optional<double> value = parse_number(cell);
@@ -29,17 +69,16 @@ class CellNumbers {
       throw csv_.file()
           .error_at(row.line(), text("{} in column {} is not a number", excerpt(cell), column + 1))
           .with_note(text("{}; `load_table` reads columns of text", number_advice))
-          .with_note("`header = true` or `skip` leaves out lines at the top");
+          .with_note("`header = true` or `skip` leaves out lines at the top, and `footer` rows at the end");
     }
     marks_.see(cell, row.line(), csv_.between_semicolons());
     return *value;
   }
 
-  void finish() const { marks_.check(csv_.file()); }
-
- private:
   const Csv& csv_;
   DecimalMarks marks_;
+  std::vector<RunningSum> sums_;
+  std::size_t last_line_ = 0;
 };
 
 // What a column holds below the first row.
@@ -82,20 +121,21 @@ std::vector<Census> take_census(const Csv& csv) {
 }
 
 bool top_row_is_header(const Csv& csv, const CsvRows& top, const std::vector<Census>& columns) {
-  bool numbers = false;
+  bool data = false;  // a cell that is seldom a name
   bool new_text = false;
   bool text_above_numbers = false;
   for (std::size_t column = 0; column < columns.size(); ++column) {
     const std::string_view cell = trimmed(top.cells()[column]);
     const Census& below = columns[column];
-    numbers |= !is_missing(cell) && !is_text(cell);
+    // Only a column of row names goes without a name.
+    data |= !is_text(cell) && (column > 0 || !cell.empty());
     new_text |= is_text(cell) && !below.repeats_top;
     text_above_numbers |= is_text(cell) && below.numbers + below.booleans > below.texts;
   }
   if (text_above_numbers || !new_text) return text_above_numbers;
-  if (!numbers) return true;
+  if (!data) return true;
   csv.file().fail_at(top.line(),
-                     "this row has both text and numbers, so it may name the columns or be data; "
+                     "this row is only partly text, so it may name the columns or be data; "
                      "pass `header = true` or `header = false`");
 }
 
@@ -129,17 +169,9 @@ struct Column {
   std::vector<double> numbers;
 };
 
-void warn_of_totals(const Csv& csv, const CsvRows& row) {
-  const File& file = csv.file();
-  const std::string label = lower_case(row.cells()[0]);
-  if (!file.warn || (label != "total" && label != "totals" && label != "grand total") || CsvRows(row).next()) return;
-  file.warn(file.error_at(row.line(), "this row looks like totals, but it is read as data").message);
-}
-
 void fill_columns(const Csv& csv, CsvRows row, std::vector<Column>& columns) {
   CellNumbers numbers(csv);
   while (row.next()) {
-    warn_of_totals(csv, row);
     for (std::size_t at = 0; at < columns.size(); ++at) {
       Column& column = columns[at];
       if (column.is_text) {
@@ -152,35 +184,28 @@ void fill_columns(const Csv& csv, CsvRows row, std::vector<Column>& columns) {
   numbers.finish();
 }
 
-// NumPy, pandas and R all read NaN, and a row of them is not blank.
-void append_cell(std::string& out, const Data& data, std::size_t index) {
-  if (const auto* texts = std::get_if<Texts>(&data)) {
-    out += texts->items[index].empty() ? "NaN" : text_cell(texts->items[index]);
-  } else {
-    const double value = std::get<Array>(data)[index];
-    out += std::isnan(value) ? "NaN" : text("{}", value);
-  }
-}
-
 }  // namespace
 
 Array read_csv_array(const File& file, const CsvOptions& options) {
   const Csv csv(file, options);
   CsvRows top = csv.rows();
   top.next();
-  const auto is_name = [](std::string_view cell) { return is_text(trimmed(cell)); };
-  const auto is_name_or_empty = [&](std::string_view cell) { return cell.empty() || is_name(cell); };
-  const bool header = options.header.value_or(std::ranges::any_of(top.cells(), is_name) &&
-                                              std::ranges::all_of(top.cells(), is_name_or_empty));
+  const std::vector<std::string_view>& names = top.cells();
+  const auto names_column = [](std::string_view cell) { return is_name(trimmed(cell)); };
+  const auto is_value = [](std::string_view cell) { return !cell.empty() && !is_text(trimmed(cell)); };
+  const bool header =
+      csv.header().value_or(std::ranges::any_of(names, names_column) && std::ranges::none_of(names, is_value));
   if (header && csv.row_count() == 1) file.fail_at(top.line(), "no numbers follow this row of text");
+  // As pandas and R write the names of rows.
+  const std::size_t first = header && names[0].empty() && csv.width() > 1 && !names[1].empty();
 
-  const Shape shape = {csv.row_count() - header, csv.width()};
+  const Shape shape = {csv.row_count() - header, csv.width() - first};
   file.claimed_elements(shape);
   ArrayWriter writer(shape, true);
   CellNumbers numbers(csv);
-  std::vector<double> values(csv.width());
+  std::vector<double> values(shape[1]);
   for (CsvRows row = header ? top : csv.rows(); row.next();) {
-    for (std::size_t column = 0; column < values.size(); ++column) values[column] = numbers.at(row, column);
+    for (std::size_t at = 0; at < values.size(); ++at) values[at] = numbers.at(row, first + at);
     writer.append(values);
   }
   numbers.finish();
@@ -191,8 +216,11 @@ Members read_csv_table(const File& file, const CsvOptions& options, std::span<co
   const Csv csv(file, options);
   CsvRows top = csv.rows();
   top.next();
+  if (csv.width() > max_table_columns) {
+    file.fail_at(top.line(), "this row has {} cells, and the limit for a table is {}", csv.width(), max_table_columns);
+  }
   std::vector<Census> census = take_census(csv);
-  const bool header = options.header ? *options.header : top_row_is_header(csv, top, census);
+  const bool header = csv.header() ? *csv.header() : top_row_is_header(csv, top, census);
   const std::vector<std::string> names = column_names(csv, top, header);
   for (const std::string& name : text_columns) {
     if (std::ranges::count(names, name) == 0) file.fail("there is no column `{}`{}", name, suggest_choice(name, names));
@@ -217,45 +245,6 @@ Members read_csv_table(const File& file, const CsvOptions& options, std::span<co
     }
   }
   return table;
-}
-
-std::string encode_csv(const Data& data, char separator) {
-  const Shape& shape = shape_of(data);
-  if (shape.size() > 2) {
-    fail("a CSV file has rows and columns, but this array has the shape {}; reshape it, or save it as .npy",
-         shape_text(shape));
-  }
-  const std::size_t width = shape.size() == 2 ? shape[1] : 1;
-  std::string out;
-  for (std::size_t index = 0, size = element_count(shape); index < size; ++index) {
-    check_interrupt();
-    append_cell(out, data, index);
-    out += (index + 1) % width == 0 ? '\n' : separator;
-  }
-  return out;
-}
-
-std::string encode_csv(const Members& columns, char separator) {
-  if (columns.empty()) fail("there is nothing to save");
-  const Shape& shape = shape_of(columns[0].data);
-  std::string out;
-  for (const Member& column : columns) {
-    if (shape_of(column.data) != shape || shape.size() > 1) {
-      fail("the columns of a CSV file are vectors of one length, but `{}` has the shape {}; save the record as .npz",
-           column.name, shape_text(shape_of(column.data)));
-    }
-    out += text_cell(column.name) + separator;
-  }
-  out.back() = '\n';
-  for (std::size_t row = 0, rows = element_count(shape); row < rows; ++row) {
-    check_interrupt();
-    for (const Member& column : columns) {
-      append_cell(out, column.data, row);
-      out += separator;
-    }
-    out.back() = '\n';
-  }
-  return out;
 }
 
 }  // namespace nnp::io

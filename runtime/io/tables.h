@@ -9,15 +9,11 @@
 // Arrays and tables as delimited text.
 namespace nnp::io {
 
-// [rows, columns], without the header.
+// [rows, columns], without the header, nor the names of the rows if it has an empty corner above them.
 Array read_csv_array(const File& file, const CsvOptions& options = {});
 
 // Columns of numbers, or of text in which an empty string is unknown. Those in `text_columns` are always text.
 Members read_csv_table(const File& file, const CsvOptions& options = {},
                        std::span<const std::string> text_columns = {});
-
-// A vector is written as a column.
-std::string encode_csv(const Data& data, char separator);
-std::string encode_csv(const Members& columns, char separator);
 
 }  // namespace nnp::io

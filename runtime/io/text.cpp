@@ -22,10 +22,10 @@ std::optional<double> parse_with_point(std::string_view word) {
   return value;
 }
 
-bool may_group_thousands(std::string_view number) {
+bool may_group_thousands(std::string_view number, char mark) {
   if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const std::size_t comma = number.find(',');
-  return 1 <= comma && comma <= 3 && number.size() == comma + 4 && !number.starts_with('0');
+  const std::size_t at = number.find(mark);
+  return 1 <= at && at <= 3 && number.size() == at + 4 && !number.starts_with('0');
 }
 
 }  // namespace
@@ -91,25 +91,27 @@ std::optional<double> parse_number(std::string_view word) {
 
 void DecimalMarks::see(std::string_view number, std::size_t line, bool between_semicolons) {
   for (const char letter : number) {
-    if (letter == '.' && !point_) point_ = {std::string(number), line};
-    if (letter != ',') continue;
-    if (!comma_) comma_ = {std::string(number), line};
-    comma_is_decimal_ |= between_semicolons || !may_group_thousands(number);
+    if (letter != '.' && letter != ',') continue;
+    std::optional<Sighting>& first = letter == '.' ? point_ : comma_;
+    if (!first) first = {std::string(number), line};
+    marks_decimals_ |= (letter == ',') == between_semicolons || !may_group_thousands(number, letter);
   }
 }
 
 void DecimalMarks::check(const File& file) const {
-  if (!comma_) return;
   const char* remedy = "write all numbers with one decimal mark, and with nothing between thousands";
-  if (point_) {
+  if (comma_ && point_) {
     throw file
         .error_at(comma_->line, text("{} has a comma, but {} on line {} has a point", excerpt(comma_->number),
                                      excerpt(point_->number), point_->line))
         .with_note(remedy);
   }
-  if (comma_is_decimal_) return;
-  throw file.error_at(comma_->line, text("the comma in {} may mark decimals or thousands", excerpt(comma_->number)))
-      .with_note(remedy);
+  const std::optional<Sighting>& first = comma_ ? comma_ : point_;
+  if (!first || marks_decimals_) return;
+  throw file
+      .error_at(first->line,
+                text("the {} in {} may mark decimals or thousands", comma_ ? "comma" : "point", excerpt(first->number)))
+      .with_note("write nothing between thousands; if it marks decimals, add a 0 to the end of this number");
 }
 
 }  // namespace nnp::io

@@ -30,9 +30,9 @@ std::optional<double> parse_number(std::string_view word);
 // Watches the numbers of one file, as `1,250` and `1.250` each have two readings.
 class DecimalMarks {
  public:
-  // Between semicolons, a comma is known to be decimal.
+  // A comma is known to mark decimals between semicolons, and a point elsewhere.
   void see(std::string_view number, std::size_t line, bool between_semicolons);
-  // Refuses a file that uses both marks, or whose commas might all separate thousands.
+  // Refuses a file that uses both marks, or whose marks might all separate thousands.
   void check(const File& file) const;
 
  private:
@@ -43,7 +43,7 @@ class DecimalMarks {
 
   std::optional<Sighting> point_;
   std::optional<Sighting> comma_;
-  bool comma_is_decimal_ = false;
+  bool marks_decimals_ = false;
 };
 
 }  // namespace nnp::io

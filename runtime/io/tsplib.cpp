@@ -85,12 +85,19 @@ bool is_description(std::string_view key) {
   return key == "NAME" || key == "COMMENT" || key == "NODE_COORD_TYPE" || key == "DISPLAY_DATA_TYPE";
 }
 
+bool starts_tsplib(const Lines& lines) {
+  const std::string_view key = keyword_of(lines).key;
+  return is_description(key) || key == "TYPE" || key == "DIMENSION" || key.starts_with("EDGE_WEIGHT_") ||
+         key.ends_with("_SECTION");
+}
+
 class TsplibReader {
  public:
-  explicit TsplibReader(const File& file) : lines_(file, "") {}
+  explicit TsplibReader(const File& file) : lines_(file, "", starts_tsplib) {}
 
   Array read() && {
-    while (lines_.next() && lines_.whole() != "EOF") read_keyword(keyword_of(lines_));
+    for (bool more = lines_.start(); more && lines_.whole() != "EOF"; more = lines_.next())
+      read_keyword(keyword_of(lines_));
     if (lines_.next()) lines_.fail("the file goes on after EOF");
     if (metric_ && !points_.empty()) measure();
     if (distances_.empty()) lines_.fail("the file ends without the coordinates or weights of its nodes");
@@ -131,7 +138,7 @@ class TsplibReader {
   void read_dimension(std::string_view value) {
     if (size_ != 0) lines_.fail("DIMENSION is given twice");
     const double size = parse_number(value).value_or(0);
-    if (size < 1 || size > max_nodes || size != std::floor(size)) lines_.fail_expected("DIMENSION: nodes");
+    if (size < 1 || size > UINT32_MAX || size != std::floor(size)) lines_.fail_expected("DIMENSION: nodes");
     size_ = static_cast<std::size_t>(size);
     lines_.file().claimed_elements({size_, size_});
   }
@@ -208,10 +215,8 @@ class TsplibReader {
 }  // namespace
 
 bool is_tsplib(const File& file) {
-  Lines lines(file, "");
-  if (!lines.next()) return false;
-  const auto [key, value] = keyword_of(lines);
-  return !value.empty() && (is_description(key) || key == "TYPE" || key == "DIMENSION");
+  Lines lines(file, "", starts_tsplib);
+  return lines.start() && starts_tsplib(lines) && !keyword_of(lines).value.empty();
 }
 
 Array read_tsplib(const File& file) { return TsplibReader(file).read(); }

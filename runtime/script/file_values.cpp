@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "runtime/base/interrupt.h"
+
 namespace nnp::script {
 namespace {
 
@@ -32,6 +34,7 @@ Value value_of(io::Data data, bool empty_is_unknown) {
   List list{texts->shape};
   list.items.reserve(texts->items.size());
   for (std::string& item : texts->items) {
+    check_interrupt();
     list.items.push_back(empty_is_unknown && item.empty() ? Value(unknown) : Value(std::move(item)));
   }
   return list;
@@ -63,6 +66,7 @@ io::Data data_of(const Value& value) {
   const List list = to_list(value);
   io::Texts texts{list.shape};
   for (const Value& item : list.items) {
+    check_interrupt();
     if (item.is(Value::Kind::string)) {
       texts.items.push_back(item.string());
     } else if (item.is_scalar() && std::isnan(item.number())) {
@@ -90,6 +94,7 @@ io::CsvOptions csv_options(const Call& call) {
   if (call.has("header")) options.header = call.boolean("header");
   if (call.has("separator")) options.separator = call.string("separator");
   if (call.has("skip")) options.skip = call.count("skip");
+  if (call.has("footer")) options.footer = call.count("footer");
   return options;
 }
 

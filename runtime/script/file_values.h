@@ -18,7 +18,7 @@ io::Members members_of(const Record& record);
 
 // Reads the file that the argument `file` names.
 io::File file_of(const Call& call);
-// Reads the arguments `header`, `separator` and `skip`.
+// Reads the arguments `header`, `separator`, `skip` and `footer`.
 io::CsvOptions csv_options(const Call& call);
 
 }  // namespace nnp::script

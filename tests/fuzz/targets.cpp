@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "compiler/syntax/parse.h"
+#include "runtime/io/csv_writer.h"
 #include "runtime/io/graphs.h"
 #include "runtime/io/images.h"
 #include "runtime/io/network_archive.h"
@@ -50,7 +51,7 @@ void evaluation(const File& file) {
 
 void table(const File& file) {
   const std::string saved = encode_csv(read_csv_table(file), ',');
-  must_succeed([&] { Csv({"saved", saved, file.warn}, {}); });
+  must_succeed([&] { Csv({"saved", saved}, {.header = true, .separator = ",", .skip = 0, .footer = 0}); });
 }
 
 void npy(const File& file) {

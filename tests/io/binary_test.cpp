@@ -18,7 +18,6 @@ namespace {
 using namespace io;
 using namespace std::string_literals;
 namespace fs = std::filesystem;
-using Numbers = std::vector<double>;
 
 class Files : public ::testing::Test {
  protected:
@@ -72,6 +71,12 @@ TEST_F(Files, ASaveKeepsLinksAndPermissions) {
   write_file(folder / "link", "new");
   EXPECT_EQ(raw_contents("a"), "new");
   EXPECT_EQ(fs::status(path).permissions(), fs::perms(0640));
+
+  fs::create_symlink("b", folder / "ahead");
+  write_file(folder / "ahead", "first");
+  EXPECT_EQ(raw_contents("b"), "first");
+  fs::create_symlink("loop", folder / "loop");
+  EXPECT_TRUE(refuses([&] { write_file(folder / "loop", ""); }, "symbolic links"));
 }
 
 TEST_F(Files, ASaveToStandardOutputKeepsWhatWasPrinted) {
@@ -157,9 +162,11 @@ TEST(Pictures, DarkInkIsOn) {
     EXPECT_EQ(read_netpbm(file(saved)).shape(), (Shape{2, 3}));
     EXPECT_EQ(read_netpbm(file(saved)).to_vector(), ink);
   }
-  expect_faults(
-      read_netpbm,
-      {{"P1 2 1\n1 2", "f:2: expected a pixel"}, {"P1 2 1\n1", "cut off"}, {"P1 1 1\n1\n1", "f:3: the file goes on"}});
+  expect_faults(read_netpbm, {{"P1 2 1\n1 2", "f:2: expected a pixel"},
+                              {"P1 2 1\n1", "cut off"},
+                              {"P1 1 1\n1\n1", "f:3: the file goes on"},
+                              {"P5 1 1 9\n\x0A", "a pixel has the value 10"},
+                              {"P3 1 1 9\n1 2 3", "in colour"}});
 
   // Of its three pixels without ink, one is white and two are clear black.
   const File png = read_file(FIXTURES "/ink.png");
@@ -238,6 +245,8 @@ TEST(SavedNetwork, IsCheckedWhenLoaded) {
       {"arcs", Array({1, 3}, {0, 1, 1}), "both symmetric and directed"},
       {"blocks/corners", Array({2, 2}, {0, 6, 5, 5}), "`blocks/corners` holds 6"},
       {"blocks/1/weights", Array({2, 2}, {0, 1, 2, 0}), "not symmetric"},
+      {"blocks/1/connected", Array({2, 2}, {0, 0.5, 0.5, 0}), "holds 0.5"},
+      {"constraints/penalties", Array({2}, {unknown, -1}), "a penalty is negative"},
       {"constraints/terms", Array({1, 3}, {0, 4, 1}), "`constraints/terms` holds 4"}};
   for (const auto& [name, data, message] : damages) {
     Members members = members_of(full_network());

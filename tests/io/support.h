@@ -10,6 +10,8 @@
 
 namespace nnp::testing {
 
+using Numbers = std::vector<double>;
+
 inline io::File file(std::string bytes) {
   return {"f", std::move(bytes), [](const std::string&) {}};
 }

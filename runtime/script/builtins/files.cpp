@@ -1,3 +1,4 @@
+#include "runtime/io/csv_writer.h"
 #include "runtime/io/graphs.h"
 #include "runtime/io/load.h"
 #include "runtime/io/network_archive.h"
@@ -96,14 +97,14 @@ Value save(Call& call) {
 
 extern const Topic files_topic{
     "Files",
-    {{"load(file, format = ..., header = ..., separator = ..., skip = ...)",
-      "The array in a CSV, npy, IDX, PNG, PBM or Matrix Market file, the distances in a TSPLIB file, or a record of "
-      "the "
-      "arrays in an npz file. Any file may be gzipped. CSV gives [rows, columns] without the header, with `?` for "
-      "empty cells and NA. A picture gives its ink, from 0 for white to 1 for black. `header`, `separator` and `skip` "
-      "(lines above the table) are worked out from the file unless given.",
+    {{"load(file, format = ..., header = ..., separator = ..., skip = ..., footer = ...)",
+      "The array in a CSV, npy, IDX, PNG, PBM, PGM or Matrix Market file, the distances in a TSPLIB file, or a record "
+      "of the arrays in an npz file. Any file may be gzipped. CSV gives [rows, columns] without the header and the "
+      "names of rows, with `?` for empty cells and NA. A picture gives its ink, from 0 for white to 1 for black. "
+      "`header`, `separator` and `skip` (lines above the table) are worked out from the file unless given. `footer` "
+      "leaves out that many rows at the end, such as totals.",
       load},
-     {"load_table(file, header = ..., separator = ..., skip = ..., text = ...)",
+     {"load_table(file, header = ..., separator = ..., skip = ..., footer = ..., text = ...)",
       "A table from a CSV file: a record with a column of numbers or of strings for each name in the header. Without "
       "a header the columns are `column0`, `column1` and so on. Empty cells and NA are `?`. `text` names columns to "
       "keep as they are written.",

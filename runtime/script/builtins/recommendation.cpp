@@ -234,7 +234,8 @@ Value features_from_ratings(const Call& call) {
 
 extern const Topic recommendation_topic{
     "Recommendation",
-    {{"load_ratings(file, user = ..., item = ..., rating = ..., header = ..., separator = ..., skip = ...)",
+    {{"load_ratings(file, user = ..., item = ..., rating = ..., header = ..., separator = ..., skip = ..., "
+      "footer = ...)",
       "The ratings in a file with a user, an item and a rating on each row, as in MovieLens's ratings.csv, ratings.dat "
       "and u.data. A rating is a number, or `like` or `dislike` for 1 or 0. `user`, `item` and `rating` name the "
       "columns where the header leaves doubt. The result has the labels `users` and `items`, the `levels` that occur, "

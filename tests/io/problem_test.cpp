@@ -1,12 +1,9 @@
-// The readers of text: tables, ratings, graphs, distances and optimisation problems.
+// Graphs, distances and optimisation problems.
 
-#include <cmath>
+#include "runtime/io/problem.h"
 
 #include "runtime/io/graphs.h"
 #include "runtime/io/matrix_market.h"
-#include "runtime/io/problem.h"
-#include "runtime/io/ratings.h"
-#include "runtime/io/tables.h"
 #include "runtime/io/tsplib.h"
 #include "tests/io/support.h"
 #include "tests/support/networks.h"
@@ -16,148 +13,12 @@ namespace {
 
 using namespace io;
 using model::Domain;
-using Numbers = std::vector<double>;
-using Strings = std::vector<std::string>;
-
-Numbers numbers(const Member& column) { return std::get<Array>(column.data).to_vector(); }
-Strings strings(const Member& column) { return std::get<Texts>(column.data).items; }
-
-TEST(Csv, ReadsAnArrayHoweverItWasSaved) {
-  for (const char* saved : {
-           "1,2.5,3\n4,5,-6\n",
-           "\uFEFF1,2.5,3\r\n4,5,-6",
-           "1,2.5,3\r4,5,-6\r",
-           "a\tb\tc\n1\t2.5\t3\n4\t5\t-6\n",
-           "a;b;c\n1;2,5;3\n4;5;-6\n",
-           "1;2,500;3\n4;5;-6\n",
-           "\"1\",\"2,5\",\"3\"\n\"4\",\"5\",\"-6\"\n",
-           "\n1, 2.5 ,+3,\n,,,\n  \n4,5e0,-6,\n\n",
-           "My data\n1,2.5,3\n4,5,-6\n",
-           "My data,,\n,,\na,b,c\n1,2.5,3\n4,5,-6\n",
-           "Exported,today\n\na,b,c\n1,2.5,3\n4,5,-6\n",
-           "# a b c\n1 2.5  3\n 4 5 -6 \n",
-           "sep=|\n1|2.5|3\n4|5|-6\n",
-       }) {
-    const Array array = read_csv_array(file(saved));
-    EXPECT_EQ(array.shape(), (Shape{2, 3})) << saved;
-    EXPECT_EQ(array.to_vector(), (Numbers{1, 2.5, 3, 4, 5, -6})) << saved;
-  }
-}
-
-TEST(Csv, MissingCellsAreUnknown) {
-  const Array array = read_csv_array(file(",NA,?,NaN,7\n1,2,3,4,5\n"));
-  ASSERT_EQ(array.shape(), (Shape{2, 5}));
-  for (std::size_t at = 0; at < 10; ++at) EXPECT_EQ(std::isnan(array[at]), at < 4);
-}
-
-TEST(Csv, SmallNumbersTakeAByteEach) {
-  std::string rows;
-  for (int row = 0; row < 1000; ++row) rows += text("{},255\n", row % 200);
-  EXPECT_NE(read_csv_array(file(rows)).palette(), nullptr);
-}
-
-TEST(Csv, TellsOfDoubtfulLines) {
-  Strings warnings;
-  const Warn warn = [&](const std::string& line) { warnings.push_back(line); };
-  read_csv_table({"f", "Results\na,b\nx,2\nTotal,2\n", warn});
-  read_graph({"g", "\nMy graph\n2 0\n", warn});
-  EXPECT_EQ(warnings, (Strings{"f:1: `Results` is taken for a title, and left out",
-                               "f:4: this row looks like totals, but it is read as data",
-                               "g:2: `My graph` is taken for a title, and left out"}));
-  EXPECT_TRUE(refuses([] { read_graph({"g", "My graph\n2 0\n"}); }, "g:1: "));
-}
-
-TEST(Csv, NamesTheLineOfAFault) {
-  expect_faults([](const File& saved) { read_csv_array(saved); },
-                {{"", "f: the file is empty"},
-                 {"a,b\n", "f:1: no numbers follow"},
-                 {"1,2,3\n4,5,6\n7,8", "f:3: this row has 2 cells, but line 1 has 3"},
-                 {"5\n1,2,3\n4,5,6\n", "f:2: this row has 3 cells, but line 1 has 1"},
-                 {"a,b\n1,2,3\n4,5,6\n", "f:2: this row has 3 cells"},
-                 {"x\n1,5\n2,5\n", "f:2: this row has 2 cells"},
-                 {"1,2\n3,x\n", "f:2: `x` in column 2 is not a number"},
-                 {"x,2\n3,4\n", "f:1: `x` in column 1"},
-                 {"1,2\n3,\"4\n5,6\n", "f:2: a quote opens here"},
-                 {"1\t1,234\n2\t3\n", "f:1: the comma in `1,234` may mark"},
-                 {"1;2,5\n1.234;3\n", "`1.234` on line 2 has a point"},
-                 {std::string("\xFF\xFE"
-                              "1\0,\0",
-                              6),
-                  "not UTF-8"}});
-}
-
-TEST(Table, HoldsTextAndNumbers) {
-  const Members table = read_csv_table(
-      file("name, age ,ok\n\"Lee, \"\"Bo\"\"\",31,TRUE\n\"a\r\nb\",4,false\nZoe\xCC\x88,5,true\nNA,6,true\n"));
-  ASSERT_EQ(table.size(), 3);
-  EXPECT_EQ(strings(table[0]), (Strings{"Lee, \"Bo\"", "a\nb", "Zo\xC3\xAB", ""}));
-  EXPECT_EQ(table[1].name, "age");
-  EXPECT_EQ(numbers(table[1]), (Numbers{31, 4, 5, 6}));
-  EXPECT_TRUE(std::get<Array>(table[2].data).is_boolean());
-}
-
-TEST(Table, KnowsDataFromAHeader) {
-  EXPECT_EQ(strings(read_csv_table(file("left,y\nright,y\nleft,n\n"))[1]), (Strings{"y", "y", "n"}));
-  EXPECT_EQ(read_csv_table(file("1,2\n3,4\n"))[1].name, "column1");
-  EXPECT_EQ(read_csv_table(file("id,2020\n1,4\n"))[1].name, "2020");
-  EXPECT_EQ(strings(read_csv_table(file("id\n007\n"), {}, Strings{"id"})[0]), Strings{"007"});
-  EXPECT_EQ(strings(read_csv_table(file("id\n9007199254740993\n"))[0]), Strings{"9007199254740993"});
-  expect_faults([](const File& saved) { read_csv_table(saved); },
-                {{"Ana,31\nBo,22\n", "f:1: this row has both text and numbers"},
-                 {"a,b\n1,2\na,b\n3,4\n", "f:3: `a` is not a number"},
-                 {"a,a\n1,2\n", "f:1: two columns are named `a`"},
-                 {"n,x\n\"a\nb\",1\nb,2\nc,#DIV/0!\n", "f:5: `#DIV/0!` is not a number"},
-                 {"n,x\nZo\xEB,1\n", "f:2: `Zo\\xeb` is not UTF-8"}});
-}
-
-TEST(Table, TextStaysText) {
-  const Strings awkward = {"=1+1", "-2",  "@a",  "+x", "'=q", "'tis", "007", "NA",
-                           "true", "a,b", "a;b", "\"", " x ", "a\nb", " "};
-  for (const char separator : {',', '\t'}) {
-    const std::string saved = encode_csv(Members{{"=name", Texts{{awkward.size()}, awkward}}}, separator);
-    EXPECT_TRUE(saved.starts_with("'=name\n'=1+1\n'-2\n'@a\n'+x\n"));
-    const Members table = read_csv_table(file(saved));
-    EXPECT_EQ(table[0].name, "=name");
-    EXPECT_EQ(strings(table[0]), awkward);
-  }
-}
-
-Numbers triples(const Ratings& ratings) {
-  Numbers flat;
-  for (const Rating& rating : ratings.entries) {
-    flat.insert(flat.end(), {std::get<double>((*ratings.users)[rating.user]),
-                             std::get<double>((*ratings.items)[rating.item]), rating.value});
-  }
-  return flat;
-}
-
-TEST(Ratings, ComeInManyLayouts) {
-  for (const char* saved : {
-           "userId,movieId,rating,timestamp\n10,900,4.5,1\n2,7,3,2\n2,900,1,3\n",
-           "10::900::4.5::1\n2::7::3::2\n2::900::1::3\n",
-           "10\t900\t4.5\t1\n2\t7\t3\t2\n2\t900\t1\t3\n",
-           "Time;Stars;Film ID;User\r\n1;4,5;900;10\r\n2;3;7;2\r\n3;1;900;2\r\n4;;7;10",
-           "who,what,how\n10.0,900,4.5\n2,7,3\n2.0,900,1\n",
-       }) {
-    EXPECT_EQ(triples(read_ratings(file(saved))), (Numbers{2, 7, 3, 2, 900, 1, 10, 900, 4.5})) << saved;
-  }
-  const Ratings likes = read_ratings(file("Ana,7,like\nBo,007,dislike\n"));
-  EXPECT_EQ(*likes.items, (Ratings::Labels{"007", "7"}));
-  EXPECT_EQ(levels_of(likes), (Numbers{0, 1}));
-  expect_faults([](const File& saved) { read_ratings(saved); },
-                {{"1,2,3\n4,5,3\n1,2,4\n", "f:3: this user has already rated this item, on line 1"},
-                 {"1,2,3\n1,3,good\n", "f:2: `good` is no rating"},
-                 {"1,2,inf\n", "f:1: `inf` is no rating"},
-                 {"1,2,3\n,3,4\n", "f:2: the user is missing"},
-                 {"user,Up,Heat,Jaws\nAna,1,2,3\n", "f:1: which of"},
-                 {"user,item,rating\n", "no ratings"}});
-}
 
 TEST(Graphs, ComeInManyFormats) {
   for (const char* saved : {
            "4 2\n1 2 1\n2 3 1\n",
            "\uFEFF4\t2 \r\n\r\n1\t2\t1.0\r\n2 3 1e0",
-           "My own graph\n4;2;\n1;2;1,0\n2;3;1\n",
+           "A graph of my own\n4;2;\n1;2;1,0\n2;3;1\n",
            "\"4\",\"2\"\n1,2,1\n2, 3, 1\n",
            "c both ways\np edge 4 4\nn 1 5\ne 1 2\ne 2 1\ne 3 2\ne 2 3\n",
            "%%MatrixMarket matrix coordinate pattern symmetric\n% note\n4 4 2\n2 1\n3 2\n",
@@ -183,6 +44,8 @@ TEST(Graphs, NameTheLineOfAFault) {
                  {"3 1\n1 2 1e999\n", "f:2: expected a finite number"},
                  {"3 1\n1 2 1,000\n", "f:2: the comma"},
                  {"1152921504606846976 1\n", "f:1: the header claims"},
+                 {"100000000 0\n", "f:1: the header claims 100000000 nodes"},
+                 {"0 1\n1 2\n", "f:1: expected `nodes edges`"},
                  {"p edge 3 2\ne 1 2\n", "f:1: the header promises 2 edges, but the file has 1"},
                  {"p edge 3 1\nx 1 2\n", "f:2: expected `e i j`"},
                  {"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1 3\n", "f:4: the edge 1 2"},
@@ -196,6 +59,22 @@ TEST(MatrixMarket, ArraysGoByColumn) {
             (Numbers{1, 3, 5, 2, 4, 6}));
   EXPECT_EQ(read_dense_matrix(file("%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n")).to_vector(),
             (Numbers{0, -1, -2, 1, 0, -3, 2, 3, 0}));
+}
+
+TEST(MatrixMarket, AShortFileCannotFillMemory) {
+  const std::string banner = "%%MatrixMarket matrix coordinate unsigned-integer general\n";
+  EXPECT_TRUE(refuses([&] { read_dense_matrix(file(banner + "40000 40000 0\n")); }, "past the limit"));
+  Numbers cells(50 * 70);
+  cells[69] = 1;
+  cells[14 * 70 + 44] = 2;
+  cells.back() = 3;
+  EXPECT_EQ(read_dense_matrix(file(banner + "50 70 3\n50 70 3\n1 70 1\n15 45 2\n")).to_vector(), cells);
+}
+
+TEST(Tsplib, MayHaveATitle) {
+  const File saved =
+      file("Two towns\nNAME: a\nDIMENSION: 2\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1 0 0\n2 3 4\n");
+  EXPECT_EQ(read_graph(saved).edges.to_vector(), (Numbers{0, 1, 5}));
 }
 
 TEST(Tsplib, ListsWeightsInNineWays) {
@@ -272,9 +151,28 @@ TEST(Problems, NameTheLineOfAFault) {
                  {"p qubo 0 2 0 1\n0 2 1\n", "f:2: the index 2 is out of range"},
                  {"# vartype=BINARY\n0 1 x\n", "f:2: expected a finite number"},
                  {"# vartype=BINARY\n# terms=2\n0 1 1\n", "f:2: the header promises 2 terms"},
+                 {"# vartype=SPIN\n0 1 1\n# vartype=BINARY\n", "f:3: `vartype` is given twice"},
                  {"# vartype=BINARY\n0 1 1e308\n1 0 1e308\n", "add up"},
                  {"# vartype=BINARY\n# unit 0 visible binary a[1]\n0 0 1\n", "f:2: the names"}});
   EXPECT_TRUE(refuses([] { read_problem(file("2\n1 0\n1 0\n"), {"orlib"}); }, "f:1: the file holds 2 problems"));
+}
+
+// A cut inside the last number cannot be told from a missing newline, so each file here ends in one digit.
+TEST(Problems, NoneIsReadWhenCutOff) {
+  const std::pair<const char*, std::string> wholes[] = {
+      {"gset", "12 2\n1 2 10\n11 12 3"},
+      {"biqmac", "12 2\n1 2 10\n11 12 3"},
+      {"biqmac", "2\n10 3\n3 4"},
+      {"orlib", "1\n12 2\n1 2 10\n11 12 3"},
+      {"qbsolv", "c x\np qubo 0 12 1 1\n0 0 10\n10 11 3"},
+      {"coo", "# vartype=SPIN\n# terms=2\n# offset=10\n0 0 10\n10 11 3"},
+      {"mtx", "%%MatrixMarket matrix coordinate real general\n12 12 2\n1 2 10\n11 12 3"},
+      {"mtx", "%%MatrixMarket matrix array real symmetric\n2 2\n10\n11\n3"}};
+  for (const auto& [format, whole] : wholes) {
+    EXPECT_NO_THROW(read_problem(file(whole), {format})) << whole;
+    for (std::size_t size = 0; size < whole.size(); ++size)
+      EXPECT_THROW(read_problem(file(whole.substr(0, size)), {format}), Error) << whole.substr(0, size);
+  }
 }
 
 TEST(Export, EveryEnergySurvives) {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/io/data.h"
+
+namespace nnp::io {
+
+// A vector is written as a column.
+std::string encode_csv(const Data& data, char separator);
+std::string encode_csv(const Members& columns, char separator);
+
+}  // namespace nnp::io
