@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "compiler/diagnostics/unicode.h"
+
 namespace nnp {
 namespace {
 
 // A longer line is shown only around the span.
 constexpr std::size_t bytes_before_span = 80;
 constexpr std::size_t bytes_from_span = 120;
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 std::size_t line_start(std::string_view source, std::size_t offset) { return source.substr(0, offset).rfind('\n') + 1; }
 
@@ -24,20 +24,18 @@ struct Shown {
 Shown show(std::string_view bytes) {
   Shown shown;
   while (!bytes.empty()) {
-    utf8proc_int32_t character = 0;
-    const utf8proc_ssize_t size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(bytes.data()),
-                                                   static_cast<utf8proc_ssize_t>(bytes.size()), &character);
+    const auto [character, size] = first_character(bytes);
     if (character == '\t') {
       shown.text += "    ";
       shown.width += 4;
-    } else if (size < 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC) {
+    } else if (character < 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC) {
       shown.text += "\uFFFD";
       shown.width += 1;
     } else {
       shown.text += bytes.substr(0, size);
       shown.width += utf8proc_charwidth(character);
     }
-    bytes.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
+    bytes.remove_prefix(size);
   }
   return shown;
 }
@@ -67,8 +65,8 @@ std::string excerpt(const Span& span) {
 Position position_of(const Span& span) {
   const std::string_view before = std::string_view(span.source->text).substr(0, span.begin);
   const std::string_view line = before.substr(line_start(before, before.size()));
-  return {static_cast<std::size_t>(std::ranges::count(before, '\n')) + 1,
-          line.size() - std::ranges::count_if(line, continues_character) + 1};
+  return {static_cast<std::size_t>(std::ranges::count(before, '\n')) + span.source->first_line,
+          character_count(line) + 1};
 }
 
 std::string place_text(const Span& span) {

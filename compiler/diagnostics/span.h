@@ -8,7 +8,8 @@ namespace nnp {
 
 struct Source {
   std::string name;
-  std::string text;  // UTF-8
+  std::string text;            // UTF-8
+  std::size_t first_line = 1;  // later, where the text is one piece of a stream
 };
 
 // The bytes [begin, end) of a source. Without a source, the place is not known.

@@ -1,9 +1,8 @@
 #include "compiler/syntax/parse.h"
 
-#include <utf8proc.h>
-
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/diagnostics/unicode.h"
 #include "compiler/syntax/tokens.h"
 #include "compiler/syntax/tree_reader.h"
 
@@ -19,9 +18,10 @@ constexpr std::size_t max_rule_depth = 1500;
 // The parser recurses on each prefix operator and each power, which no bracket announces.
 class DepthLimit : public antlr4::tree::ParseTreeListener {
  public:
-  explicit DepthLimit(const Span& span) : span_(span) {}
+  DepthLimit(const Span& span, Poll poll) : span_(span), poll_(poll) {}
 
   void enterEveryRule(antlr4::ParserRuleContext* rule) override {
+    if (poll_) poll_();
     if (++depth_ > max_rule_depth) throw Error("this is nested too deep to read", span_of(*rule->start, span_));
   }
   void exitEveryRule(antlr4::ParserRuleContext*) override { --depth_; }
@@ -30,6 +30,7 @@ class DepthLimit : public antlr4::tree::ParseTreeListener {
 
  private:
   const Span& span_;
+  Poll poll_;
   std::size_t depth_ = 0;
 };
 
@@ -85,6 +86,7 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
     if (word == "var" || word == "const") return "let";
     if (word == "import" || word == "include") return "use";
     if (word == "elif") return "else if";
+    if (word == "from") return "use";
     if (word == "print" || word == "assert") return word + "(...)";
     const std::vector<std::string> keywords{"let",     "param",   "network", "schedule", "return",   "input",
                                             "output",  "visible", "hidden",  "units",    "minimize", "maximize",
@@ -92,9 +94,26 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
     return nearest_name(word, keywords);
   }
 
-  static std::optional<std::string> advice(const Token& token) {
+  // Most of these are for habits from Python.
+  static std::optional<std::string> advice(antlr4::TokenStream& tokens, const Token& token, std::string_view wanted) {
     const std::size_t type = token.getType();
-    if (type == P::ASSIGN) return "`==` compares two values";
+    const std::size_t index = token.getTokenIndex();
+    const std::string before = index > 0 ? tokens.get(index - 1)->getText() : "";
+    if (wanted == "`{`" && ends_line(token)) {
+      return "a block opens on its statement's line, and a `for` or `if` clause stays on that line too";
+    }
+    if (type == P::COLON && (wanted == "`{`" || before == "else")) return "a block goes in braces: `if c { ... }`";
+    if (type == P::COMMA && (wanted == "`in`" || wanted == "`=`")) return "several names go in brackets: `(i, x)`";
+    if (type == P::STRING && before == "f") return "every string takes values, without an `f`: \"T = {t}\"";
+    if (type == P::NUMBER && index > 0 && tokens.get(index - 1)->getType() == P::NUMBER) return "commas part numbers";
+    if (type == P::NOT) return "`not` comes before a condition: `not x in xs`";
+    if (type == P::ELLIPSIS) return "`:` stands for the whole of one axis";
+    if (before == "lambda") return "a function is written `fn(x) = x + 1`";
+    if (token.getText() == "elif") return "write `else if`";
+    if (token.getText() == "is") return "`==` compares two values, and `known(x)` tests for `?`";
+    if (type == P::ASSIGN)
+      return before == "//" || before == "%" || before == "**" ? text("write `x = x {} y`", before)
+                                                               : "`==` compares two values";
     if (type == P::ELSE) return "to choose between two values, write `if c { a } else { b }`";
     if (type == P::COLON) return "a declaration of units starts with their role, as in `units s[3] : spin`";
     if (token.getText() == "//") return "a comment starts with `#`";
@@ -118,11 +137,7 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
     Error error(wanted.empty() ? text("did not expect {} here", found_text(token))
                                : text("expected {}, but found {}", wanted, found_text(token)),
                 place);
-    if (const auto note = advice(token)) error.notes.push_back(*note);
-    if (ends_line(token) && wanted == "`{`") {
-      error.notes.emplace_back(
-          "a block opens on its statement's line, and a `for` or `if` clause stays on that line too");
-    }
+    if (const auto note = advice(tokens, token, wanted)) error.notes.push_back(*note);
     throw std::move(error);
   }
 
@@ -131,14 +146,14 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
 
 // The grammar needs no more than SLL prediction, which is much the quicker while ANTLR's tables are cold.
 template <typename Read>
-auto parse(const Span& span, const Read& read) {
-  Tokens tokens = read_tokens(span);
+auto parse(const Span& span, Poll poll, const Read& read) {
+  Tokens tokens = read_tokens(span, poll);
   if (const auto& bracket = tokens.unclosed_bracket) {
     throw Error(text("this `{}` is never closed", text_of(*bracket)), *bracket);
   }
   antlr4::ListTokenSource source(std::move(tokens.list));
   antlr4::CommonTokenStream stream(&source);
-  DepthLimit limit(span);
+  DepthLimit limit(span, poll);
   P parser(&stream);
   parser.removeErrorListeners();
   parser.addParseListener(&limit);
@@ -147,19 +162,19 @@ auto parse(const Span& span, const Read& read) {
   return read(parser);
 }
 
-void check_utf8(const Span& span) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(span.source->text.data());
-  for (std::uint32_t index = 0; index < span.end;) {
-    utf8proc_int32_t character = 0;
-    const utf8proc_ssize_t size = utf8proc_iterate(bytes + index, span.end - index, &character);
-    if (size < 0) throw Error("this is not UTF-8 text; save the script as UTF-8", {span.source, index, index + 1});
-    index += size;
+[[noreturn]] void refuse_encoding(const std::shared_ptr<const Source>& source) {
+  std::uint32_t index = 0;
+  while (index + 1 < source->text.size()) {
+    const Character character = first_character(std::string_view(source->text).substr(index));
+    if (character.code < 0) break;
+    index += character.size;
   }
+  throw Error("this is not UTF-8 text; save the script as UTF-8", {source, index, index + 1});
 }
 
 }  // namespace
 
-Span make_source(std::string name, std::string contents) {
+Span make_source(std::string name, std::string contents, std::size_t first_line) {
   if (contents.size() > max_source_bytes) {
     fail("`{}` is larger than {} MB, the limit for a script; keep data in a file and `load` it", name,
          max_source_bytes >> 20);
@@ -169,18 +184,20 @@ Span make_source(std::string name, std::string contents) {
   for (std::size_t index = 0; index < contents.size(); ++index) {
     if (contents[index] == '\r' && contents[index + 1] != '\n') contents[index] = '\n';
   }
-  const auto size = static_cast<std::uint32_t>(contents.size());
-  Span span{std::make_shared<Source>(Source{std::move(name), std::move(contents)}), 0, size};
-  check_utf8(span);
-  return span;
+  // Text from files is composed too, so a name matches however each editor wrote its accents.
+  std::optional<std::string> normal = composed(contents);
+  if (!normal) refuse_encoding(std::make_shared<Source>(Source{std::move(name), std::move(contents), first_line}));
+  const auto size = static_cast<std::uint32_t>(normal->size());
+  return {std::make_shared<Source>(Source{std::move(name), std::move(*normal), first_line}), 0, size};
 }
 
-Block parse_statements(const Span& span, Mode mode) {
-  return parse(span, [&](P& parser) { return TreeReader(span, mode).block(parser.script()->statements()); });
+Block parse_statements(const Span& span, Mode mode, Poll poll) {
+  return parse(span, poll, [&](P& parser) { return TreeReader(span, mode).block(parser.script()->statements()); });
 }
 
 Expression parse_expression(const Span& span) {
-  return parse(span, [&](P& parser) { return TreeReader(span, Mode::script).expression(parser.loneValue()->value()); });
+  return parse(span, nullptr,
+               [&](P& parser) { return TreeReader(span, Mode::script).expression(parser.loneValue()->value()); });
 }
 
 bool is_incomplete(std::string_view input) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,15 +11,26 @@ namespace nnp::syntax {
 // At a prompt, a value at the top level is there to be shown. In a script, dropping one is an error.
 enum class Mode { script, prompt };
 
-// Drops a byte-order mark, refuses what is not UTF-8 or is too long, and gives the span of all the rest.
-Span make_source(std::string name, std::string contents);
+// Called often while a text is read. What it throws stops the reading.
+using Poll = void (*)();
+
+// Drops a byte-order mark, joins accents to their letters, and refuses what is not UTF-8 or is too long.
+Span make_source(std::string name, std::string contents, std::size_t first_line = 1);
 
 // These throw an Error at the first fault.
-Block parse_statements(const Span& span, Mode mode);
+Block parse_statements(const Span& span, Mode mode, Poll poll = nullptr);
 Expression parse_expression(const Span& span);
 
 // Whether more lines must follow, because a bracket is open or the last line ends in an operator.
 bool is_incomplete(std::string_view input);
+
+// What one line says of whether its statement goes on.
+struct LineEnd {
+  int opened = 0;                  // opening brackets less closing ones
+  std::optional<bool> wants_more;  // it ends in an operator; nothing for a blank line or a comment
+};
+// Finds no fault, whatever the bytes.
+LineEnd line_end(std::string_view line);
 
 // The run of `#` lines right above the span's line, without the marks.
 std::string comment_above(const Span& span);

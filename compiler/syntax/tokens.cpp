@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "compiler/diagnostics/render.h"
+#include "compiler/diagnostics/unicode.h"
 
 namespace nnp::syntax {
 namespace {
@@ -86,9 +87,7 @@ bool wants_more(Type type) {
 // Word processors put in curly quotes, long dashes and hard spaces, which must not pass for letters.
 void check_letters(Span span) {
   while (span.begin < span.end) {
-    utf8proc_int32_t character = 0;
-    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(span.source->text.data()) + span.begin;
-    const auto size = static_cast<std::uint32_t>(utf8proc_iterate(bytes, span.end - span.begin, &character));
+    const auto [character, size] = first_character(text_of(span));
     const char category = utf8proc_category_string(character)[0];
     if (character != '_' && category != 'L' && category != 'M' && category != 'N') {
       span.end = span.begin + size;
@@ -101,19 +100,23 @@ void check_letters(Span span) {
 
 class Filter {
  public:
-  Filter(const Span& span, std::vector<std::unique_ptr<Token>> raw) : span_(span), raw_(std::move(raw)) {}
+  Filter(const Span& span, Lexer& lexer) : span_(span), lexer_(lexer) {}
 
-  void run(Tokens& tokens) {
-    for (; index_ < raw_.size(); ++index_) {
+  void run(Tokens& tokens, Poll poll) {
+    for (; type_at(index_) != Token::EOF; ++index_) {
+      if (poll) poll();
       Token& token = *raw_[index_];
-      if (token.getType() == Lexer::STRAY) refuse_stray(span_of(token, span_));
       if (token.getType() == Lexer::NAME) check_letters(span_of(token, span_));
+      if (token.getType() == Lexer::DOT && previous_ == Lexer::NUMBER) {
+        throw Error("a number needs a digit after its point, as in `1.0`", span_of(token, span_));
+      }
       if (token.getType() == Lexer::NEWLINE && !ends_statement()) continue;
       if (is_word(token.getType()) && is_name()) static_cast<antlr4::CommonToken&>(token).setType(Lexer::NAME);
       track_brackets(token);
       previous_ = token.getType();
       tokens.list.push_back(std::move(raw_[index_]));
     }
+    tokens.list.push_back(std::move(raw_[index_]));
     if (!open_.empty()) tokens.unclosed_bracket = open_.back().span;
     tokens.ends_in_operator = wants_more(previous_);
   }
@@ -125,17 +128,24 @@ class Filter {
     bool is_block;
   };
 
-  Type type_at(std::size_t index) const { return index < raw_.size() ? raw_[index]->getType() : Token::EOF; }
-  bool in_block() const { return open_.empty() || open_.back().is_block; }
-
-  bool ends_statement() const {
-    if (!in_block() || wants_more(previous_) || previous_ == Lexer::NEWLINE) return false;
-    std::size_t next = index_;
-    while (type_at(next) == Lexer::NEWLINE) ++next;
-    return type_at(next) != Lexer::ELSE;
+  // Lexes only as far as is asked, so that a fault near the start of a long text is found at once.
+  Type type_at(std::size_t index) {
+    while (raw_.size() <= index) {
+      raw_.push_back(lexer_.nextToken());
+      if (raw_.back()->getType() == Lexer::STRAY) refuse_stray(span_of(*raw_.back(), span_));
+    }
+    return raw_[index]->getType();
   }
 
-  bool is_name() const {
+  bool in_block() const { return open_.empty() || open_.back().is_block; }
+
+  // Of several line ends in a row, the last one does.
+  bool ends_statement() {
+    if (!in_block() || wants_more(previous_) || previous_ == Lexer::NEWLINE) return false;
+    return !is_one_of(type_at(index_ + 1), {Lexer::NEWLINE, Lexer::ELSE});
+  }
+
+  bool is_name() {
     const Type type = type_at(index_);
     const Type next = type_at(index_ + 1);
     const bool is_label = !in_block() && (opens(previous_) || previous_ == Lexer::COMMA) &&
@@ -146,7 +156,7 @@ class Filter {
   }
 
   // No expression has two names in a row, so `hidden h` is a declaration and `hidden = 3` is not.
-  bool begins_its_statement(Type type, Type next) const {
+  bool begins_its_statement(Type type, Type next) {
     if (!in_block() || !is_one_of(previous_, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::OPEN_BRACE})) return false;
     if (is_one_of(next, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING})) return true;
     if (next >= Lexer::MINIMIZE && next <= Lexer::AT) return true;
@@ -155,9 +165,9 @@ class Filter {
   }
 
   // Looks along this statement, outside brackets.
-  bool comes_before_assignment(Type wanted) const {
+  bool comes_before_assignment(Type wanted) {
     int depth = 0;
-    for (std::size_t index = index_; index < raw_.size() && depth >= 0; ++index) {
+    for (std::size_t index = index_; type_at(index) != Token::EOF && depth >= 0; ++index) {
       const Type type = type_at(index);
       if (depth == 0 && type == wanted) return true;
       if (depth == 0 && is_one_of(type, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::ASSIGN})) break;
@@ -187,6 +197,7 @@ class Filter {
   }
 
   const Span& span_;
+  Lexer& lexer_;
   std::vector<std::unique_ptr<Token>> raw_;
   std::size_t index_ = 0;
   Type previous_ = Lexer::NEWLINE;
@@ -195,12 +206,22 @@ class Filter {
 
 }  // namespace
 
-Tokens read_tokens(const Span& span) {
+Tokens read_tokens(const Span& span, Poll poll) {
   const auto lexing = std::make_shared<Lexing>(span);
   Tokens tokens{lexing};
-  Filter(span, lexing->lexer.getAllTokens()).run(tokens);
-  tokens.list.push_back(lexing->lexer.nextToken());
+  Filter(span, lexing->lexer).run(tokens, poll);
   return tokens;
+}
+
+LineEnd line_end(std::string_view line) {
+  const Span span{std::make_shared<Source>(Source{"", std::string(line)}), 0, static_cast<std::uint32_t>(line.size())};
+  Lexing lexing(span);
+  LineEnd end;
+  for (Type type = 0; (type = lexing.lexer.nextToken()->getType()) != Token::EOF;) {
+    end.opened += opens(type) ? 1 : closes(type) ? -1 : 0;
+    if (type != Lexer::NEWLINE) end.wants_more = wants_more(type);
+  }
+  return end;
 }
 
 Span span_of(const Token& token, const Span& within) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/diagnostics/span.h"
+#include "compiler/syntax/parse.h"
 
 namespace antlr4 {
 class Token;
@@ -22,7 +22,7 @@ struct Tokens {
 };
 
 // Throws an Error for a stray character, a bracket that matches no other, and brackets nested too deep.
-Tokens read_tokens(const Span& span);
+Tokens read_tokens(const Span& span, Poll poll = nullptr);
 
 Span span_of(const antlr4::Token& token, const Span& within);
 

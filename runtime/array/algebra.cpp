@@ -56,19 +56,24 @@ Matrix compute(Matrix matrix, Matrix (*work)(const Matrix&)) {
 
 using Decomposition = Eigen::CompleteOrthogonalDecomposition<Matrix>;
 
+// A power of two that brings the elements near 1, so that their squares neither overflow nor vanish.
+double safe_scale(const Matrix& matrix) {
+  return std::ldexp(1.0, -std::clamp(std::ilogb(matrix.cwiseAbs().maxCoeff()), -1000, 1000));
+}
+
 // Eigen's own threshold follows the shorter side, and takes the rounding in long rows for rank.
 Decomposition decompose(const Matrix& matrix) {
   Decomposition decomposition;
   decomposition.setThreshold(static_cast<double>(std::max(matrix.rows(), matrix.cols())) *
                              std::numeric_limits<double>::epsilon());
-  decomposition.compute(matrix);
+  decomposition.compute(matrix * safe_scale(matrix));
   return decomposition;
 }
 
 // Eigen solves against an identity matrix with a row for each of ours, so ours should be the short side.
 Matrix invert_wide(const Matrix& matrix) {
   const Matrix identity = Matrix::Identity(matrix.rows(), matrix.rows());
-  return decompose(matrix).solve(identity);
+  return decompose(matrix).solve(identity) * safe_scale(matrix);
 }
 
 }  // namespace

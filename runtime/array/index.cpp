@@ -7,6 +7,7 @@
 #include "runtime/array/elementwise.h"
 #include "runtime/array/shape.h"
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 
 namespace nnp {
 namespace {
@@ -36,6 +37,7 @@ Picks pick_by_mask(const Array& mask, const Shape& shape, std::size_t axis, std:
 Picks pick_by_position(const Array& positions, std::size_t length, std::size_t stride) {
   Picks picks{positions.shape(), std::vector<std::size_t>(positions.size())};
   for (std::size_t i = 0; i < positions.size(); ++i) {
+    if (i % block_size == 0) check_interrupt();
     const double position = positions[i];
     if (std::isnan(position)) fail("an index cannot be `?`");
     if (position != std::floor(position) || std::abs(position) > 0x1p53)
@@ -133,15 +135,20 @@ void assign(Array& target, const Selection& selection, const Array& values) {
     const std::size_t run = std::min(block_size, count - done);
     from.read(source, {block.data(), run});
     to.read_positions({positions.data(), run});
+    // After mask[i] = 1 a mask is still one, and does not turn into the positions 0 and 1.
+    const auto is_number = [](double value) { return is_true(value) && value != 1; };
+    if (target.is_boolean() && std::any_of(block.begin(), block.begin() + run, is_number))
+      target = target.marked_boolean(false);
     for (std::size_t i = 0; i < run; ++i) target.set(positions[i], block[i]);
   }
-  if (target.is_boolean() && !source.is_boolean()) target = target.marked_boolean(false);
 }
 
 std::vector<std::size_t> true_positions(const Array& mask) {
   std::vector<std::size_t> positions;
-  for (std::size_t i = 0, size = mask.size(); i < size; ++i)
+  for (std::size_t i = 0, size = mask.size(); i < size; ++i) {
+    if (i % block_size == 0) check_interrupt();
     if (is_true(mask[i])) positions.push_back(i);
+  }
   return positions;
 }
 

@@ -28,8 +28,6 @@ Array interleave(std::span<const Array> parts, const Shape& shape, std::size_t a
   return std::move(writer).finish().marked_boolean(std::ranges::all_of(parts, &Array::is_boolean));
 }
 
-}  // namespace
-
 Shape concatenated_shape(std::span<const Shape> parts, std::size_t axis) {
   Shape shape = parts.front();
   for (const Shape& part : parts.subspan(1)) {
@@ -47,6 +45,8 @@ Shape stacked_shape(std::span<const Shape> parts, std::size_t axis) {
       fail("element {} has the shape {}, but element 0 has {}", i, shape_text(parts[i]), shape_text(parts[0]));
   return with_axis(parts.front(), axis, parts.size());
 }
+
+}  // namespace
 
 Array concatenate(std::span<const Array> parts, std::size_t axis) {
   return interleave(parts, concatenated_shape(shapes_of(parts), axis), axis);

@@ -89,9 +89,11 @@ void multiply_block(const Array& left, const Array& right, const ProductPlan& pl
 // Such a product is symmetric, as in Hebb's rule and in covariances, so half of it is enough.
 bool are_transposes(const Array& left, const Array& right, const ProductPlan& plan) {
   if (left.rank() != 2 || right.rank() != 2 || plan.rows != plan.columns || plan.rows <= block_columns) return false;
-  for (std::size_t k = 0; k < plan.depth; ++k)
+  for (std::size_t k = 0; k < plan.depth; ++k) {
+    check_interrupt();
     for (std::size_t i = 0; i < plan.rows; ++i)
       if (left[i * plan.depth + k] != right[k * plan.rows + i]) return false;
+  }
   return true;
 }
 

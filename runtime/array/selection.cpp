@@ -115,9 +115,8 @@ Array gather(const Array& source, const Selection& selection) {
     cursor.read(source.bytes(), bytes);
     return Array(selection.shape, std::move(bytes), *source.palette()).marked_boolean(source.is_boolean());
   }
-  std::vector<double> values(count);
-  cursor.read(source, values);
-  return Array(selection.shape, std::move(values)).marked_boolean(source.is_boolean());
+  const auto read = [&](std::span<double> block) { cursor.read(source, block); };
+  return generate_array(selection.shape, false, read).marked_boolean(source.is_boolean());
 }
 
 SelectionCursor::SelectionCursor(Selection selection)

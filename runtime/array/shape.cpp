@@ -55,6 +55,7 @@ Shape without_axis(Shape shape, std::size_t axis) {
 
 Shape with_axis(Shape shape, std::size_t axis, std::size_t size) {
   shape.insert(shape.begin() + axis, size);
+  element_count(shape);
   return shape;
 }
 

@@ -12,6 +12,7 @@ namespace nnp {
 namespace {
 
 constexpr double max_elements = 2e9;
+constexpr std::size_t max_axes = 64;
 
 template <typename T>
 std::vector<T> take_runs(const std::vector<T>& source, std::span<const std::size_t> starts, std::size_t length) {
@@ -41,6 +42,7 @@ std::shared_ptr<const Array::Palette> with_unknown(const Array::Palette& palette
 }  // namespace
 
 std::size_t element_count(std::span<const std::size_t> shape) {
+  if (shape.size() > max_axes) fail("this needs an array with {} axes, and the limit is {}", shape.size(), max_axes);
   double bound = 1;
   for (const std::size_t size : shape) bound *= static_cast<double>(std::max<std::size_t>(size, 1));
   if (bound > max_elements)

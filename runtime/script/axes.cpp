@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/array/elementwise.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
 
@@ -73,6 +74,9 @@ Value reduce_argument(const Call& call, const Value& axes, const std::function<A
 }
 
 Value take_rows(const Value& value, const std::vector<std::size_t>& rows) {
+  // A few of a billion numbers need no list of them all.
+  if (const WholeRange* range = value.range())
+    return combine(Operation::add, index_array({rows.size()}, rows), scalar_array(range->first));
   Value taken = rearrange(value, [&](const Array& array) { return gather(array, taking(array.shape(), 0, rows)); });
   if (!value.notes().network || shape_of(value).size() < 2) return taken;
   return {taken.elements(), {value.notes().network, value.notes().cover}};

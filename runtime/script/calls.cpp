@@ -37,6 +37,7 @@ void trace_call(Error& error, const Function& function, const Span& call, const 
   if (!error.span.source || !call.source || library.holds(call)) return;
   if (library.holds(error.span)) {
     error.span = call;
+    if (function.scope->is_library) error.notes.push_back(text("this arose inside `{}`", document(function).signature));
     return;
   }
   const bool is_at_call =

@@ -2,14 +2,26 @@
 
 #include <algorithm>
 
-#include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/base/random.h"
 #include "runtime/script/function.h"
+#include "runtime/script/name_check.h"
 #include "runtime/script/network_statements.h"
 #include "runtime/script/schedule_statements.h"
 
 namespace nnp::script {
+namespace {
+
+// A function that is returned outlives its call, and the cycle with its scope is found only here, once it is dropped.
+void free_unreachable(std::vector<std::weak_ptr<Scope>>& captured) {
+  for (const std::weak_ptr<Scope>& each : captured) {
+    if (const ScopePointer scope = each.lock(); scope && scope->parent) release(scope);
+  }
+  std::erase_if(captured, std::mem_fn(&std::weak_ptr<Scope>::expired));
+  captured.reserve(2 * captured.size());
+}
+
+}  // namespace
 
 Evaluator::Evaluator(SessionOptions options)
     : options_(std::move(options)), globals_(std::make_shared<Scope>()), library_scope_(std::make_shared<Scope>()) {
@@ -40,7 +52,7 @@ Value Evaluator::look_up(Symbol name, Frame& frame) {
 }
 
 void Evaluator::refuse_name(Symbol name, const Frame& frame) const {
-  Error error(text("`{}` is not defined{}", name.text(), did_you_mean(name.text(), names_in(*frame.scope))));
+  Error error(undefined_text(name, names_in(*frame.scope)));
   if (frame.schedule) error.notes.push_back(frame.schedule->groups_text());
   throw std::move(error);
 }
@@ -61,12 +73,9 @@ Value Evaluator::load_library_declaration(Symbol name, const Span& declaration) 
 }
 
 Value Evaluator::make_function(const std::shared_ptr<const syntax::Definition>& definition, const ScopePointer& scope) {
-  if (!std::exchange(scope->is_captured, true)) {
-    if (captured_.size() == captured_.capacity()) {
-      std::erase_if(captured_, std::mem_fn(&std::weak_ptr<Scope>::expired));
-      captured_.reserve(2 * captured_.size());
-    }
-    captured_.push_back(scope);
+  for (ScopePointer each = scope; each && !std::exchange(each->is_captured, true); each = each->parent) {
+    if (captured_.size() == captured_.capacity()) free_unreachable(captured_);
+    captured_.push_back(each);
   }
   return std::make_shared<const Function>(definition, scope);
 }

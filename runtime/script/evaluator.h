@@ -99,7 +99,6 @@ class Evaluator {
 
   const SessionOptions& options() const { return options_; }
   const ScopePointer& globals() const { return globals_; }
-  const ScopePointer& library_scope() const { return library_scope_; }
   Library& library() { return library_; }
   Effects& effects() { return effects_; }
 

@@ -15,12 +15,7 @@ namespace {
 using Kind = Value::Kind;
 using syntax::Operator;
 
-constexpr std::size_t max_items = 100'000'000;
 constexpr std::size_t most_notes = 3;
-
-void check_item_count(std::size_t count) {
-  if (count > max_items) fail("this makes {} items one by one, and the limit is {}", count, max_items);
-}
 
 // The items of a comprehension. While they are all numbers, each takes only its eight bytes.
 class Collector {
@@ -61,7 +56,7 @@ void note_variables(Error& error, const Turn& turn) {
   std::string values;
   for (const auto& [name, value] : std::span(turn.scope->bindings).first(turn.variables)) {
     if (!value.is_scalar() && !value.is(Kind::string)) continue;
-    values += text("{}{} = {}", values.empty() ? "" : ", ", name.text(), literal_text(value));
+    values += text("{}{} = {}", values.empty() ? "" : ", ", name.text(), brief_text(value));
   }
   if (!values.empty() && error.notes.size() < most_notes) error.notes.push_back("this is with " + values);
 }
@@ -120,7 +115,14 @@ struct Evaluator::Expressions {
 
   Value operator()(const syntax::Member& node) const {
     const Value target = value(*node.target);
-    return located(node.field.span, [&] { return field_of(target, node.field.name.text()); });
+    try {
+      return located(node.field.span, [&] { return field_of(target, node.field.name.text()); });
+    } catch (Error& error) {
+      // In NumPy, x.shape and x.sum() are how such functions are called.
+      if (field_names(target).empty() && evaluator.library().contains(node.field.name))
+        error.notes.assign({text("write `{}(x)`", node.field.name.text())});
+      throw;
+    }
   }
 
   Value operator()(const syntax::Choice& node) const {
@@ -197,9 +199,11 @@ Flow Evaluator::for_each(const syntax::Pattern& pattern, const syntax::Expressio
   const Value items = evaluate(values, frame);
   if (shape_of(items).empty()) {
     throw Error(text("`for` needs an array, but this is {}{}", items.description(),
-                     items.is_scalar()       ? "; to count, write `0..n`"
-                     : items.is(Kind::graph) ? "; use its `nodes` or `edges`"
-                                             : ""),
+                     items.is_scalar()        ? "; to count, write `0..n`"
+                     : items.is(Kind::graph)  ? "; use its `nodes` or `edges`"
+                     : items.is(Kind::record) ? "; `fields(x)` lists its names"
+                     : items.is(Kind::string) ? "; `split(x, \"\")` lists its characters"
+                                              : ""),
                 values.span);
   }
   const std::size_t count = length_of(items);

@@ -213,7 +213,10 @@ model::Expression Formula::expression() const {
 }
 
 bool holds_units(const Value& value) {
-  if (value.is(Value::Kind::list)) return std::ranges::any_of(value.list().items, holds_units);
+  if (value.is(Value::Kind::list)) {
+    check_interrupt();
+    return std::ranges::any_of(value.list().items, holds_units);
+  }
   return value.as<Formula>() || value.as<Units>() || value.as<Condition>();
 }
 

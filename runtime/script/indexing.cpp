@@ -149,15 +149,30 @@ void assign_group(Value& states, const std::string& name, const Value& part) {
   const Array& array = states.elements();
   const Value places =
       field_of(Value(Value(WholeRange{0, array.size()}).elements().reshaped(array.shape()), states.notes()), name);
-  const Array flat = array.reshaped({array.size()});
-  Array changed = flat;
-  nnp::assign(changed, indexing(flat.shape(), std::array{Index(places.array())}), part.array());
+  Array changed = array.reshaped({array.size()});
+  nnp::assign(changed, indexing(changed.shape(), std::array{Index(places.array())}), part.array());
   states = Value(changed.reshaped(array.shape()), states.notes());
+}
+
+const std::string* field_name_in(const PathStep& step) {
+  const auto* subscripts = std::get_if<Subscripts>(&step);
+  return subscripts ? field_name_in(*subscripts) : &std::get<std::string>(step);
+}
+
+// The field of a record or the item of a list that a step leads to, if it is just one.
+std::optional<std::size_t> part_position(const Value& whole, const PathStep& step) {
+  const auto* subscripts = std::get_if<Subscripts>(&step);
+  if (subscripts && whole.is(Kind::list)) return single_position(whole, whole.list().shape, *subscripts);
+  const std::string* name = field_name_in(step);
+  if (!name || !whole.is(Kind::record)) return std::nullopt;
+  const auto& fields = whole.record().fields;
+  const auto found = std::ranges::find(fields, *name, &std::pair<std::string, Value>::first);
+  return found == fields.end() ? std::nullopt : std::optional<std::size_t>(found - fields.begin());
 }
 
 void assign_step(Value& whole, const PathStep& step, const Value& part) {
   const auto* subscripts = std::get_if<Subscripts>(&step);
-  const std::string* name = subscripts ? field_name_in(*subscripts) : &std::get<std::string>(step);
+  const std::string* name = field_name_in(step);
   if (name && whole.is(Kind::record)) {
     Record record = whole.record();
     record.set(*name, part);
@@ -192,6 +207,7 @@ Value index(const Value& target, const Subscripts& subscripts) {
   const std::string* name = field_name_in(subscripts);
   if (name && (shape.empty() || target.notes().network)) return field_of(target, *name);
   if (target.is(Kind::record)) return index_table(target.record(), subscripts);
+  if (target.is(Kind::string)) fail("a string cannot be indexed; `split(x, \"\")` lists its characters");
   if (shape.empty()) fail("{} cannot be indexed", target.description());
   if (const auto position = single_position(target, shape, subscripts)) return element_of(target, *position);
 
@@ -201,6 +217,7 @@ Value index(const Value& target, const Subscripts& subscripts) {
   if (const Units* units = target.as<Units>()) return units->select(selection, axes);
   if (target.is(Kind::array))
     return {gather(target.elements(), selection), notes_after(target.notes(), shape.size(), axes)};
+  check_item_count(element_count(selection.shape));
   List list{selection.shape};
   for (const std::size_t position : selection.positions()) list.items.push_back(element_of(target, position));
   return list;
@@ -231,8 +248,7 @@ Value field_of(const Value& target, const std::string& name) {
   if (target.notes().network) fail("this state has no group `{}`{}", name, hint);
   Error error(text("{} has no field `{}`{}", target.description(), name, hint));
   if (target.is(Kind::array)) {
-    error.notes.emplace_back(name == "shape" ? "write `shape(x)`"
-                             : name == "T"
+    error.notes.emplace_back(name == "T"
                                  ? "write `transpose(x)`"
                                  : "only states that nnp returns know their groups; arithmetic gives a plain array");
   }
@@ -272,6 +288,14 @@ void assign(Value& whole, std::span<const PathStep> path, const Value& part) {
   if (path.empty()) {
     whole = part;
     return;
+  }
+  // In place, or a loop over `table.column[i] = x` would copy the column at each turn. But a list that loses its
+  // last string has to be made again, as an array.
+  const auto position = part_position(whole, path.front());
+  const bool may_become_array = position && whole.is(Kind::list) && path.size() == 1 && part.is_scalar() &&
+                                !whole.list().items[*position].is_scalar();
+  if (position && !may_become_array) {
+    return whole.change_part(*position, [&](Value& inner) { assign(inner, path.subspan(1), part); });
   }
   if (path.size() == 1) return assign_step(whole, path.front(), part);
   Value inner = take_step(whole, path.front());

@@ -31,7 +31,7 @@ using Path = std::vector<PathStep>;
 
 Path evaluate_path(Evaluator& evaluator, const syntax::Expression& target, Frame& frame);
 Value follow(Value whole, std::span<const PathStep> path);
-// After an error, `whole` is as it was.
+// A fault in the path or a part that does not fit leaves `whole` as it was.
 void assign(Value& whole, std::span<const PathStep> path, const Value& part);
 
 }  // namespace nnp::script

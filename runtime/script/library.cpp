@@ -38,6 +38,11 @@ std::string signature_of(std::string_view declaration) {
   return signature;
 }
 
+// Of the declaration that the span starts with.
+Documentation document_declaration(std::string name, const Span& declaration) {
+  return {std::move(name), signature_of(text_of(declaration)), syntax::comment_above(declaration)};
+}
+
 }  // namespace
 
 Library::Library() {
@@ -95,14 +100,16 @@ std::vector<Documentation> Library::documentation() const {
     const Entry& entry = entries_.at(name);
     pages.push_back(entry.builtin ? Documentation{name.text(), std::string(entry.builtin->signature),
                                                   std::string(entry.builtin->doc)}
-                                  : document(name.text(), entry.declaration));
+                                  : document_declaration(name.text(), entry.declaration));
     pages.back().topic = entry.topic;
   }
   return pages;
 }
 
-Documentation document(std::string name, const Span& declaration) {
-  return {std::move(name), signature_of(text_of(declaration)), syntax::comment_above(declaration)};
+Documentation document(const Function& function) {
+  Span declaration = function.definition->word.span;
+  declaration.end = declaration.source->text.size();
+  return document_declaration(function.name, declaration);
 }
 
 }  // namespace nnp::script

@@ -57,7 +57,7 @@ class Library {
   std::vector<std::shared_ptr<const Source>> sources_;
 };
 
-// Of the declaration that the span starts with.
-Documentation document(std::string name, const Span& declaration);
+// Of a function that is written in nnp.
+Documentation document(const Function& function);
 
 }  // namespace nnp::script

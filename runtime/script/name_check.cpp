@@ -1,6 +1,7 @@
 #include "runtime/script/name_check.h"
 
 #include <algorithm>
+#include <map>
 
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/script/function.h"
@@ -89,7 +90,10 @@ class NameCheck {
   void operator()(const If& node) { check_all(node.conditions, node.blocks); }
   void operator()(const While& node) { check_all(node.condition, node.body); }
   void operator()(const Return& node) { check(node.value); }
-  void operator()(const Evaluate& node) { check(node.value); }
+  void operator()(const Evaluate& node) {
+    check(node.value);
+    refuse_idle_call(node.value);
+  }
   void operator()(const Connect& node) { check_all(node.sources, node.targets, node.weights); }
   void operator()(const Objective& node) { check(node.value); }
   void operator()(const Constrain& node) { check_all(node.condition, node.penalty); }
@@ -155,7 +159,7 @@ class NameCheck {
     if (find(name) || (!name.is_private() && evaluator_.library().contains(name))) return;
     std::vector<std::string> names = own_names();
     std::ranges::move(evaluator_.library().names(), std::back_inserter(names));
-    throw Error(text("`{}` is not defined{}", name.text(), did_you_mean(name.text(), names)), span);
+    throw Error(undefined_text(name, names), span);
   }
 
   void check_arguments(Symbol callee, const syntax::Call& call) {
@@ -174,6 +178,15 @@ class NameCheck {
       const Value& value = *evaluator_.library().find(callee, evaluator_);
       if (value.is(Value::Kind::function)) value.function().match(arguments);
     });
+  }
+
+  // In Python these change their argument, so they are easily called for nothing.
+  void refuse_idle_call(const Expression& dropped) {
+    const auto* call = std::get_if<syntax::Call>(&dropped.node);
+    const auto* callee = call ? std::get_if<Name>(&call->callee->node) : nullptr;
+    if (!callee || find(callee->name) || (callee->name.text() != "append" && callee->name.text() != "sort")) return;
+    throw Error(text("`{0}` gives a new array, which is not used; write `x = {0}(x, ...)`", callee->name.text()),
+                dropped.span);
   }
 
   void check(const Definition& definition) {
@@ -226,6 +239,26 @@ class NameCheck {
 
 void check_names(Evaluator& evaluator, const Block& statements, std::span<const Symbol> known) {
   NameCheck(evaluator, known).check(statements);
+}
+
+std::string undefined_text(Symbol name, std::span<const std::string> known) {
+  static const std::map<std::string_view, std::string_view> from_python{
+      {"True", "write `true`"},
+      {"False", "write `false`"},
+      {"None", "an unknown value is `?`, and a new axis is `expand_dims(x, axis)`"},
+      {"nan", "an unknown value is `?`"},
+      {"np", "NumPy's functions need no `np.` before them"},
+      {"math", "its functions need no `math.` before them"},
+      {"array", "`[1, 2]` is an array as it stands"},
+      {"range", "write `0..n` or `arange(start, stop, step)`"},
+      {"int", "`trunc(x)` drops a fraction, and `number(text)` reads a string"},
+      {"float", "`number(text)` reads a string"},
+      {"pow", "a power is written `**`"},
+      {"reversed", "write `flip(x)`"},
+  };
+  const auto habit = from_python.find(name.text());
+  return text("`{}` is not defined{}", name.text(),
+              habit == from_python.end() ? did_you_mean(name.text(), known) : text("; {}", habit->second));
 }
 
 std::vector<Symbol> declared_names(const Statement& statement) {

@@ -11,6 +11,9 @@ namespace nnp::script {
 // line does not wait for an hour's training. `known` are the names bound before the statements.
 void check_names(Evaluator& evaluator, const syntax::Block& statements, std::span<const Symbol> known);
 
+// The message for an unknown name, with what may have been meant.
+std::string undefined_text(Symbol name, std::span<const std::string> known);
+
 // What the statement binds in the scope that it stands in.
 std::vector<Symbol> declared_names(const syntax::Statement& statement);
 // What it gives new values to, in its blocks too.

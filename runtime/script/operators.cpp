@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
+#include "runtime/array/order.h"
 #include "runtime/array/product.h"
 #include "runtime/array/selection.h"
 #include "runtime/base/interrupt.h"
@@ -63,6 +64,7 @@ Value apply_to_others(Operation operation, const Value& left, const Value& right
 
 Value apply_to_lists(Operation operation, const Value& left, const Value& right) {
   List result{broadcast_shapes(shape_of(left), shape_of(right))};
+  check_item_count(element_count(result.shape));
   const std::vector<std::size_t> lefts = broadcasting(shape_of(left), result.shape).positions();
   const std::vector<std::size_t> rights = broadcasting(shape_of(right), result.shape).positions();
   result.items.reserve(lefts.size());
@@ -77,6 +79,7 @@ bool is_zero(const Value& value) { return value.is_scalar() && value.number() ==
 
 Value multiply_lists(const Value& left, const Value& right) {
   const ProductPlan plan = plan_product(shape_of(left), shape_of(right));
+  check_item_count(element_count(plan.shape));
   List result{plan.shape};
   for (std::size_t matrix = 0; matrix < plan.left_matrices.size(); ++matrix) {
     for (std::size_t cell = 0; cell < plan.rows * plan.columns; ++cell) {
@@ -101,11 +104,25 @@ Value make_range(const Value& left, const Value& right) {
                     static_cast<std::size_t>(std::max<std::int64_t>(right.integer() - first, 0))};
 }
 
+Array find_numbers(const Array& items, const Value& whole) {
+  if (const WholeRange* range = whole.range()) {
+    const auto holds = [&](double item) -> double {
+      const bool within = item >= range->first && item - range->first < static_cast<double>(range->count);
+      return std::isnan(item) ? unknown : within && item == std::floor(item);
+    };
+    return map_elements(items, holds).marked_boolean(true);
+  }
+  std::vector<double> pool = whole.elements().to_vector();
+  const bool has_gaps = std::ranges::any_of(pool, [](double number) { return std::isnan(number); });
+  return is_among(items, std::move(pool), has_gaps ? unknown : 0);
+}
+
 Value is_member(const Value& item, const Value& whole) {
   if (whole.is(Kind::string)) return whole.string().find(item.string()) != std::string::npos;
   if (whole.is(Kind::record)) return whole.record().find(item.string()) != nullptr;
   const Shape shape = shape_of(whole);
   if (shape.size() != 1) whole.refuse("a row of values after `in`");
+  if (item.is_numeric() && whole.is(Kind::array)) return find_numbers(item.array(), whole);
   return map_values(item, [&](const Value& element) {
     Value found = false;
     for (std::size_t index = 0; index < shape[0] && !(found.is_scalar() && is_true(found.number())); ++index) {
@@ -159,7 +176,10 @@ Value apply(Operator op, const Value& operand) {
 
 Value map_values(const Value& value, const std::function<Value(const Value&)>& change) {
   List list = to_list(value);
-  for (Value& item : list.items) item = change(item);
+  for (Value& item : list.items) {
+    check_interrupt();
+    item = change(item);
+  }
   return list;
 }
 

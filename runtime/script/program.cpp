@@ -31,7 +31,7 @@ class Program {
   explicit Program(Evaluator& evaluator) : evaluator_(evaluator) {}
 
   Value run(const Span& source, syntax::Mode mode) {
-    Module main{syntax::parse_statements(source, mode)};
+    Module main{syntax::parse_statements(source, mode, check_interrupt)};
     std::vector<Symbol> known = read_uses(main);
     // At a prompt a function may use names that come in later input.
     if (mode == syntax::Mode::script) {
@@ -76,7 +76,8 @@ class Program {
     if (!is_new) return module;
     if (depth_ >= max_use_depth) fail("files can use one another only {} deep", max_use_depth);
     const ScopedValue deeper(depth_, depth_ + 1);
-    module.statements = syntax::parse_statements(syntax::make_source(path, std::move(script)), syntax::Mode::script);
+    module.statements =
+        syntax::parse_statements(syntax::make_source(path, std::move(script)), syntax::Mode::script, check_interrupt);
     module.names = read_uses(module);
     check_names(evaluator_, module.statements, module.names);
     for (const syntax::Statement& statement : module.statements) {

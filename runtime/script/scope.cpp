@@ -8,9 +8,25 @@
 namespace nnp::script {
 namespace {
 
+using Kind = Value::Kind;
+
 constexpr std::size_t most_searched_in_turn = 12;
 
 std::atomic<std::uint64_t> scopes_made = 0;
+
+bool is_closure(const Value& value) { return value.is(Kind::function) || value.is(Kind::schedule); }
+
+// Whether `start` is the scope, or leads to it through inner scopes that nothing else holds.
+bool leads_to(const ScopePointer& start, const Scope& scope) {
+  return start.get() == &scope || (start.use_count() == 1 && leads_to(start->parent, scope));
+}
+
+// How many of the pointers to the scope can be reached through this function or schedule alone.
+int holds_within(const Value& value, const Scope& scope) {
+  if (!is_closure(value) || !value.is_unshared()) return 0;
+  if (value.is(Kind::function)) return leads_to(value.function().scope, scope) ? 1 : 0;
+  return holds_within(value.schedule().function, scope) + (leads_to(value.schedule().arguments, scope) ? 1 : 0);
+}
 
 }  // namespace
 
@@ -64,11 +80,18 @@ void Scope::clear() {
 
 void release(const ScopePointer& scope) {
   if (!scope->is_captured) return;
-  const auto own_functions = std::ranges::count_if(scope->bindings, [&](const auto& binding) {
-    const Value& value = binding.second;
-    return value.is(Value::Kind::function) && value.is_unshared() && value.function().scope == scope;
-  });
-  if (scope.use_count() == own_functions + 1) scope->clear();
+  std::ptrdiff_t own = 0;
+  const auto count = [&](const Value& value) { own += holds_within(value, *scope); };
+  for (const auto& [name, value] : scope->bindings) {
+    count(value);
+    if (!value.is_unshared()) continue;
+    if (value.is(Kind::record)) {
+      for (const auto& field : value.record().fields) count(field.second);
+    } else if (value.is(Kind::list) && is_closure(value.list().items.front())) {
+      std::ranges::for_each(value.list().items, count);
+    }
+  }
+  if (scope.use_count() == own + 1) scope->clear();
 }
 
 }  // namespace nnp::script

@@ -27,7 +27,7 @@ struct Scope {
   std::vector<std::pair<Symbol, Value>> bindings;
   std::uint64_t birth;  // rises with each scope made
   bool is_library = false;
-  bool is_captured = false;  // by a function
+  bool is_captured = false;  // it or an inner scope, by a function
 
  private:
   std::unordered_map<Symbol, std::size_t> positions_;  // only once there are many bindings
@@ -35,8 +35,8 @@ struct Scope {
 
 using ScopePointer = std::shared_ptr<Scope>;
 
-// A function that is bound in the scope that it captures keeps both alive. This frees them, if nothing else
-// can reach them.
+// A function or a schedule that is bound in the scope that it captures, alone or in a record or a list, keeps both
+// alive. This frees them, if nothing but the given pointer can reach them.
 void release(const ScopePointer& scope);
 
 }  // namespace nnp::script

@@ -37,8 +37,9 @@ void Session::run(std::string script, std::string name) {
   run_program(*evaluator_, syntax::make_source(std::move(name), std::move(script)), syntax::Mode::script);
 }
 
-std::optional<Value> Session::evaluate(std::string input, std::string name) {
-  Value last = run_program(*evaluator_, syntax::make_source(std::move(name), std::move(input)), syntax::Mode::prompt);
+std::optional<Value> Session::evaluate(std::string input, std::string name, std::size_t first_line) {
+  const Span source = syntax::make_source(std::move(name), std::move(input), first_line);
+  Value last = run_program(*evaluator_, source, syntax::Mode::prompt);
   return last.is(Value::Kind::nothing) ? std::nullopt : std::optional(std::move(last));
 }
 
@@ -65,9 +66,9 @@ std::optional<Documentation> Session::documentation(std::string_view name) {
     if (!value.is(Value::Kind::function) || !value.function().definition) {
       return Documentation{std::string(name), std::string(name), own->description()};
     }
-    Span declaration = value.function().definition->word.span;
-    declaration.end = declaration.source->text.size();
-    return document(std::string(name), declaration);
+    Documentation page = document(value.function());
+    page.name = name;
+    return page;
   }
   for (Documentation& page : library_documentation()) {
     if (page.name == name) return std::move(page);

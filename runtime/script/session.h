@@ -44,7 +44,7 @@ class Session {
   // `name` is the path that messages give, and that `here` and `use` start from.
   void run(std::string script, std::string name);
   // As at a prompt: gives the value of the last statement, if that is an expression and has one.
-  std::optional<Value> evaluate(std::string input, std::string name = "<input>");
+  std::optional<Value> evaluate(std::string input, std::string name = "<input>", std::size_t first_line = 1);
 
   std::optional<Value> find(std::string_view name);
   void bind(std::string_view name, Value value);

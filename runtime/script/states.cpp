@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/script/display.h"
 
 namespace nnp::script {
 namespace {
@@ -179,7 +180,12 @@ States read_record(const Record& record, const Network& network, StateForm form)
   std::vector<std::pair<std::size_t, States>> parts;
   for (const auto& [name, value] : record.fields) {
     const Group* group = network.find_group(name);
-    if (!group) fail("`{}` has no group `{}`{}", network.name, name, suggest_choice(name, names));
+    if (!group) {
+      Error error(text("`{}` has no group `{}`{}", network.name, name, suggest_choice(name, names)));
+      if (parts.empty() && is_table(record))
+        error.notes.emplace_back("a record gives values by group; `load` reads a table's numbers as a matrix");
+      throw std::move(error);
+    }
     const auto column = column_of(*group, groups);
     if (!column) fail("only {}s can be given here, and `{}` has none", unit_noun(network, form.cover), name);
     const States& part = parts.emplace_back(*column, read_group(value, *group)).second;

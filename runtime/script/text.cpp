@@ -7,6 +7,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/script/function.h"
+#include "runtime/script/stack_guard.h"
 
 namespace nnp::script {
 namespace {
@@ -37,11 +38,16 @@ std::string format_element(const Value& value, std::string_view specification) {
   const double number = value.number();
   if (specification.ends_with('%')) {
     const std::string fixed = std::string(specification.substr(0, specification.size() - 1)) + 'f';
-    return format_element(100 * number, fixed) + '%';
+    std::string percentage = format_element(100 * number, fixed);
+    percentage.insert(percentage.find_last_not_of(' ') + 1, "%");
+    // The sign counts towards the width.
+    if (const std::size_t blank = percentage.rfind(' '); blank != std::string::npos) percentage.erase(blank, 1);
+    return percentage;
   }
   if (std::isnan(number)) {
-    std::string padded = format_one(number, specification.substr(0, specification.find_first_of(".bdoxXefgEFG")));
-    return padded.replace(padded.find("nan"), 3, padded.size() > 3 ? "  ?" : "?");
+    const std::size_t width =
+        format_one(0, specification.substr(0, specification.find_first_of(".abdoxXefgAEFG"))).size();
+    return specification.find('<') == std::string_view::npos ? text("{:>{}}", "?", width) : text("{:<{}}", "?", width);
   }
   if (std::string_view("bdoxX").find(specification.back()) == std::string_view::npos) {
     return format_one(number == 0 ? 0.0 : number, specification);
@@ -55,6 +61,8 @@ class Writer {
       : enough_(enough), specification_(specification) {}
 
   std::string write(const Value& value) && {
+    // Each element takes a character, a comma and a space, so too long a text need not be started.
+    if (enough_ > max_string_bytes) check_string_size(3 * element_count(shape_of(value)));
     add(value);
     check_string_size(out_.size());
     return std::move(out_);
@@ -63,6 +71,8 @@ class Writer {
  private:
   void add(const Value& value) {
     if (out_.size() >= enough_) return;
+    check_interrupt();
+    check_stack();
     if (value.is(Kind::record)) return add_record(value.record());
     if (value.is(Kind::array) || value.is(Kind::list)) return add_axes(value, shape_of(value), 0);
     out_ += specification_.empty() ? leaf_text(value) : format_element(value, specification_);
@@ -70,9 +80,9 @@ class Writer {
 
   void add_axes(const Value& value, std::span<const std::size_t> axes, std::size_t row) {
     if (axes.empty()) return add(element_of(value, row));
+    check_interrupt();
     out_ += '[';
     for (std::size_t index = 0; index < axes.front() && out_.size() < enough_; ++index) {
-      check_interrupt();
       if (index > 0) out_ += ", ";
       add_axes(value, axes.subspan(1), row * axes.front() + index);
     }
@@ -142,7 +152,7 @@ std::string format(const Value& value, std::string_view specification) {
 }
 
 void check_string_size(std::size_t bytes) {
-  if (bytes > max_string_bytes) fail("a string holds up to {} bytes", max_string_bytes);
+  if (bytes > max_string_bytes) fail("this makes a string of over {} GB, which is the limit", max_string_bytes >> 30);
 }
 
 }  // namespace nnp::script

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/array/join.h"
+#include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 
 namespace nnp::script {
 namespace {
@@ -14,12 +15,13 @@ namespace {
 using Kind = Value::Kind;
 
 constexpr std::uint16_t max_depth = 1000;
+constexpr std::size_t max_items = 100'000'000;
 constexpr double largest_exact_integer = 0x1p53;
 
 Array counting_array(Shape shape, double first) {
-  std::vector<double> values(element_count(shape));
-  std::iota(values.begin(), values.end(), first);
-  return {std::move(shape), std::move(values)};
+  return generate_array(std::move(shape), false, [&](std::span<double> block) {
+    for (double& value : block) value = first++;
+  });
 }
 
 Value element_value(const Array& array, std::size_t index) {
@@ -38,7 +40,10 @@ Value stack_arrays(const std::vector<Value>& items) {
   notes.pictures = all([](const Value& item) { return item.notes().pictures; });
   std::vector<Array> arrays;
   arrays.reserve(items.size());
-  for (const Value& item : items) arrays.push_back(item.elements());
+  for (const Value& item : items) {
+    check_interrupt();
+    arrays.push_back(item.elements());
+  }
   return {stack(arrays), std::move(notes)};
 }
 
@@ -76,8 +81,10 @@ Value::Value(List list) : kind_(Kind::list) {
   if (std::ranges::all_of(list.items, &Value::is_scalar)) {
     std::vector<double> values(list.items.size());
     std::ranges::transform(list.items, values.begin(), &Value::number);
-    const bool boolean =
-        !values.empty() && std::ranges::all_of(list.items, [](const Value& item) { return item.is(Kind::boolean); });
+    // A lone `?` is a number, but among booleans it is a gap in a mask.
+    const auto is_boolean = [](const Value& item) { return item.is(Kind::boolean); };
+    const auto is_number = [](const Value& item) { return item.is(Kind::number) && !std::isnan(item.number()); };
+    const bool boolean = std::ranges::any_of(list.items, is_boolean) && std::ranges::none_of(list.items, is_number);
     *this = Array(std::move(list.shape), std::move(values)).marked_boolean(boolean);
     return;
   }
@@ -102,8 +109,8 @@ Value::Value(NetworkPointer network, Record fields)
 
 // Printing and freeing a value recurse, so its depth has a limit.
 void Value::hold(const Value& part) {
-  if (part.depth_ >= max_depth) fail("arrays and records can be nested only {} deep", max_depth);
   depth_ = std::max<std::uint16_t>(depth_, part.depth_ + 1);
+  if (depth_ > max_depth) fail("arrays and records can be nested only {} deep", max_depth);
 }
 
 std::string Value::description() const {
@@ -207,6 +214,13 @@ Array& Value::own_elements() {
   return *static_cast<const ArrayContents*>(contents_.get())->array;
 }
 
+void Value::change_part(std::size_t index, const std::function<void(Value&)>& change) {
+  if (!is_unshared()) *this = is(Kind::record) ? Value(record()) : Value(list());
+  auto& part = const_cast<Value&>(is(Kind::record) ? record().fields[index].second : list().items[index]);
+  change(part);
+  hold(part);
+}
+
 const Value* Record::find(std::string_view name) const {
   const auto found = std::ranges::find(fields, name, &std::pair<std::string, Value>::first);
   return found == fields.end() ? nullptr : &found->second;
@@ -231,6 +245,10 @@ std::string Object::to_text() const {
 
 std::string number_text(double number) { return std::isnan(number) ? "?" : text("{}", number == 0 ? 0.0 : number); }
 
+void check_item_count(std::size_t count) {
+  if (count > max_items) fail("this makes {} items one by one, and the limit is {}", count, max_items);
+}
+
 Shape shape_of(const Value& value) {
   if (const WholeRange* range = value.range()) return {range->count};
   if (value.is(Kind::array)) return value.elements().shape();
@@ -249,9 +267,12 @@ List to_list(const Value& value) {
   if (value.is(Kind::list)) return value.list();
   List list{shape_of(value)};
   if (list.shape.empty()) return {{}, {value}};
-  list.items.resize(element_count(list.shape));
-  for (std::size_t index = 0; index < list.items.size(); ++index) {
-    list.items[index] = element_of(value, index);
+  const std::size_t count = element_count(list.shape);
+  check_item_count(count);
+  list.items.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    check_interrupt();
+    list.items.push_back(element_of(value, index));
   }
   return list;
 }
@@ -264,6 +285,7 @@ Value stack_values(std::vector<Value> items) {
   shape.insert(shape.begin(), items.size());
   if (std::ranges::all_of(items, &Value::is_numeric)) return stack_arrays(items);
   List list{std::move(shape)};
+  check_item_count(element_count(list.shape));
   list.items.reserve(element_count(list.shape));
   for (const Value& item : items) std::ranges::move(to_list(item).items, std::back_inserter(list.items));
   return list;
@@ -298,9 +320,12 @@ Value rearrange(const Value& value, const std::function<Array(const Array&)>& mo
   const Shape shape = shape_of(value);
   if (shape.empty()) value.refuse("an array");
   const Array places = move(counting_array(shape, 0));
-  List moved{places.shape(), std::vector<Value>(places.size())};
+  check_item_count(places.size());
+  List moved{places.shape()};
+  moved.items.reserve(places.size());
   for (std::size_t index = 0; index < places.size(); ++index) {
-    moved.items[index] = element_of(value, static_cast<std::size_t>(places[index]));
+    check_interrupt();
+    moved.items.push_back(element_of(value, static_cast<std::size_t>(places[index])));
   }
   return moved;
 }

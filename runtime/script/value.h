@@ -125,6 +125,9 @@ class Value {
   bool is_unshared() const { return contents_.use_count() == 1; }
   // An array to change without changing its shape. No other value sees the change.
   Array& own_elements();
+  // Changes the index-th field of a record or item of a list, with a copy only if another value shares them.
+  // A list must keep an item that is not a scalar.
+  void change_part(std::size_t index, const std::function<void(Value&)>& change);
 
  private:
   struct ArrayContents;
@@ -174,6 +177,9 @@ class Object {
 
 // The shortest form that reads back the same; `?` for an unknown.
 std::string number_text(double number);
+
+// Refuses a list past the limit, which is lower than that on arrays. Call it before allocating.
+void check_item_count(std::size_t count);
 
 // No axes for a value that is not an array, a list or an object that acts as one.
 Shape shape_of(const Value& value);

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/writer.h"
 #include "runtime/script/axes.h"
-#include "runtime/script/characters.h"
 #include "runtime/script/display.h"
 #include "runtime/script/text.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 Value len(Call& call) {
   const Value& x = call.value("x");
-  if (x.is(Value::Kind::string)) return characters_of(x.string()).size();
+  if (x.is(Value::Kind::string)) return character_count(x.string());
   if (x.is(Value::Kind::record) && is_table(x.record())) return length_of(x.record().fields.front().second);
   return call.about("x", length_of);
 }
@@ -27,7 +27,9 @@ Value size(Call& call) { return element_count(shape_of(call.value("x"))); }
 
 Value ndim(Call& call) { return shape_of(call.value("x")).size(); }
 
-Array filled(const Shape& shape, double value) { return {shape, std::vector<double>(element_count(shape), value)}; }
+Array filled(const Shape& shape, double value) {
+  return generate_array(shape, false, [&](std::span<double> block) { std::ranges::fill(block, value); });
+}
 
 Value zeros(Call& call) { return filled(call.shape("shape"), 0); }
 
@@ -36,6 +38,7 @@ Value ones(Call& call) { return filled(call.shape("shape"), 1); }
 Value full(Call& call) {
   const Shape shape = call.shape("shape");
   const Value& value = call.value("value");
+  if (!value.is_numeric()) check_item_count(element_count(shape));
   if (!value.is_numeric() && shape_of(value).empty()) return List{shape, std::vector(element_count(shape), value)};
   return rearrange(value, [&](const Array& array) { return gather(array, broadcasting(array.shape(), shape)); });
 }
@@ -70,7 +73,7 @@ Value arange(Call& call) {
   const double stop = finite(call, call.has("stop") ? "stop" : "start");
   const double step = finite(call, "step");
   if (step == 0) call.fail_at("step", "the step cannot be 0");
-  const auto count = static_cast<std::size_t>(std::clamp(std::ceil((stop - start) / step), 0.0, 1e18));
+  const std::size_t count = Value(std::max(std::ceil((stop - start) / step), 0.0)).count();
   return tabulate({count}, false, [&](std::size_t i) { return start + static_cast<double>(i) * step; });
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "runtime/base/interrupt.h"
 #include "runtime/script/builtin.h"
 #include "runtime/script/evaluator.h"
 #include "runtime/script/formula.h"
@@ -28,6 +29,7 @@ std::optional<std::string> fault_in(const Value& condition) {
     fail("an assertion cannot depend on the values of units; a constraint is written `require`");
   if (condition.is(Kind::list)) {
     for (const Value& item : condition.list().items) {
+      check_interrupt();
       if (auto fault = fault_in(item)) return fault;
     }
     return std::nullopt;

@@ -4,19 +4,17 @@
 #include "runtime/array/elementwise.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/writer.h"
 #include "runtime/script/builtin.h"
+#include "runtime/script/operators.h"
 
 namespace nnp::script {
 namespace {
 
-Value each(const Call& call, double (*function)(double)) {
-  const Value& x = call.value("x");
-  return x.is_scalar() ? Value(function(x.number())) : Value(map_elements(call.array("x"), function));
-}
-
 template <double (*function)(double)>
 Value unary(Call& call) {
-  return each(call, function);
+  const Value& x = call.value("x");
+  return x.is_scalar() ? Value(function(x.number())) : Value(map_elements(call.array("x"), function));
 }
 
 template <Operation operation>
@@ -41,9 +39,7 @@ Value known(Call& call) {
   const Value& x = call.value("x");
   const auto is_known = [](double number) { return std::isnan(number) ? 0.0 : 1.0; };
   if (x.is_numeric()) return map_elements(x.array(), is_known).marked_boolean(true);
-  List list = to_list(x);
-  for (Value& item : list.items) item = !item.is_scalar() || !std::isnan(item.number());
-  return list;
+  return map_values(x, [](const Value& item) { return !item.is_scalar() || !std::isnan(item.number()); });
 }
 
 Value arctan2(Call& call) {
@@ -51,9 +47,12 @@ Value arctan2(Call& call) {
   const Array x = call.array("x");
   const Shape shape = broadcast_shapes(y.shape(), x.shape());
   const Array across = gather(x, broadcasting(x.shape(), shape));
-  std::vector<double> angles = gather(y, broadcasting(y.shape(), shape)).to_vector();
-  for (std::size_t i = 0; i < angles.size(); ++i) angles[i] = std::atan2(angles[i], across[i]);
-  return Array(shape, std::move(angles));
+  SelectionCursor up(broadcasting(y.shape(), shape));
+  std::size_t next = 0;
+  return generate_array(shape, false, [&](std::span<double> block) {
+    up.read(y, block);
+    for (double& value : block) value = std::atan2(value, across[next++]);
+  });
 }
 
 template <auto function>

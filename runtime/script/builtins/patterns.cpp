@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/array/elementwise.h"
 #include "runtime/array/product.h"
 #include "runtime/array/reduce.h"
@@ -11,7 +12,6 @@
 #include "runtime/array/writer.h"
 #include "runtime/base/random.h"
 #include "runtime/script/builtin.h"
-#include "runtime/script/characters.h"
 #include "runtime/script/text.h"
 
 namespace nnp::script {

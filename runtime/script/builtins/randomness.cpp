@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <unordered_map>
 
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
 #include "runtime/script/axes.h"
 #include "runtime/script/text.h"
@@ -28,6 +30,8 @@ Value random(Call& call) { return draw_array(call, call.shape("shape"), false, s
 Value uniform(Call& call) {
   const double low = call.number("low");
   const double width = call.number("high") - low;
+  if (!std::isfinite(width)) fail("`low` and `high` must be finite");
+  if (width < 0) fail("`low` is above `high`; the shape comes last, as in `uniform(0, 1, [2, 3])`");
   return draw_array(call, call.shape("shape"), false, [&](Random& stream) { return low + width * stream.uniform(); });
 }
 
@@ -84,19 +88,41 @@ std::vector<double> read_chances(const Call& call, std::size_t count) {
   return chances;
 }
 
+// The first steps of a shuffle, which remembers only the places that it has changed.
+Indices draw_few(Random& stream, std::size_t count, std::size_t wanted) {
+  std::unordered_map<std::size_t, std::size_t> changed;
+  const auto at = [&](std::size_t place) -> std::size_t& { return changed.try_emplace(place, place).first->second; };
+  Indices drawn(wanted);
+  for (std::size_t i = 0; i < wanted; ++i) {
+    check_interrupt();
+    const std::size_t displaced = at(i);
+    drawn[i] = std::exchange(at(i + stream.below(count - i)), displaced);
+  }
+  return drawn;
+}
+
 // The first `wanted` of a random order, in which each next item is drawn by its chance among those left.
 Indices draw_distinct(Random& stream, std::size_t count, std::size_t wanted, const std::vector<double>& chances) {
   const std::size_t possible = count - std::ranges::count(chances, 0.0);
   if (wanted > possible) fail("{} different values cannot be drawn from {}", wanted, possible);
+  // Up to this share of the items, a table of swaps is smaller than a list of them all.
+  constexpr std::size_t sparse_share = 16;
+  if (chances.empty() && wanted < count / sparse_share) return draw_few(stream, count, wanted);
   Indices order(element_count(std::array{count}));
   std::iota(order.begin(), order.end(), 0);
   if (chances.empty()) {
-    for (std::size_t i = 0; i < wanted; ++i) std::swap(order[i], order[i + stream.below(count - i)]);
+    for (std::size_t i = 0; i < wanted; ++i) {
+      check_interrupt();
+      std::swap(order[i], order[i + stream.below(count - i)]);
+    }
   } else {  // items arrive after exponential waits
     std::vector<double> waits(count, std::numeric_limits<double>::infinity());
     for (std::size_t i = 0; i < count; ++i)
       if (chances[i] > 0) waits[i] = -std::log1p(-stream.uniform()) / chances[i];
-    std::ranges::partial_sort(order, order.begin() + wanted, {}, [&](std::size_t i) { return waits[i]; });
+    std::ranges::partial_sort(order, order.begin() + wanted, {}, [&](std::size_t i) {
+      check_interrupt();
+      return waits[i];
+    });
   }
   order.resize(wanted);
   return order;
@@ -114,6 +140,7 @@ Value choice(Call& call) {
   if (call.boolean("replace")) {
     std::partial_sum(chances.begin(), chances.end(), chances.begin());
     const auto pick = [&]() -> std::size_t {
+      check_interrupt();
       if (chances.empty()) return stream.below(count);
       return std::ranges::upper_bound(chances, stream.uniform() * chances.back()) - chances.begin();
     };

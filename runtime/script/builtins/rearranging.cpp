@@ -5,7 +5,9 @@
 #include "runtime/array/join.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/script/axes.h"
+#include "runtime/script/evaluator.h"
 
 namespace nnp::script {
 namespace {
@@ -82,6 +84,7 @@ Value repeat(Call& call) {
       call.fail_at("repeats", "there are {} counts for {} items", counts.size(), length);
     Shape slices;
     for (std::size_t slice = 0; slice < length; ++slice) {
+      check_interrupt();
       const std::int64_t count = counts[counts.size() == 1 ? 0 : slice];
       if (count < 0) call.fail_at("repeats", "an item cannot be repeated {} times", count);
       element_count(std::array{counts.size() == 1 ? length : 1, static_cast<std::size_t>(count)});
@@ -92,8 +95,12 @@ Value repeat(Call& call) {
 }
 
 std::vector<Value> items_of(const Value& value) {
-  std::vector<Value> items(length_of(value));
-  for (std::size_t i = 0; i < items.size(); ++i) items[i] = item_of(value, i);
+  check_item_count(length_of(value));
+  std::vector<Value> items;
+  for (std::size_t i = 0, count = length_of(value); i < count; ++i) {
+    check_interrupt();
+    items.push_back(item_of(value, i));
+  }
   return items;
 }
 
@@ -126,18 +133,23 @@ Value join_parts(const Call& call, Array (*join)(std::span<const Array>, std::si
 }
 
 Value zip(Call& call) {
-  std::vector<std::vector<Value>> rows;
+  std::optional<std::size_t> count;
   for (const Argument& argument : call.rest()) {
-    const std::vector<Value> column = items_of(argument.value);
-    if (&argument == &call.rest().front()) rows.resize(column.size());
-    if (column.size() != rows.size())
-      throw Error(text("this has {}, but the first array has {}", counted(column.size(), "item"), rows.size()),
-                  argument.span ? *argument.span : call.span());
-    for (std::size_t row = 0; row < rows.size(); ++row) rows[row].push_back(column[row]);
+    count = located(argument.span ? *argument.span : call.span(), [&] {
+      const std::size_t own = length_of(argument.value);
+      if (own != count.value_or(own)) fail("this has {}, but the first array has {}", counted(own, "item"), *count);
+      return own;
+    });
   }
+  check_item_count(count.value_or(0));
   std::vector<Value> tuples;
-  tuples.reserve(rows.size());
-  for (std::vector<Value>& row : rows) tuples.push_back(stack_values(std::move(row)));
+  for (std::size_t row = 0; row < count.value_or(0); ++row) {
+    check_interrupt();
+    std::vector<Value> tuple;
+    tuple.reserve(call.rest().size());
+    for (const Argument& argument : call.rest()) tuple.push_back(item_of(argument.value, row));
+    tuples.push_back(stack_values(std::move(tuple)));
+  }
   return stack_values(std::move(tuples));
 }
 

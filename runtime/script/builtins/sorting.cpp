@@ -4,18 +4,17 @@
 
 #include "runtime/array/elementwise.h"
 #include "runtime/array/index.h"
+#include "runtime/array/order.h"
 #include "runtime/array/shape.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/script/axes.h"
+#include "runtime/script/operators.h"
 
 namespace nnp::script {
 namespace {
 
 using Indices = std::vector<std::size_t>;
 using Less = std::function<bool(std::size_t, std::size_t)>;
-
-// `?` comes last.
-bool precedes(double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); }
 
 // Numbers come before strings.
 bool item_precedes(const Value& a, const Value& b) {
@@ -44,7 +43,7 @@ Less row_order(const Value& value, std::size_t row_size) {
 void sort_stably(std::span<std::size_t> indices, const Less& less) {
   std::uint16_t comparisons = 0;
   std::ranges::stable_sort(indices, [&](std::size_t a, std::size_t b) {
-    if (++comparisons == 0) check_interrupt();
+    if (comparisons++ == 0) check_interrupt();
     return less(a, b);
   });
 }
@@ -63,8 +62,11 @@ Indices sorted_positions(const Call& call, std::size_t axis) {
 }
 
 Value sort(Call& call) {
-  const Indices positions = sorted_positions(call, read_axis(call, shape_of(call.value("x")).size()));
-  return rearrange(call.value("x"), [&](const Array& x) { return x.take(x.shape(), positions); });
+  const Value& x = call.value("x");
+  const std::size_t axis = read_axis(call, shape_of(x).size());
+  if (x.is_numeric()) return transform_lanes(x.array(), axis, sort_numbers).marked_boolean(x.array().is_boolean());
+  const Indices positions = sorted_positions(call, axis);
+  return rearrange(x, [&](const Array& places) { return places.take(places.shape(), positions); });
 }
 
 Value argsort(Call& call) {
@@ -109,6 +111,7 @@ std::pair<Value, Array> distinct(const Call& call) {
   Indices firsts;
   Indices counts;
   for (const std::size_t row : order) {
+    check_interrupt();
     if (firsts.empty() || less(firsts.back(), row)) {
       firsts.push_back(row);
       counts.push_back(0);
@@ -124,16 +127,15 @@ Value unique_counts(Call& call) {
 }
 
 Value isin(Call& call) {
-  std::vector<Value> pool = to_list(call.value("values")).items;
-  std::ranges::sort(pool, item_precedes);
-  const auto is_in = [&](const Value& item) { return std::ranges::binary_search(pool, item, item_precedes); };
   const Value& x = call.value("x");
-  if (x.is_numeric())
-    return map_elements(x.array(), [&](double number) { return std::isnan(number) ? unknown : is_in(number); })
-        .marked_boolean(true);
-  List list = to_list(x);
-  for (Value& item : list.items) item = is_in(item);
-  return list;
+  if (x.is_numeric() && call.value("values").is_numeric())
+    return is_among(x.array(), call.array("values").to_vector(), 0);
+  std::vector<Value> pool = to_list(call.value("values")).items;
+  std::ranges::sort(pool, [](const Value& a, const Value& b) { return check_interrupt(), item_precedes(a, b); });
+  return map_values(x, [&](const Value& item) -> Value {
+    if (item.is_scalar() && std::isnan(item.number())) return unknown;
+    return std::ranges::binary_search(pool, item, item_precedes);
+  });
 }
 
 Value searchsorted(Call& call) {
@@ -177,6 +179,7 @@ Value choose_where(Call& call) {
   const List a = to_list(call.value("a"));
   const List b = to_list(call.value("b"));
   List chosen{broadcast_shapes(condition.shape(), broadcast_shapes(a.shape, b.shape))};
+  check_item_count(element_count(chosen.shape));
   const Array tests = gather(condition, broadcasting(condition.shape(), chosen.shape));
   const Indices from_a = broadcasting(a.shape, chosen.shape).positions();
   const Indices from_b = broadcasting(b.shape, chosen.shape).positions();

@@ -5,7 +5,9 @@
 #include "runtime/array/elementwise.h"
 #include "runtime/array/index.h"
 #include "runtime/array/join.h"
+#include "runtime/array/order.h"
 #include "runtime/array/shape.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/inference/sums.h"
 #include "runtime/script/axes.h"
 #include "runtime/script/text.h"
@@ -77,7 +79,7 @@ Value standard_deviation(Call& call) { return map_elements(var(call).array(), ::
 double quantile_of(Lane lane, double share) {
   const double place = share * static_cast<double>(lane.size() - 1);
   const auto below = lane.begin() + static_cast<std::ptrdiff_t>(place);
-  std::nth_element(lane.begin(), below, lane.end());
+  select_nth(lane, below - lane.begin());
   const double past = place - std::floor(place);
   if (past == 0) return *below;
   const double above = *std::min_element(below + 1, lane.end());
@@ -137,6 +139,7 @@ Value bincount(Call& call) {
                  shape_text(x.shape()));
   std::vector<double> counts(element_count(std::array{call.count("minlength")}));
   for (std::size_t i = 0; i < x.size(); ++i) {
+    check_interrupt();
     const std::size_t bin = call.about("x", [&](const Value&) { return Value(x[i]).count(); });
     if (bin >= counts.size()) counts.resize(element_count(std::array{bin + 1}));
     counts[bin] += weights[weights.rank() > 0 ? i : 0];
@@ -154,6 +157,7 @@ std::vector<double> bin_edges(const Call& call, const Array& x) {
   double low = std::numeric_limits<double>::infinity();
   double high = -low;
   for (std::size_t i = 0; i < x.size(); ++i) {
+    check_interrupt();
     low = std::fmin(low, x[i]);
     high = std::fmax(high, x[i]);
   }
@@ -176,9 +180,11 @@ Value histogram(Call& call) {
   const std::vector<double> edges = bin_edges(call, x);
   const std::size_t bins = edges.size() - 1;
   std::vector<double> counts(bins);
-  for (std::size_t i = 0; i < x.size(); ++i)
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    check_interrupt();
     if (x[i] >= edges.front() && x[i] <= edges.back())
       ++counts[std::upper_bound(edges.begin(), edges.end() - 1, x[i]) - edges.begin() - 1];
+  }
   std::vector<double> centres(bins);
   for (std::size_t bin = 0; bin < bins; ++bin) centres[bin] = std::midpoint(edges[bin], edges[bin + 1]);
   return Record{

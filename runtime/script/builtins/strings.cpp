@@ -1,12 +1,14 @@
-#include <fmt/ranges.h>
 #include <utf8proc.h>
 
 #include <array>
 #include <charconv>
+#include <cmath>
 
+#include "compiler/diagnostics/unicode.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/script/builtin.h"
-#include "runtime/script/characters.h"
 #include "runtime/script/display.h"
+#include "runtime/script/operators.h"
 #include "runtime/script/text.h"
 
 namespace nnp::script {
@@ -14,12 +16,12 @@ namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
 
-// Applies a function to the argument `text`, or to each string if it is an array.
+// Applies a function to the argument `text`, or to each string if it is an array. A gap in a column stays one.
 Value each_string(const Call& call, const std::function<Value(const std::string&)>& function) {
-  return call.about("text", [&](const Value& given) -> Value {
-    List list = to_list(given);
-    for (Value& item : list.items) item = function(item.string());
-    return list;
+  return call.about("text", [&](const Value& given) {
+    return map_values(given, [&](const Value& item) {
+      return item.is_scalar() && std::isnan(item.number()) ? item : function(item.string());
+    });
   });
 }
 
@@ -28,31 +30,36 @@ std::string_view stripped(std::string_view content) {
   return first == std::string_view::npos ? "" : content.substr(first, content.find_last_not_of(blanks) + 1 - first);
 }
 
-std::vector<std::string_view> pieces_of(std::string_view content, std::string_view separator) {
-  if (separator.empty()) return characters_of(content);
-  std::vector<std::string_view> pieces;
-  for (std::size_t end = 0; (end = content.find(separator)) != std::string_view::npos;) {
-    pieces.push_back(content.substr(0, end));
-    content.remove_prefix(end + separator.size());
+using Visit = std::function<void(std::string_view)>;
+
+// Visits the pieces between the separators, or the characters if the separator is empty.
+void for_each_piece(std::string_view content, std::string_view separator, const Visit& visit) {
+  for (std::size_t end = 0; !content.empty(); content.remove_prefix(end + separator.size())) {
+    check_interrupt();
+    end = separator.empty() ? first_character(content).size : content.find(separator);
+    if (end == std::string_view::npos) break;
+    visit(content.substr(0, end));
   }
-  pieces.push_back(content);
-  return pieces;
+  if (!separator.empty()) visit(content);
 }
 
-std::vector<std::string_view> words_of(std::string_view content) {
-  std::vector<std::string_view> words;
+void for_each_word(std::string_view content, const Visit& visit) {
   for (std::size_t first = 0; (first = content.find_first_not_of(blanks, first)) != std::string_view::npos;) {
-    words.push_back(content.substr(first, content.find_first_of(blanks, first) - first));
-    first += words.back().size();
+    check_interrupt();
+    const std::string_view word = content.substr(first, content.find_first_of(blanks, first) - first);
+    visit(word);
+    first += word.size();
   }
-  return words;
 }
 
 Value split(Call& call) {
   const std::string content = call.string("text");
   std::vector<Value> pieces;
-  for (const auto piece : call.has("separator") ? pieces_of(content, call.string("separator")) : words_of(content))
+  const auto add = [&](std::string_view piece) {
+    check_item_count(pieces.size() + 1);
     pieces.emplace_back(std::string(piece));
+  };
+  call.has("separator") ? for_each_piece(content, call.string("separator"), add) : for_each_word(content, add);
   return stack_values(std::move(pieces));
 }
 
@@ -60,6 +67,7 @@ Value join(Call& call) {
   const std::string separator = call.string("separator");
   std::string joined;
   for (std::size_t i = 0, count = call.about("items", length_of); i < count; ++i) {
+    check_interrupt();
     joined += (i > 0 ? separator : "") + to_text(item_of(call.value("items"), i));
     check_string_size(joined.size());
   }
@@ -71,9 +79,14 @@ Value replace(Call& call) {
   const std::string replacement = call.string("new");
   if (old.empty()) call.fail_at("old", "the text to replace cannot be empty");
   return each_string(call, [&](const std::string& content) {
-    const auto pieces = pieces_of(content, old);
-    check_string_size(content.size() + (pieces.size() - 1) * replacement.size());
-    return text("{}", fmt::join(pieces, replacement));
+    std::size_t size = 0;
+    for_each_piece(content, old, [&](std::string_view piece) { size += piece.size() + replacement.size(); });
+    check_string_size(size - replacement.size());
+    std::string replaced;
+    replaced.reserve(size);
+    for_each_piece(content, old, [&](std::string_view piece) { replaced.append(piece).append(replacement); });
+    replaced.resize(size - replacement.size());
+    return replaced;
   });
 }
 
@@ -81,12 +94,11 @@ template <utf8proc_int32_t (*change)(utf8proc_int32_t)>
 Value change_case(Call& call) {
   return each_string(call, [](const std::string& content) {
     std::string changed;
-    for (const std::string_view character : characters_of(content)) {
-      utf8proc_int32_t code = 0;
-      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()), character.size(), &code);
+    for_each_piece(content, "", [&](std::string_view character) {
+      const int code = change(first_character(character).code);
       std::array<utf8proc_uint8_t, 4> bytes{};
-      changed.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(change(code), bytes.data()));
-    }
+      changed.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
+    });
     return changed;
   });
 }
