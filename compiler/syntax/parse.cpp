@@ -200,15 +200,6 @@ Expression parse_expression(const Span& span) {
                [&](P& parser) { return TreeReader(span, Mode::script).expression(parser.loneValue()->value()); });
 }
 
-bool is_incomplete(std::string_view input) {
-  try {
-    const Tokens tokens = read_tokens(make_source("", std::string(input)));
-    return tokens.unclosed_bracket || tokens.ends_in_operator;
-  } catch (const Error&) {
-    return false;  // more lines would not mend it, and parsing will report it
-  }
-}
-
 std::string comment_above(const Span& span) {
   std::string_view before = std::string_view(span.source->text).substr(0, span.begin);
   before = before.substr(0, before.rfind('\n') + 1);

@@ -21,9 +21,6 @@ Span make_source(std::string name, std::string contents, std::size_t first_line 
 Block parse_statements(const Span& span, Mode mode, Poll poll = nullptr);
 Expression parse_expression(const Span& span);
 
-// Whether more lines must follow, because a bracket is open or the last line ends in an operator.
-bool is_incomplete(std::string_view input);
-
 // What one line says of whether its statement goes on.
 struct LineEnd {
   int opened = 0;                  // opening brackets less closing ones

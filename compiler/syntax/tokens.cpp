@@ -118,7 +118,6 @@ class Filter {
     }
     tokens.list.push_back(std::move(raw_[index_]));
     if (!open_.empty()) tokens.unclosed_bracket = open_.back().span;
-    tokens.ends_in_operator = wants_more(previous_);
   }
 
  private:

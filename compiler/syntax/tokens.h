@@ -18,7 +18,6 @@ struct Tokens {
   std::shared_ptr<void> lexer;  // the tokens refer to it
   std::vector<std::unique_ptr<antlr4::Token>> list;
   std::optional<Span> unclosed_bracket;
-  bool ends_in_operator = false;
 };
 
 // Throws an Error for a stray character, a bracket that matches no other, and brackets nested too deep.

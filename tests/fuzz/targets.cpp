@@ -33,7 +33,7 @@ void must_succeed(const std::function<void()>& read) {
 }
 
 void syntax_only(const File& file) {
-  syntax::is_incomplete(file.bytes);
+  syntax::line_end(file.bytes);
   syntax::parse_statements(syntax::make_source(file.name, file.bytes), syntax::Mode::script);
 }
 

@@ -182,9 +182,13 @@ class ThroughAPipe(unittest.TestCase):
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "9\n[2, 3]\n3\n", ""))
 
     def test_an_error_names_its_line_and_sets_the_status(self) -> None:
-        done = self.run_piped("let x = 1\n\ny\nx\n")
+        done = self.run_piped("let x = 1\n\n# note\n[x,\n y]\nx\n")
         self.assertEqual((done.returncode, done.stdout), (1, "1\n"))
-        self.assertIn("line 3", done.stderr)
+        self.assertIn("<input>:5:2", done.stderr)
+
+    def test_no_part_of_a_faulty_block_runs(self) -> None:
+        done = self.run_piped("if false {\n  let a = 'x'\n  print(1)\n}\n2 +\n\n3\n")
+        self.assertEqual((done.returncode, done.stdout, done.stderr.count("error")), (1, "5\n", 1))
 
     def test_else_may_start_a_line(self) -> None:
         done = self.run_piped(

@@ -44,8 +44,9 @@ void EntryGatherer::add_line(const std::string& line) {
   const std::string command = entry_.command();
   awaits_else_ = false;
   if (!command.empty() && command != ":time") return finish();
-  if (bare.ends_with(',') && bare.find_first_of("#\"") == std::string::npos) return;
-  if (syntax::is_incomplete(entry_.argument())) return;
+  const syntax::LineEnd end = syntax::line_end(line);
+  open_brackets_ += end.opened;
+  if (open_brackets_ > 0 || end.wants_more.value_or(true)) return;
   awaits_else_ = line.find('}') != std::string::npos && entry_.text.find("if") != std::string::npos;
   if (!awaits_else_) finish();
 }
@@ -63,6 +64,7 @@ void EntryGatherer::finish() {
 
 void EntryGatherer::drop() {
   entry_ = {};
+  open_brackets_ = 0;
   awaits_else_ = false;
 }
 

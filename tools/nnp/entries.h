@@ -34,6 +34,7 @@ class EntryGatherer {
  private:
   std::function<void(const Entry&)> take_;
   Entry entry_;
+  std::ptrdiff_t open_brackets_ = 0;
   bool awaits_else_ = false;
   std::string gap_;  // the `#` lines, and blank ones before an `else`, that no entry has yet
   std::size_t line_count_ = 0;

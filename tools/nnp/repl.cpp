@@ -29,6 +29,8 @@ Tab completes names. Ctrl-C stops the work at hand, and loses no name.
 
 )";
 
+constexpr const char* input_name = "<input>";
+
 // As large as a script may be.
 constexpr std::size_t longest_line = 16 << 20;
 
@@ -62,7 +64,7 @@ class Repl {
     EntryGatherer gatherer([&](const Entry& entry) {
       editor.remember(trimmed(entry.text));
       try {
-        carry_out(entry, "<input>");
+        carry_out(entry, 1);
       } catch (const Interrupted&) {
         std::cerr << "\ninterrupted\n";
       }
@@ -84,8 +86,7 @@ class Repl {
   }
 
   int read_pipe() {
-    EntryGatherer gatherer(
-        [&](const Entry& entry) { carry_out(entry, text("<input from line {}>", entry.first_line)); });
+    EntryGatherer gatherer([&](const Entry& entry) { carry_out(entry, entry.first_line); });
     PipedLines lines;
     for (std::optional<std::string> line; !quitting_ && (line = lines.next());) {
       gatherer.add_line(*line);
@@ -96,11 +97,11 @@ class Repl {
   }
 
  private:
-  void carry_out(const Entry& entry, const std::string& place) {
+  void carry_out(const Entry& entry, std::size_t first_line) {
     try {
       const std::string command = entry.command();
-      command.empty() ? show(session_.evaluate(entry.comment + entry.text, place))
-                      : obey(command, entry.argument(), place);
+      command.empty() ? show(session_.evaluate(entry.comment + entry.text, input_name, first_line))
+                      : obey(command, entry.argument(), first_line + std::ranges::count(entry.comment, '\n'));
     } catch (const std::exception& fault) {
       std::cerr << render(as_error(fault));
       failed_ = true;
@@ -112,7 +113,7 @@ class Repl {
     if (value) std::cout << script::display_text(*value, {.width = output_width()}) << '\n';
   }
 
-  void obey(const std::string& command, const std::string& argument, const std::string& place) {
+  void obey(const std::string& command, const std::string& argument, std::size_t line) {
     if (command == ":help") {
       std::cout << (argument.empty() ? std::string(command_help) + library_overview(session_)
                                      : help_on(session_, argument));
@@ -123,7 +124,7 @@ class Repl {
     } else if (command == ":time") {
       if (argument.empty()) fail("`:time` needs a statement");
       const auto start = std::chrono::steady_clock::now();
-      const auto value = session_.evaluate(argument, place);
+      const auto value = session_.evaluate(argument, input_name, line);
       const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       show(value);
       std::cout << (seconds < 1 ? text("{:.2f} ms\n", 1000 * seconds) : text("{:.2f} s\n", seconds));
