@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "runtime/base/interrupt.h"
 #include "runtime/plot/scale.h"
 
 namespace nnp::plot {
@@ -16,6 +15,8 @@ constexpr std::array<std::string_view, 7> marks{"●", "○", "▲", "△", "■
 // A line with more points than this marks only a few of them in a terminal, and none in a file.
 constexpr std::size_t max_marked_points = 30;
 constexpr std::size_t points_per_path = 500;
+constexpr std::size_t max_lines_of_names = 4;
+constexpr double tick_length = 5;
 
 // How wide a group of bars is, in units of x.
 double bar_span(const Chart& chart) {
@@ -29,21 +30,18 @@ double bar_span(const Chart& chart) {
   return 0.8 * least.value_or(1);
 }
 
-Scale scale_across(const Chart& chart, double tick_count) {
+Scale scale_across(const Chart& chart) {
   const double reach = bar_span(chart) / 2;
   std::vector<double> values;
   for (const double x : chart.x) values.insert(values.end(), {x - reach, x + reach});
-  Scale scale(values, chart.across.logarithmic, tick_count);
-  const auto is_whole = [](double x) { return x == std::floor(x); };
-  if (std::ranges::all_of(chart.x, is_whole) && !chart.across.logarithmic)
-    scale =
-        Scale(values, false, std::min(tick_count, std::max(1.0, std::ranges::max(values) - std::ranges::min(values))));
+  const bool whole = std::ranges::all_of(chart.x, [](double x) { return x == std::floor(x); });
+  Scale scale(values, chart.across.logarithmic, whole ? 1 : 0);
   if (!chart.categories.empty()) scale.ticks.clear();
   for (std::size_t i = 0; i < chart.categories.size(); ++i) scale.ticks.push_back({chart.x[i], chart.categories[i]});
   return scale;
 }
 
-Scale scale_up(const Chart& chart, double tick_count) {
+Scale scale_up(const Chart& chart) {
   std::vector<double> values;
   if (chart.style == ChartStyle::bars) values.push_back(0);
   for (const Curve& curve : chart.curves) {
@@ -51,13 +49,13 @@ Scale scale_up(const Chart& chart, double tick_count) {
     for (std::size_t i = 0; i < curve.errors.size(); ++i)
       values.insert(values.end(), {curve.y[i] - curve.errors[i], curve.y[i] + curve.errors[i]});
   }
-  return {values, chart.up.logarithmic, tick_count};
+  return {values, chart.up.logarithmic};
 }
 
 class ChartDrawing {
  public:
   ChartDrawing(const Chart& chart, const Medium& medium)
-      : chart_(chart), medium_(medium), across_(scale_across(chart, 8)), up_(scale_up(chart, 8)) {
+      : chart_(chart), medium_(medium), across_(scale_across(chart)), up_(scale_up(chart)) {
     double widest = 0;
     for (const Tick& tick : up_.ticks) widest = std::max(widest, medium.text_width(tick.label));
     const bool labelled = !chart.up.label.empty();
@@ -66,7 +64,8 @@ class ChartDrawing {
       size_ = {std::clamp(medium.width - widest - 4 * character_width, 160.0, 560.0), 16.5 * line_height};
     } else {
       corner_ = {std::ceil(widest) + (labelled ? 3 : 1.5) * line_height + 0.5, line_height + 0.5};
-      size_ = {560, 340};
+      size_ = {std::max(560.0, std::ceil(medium.text_width(chart.across.label))),
+               std::max(340.0, std::ceil(medium.text_width(chart.up.label)))};
     }
     scene_.size =
         corner_ + size_ +
@@ -74,7 +73,8 @@ class ChartDrawing {
   }
 
   Scene draw() && {
-    add_ticks();
+    add_ticks_up();
+    add_ticks_across();
     for (std::size_t curve = 0; curve < chart_.curves.size(); ++curve) {
       if (chart_.style == ChartStyle::line) add_line(curve);
       if (chart_.style == ChartStyle::bars) add_bars(curve);
@@ -90,7 +90,12 @@ class ChartDrawing {
   }
 
  private:
-  static Colour colour_of(std::size_t curve) { return colours[curve % colours.size()]; }
+  // Once the colours are used up, they come again lighter and then darker.
+  static Colour colour_of(std::size_t curve) {
+    const Colour colour = colours[curve % colours.size()];
+    const Colour half = colour >> 1 & 0x7f7f7f;
+    return std::array{colour, half + 0x808080, half}[curve / colours.size() % 3];
+  }
 
   double x_at(double x) const { return corner_.x + size_.x * std::clamp(across_.fraction(x), 0.0, 1.0); }
   double y_at(double y) const { return corner_.y + size_.y * (up_.can_show(y) ? 1 - up_.fraction(y) : 1); }
@@ -111,24 +116,33 @@ class ChartDrawing {
     scene_.add(Path{{from, to}, {.stroke = faint, .sketch = Sketch::omitted}});
   }
 
-  void add_ticks() {
-    const double length = medium_.terminal ? character_width / 2 : 5;
+  void add_ticks_up() {
     for (const Tick& tick : up_.ticks) {
       const Point at{corner_.x, y_at(tick.value)};
       add_grid_line(at, at + Point{size_.x, 0});
-      add_rule({at - Point{medium_.terminal ? character_width : length, 0}, at});
-      scene_.add(Text{at - Point{length + (medium_.terminal ? character_width : 3), 0}, tick.label, Anchor::end});
+      add_rule({at - Point{medium_.terminal ? character_width : tick_length, 0}, at});
+      scene_.add(
+          Text{at - Point{medium_.terminal ? 1.5 * character_width : tick_length + 3, 0}, tick.label, Anchor::end});
     }
-    double free_from = 0;
+  }
+
+  // Names that would overlap go on further lines, and where those are full are left out.
+  void add_ticks_across() {
+    std::vector<double> free_from(chart_.categories.empty() ? 1 : max_lines_of_names);
+    const double height = scene_.size.y;
     for (const Tick& tick : across_.ticks) {
       const Point at{x_at(tick.value), bottom()};
       const double half_width = medium_.text_width(tick.label) / 2;
-      if (at.x - half_width < free_from) continue;
-      free_from = at.x + half_width + character_width;
-      scene_.size.x = std::max(scene_.size.x, free_from);
+      const double left = std::max(at.x - half_width, 0.0);
+      const auto line = std::ranges::find_if(free_from, [&](double from) { return from <= left; });
+      if (line == free_from.end()) continue;
+      *line = left + 2 * half_width + character_width;
+      const double drop = (line - free_from.begin()) * line_height;
+      scene_.size = {std::max(scene_.size.x, *line), std::max(scene_.size.y, height + drop)};
       if (chart_.style != ChartStyle::bars) add_grid_line({at.x, corner_.y}, at);
-      add_rule({at, at + Point{0, medium_.terminal ? line_height : length}});
-      scene_.add(Text{at + Point{0, line_height}, tick.label, Anchor::middle});
+      // A terminal's tick reaches into the first line, where it would cut the name before it.
+      if (drop == 0 || !medium_.terminal) add_rule({at, at + Point{0, medium_.terminal ? line_height : tick_length}});
+      scene_.add(Text{{left + half_width, at.y + line_height + drop}, tick.label, Anchor::middle});
     }
   }
 
@@ -138,7 +152,6 @@ class ChartDrawing {
       const auto next = i < chart_.x.size() ? point(curve, i) : std::nullopt;
       if (next) path.points.push_back(*next);
       if (next && path.points.size() < points_per_path) continue;
-      check_interrupt();
       if (path.points.size() == 1) scene_.add(Circle{path.points[0], 1.5, {.fill = colour_of(curve)}});
       if (path.points.size() > 1) scene_.add(path);
       path.points.clear();

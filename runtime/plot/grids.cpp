@@ -1,6 +1,7 @@
 #include "runtime/plot/grids.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
@@ -10,6 +11,7 @@ namespace nnp::plot {
 namespace {
 
 constexpr std::size_t max_terminal_panels = 64;
+constexpr std::size_t max_file_panels = 100'000;
 constexpr std::size_t max_file_pixels = 16'000'000;
 constexpr double max_file_squares = 1e6;
 constexpr std::size_t max_terminal_rows = 64;
@@ -38,11 +40,14 @@ std::pair<double, double> finite_range(const Array& values) {
 class Sheet {
  public:
   Sheet(const Panels& panels, const Medium& medium)
-      : count(std::min(panels.values.shape()[0], medium.terminal ? max_terminal_panels : max_file_pixels)),
+      : count(medium.terminal ? std::min(panels.values.shape()[0], max_terminal_panels) : panels.values.shape()[0]),
         rows(panels.values.shape()[1]),
         columns(panels.values.shape()[2]),
         panels_(panels),
-        medium_(medium) {}
+        medium_(medium) {
+    if (count > max_file_panels)
+      fail("a file can hold {} pictures, and there are {}; draw a part", max_file_panels, count);
+  }
 
   // How many panels a row should have if nothing limits its width.
   std::size_t wanted_per_row() const {
@@ -68,7 +73,6 @@ class Sheet {
     Scene scene{{per_row * pitch.x - gap + 2 * margin, row_count * pitch.y - gap + 2 * margin}};
     const double indent = medium_.terminal ? 0 : std::round((pitch.x - gap - size.x) / 2);
     for (std::size_t panel = 0; panel < count; ++panel) {
-      check_interrupt();
       const std::size_t row = panel / per_row;
       const Point corner{margin + indent + (panel % per_row) * pitch.x, margin + row * pitch.y};
       if (band > 0) add_label(scene, corner, size.x, panels_.labels[panel]);
@@ -111,12 +115,14 @@ double pixel_scale(const Sheet& sheet, const Medium& medium) {
 Array pool(const Array& values, std::size_t side) {
   const Shape& from = values.shape();
   const Shape to{from[0], (from[1] + side - 1) / side, (from[2] + side - 1) / side};
-  std::vector<double> pooled(element_count(to));
+  std::vector<double> pooled(element_count(to), unknown);
   for (std::size_t line = 0; line < from[0] * from[1]; ++line) {
+    check_interrupt();
     double* const row = &pooled[(line / from[1] * to[1] + line % from[1] / side) * to[2]];
     for (std::size_t column = 0; column < from[2]; ++column) {
       const double value = values[line * from[2] + column];
-      if (std::abs(value) > std::abs(row[column / side])) row[column / side] = value;
+      double& kept = row[column / side];
+      if (std::isnan(kept) || std::abs(value) > std::abs(kept)) kept = value;
     }
   }
   return {to, std::move(pooled)};

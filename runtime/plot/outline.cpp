@@ -8,6 +8,7 @@
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/plot/scene.h"
 
 namespace nnp::plot {
@@ -94,6 +95,7 @@ Outline outline_of(const model::Network& network, std::size_t max_units) {
 
   std::map<std::tuple<std::size_t, std::size_t, Kind>, std::pair<std::size_t, double>> bundles;
   const auto add = [&](model::Row from, model::Row to, Kind kind, double weight) {
+    check_interrupt();
     auto& bundle = bundles[{node_of_row[from], node_of_row[to], kind}];
     bundle = {bundle.first + 1, weight};
   };

@@ -2,6 +2,7 @@
 #include <png.h>
 
 #include <cmath>
+#include <cstdio>
 #include <memory>
 #include <numbers>
 
@@ -92,6 +93,13 @@ struct Painter {
   double zoom;
 };
 
+// A write that fails is the only way to stop libpng. The string has room, so nothing is thrown through it.
+ssize_t append_unless_interrupted(void* bytes, const char* data, std::size_t size) {
+  if (interrupt_requested()) return 0;
+  static_cast<std::string*>(bytes)->append(data, size);
+  return static_cast<ssize_t>(size);
+}
+
 std::string encode(plutovg_surface_t* surface) {
   const int width = plutovg_surface_get_width(surface);
   const int height = plutovg_surface_get_height(surface);
@@ -102,11 +110,15 @@ std::string encode(plutovg_surface_t* surface) {
                   .height = static_cast<png_uint_32>(height),
                   .format = PNG_FORMAT_RGBA,
                   .flags = PNG_IMAGE_FLAG_FAST};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string bytes(size, '\0');
-  if (!png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels, 0, nullptr))
-    fail("the picture could not be encoded as PNG: {}", image.message);
-  bytes.resize(size);
+  std::string bytes;
+  bytes.reserve(PNG_IMAGE_PNG_SIZE_MAX(image));
+  const std::unique_ptr<FILE, int (*)(FILE*)> out(fopencookie(&bytes, "w", {.write = append_unless_interrupted}),
+                                                  std::fclose);
+  if (!out) throw std::bad_alloc();
+  const bool written =
+      png_image_write_to_stdio(&image, out.get(), 0, pixels, 0, nullptr) && std::fflush(out.get()) == 0;
+  check_interrupt();
+  if (!written) fail("the picture could not be encoded as PNG: {}", image.message);
   return bytes;
 }
 

@@ -9,6 +9,7 @@
 namespace nnp::plot {
 namespace {
 
+constexpr double tick_count = 8;  // at most, roughly
 constexpr double padding = 0.04;
 // Past this the differences between values overflow.
 constexpr double largest_shown = 1e300;
@@ -23,7 +24,9 @@ double round_step(double rough) {
 
 }  // namespace
 
-Scale::Scale(std::span<const double> values, bool logarithmic, double tick_count)
+bool can_show(double value, bool logarithmic) { return std::abs(value) < largest_shown && (!logarithmic || value > 0); }
+
+Scale::Scale(std::span<const double> values, bool logarithmic, double least_step)
     : logarithmic_(logarithmic), low_(std::numeric_limits<double>::infinity()), high_(-low_) {
   for (const double value : values) {
     if (!can_show(value)) continue;
@@ -37,20 +40,18 @@ Scale::Scale(std::span<const double> values, bool logarithmic, double tick_count
   low_ -= room;
   high_ += room;
 
-  if (logarithmic) add_decade_ticks(tick_count);
+  if (logarithmic) add_decade_ticks();
   if (ticks.size() >= 2) return;
   ticks.clear();
-  add_even_ticks(logarithmic ? std::pow(10, low_) : low_, logarithmic ? std::pow(10, high_) : high_, tick_count);
+  add_even_ticks(logarithmic ? std::pow(10, low_) : low_, logarithmic ? std::pow(10, high_) : high_, least_step);
 }
-
-bool Scale::can_show(double value) const { return std::abs(value) < largest_shown && (!logarithmic_ || value > 0); }
 
 double Scale::position(double value) const { return logarithmic_ ? std::log10(value) : value; }
 
 double Scale::fraction(double value) const { return (position(value) - low_) / (high_ - low_); }
 
-void Scale::add_even_ticks(double low, double high, double tick_count) {
-  const double step = round_step((high - low) / tick_count);
+void Scale::add_even_ticks(double low, double high, double least_step) {
+  const double step = round_step(std::max((high - low) / tick_count, least_step));
   const double size = std::max(std::abs(low), std::abs(high));
   const int step_digit = static_cast<int>(std::floor(std::log10(step) + 1e-9));
   const bool plain = size < 1e7 && size >= 1e-3;
@@ -61,9 +62,9 @@ void Scale::add_even_ticks(double low, double high, double tick_count) {
   }
 }
 
-void Scale::add_decade_ticks(double tick_count) {
+void Scale::add_decade_ticks() {
   const double decades = high_ - low_;
-  const int step = static_cast<int>(std::ceil(decades / tick_count));
+  const int step = static_cast<int>(round_step(std::max(decades / tick_count, 1.0)));
   for (int decade = static_cast<int>(std::floor(low_ / step)) * step; decade <= high_; decade += step) {
     for (const double factor : {1, 2, 5}) {
       const double value = factor * std::pow(10, decade);

@@ -11,14 +11,16 @@ struct Tick {
   std::string label;
 };
 
+// False for `?`, for sizes of 1e300 and more, and on a logarithmic scale for anything not above zero.
+bool can_show(double value, bool logarithmic);
+
 // A range of values with round ticks along it.
 class Scale {
  public:
-  // Takes in every value that it can show, with about `tick_count` ticks.
-  Scale(std::span<const double> values, bool logarithmic, double tick_count);
+  // Takes in every value that it can show, with even ticks at least `least_step` apart.
+  Scale(std::span<const double> values, bool logarithmic, double least_step = 0);
 
-  // False for `?`, for infinities, and on a logarithmic scale for anything not above zero.
-  bool can_show(double value) const;
+  bool can_show(double value) const { return plot::can_show(value, logarithmic_); }
   // From 0 at the low end to 1 at the high end.
   double fraction(double value) const;
 
@@ -26,8 +28,8 @@ class Scale {
 
  private:
   double position(double value) const;
-  void add_even_ticks(double low, double high, double tick_count);
-  void add_decade_ticks(double tick_count);
+  void add_even_ticks(double low, double high, double least_step);
+  void add_decade_ticks();
 
   bool logarithmic_;
   double low_;  // these two are positions

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/diagnostics/unicode.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/plot/render.h"
 
 namespace nnp::plot {
@@ -29,12 +31,30 @@ void add_band(Scene& scene, double top, const std::string& content, const Medium
   scene.add(Text{{scene.size.x / 2, top + line_height / 2}, content, Anchor::middle});
 }
 
+// Control characters would upset a terminal, and XML cannot hold most of them, nor the last two codes of the first
+// plane.
+std::string printable(std::string_view content) {
+  std::string result;
+  for (const std::string_view character : characters_of(content)) {
+    const int code = first_character(character).code;
+    result += code < ' ' || (0x7f <= code && code < 0xa0) || code == 0xfffe || code == 0xffff ? " " : character;
+  }
+  return result;
+}
+
 double band_height(const Medium& medium) { return medium.terminal ? line_height : 1.5 * line_height; }
 
 }  // namespace
 
+void Scene::add(Element element) {
+  check_interrupt();
+  if (auto* label = std::get_if<Text>(&element)) label->content = printable(label->content);
+  elements.push_back(std::move(element));
+}
+
 double Medium::text_width(std::string_view content) const {
-  return terminal ? character_width * static_cast<double>(display_width(content)) : lettering_width(content);
+  const std::string shown = printable(content);
+  return terminal ? character_width * static_cast<double>(display_width(shown)) : lettering_width(shown);
 }
 
 Path rectangle(Point corner, Point size, const Style& style) {

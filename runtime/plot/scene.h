@@ -82,7 +82,8 @@ struct Scene {
   Point size;
   std::vector<Element> elements;
 
-  void add(Element element) { elements.push_back(std::move(element)); }
+  // Makes text printable.
+  void add(Element element);
 };
 
 // What a scene is laid out for.

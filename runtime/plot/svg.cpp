@@ -12,8 +12,8 @@ std::string escape(std::string_view content) {
   for (const char character : content) {
     if (character == '&' || character == '<' || character == '>')
       escaped += text("&#{};", static_cast<int>(character));
-    else  // XML has no way to write most control characters
-      escaped += static_cast<unsigned char>(character) < ' ' ? ' ' : character;
+    else
+      escaped += character;
   }
   return escaped;
 }

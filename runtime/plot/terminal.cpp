@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/plot/render.h"
 
@@ -23,18 +24,7 @@ std::string encode(char32_t character) {
   return {bytes.begin(), bytes.begin() + utf8proc_encode_char(static_cast<utf8proc_int32_t>(character), bytes.data())};
 }
 
-// Calls visit(character, columns). Control characters become spaces, as they would upset the terminal.
-template <typename Visit>
-void for_each_character(std::string_view content, Visit visit) {
-  while (!content.empty()) {
-    utf8proc_int32_t character = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(content.data()),
-                                         static_cast<utf8proc_ssize_t>(content.size()), &character);
-    if (length < 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC) character = ' ';
-    visit(character, utf8proc_charwidth(character));
-    content.remove_prefix(std::max<utf8proc_ssize_t>(length, 1));
-  }
-}
+int width_of(std::string_view character) { return utf8proc_charwidth(first_character(character).code); }
 
 struct Cell {
   std::optional<std::string> glyph;  // empty to the right of a wide character
@@ -101,14 +91,15 @@ class Screen {
     const double width = character_width * static_cast<double>(display_width(label.content));
     const double start = label.at.x - width * static_cast<int>(label.anchor) / 2;
     Point at{std::max(start, 0.0) + character_width / 2 - 0.5, label.at.y};
-    for_each_character(label.content, [&](char32_t character, int columns) {
+    for (const std::string_view character : characters_of(label.content)) {
+      const int columns = width_of(character);
       if (columns == 0) {
         Cell& before = cell(at - Point{character_width, 0});
-        before.glyph = before.glyph.value_or("") + encode(character);
+        before.glyph = before.glyph.value_or("") + std::string(character);
       }
       for (int column = 0; column < columns; ++column, at.x += character_width)
-        put(at, column == 0 ? encode(character) : "", label.colour);
-    });
+        put(at, column == 0 ? character : "", label.colour);
+    }
   }
 
   void operator()(const Bitmap& bitmap) {
@@ -197,7 +188,7 @@ class Screen {
 
 std::size_t display_width(std::string_view content) {
   std::size_t width = 0;
-  for_each_character(content, [&](char32_t /*character*/, int columns) { width += columns; });
+  for (const std::string_view character : characters_of(content)) width += width_of(character);
   return width;
 }
 

@@ -34,6 +34,30 @@ class Files(unittest.TestCase):
         self.assertLessEqual({"</text><script>&amp; é", "a b"}, {each.text for each in drawing.all("text")})
         self.assertEqual(drawing.all("script"), [])
 
+    def test_what_xml_cannot_hold_becomes_a_space(self) -> None:
+        drawing = Drawing('plot([1, 2], title = "a\x1bb\uffffc", file = out)')
+        self.assertIn("a b c", {each.text for each in drawing.all("text")})
+
+    def test_long_names_all_stand_at_their_places(self) -> None:
+        drawing = Drawing('plot(["the long name of day {day}" for day in 0..7], 0..7, file = out)')
+        for day, dot in enumerate(drawing.all("circle")[1:], 1):
+            self.assertAlmostEqual(drawing.text_place(f"the long name of day {day}", "x"), float(dot.attrib["cx"]), 2)
+        self.assertLess(
+            drawing.text_place("the long name of day 0", "y"), drawing.text_place("the long name of day 1", "y")
+        )
+
+    def test_whole_numbers_get_whole_ticks(self) -> None:
+        drawing = Drawing("plot([50, 70], file = out)")
+        self.assertEqual([each.text for each in drawing.all("text")][-2:], ["0", "1"])
+
+    def test_many_curves_differ_in_colour(self) -> None:
+        drawing = Drawing("plot(normal([21, 2]), file = out)")
+        self.assertEqual(len({dot.attrib["fill"] for dot in drawing.all("circle")}), 21)
+
+    def test_a_block_of_unknowns_stays_unknown(self) -> None:
+        drawing = Drawing("hinton([[?, ?, ?, 1] for i in 0..1000], shape = [1, 4000], file = out)")
+        self.assertEqual([each.text for each in drawing.all("text")].count("?"), 1000)
+
     def test_points_stand_at_their_ticks(self) -> None:
         drawing = Drawing('plot([1, 100, 1e4], [0, ?, 3], errors = [0, 0, 3], xscale = "log", file = out)')
         low, high = (complex(float(dot.attrib["cx"]), float(dot.attrib["cy"])) for dot in drawing.all("circle")[-2:])

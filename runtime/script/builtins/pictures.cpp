@@ -10,6 +10,7 @@
 #include "runtime/plot/diagram.h"
 #include "runtime/plot/grids.h"
 #include "runtime/plot/render.h"
+#include "runtime/plot/scale.h"
 #include "runtime/script/builtin.h"
 #include "runtime/script/display.h"
 #include "runtime/script/text.h"
@@ -193,10 +194,16 @@ void read_chart_axis(const Call& call, plot::ChartAxis& axis, std::string_view l
 
 void warn_of_dropped_points(const Call& call, const plot::Chart& chart) {
   std::size_t dropped = 0;
-  for (const plot::Curve& curve : chart.curves)
-    for (std::size_t i = 0; i < chart.x.size(); ++i)
-      dropped += (chart.across.logarithmic && chart.x[i] <= 0) || (chart.up.logarithmic && curve.y[i] <= 0);
-  if (dropped > 0) call.warn(text("a logarithmic axis leaves out {} at or below zero", counted(dropped, "point")));
+  for (const plot::Curve& curve : chart.curves) {
+    for (std::size_t i = 0; i < chart.x.size(); ++i) {
+      if (std::isunordered(chart.x[i], curve.y[i])) continue;
+      dropped +=
+          !plot::can_show(chart.x[i], chart.across.logarithmic) || !plot::can_show(curve.y[i], chart.up.logarithmic);
+    }
+  }
+  if (dropped == 0) return;
+  call.warn(text("the plot leaves out {} of size 1e300 or more{}", counted(dropped, "point"),
+                 chart.across.logarithmic || chart.up.logarithmic ? ", or not above zero on a logarithmic axis" : ""));
 }
 
 Value plot_curves(Call& call) {
