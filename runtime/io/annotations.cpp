@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/network_words.h"
 
@@ -23,6 +24,9 @@ std::string unit_comment(const Group& group, Unit unit) {
     if (dimension.labels.empty()) {
       indices.push_back(index);
     } else {
+      const auto* number = std::get_if<double>(&dimension.labels[index]);
+      if (number && std::isinf(*number))
+        fail("`{}` has an infinite label, which only an .npz file can hold", group.name);
       std::visit([&](const auto& label) { indices.push_back(label); }, dimension.labels[index]);
     }
   }
@@ -62,7 +66,7 @@ std::optional<UnitComment> parse_unit(const File& file, const Lines::Comment& co
   const std::string_view list = rest.substr(unit.group.size());
   const Json indices = list.empty() ? Json::array() : Json::parse(list, nullptr, false);
   const auto refuse = [&] { file.fail_at(comment.line, "{} is not the name of a unit", excerpt(rest)); };
-  if (unit.group.empty() || !normalised(unit.group) || !indices.is_array()) refuse();
+  if (unit.group.empty() || !composed(unit.group) || !indices.is_array()) refuse();
   for (const Json& index : indices) {
     if (!index.is_string() && !index.is_number()) refuse();
     unit.indices.push_back(index.is_string() ? Label(index.get<std::string>()) : index.get<double>());

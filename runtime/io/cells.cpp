@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
@@ -37,11 +38,8 @@ bool is_text(std::string_view cell) { return !is_missing(cell) && !parse_number(
 bool is_name(std::string_view cell) {
   if (!is_text(cell)) return false;
   while (!cell.empty()) {
-    utf8proc_int32_t point = 0;
-    const utf8proc_ssize_t size =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(cell.data()), cell.size(), &point);
-    if (size < 0) return false;
-    const char category = utf8proc_category_string(point)[0];
+    const auto [code, size] = first_character(cell);
+    const char category = utf8proc_category_string(code)[0];
     if (category == 'L' || category == 'N') return category == 'L';
     cell.remove_prefix(size);
   }
@@ -52,7 +50,8 @@ std::string text_cell(std::string_view string) {
   std::string cell = needs_apostrophe(string) ? "'" : "";
   for (const char letter : string) cell.append(letter == '"' ? 2 : 1, letter);
   const bool plain = cell.find_first_of(",;:\t\"\r\n #") == std::string::npos;
-  return plain && !cell.empty() ? cell : '"' + cell + '"';
+  const bool like_preamble = cell.starts_with("sep=") || cell.starts_with("\uFEFF");
+  return plain && !like_preamble && !cell.empty() ? cell : '"' + cell + '"';
 }
 
 std::string_view without_apostrophe(std::string_view cell) {

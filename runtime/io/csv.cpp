@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/io/cells.h"
 #include "runtime/io/text.h"
 
@@ -54,6 +55,7 @@ CsvRows open_rows(const File& file, const CsvOptions& options, std::string& sepa
   std::string_view text = text_of(file);
   std::size_t line = 0;
   for (; line < options.skip.value_or(0) && !text.empty(); ++line) take_line(text);
+  if (line > 0 && trimmed(text).empty()) file.fail("`skip = {}` leaves nothing of it", *options.skip);
   // Excel's way to name the separator.
   std::string_view after = text;
   if (const std::string_view first = take_line(after); first.starts_with("sep=") && first.size() == 5) {
@@ -228,7 +230,7 @@ void Csv::doubt_footer(std::size_t line, std::size_t rows) const {
 
 std::string Csv::text_at(const CsvRows& row, std::size_t column) const {
   const std::string_view cell = without_apostrophe(row.cells()[column]);
-  std::optional<std::string> string = normalised(cell);
+  std::optional<std::string> string = composed(cell);
   if (!string) file_.fail_at(row.line(), "{} is not UTF-8 text; save the file again as UTF-8", excerpt(cell));
   return std::move(*string);
 }

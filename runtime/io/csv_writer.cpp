@@ -36,7 +36,7 @@ std::string encode_csv(const Data& data, char separator) {
     out += (index + 1) % width == 0 ? '\n' : separator;
   }
   // Else the first row would be in doubt when it is read back.
-  if (may_number_columns(CsvRows({}, out, 0, {&separator, 1}))) out.insert(1, ".0");
+  if (may_number_columns(CsvRows({.name = "CSV"}, out, 0, {&separator, 1}))) out.insert(1, ".0");
   return out;
 }
 

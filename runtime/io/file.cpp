@@ -16,6 +16,7 @@
 #include <system_error>
 #include <tuple>
 
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/base/array.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/ranks.h"
@@ -40,6 +41,17 @@ constexpr std::size_t chunk_size = 1 << 16;
 
 void check_path(const std::string& path) {
   if (path.empty() || path.find('\0') != std::string::npos) fail("{} is not the name of a file", excerpt(path));
+}
+
+// A script's strings have their accents composed, but a name that came from a Mac has them apart.
+std::string as_on_disk(const std::string& path) {
+  fs::path found;
+  for (const fs::path& part : fs::path(path)) {
+    const fs::path apart = found / decomposed(part.string()).value_or(part.string());
+    found /= part;
+    if (apart != found && access(found.c_str(), F_OK) != 0 && access(apart.c_str(), F_OK) == 0) found = apart;
+  }
+  return found;
 }
 
 void check_size(const File& file, double size) {
@@ -210,12 +222,13 @@ File read_file(const std::string& path, Warn warn) {
   check_path(path);
   File file{.name = path, .warn = std::move(warn)};
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0) fail_with_errno("read", path);
+  const std::string place = as_on_disk(path);
+  if (stat(place.c_str(), &status) != 0) fail_with_errno("read", path);
   if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
     fail("cannot read \"{}\": it is a {}", path, S_ISDIR(status.st_mode) ? "folder" : "device");
   }
   check_size(file, status.st_size);
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> stream(gzopen(path.c_str(), "rbe"), gzclose);
+  const std::unique_ptr<gzFile_s, decltype(&gzclose)> stream(gzopen(place.c_str(), "rbe"), gzclose);
   check_interrupt();  // which ends the wait for a pipe
   if (!stream) fail_with_errno("read", path);
   file.bytes.reserve(status.st_size);
@@ -229,8 +242,8 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void write_local_file(const std::string& path, std::string_view bytes) {
   check_path(path);
-  if (names_gzip(path)) return write_plain(path, gzipped(bytes));
-  write_plain(path, bytes);
+  if (names_gzip(path)) return write_plain(as_on_disk(path), gzipped(bytes));
+  write_plain(as_on_disk(path), bytes);
 }
 
 std::string extension_of(const std::string& path) {

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/packed.h"
 #include "runtime/io/text.h"
@@ -103,13 +104,10 @@ std::string from_utf32(const File& file, std::string_view units, bool big_endian
 std::u32string to_utf32(std::string_view text) {
   check_interrupt();
   std::u32string result;
-  while (!text.empty()) {
-    utf8proc_int32_t point = 0;
-    const utf8proc_ssize_t size =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), text.size(), &point);
-    if (size < 0) fail("cannot save {}, as it is not UTF-8 text", excerpt(text));
-    result += static_cast<char32_t>(point);
-    text.remove_prefix(size);
+  for (const std::string_view character : characters_of(text)) {
+    const int code = first_character(character).code;
+    if (code < 0) fail("cannot save {}, as it is not UTF-8 text", excerpt(text));
+    result += static_cast<char32_t>(code);
   }
   return result;
 }
@@ -120,9 +118,10 @@ Texts unpack_texts(const File& file, const Layout& layout, std::string_view payl
   for (std::string& item : texts.items) {
     check_interrupt();
     const std::string_view element = payload.substr(walk.next(), layout.size);
-    item = layout.kind == 'U' ? from_utf32(file, element, layout.big_endian) : element;
-    item.erase(item.find_last_not_of('\0') + 1);
-    if (layout.kind == 'S' && !normalised(item)) file.fail("its byte strings are not UTF-8 text");
+    const std::string stored = layout.kind == 'U' ? from_utf32(file, element, layout.big_endian) : std::string(element);
+    std::optional<std::string> string = composed(std::string_view(stored).substr(0, stored.find_last_not_of('\0') + 1));
+    if (!string) file.fail("its byte strings are not UTF-8 text");
+    item = std::move(*string);
   }
   return texts;
 }

@@ -1,10 +1,7 @@
 #include "runtime/io/text.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <memory>
 
 namespace nnp::io {
@@ -68,16 +65,6 @@ std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 60;
   const std::string escaped = nnp::text("{:?}", text.substr(0, longest));
   return nnp::text("`{}{}`", escaped.substr(1, escaped.size() - 2), text.size() > longest ? "..." : "");
-}
-
-std::optional<std::string> normalised(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; })) return std::string(text);
-  utf8proc_uint8_t* result = nullptr;
-  const utf8proc_ssize_t size =
-      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), text.size(), &result, UTF8PROC_COMPOSE);
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> release(result, std::free);
-  if (size < 0) return std::nullopt;
-  return std::string(reinterpret_cast<const char*>(result), size);
 }
 
 std::optional<double> parse_number(std::string_view word) {

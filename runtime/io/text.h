@@ -21,8 +21,6 @@ std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 // In backquotes for a message: short, and safe to print.
 std::string excerpt(std::string_view text);
-// With accents composed, as a keyboard types them. Nothing if the text is not UTF-8.
-std::optional<std::string> normalised(std::string_view text);
 
 // With a decimal point or a decimal comma. It may be infinite or NaN.
 std::optional<double> parse_number(std::string_view word);

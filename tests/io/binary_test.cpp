@@ -1,5 +1,6 @@
 // Files themselves, and the readers of binary formats. test_numpy.py holds npy and npz to NumPy.
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -62,6 +63,10 @@ TEST_F(Files, AKillLeavesTheOldFile) {
   };
   EXPECT_EXIT(die_while_writing(), ::testing::KilledBySignal(SIGKILL), "");
   EXPECT_EQ(raw_contents("a"), "old");
+  // Only a file system that has nameless files can be left clean.
+  if (close(open(folder.c_str(), O_WRONLY | O_TMPFILE, 0600)) == 0) {
+    EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+  }
 }
 
 TEST_F(Files, ASaveKeepsLinksAndPermissions) {
@@ -111,6 +116,13 @@ TEST_F(Files, AGzipBombIsRefused) {
   for (int copy = 0; copy < 2000; ++copy) bomb += member;
   write_file(path, bomb);
   EXPECT_TRUE(refuses([&] { read_file(path); }, "expands past the limit"));
+}
+
+TEST_F(Files, ANameMayHaveItsAccentsApart) {
+  write_file(folder / "Zoe\u0308", "old");
+  EXPECT_EQ(read_file(folder / "Zo\u00EB").bytes, "old");
+  write_file(folder / "Zo\u00EB", "new");
+  EXPECT_EQ(raw_contents("Zoe\u0308"), "new");
 }
 
 TEST_F(Files, WhatCannotBeReadIsNamed) {

@@ -150,6 +150,11 @@ TEST(Table, TextStaysText) {
   }
 }
 
+TEST(Table, AFirstNameIsNeverAPreamble) {
+  for (const char* name : {"sep=x", "\uFEFFa"})
+    EXPECT_EQ(read_csv_table(file(encode_csv(Members{{name, Array({1}, {7})}}, ',')))[0].name, name);
+}
+
 Numbers triples(const Ratings& ratings) {
   Numbers flat;
   for (const Rating& rating : ratings.entries) {

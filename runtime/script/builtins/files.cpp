@@ -13,10 +13,13 @@
 namespace nnp::script {
 namespace {
 
-std::string optional_string(const Call& call, std::string_view name) { return call.has(name) ? call.string(name) : ""; }
+// In lower case; empty if it was left out.
+std::string optional_word(const Call& call, std::string_view name) {
+  return call.has(name) ? io::lower_case(call.string(name)) : "";
+}
 
 Value load(Call& call) {
-  auto contents = io::read_arrays(file_of(call), optional_string(call, "format"), csv_options(call));
+  auto contents = io::read_arrays(file_of(call), optional_word(call, "format"), csv_options(call));
   if (auto* members = std::get_if<io::Members>(&contents)) return record_of(std::move(*members));
   return value_of(std::get<io::Data>(std::move(contents)));
 }
@@ -29,18 +32,21 @@ Value load_table(Call& call) {
       for (const Value& name : to_list(names).items) text_columns.push_back(name.string());
     });
   }
+  const io::CsvOptions options = csv_options(call);
+  if (io::is_npz(file) && (call.has("text") || options != io::CsvOptions())) {
+    file.fail("the options are for CSV files, and this one is npz");
+  }
   Record table;
-  for (io::Member& column :
-       io::is_npz(file) ? io::read_npz(file) : io::read_csv_table(file, csv_options(call), text_columns)) {
+  for (io::Member& column : io::is_npz(file) ? io::read_npz(file) : io::read_csv_table(file, options, text_columns)) {
     table.fields.emplace_back(std::move(column.name), value_of(std::move(column.data), true));
   }
   return table;
 }
 
-Value load_graph(Call& call) { return io::read_graph(file_of(call), optional_string(call, "format")); }
+Value load_graph(Call& call) { return io::read_graph(file_of(call), optional_word(call, "format")); }
 
 Value load_network(Call& call) {
-  io::ProblemOptions options{.format = optional_string(call, "format"), .vartype = optional_string(call, "vartype")};
+  io::ProblemOptions options{.format = optional_word(call, "format"), .vartype = optional_word(call, "vartype")};
   if (call.has("maximize")) options.maximize = call.boolean("maximize");
   if (call.has("instance")) options.instance = call.count("instance", 1);
   io::Problem problem = io::read_problem(file_of(call), options);
@@ -88,7 +94,7 @@ std::string encode(const Value& value, std::string_view format) {
 
 Value save(Call& call) {
   const std::string path = call.string("file");
-  const std::string format = call.has("format") ? io::lower_case(call.string("format")) : io::extension_of(path);
+  const std::string format = call.has("format") ? optional_word(call, "format") : io::extension_of(path);
   io::write_file(path, encode(call.value("x"), format));
   return {};
 }
