@@ -67,6 +67,11 @@ bool wants_more(Type type) {
          is_one_of(type, {Lexer::COMMA, Lexer::COLON, Lexer::ASSIGN, Lexer::AND, Lexer::OR, Lexer::IN, Lexer::ELSE});
 }
 
+bool changes_a_name(const Token& token) {
+  const std::string spelling = token.getText();
+  return spelling == "+=" || spelling == "-=" || spelling == "*=" || spelling == "/=";
+}
+
 [[noreturn]] void refuse_stray(const Span& span) {
   const char stray = text_of(span).front();
   if (stray == '"') {
@@ -159,17 +164,19 @@ class Filter {
     if (!in_block() || !is_one_of(previous_, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::OPEN_BRACE})) return false;
     if (is_one_of(next, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING})) return true;
     if (next >= Lexer::MINIMIZE && next <= Lexer::AT) return true;
-    if (type == Lexer::REPEAT) return next != Lexer::ASSIGN && comes_before_assignment(Lexer::OPEN_BRACE);
+    if (type == Lexer::REPEAT) return comes_before_assignment(Lexer::OPEN_BRACE);
     return type == Lexer::UPDATE && opens(next) && comes_before_assignment(Lexer::BY);
   }
 
-  // Looks along this statement, outside brackets.
+  // Looks along this statement, outside brackets and up to its clauses.
   bool comes_before_assignment(Type wanted) {
     int depth = 0;
     for (std::size_t index = index_; type_at(index) != Token::EOF && depth >= 0; ++index) {
       const Type type = type_at(index);
       if (depth == 0 && type == wanted) return true;
-      if (depth == 0 && is_one_of(type, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::ASSIGN})) break;
+      if (depth == 0 && is_one_of(type, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::ASSIGN, Lexer::FOR, Lexer::IF}))
+        break;
+      if (depth == 0 && changes_a_name(*raw_[index])) break;
       depth += opens(type) ? 1 : closes(type) ? -1 : 0;
     }
     return false;

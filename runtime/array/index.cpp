@@ -18,13 +18,6 @@ struct Picks {
   std::vector<std::size_t> offsets;
 };
 
-const Array* as_mask(const Index& index) {
-  const auto* array = std::get_if<Array>(&index);
-  return array && array->is_boolean() ? array : nullptr;
-}
-
-std::size_t axes_used(const Index& index) { return as_mask(index) ? as_mask(index)->rank() : 1; }
-
 Picks pick_by_mask(const Array& mask, const Shape& shape, std::size_t axis, std::size_t stride) {
   if (!std::equal(mask.shape().begin(), mask.shape().end(), shape.begin() + axis))
     fail("a mask of shape {} does not fit an array of shape {}{}", shape_text(mask.shape()), shape_text(shape),
@@ -81,6 +74,11 @@ std::size_t place_of_picks(std::span<const Index> indices) {
 }
 
 }  // namespace
+
+std::size_t axes_used(const Index& index) {
+  const auto* array = std::get_if<Array>(&index);
+  return array && array->is_boolean() ? array->rank() : 1;
+}
 
 std::size_t resolve_index(std::int64_t index, std::size_t length) {
   const auto count = static_cast<std::int64_t>(length);

@@ -57,6 +57,7 @@ std::string rounded(double number) {
 }
 
 std::string cell_text(const Value& value) {
+  check_interrupt();
   if (value.is(Kind::number)) return rounded(value.number());
   if (value.is_scalar() || value.is(Kind::string)) return literal_text(value);
   const Shape shape = shape_of(value);

@@ -40,11 +40,6 @@ Index read_index(const Value& target, std::size_t axis, const Value& given) {
   return map_values(given, position).elements();
 }
 
-std::size_t axes_taken(const Index& index) {
-  const Array* array = std::get_if<Array>(&index);
-  return array && array->is_boolean() ? array->rank() : 1;
-}
-
 std::vector<Index> read_indices(const Value& target, const Subscripts& subscripts) {
   std::vector<Index> indices;
   std::size_t axis = 0;
@@ -53,7 +48,7 @@ std::vector<Index> read_indices(const Value& target, const Subscripts& subscript
     if (slice && target.as<Units>() && slice->start.value_or(0) < 0) target.as<Units>()->refuse_negative(*slice->start);
     indices.push_back(slice ? *slice
                             : located(*span, [&] { return read_index(target, axis, std::get<Value>(choice)); }));
-    axis += axes_taken(indices.back());
+    axis += axes_used(indices.back());
   }
   return indices;
 }
@@ -85,7 +80,7 @@ std::vector<std::optional<std::size_t>> whole_axes(std::size_t rank, const std::
   const bool has_arrays =
       std::ranges::any_of(indices, [](const Index& index) { return std::holds_alternative<Array>(index); });
   std::size_t source = 0;
-  for (const Index& index : indices) source += axes_taken(index);
+  for (const Index& index : indices) source += axes_used(index);
   for (; rank > source; --rank) axes[--result_rank] = rank - 1;
   // Arrays of indices move the axes before them about, so only those after them are known.
   for (auto index = indices.rbegin(); index != indices.rend() && !std::holds_alternative<Array>(*index); ++index) {

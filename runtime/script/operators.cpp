@@ -72,7 +72,9 @@ Value apply_to_lists(Operation operation, const Value& left, const Value& right)
     check_interrupt();
     result.items.push_back(apply(operation, element_of(left, lefts[index]), element_of(right, rights[index])));
   }
-  return result;
+  Value whole = std::move(result);
+  // It is a mask even if all of it is `?`.
+  return gives_boolean(operation) && whole.is(Kind::array) ? whole.elements().marked_boolean(true) : whole;
 }
 
 bool is_zero(const Value& value) { return value.is_scalar() && value.number() == 0; }

@@ -30,10 +30,11 @@ let graph = load_graph("graph.txt")
 """
 
 AWKWARD = """
-0; 1; -1; 2; 0.5; ?; inf; -inf; 1e300; 1e-320; true; ""; "é"; []; [[]]; zeros([0, 3]); zeros([2, 0, 2]); [?]; [1]; [-1, 2]
-[0.5, 1, inf]; [?, ?, ?]; [[?, 1], [1, inf]]; 1e308 * [[1, -1, 1]]; ones([1, 1, 1]); ones([2, 2, 3]); [true, false, true]
-["a", "b"]; ["a", ?, 1]; [[1], [2, 3]]; [Trio]; {}; {s: []}; {a: [1, 2], b: "x"}; abs; fn() = 1; Sweep; graph; stars
-Trio; Empty; Mixed; machine; Latch; exact(Trio); exact(Trio).best; eye(33)
+0; 1; -1; 2; 0.5; ?; inf; -inf; 1e300; 1e-320; true; ""; "é"
+[]; [[]]; zeros([0, 3]); zeros([2, 0, 2]); [?]; [1]; [-1, 2]; [0.5, 1, inf]; [?, ?, ?]; [[?, 1], [1, inf]]
+1e308 * [[1, -1, 1]]; ones([1, 1, 1]); ones([2, 2, 3]); eye(33); [true, false, true]
+["a", "b"]; ["a", ?, 1]; [[1], [2, 3]]; [Trio]; {}; {s: []}; {a: [1, 2], b: "x"}; abs; fn() = 1
+Sweep; graph; stars; Trio; Empty; Mixed; machine; Latch; exact(Trio); exact(Trio).best
 """
 
 # Sound arguments, by a parameter's name or by a function's name too. Any other that must be given is 2.
@@ -109,7 +110,7 @@ def errors_of(lines: list[str], folder: Path) -> list[str]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         encoding="utf-8",
-        timeout=600,
+        timeout=300,
     )
     prelude, *reports = re.split(r"^warning: line \d+\n(?:.*\n){3}", result.stderr, flags=re.MULTILINE)
     assert prelude == ""

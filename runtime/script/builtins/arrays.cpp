@@ -39,8 +39,8 @@ Value full(Call& call) {
   const Shape shape = call.shape("shape");
   const Value& value = call.value("value");
   if (!value.is_numeric()) check_item_count(element_count(shape));
-  if (!value.is_numeric() && shape_of(value).empty()) return List{shape, std::vector(element_count(shape), value)};
-  return rearrange(value, [&](const Array& array) { return gather(array, broadcasting(array.shape(), shape)); });
+  const Value source = value.is_numeric() || !shape_of(value).empty() ? value : Value(List{{1}, {value}});
+  return rearrange(source, [&](const Array& array) { return gather(array, broadcasting(array.shape(), shape)); });
 }
 
 // An array whose i-th element is element(i).
