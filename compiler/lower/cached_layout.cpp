@@ -93,7 +93,7 @@ class CachedLayout final : public Layout {
   void describe_rest(std::vector<double> fields) {
     const Problem& problem = stage_.problem;
     const std::vector<double> rest = off_values_of(problem.network);
-    model::for_each_weight_by_row(problem.network, [&](model::Row row, model::Row column, double weight) {
+    model::for_each_weight_by_row(problem.network, problem.poll, [&](model::Row row, model::Row column, double weight) {
       fields[row] += rest[column] * rows_.held(row, weight);
     });
     rest_fields_ = table_as(builder_, "rest_fields", problem.field, fields);

@@ -94,6 +94,7 @@ class LaneLayout final : public Layout {
     std::vector<double> weights(lists_.entry_count());
     std::vector<double> biases;
     for (model::Row row = 0; row < problem.network.row_count(); ++row) {
+      problem.poll();
       biases.push_back(problem.held(problem.network.biases[row]));
       for (std::uint32_t entry = 0; entry < adjacency.degree(row); ++entry) {
         places[lists_.start(row) + entry] = adjacency.neighbours[adjacency.starts[row] + entry] * lanes_;

@@ -52,9 +52,7 @@ bool updates_whole_layers(const Problem& problem) {
 // Coarse weights make ties, which integers keep exact, and a huge one would round away the others in its sum.
 bool suits_single_precision(const Problem& problem) {
   if (problem.step && problem.weight == Element::i8) return false;
-  double largest = 0;
-  for (const double bias : problem.network.biases) largest = std::max(largest, std::abs(bias));
-  for_each_connection(problem.network, [&](Row, Row, double weight) { largest = std::max(largest, std::abs(weight)); });
+  const double largest = problem.magnitudes().most;
   return 1e-10 < largest && largest < 1e3;
 }
 

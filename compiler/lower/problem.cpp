@@ -18,15 +18,19 @@ bool values_fit_bytes(const model::Group& group) {
 
 }  // namespace
 
-Problem::Problem(const model::Network& given_network, const Repertoire& given_repertoire, const ChainPlan& given_plan)
-    : network(given_network), repertoire(given_repertoire), plan(given_plan) {
-  if (!network.has_domain(model::Domain::gaussian)) step = model::find_weight_step(network);
+Element state_element(const model::Network& network) {
+  return std::ranges::all_of(network.groups, values_fit_bytes) ? Element::i8 : Element::f64;
+}
+
+Problem::Problem(const model::Network& given_network, const Repertoire& given_repertoire, const ChainPlan& given_plan,
+                 model::Poll given_poll)
+    : network(given_network), repertoire(given_repertoire), plan(given_plan), poll(given_poll) {
+  if (!network.has_domain(model::Domain::gaussian)) step = model::find_weight_step(network, poll);
   if (step) {
     field = step->largest_field <= INT16_MAX ? Element::i16 : Element::i32;
     weight = step->largest_weight <= INT16_MAX ? Element::i16 : Element::i32;
     if (step->largest_weight <= INT8_MAX) weight = Element::i8;
   }
-  if (std::ranges::all_of(network.groups, values_fit_bytes)) value = Element::i8;
 
   double connections = 0;
   for_each_connection(network, [&](model::Row, model::Row, double strength) { connections += strength != 0; });
@@ -34,11 +38,12 @@ Problem::Problem(const model::Network& given_network, const Repertoire& given_re
 }
 
 const model::Adjacency& Problem::adjacency() const {
-  if (!adjacency_) adjacency_ = model::adjacency_of(network);
+  if (!adjacency_) adjacency_ = model::adjacency_of(network, poll);
   return *adjacency_;
 }
 
 Problem::Magnitudes Problem::magnitudes() const {
+  poll();
   Magnitudes found{std::numeric_limits<double>::infinity(), 0};
   const auto include = [&](double number) {
     if (number != 0) found = {std::min(found.least, std::abs(number)), std::max(found.most, std::abs(number))};

@@ -12,21 +12,24 @@
 
 namespace nnp::lower {
 
+// Of the states that go in and come out: i8 where every value fits, and else f64.
+kernel::Element state_element(const model::Network& network);
+
 // What a sampling kernel is to be made for, with the analyses that its layouts share.
 class Problem {
  public:
-  Problem(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan);
+  Problem(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan, model::Poll poll);
 
   const model::Network& network;
   const Repertoire& repertoire;
   const ChainPlan& plan;
+  model::Poll poll;
 
   // With a step, weights and fields count steps in the narrowest integers that cannot overflow.
   std::optional<model::WeightStep> step;
   kernel::Element field = kernel::Element::f64;
   kernel::Element weight = kernel::Element::f64;
-  // Of the states that go in and come out: i8 where every value fits, and else f64.
-  kernel::Element value = kernel::Element::f64;
+  kernel::Element value = state_element(network);
   double mean_degree = 0;
 
   // A weight or bias as the kernel holds it.

@@ -126,8 +126,9 @@ class TapePlayer {
 
 }  // namespace
 
-SamplingKernel lower_sampling(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan) {
-  const Problem problem(network, repertoire, plan);
+SamplingKernel lower_sampling(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan,
+                              model::Poll poll) {
+  const Problem problem(network, repertoire, plan, poll);
   const Offer offer = choose_layout(problem);
   kernel::Builder builder("sample_" + offer.name);
   const Buffer control = builder.argument("control", Element::i64);

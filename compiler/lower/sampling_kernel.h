@@ -5,6 +5,7 @@
 #include "compiler/kernel/ir.h"
 #include "compiler/lower/chain_plan.h"
 #include "compiler/lower/repertoire.h"
+#include "compiler/model/poll.h"
 
 namespace nnp::lower {
 
@@ -41,6 +42,7 @@ struct SamplingKernel {
   double cycles_per_visit = 0;  // roughly, for one unit in one block
 };
 
-SamplingKernel lower_sampling(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan);
+SamplingKernel lower_sampling(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan,
+                              model::Poll poll);
 
 }  // namespace nnp::lower

@@ -13,10 +13,11 @@ using model::Row;
 int stride_of(const Problem& problem) { return 128 / static_cast<int>(size_of(problem.field)); }
 
 // For each row, a number so far above its field that adding it rounds a term to steps in which every sum is exact.
-std::vector<double> rounders_of(const model::Network& network) {
-  std::vector<double> rounders = network.biases;
+std::vector<double> rounders_of(const Problem& problem) {
+  std::vector<double> rounders = problem.network.biases;
   for (double& reach : rounders) reach = std::abs(reach);
-  model::for_each_weight_by_row(network, [&](Row row, Row, double weight) { rounders[row] += std::abs(weight); });
+  model::for_each_weight_by_row(problem.network, problem.poll,
+                                [&](Row row, Row, double weight) { rounders[row] += std::abs(weight); });
   for (double& reach : rounders) reach = reach == 0 ? 0 : std::ldexp(6, std::ilogb(reach));
   return rounders;
 }
@@ -52,7 +53,7 @@ RowSpans row_spans_of(const Problem& problem) {
 }
 
 WeightRows::WeightRows(const Stage& stage, const RowSpans& spans) : stage_(stage), dense_(spans.dense) {
-  if (!stage.problem.step) rounders_ = rounders_of(stage.problem.network);
+  if (!stage.problem.step) rounders_ = rounders_of(stage.problem);
   if (dense_) {
     describe_dense(spans.spans);
   } else {
@@ -73,7 +74,7 @@ void WeightRows::describe_dense(const std::vector<Range>& spans) {
     const auto set = [&](Row row, Row column, double weight) {
       weights[starts[row] + (column - first_columns[row])] += static_cast<T>(held(column, weight));
     };
-    model::for_each_weight_by_row(problem.network, set);
+    model::for_each_weight_by_row(problem.network, problem.poll, set);
     return stage_.builder.table("weights", std::move(weights));
   };
   weights_ = with_type_of(problem.weight, [&]<typename T>(T) { return fill(std::vector<T>(starts.back())); });

@@ -4,7 +4,7 @@
 
 namespace nnp::model {
 
-Adjacency adjacency_of(const Network& network) {
+Adjacency adjacency_of(const Network& network, Poll poll) {
   const Row rows = network.row_count();
   Adjacency unsorted;
   unsorted.starts.assign(rows + 1, 0);
@@ -19,6 +19,7 @@ Adjacency adjacency_of(const Network& network) {
 
   std::vector<std::uint32_t> next = unsorted.starts;
   const auto append = [&](Adjacency& lists, Row row, Row neighbour, double weight) {
+    if (next[row] % 1024 == 0) poll();
     lists.neighbours[next[row]] = neighbour;
     lists.weights[next[row]++] = weight;
   };

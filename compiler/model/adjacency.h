@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler/model/network.h"
+#include "compiler/model/poll.h"
 
 namespace nnp::model {
 
@@ -17,12 +18,12 @@ struct Adjacency {
   std::uint32_t degree(Row row) const { return starts[row + 1] - starts[row]; }
 };
 
-Adjacency adjacency_of(const Network& network);
+Adjacency adjacency_of(const Network& network, Poll poll = never_stop);
 
 // Calls visit(row, column, weight) for both ends of each symmetric connection, and maybe for zeros besides.
 // Blocks are read in the order stored, which for a large one is much quicker than for_each_connection.
 template <typename Visit>
-void for_each_weight_by_row(const Network& network, const Visit& visit) {
+void for_each_weight_by_row(const Network& network, Poll poll, const Visit& visit) {
   for (const Edge& edge : network.edges) {
     visit(edge.from, edge.to, edge.weight);
     visit(edge.to, edge.from, edge.weight);
@@ -31,6 +32,7 @@ void for_each_weight_by_row(const Network& network, const Visit& visit) {
     const double* weight = block.weights.data();
     const bool holds_one_end = block.rows != block.columns;
     for (Row row = block.rows.begin; row < block.rows.end; ++row) {
+      poll();
       for (Row column = block.columns.begin; column < block.columns.end; ++column, ++weight) {
         visit(row, column, *weight);
         if (holds_one_end) visit(column, row, *weight);

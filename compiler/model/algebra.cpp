@@ -10,9 +10,17 @@ namespace nnp::model {
 namespace {
 
 constexpr double max_terms = 1e8;
+// Over all the terms of a product, which is the limit that high degrees meet first.
+constexpr double max_factors = 2 * max_terms;
 
 void check_term_count(double count) {
   if (count > max_terms) fail("this expression has {:.0f} terms, and the limit is {:.0f}", count, max_terms);
+}
+
+double factor_count(const Polynomial& polynomial, std::size_t terms) {
+  std::size_t count = 0;
+  for (std::size_t term = 0; term < terms; ++term) count += polynomial.factors(term).size();
+  return static_cast<double>(count);
 }
 
 // Leaves the sorted factors of a product in `factors`. False when the product is always zero.
@@ -121,7 +129,15 @@ Sum product(const Sum& first, const Sum& second, const Network& network, Poll po
   const bool is_square = first.terms_ == second.terms_ && first.count_ == second.count_;
   const Sum left = tidy(first);
   const Sum right = is_square ? left : tidy(second);
-  check_term_count(static_cast<double>(left.count_) * static_cast<double>(right.count_) / (is_square ? 2 : 1));
+  const double share = is_square ? 0.5 : 1;
+  check_term_count(share * static_cast<double>(left.count_) * static_cast<double>(right.count_));
+  const auto copied_from = [](const Sum& sum, const Sum& other) {
+    return factor_count(*sum.terms_, sum.count_) * static_cast<double>(other.count_ + (other.constant_ != 0));
+  };
+  if (share * (copied_from(left, right) + copied_from(right, left)) > max_factors) {
+    fail("multiplied out, the terms of this expression would have over {:.0f} factors, which is the limit",
+         max_factors);
+  }
 
   Polynomial terms;
   terms.constant = left.constant_ * right.constant_;

@@ -3,11 +3,9 @@
 #include <memory>
 
 #include "compiler/model/network.h"
+#include "compiler/model/poll.h"
 
 namespace nnp::model {
-
-// Long work calls this often, and stops if it throws. It is how Ctrl-C reaches the compiler.
-using Poll = void (*)();
 
 // The same polynomial with like terms gathered and sorted, and without those that come to zero.
 // Each term's factors must already be sorted, as they are in a Sum.

@@ -41,6 +41,16 @@ void check_not_both_gaussian(const Network& network, Row a, Row b) {
   fail("`{}` and `{}` are both gaussian, and no gaussian unit joins another", network.row_name(a), network.row_name(b));
 }
 
+void check_circuit_units(const Network& network) {
+  if (!network.is_two_valued()) fail("directed connections need units that are all binary or spins");
+  for (const Group& group : network.groups) {
+    for (Row row = group.rows.begin; group.role == Role::input && row < group.rows.end; ++row) {
+      if (network.biases[row] == 0) continue;
+      fail("`{}` is an input of a circuit, so a bias or threshold would do nothing there", network.row_name(row));
+    }
+  }
+}
+
 // For each of `rows`, its first position among `others`.
 std::vector<std::size_t> positions_among(std::span<const Row> rows, std::span<const Row> others) {
   std::unordered_map<Row, std::size_t> positions;
@@ -74,10 +84,11 @@ void add_to_block(DenseBlock& block, Row low, Row high, double weight) {
 }
 
 // Goes tile by tile, as the reads run down columns.
-void mirror_upper_triangle(DenseBlock& block) {
+void mirror_upper_triangle(DenseBlock& block, Poll poll) {
   constexpr std::size_t tile = 32;
   const std::size_t size = block.rows.size();
   for (std::size_t first = 0; first < size; first += tile) {
+    poll();
     for (std::size_t row = first; row < size; ++row) {
       for (std::size_t column = first; column < std::min(first + tile, row); ++column) {
         block.weights[row * size + column] = block.weights[column * size + row];
@@ -100,7 +111,7 @@ struct NetworkBuilder::Run {
 // Decides what each pair of a statement's sources and targets contributes.
 class NetworkBuilder::Pairing {
  public:
-  Pairing(const Network& network, std::span<const Row> from, std::span<const Row> to, const Weights& weights)
+  Pairing(const Network& network, std::span<const Row> from, std::span<const Row> to, const Weights& weights, Poll poll)
       : sources(from), targets(to), network_(network), weights_(weights) {
     if (sources.size() < 2 || targets.size() < 2) return;
     const auto [lowest_source, highest_source] = std::ranges::minmax(sources);
@@ -110,6 +121,7 @@ class NetworkBuilder::Pairing {
     as_source_ = positions_among(targets, sources);
     if (weights.form != Weights::Form::matrix) return;
     for (std::size_t i = 0; i < sources.size(); ++i) {
+      poll();
       for (std::size_t j = 0; j < targets.size(); ++j) largest_ = std::max(largest_, std::abs(weights.at(i, j)));
     }
   }
@@ -184,7 +196,7 @@ void NetworkBuilder::connect(std::span<const Row> sources, std::span<const Row> 
   use_symmetric();
   if (weights.form == Weights::Form::uniform && weights.uniform == 0) return;
   check_count(pair_count(sources.size(), targets.size()), max_block_cells);
-  const Pairing pairing(*network_, sources, targets, weights);
+  const Pairing pairing(*network_, sources, targets, weights, poll_);
   const std::vector<Run> target_runs = runs_of(targets);
   for (const Run& source_run : runs_of(sources)) {
     for (const Run& target_run : target_runs) connect_runs(source_run, target_run, pairing);
@@ -254,6 +266,7 @@ void NetworkBuilder::add_arcs(std::span<const Row> sources, std::span<const Row>
 void NetworkBuilder::inhibit(std::span<const Row> sources, std::span<const Row> targets) {
   check_ends_of_arcs(sources, targets);
   for (const Row source : sources) {
+    poll_();
     for (const Row target : targets) network_->inhibitions.push_back({source, target});
   }
 }
@@ -313,11 +326,12 @@ void NetworkBuilder::finish_blocks() {
     const bool is_sparse =
         pair_count(connected, is_square ? 2 : 1) < least_block_density * static_cast<double>(held.weights.size());
     for_each_connection(alone, [&](Row from, Row to, double weight) {
+      if (to % 1024 == 0) poll_();
       check_weight(*network_, from, to, weight);
       if (is_sparse) add_edge(from, to, weight);
     });
     if (is_sparse) continue;
-    if (is_square) mirror_upper_triangle(held);
+    if (is_square) mirror_upper_triangle(held, poll_);
     if (connected == held.weights.size()) held.connected = {};
     network_->blocks.push_back(std::move(held));
   }
@@ -326,7 +340,7 @@ void NetworkBuilder::finish_blocks() {
 
 std::shared_ptr<const Network> NetworkBuilder::finish() {
   Network& network = *network_;
-  if (is_directed_ && !network.is_two_valued()) fail("directed connections need units that are all binary or spins");
+  if (is_directed_) check_circuit_units(network);
   if (!std::isfinite(network.offset)) refuse_number(network.offset, "the constant term");
   finish_blocks();
   merge_repeats(network, network.edges, [&](const Edge& edge) { return poll_(), std::pair(edge.from, edge.to); });

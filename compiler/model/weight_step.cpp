@@ -34,18 +34,18 @@ double denominator_of(double number) {
 }
 
 template <typename Visit>
-void for_each_term_of_a_field(const Network& network, const Visit& visit) {
+void for_each_term_of_a_field(const Network& network, Poll poll, const Visit& visit) {
   for (Row row = 0; row < network.biases.size(); ++row) visit(row, network.biases[row]);
   for (const Edge& arc : network.arcs) visit(arc.to, arc.weight);
-  for_each_weight_by_row(network, [&](Row row, Row, double weight) { visit(row, weight); });
+  for_each_weight_by_row(network, poll, [&](Row row, Row, double weight) { visit(row, weight); });
 }
 
 // The largest step that is a multiple of reference / divisions. Dividing one true value, rather than taking
 // remainders in turn, keeps rounding from piling up.
-std::optional<double> find_step(const Network& network, double reference, double most_divisions) {
+std::optional<double> find_step(const Network& network, double reference, double most_divisions, Poll poll) {
   double divisions = 1;
   std::int64_t multiple = 0;
-  for_each_term_of_a_field(network, [&](Row, double value) {
+  for_each_term_of_a_field(network, poll, [&](Row, double value) {
     if (value == 0 || divisions > most_divisions) return;
     double steps = std::abs(value) / reference * divisions;
     if (!is_whole(steps)) {
@@ -63,18 +63,18 @@ std::optional<double> find_step(const Network& network, double reference, double
 
 }  // namespace
 
-std::optional<WeightStep> find_weight_step(const Network& network) {
+std::optional<WeightStep> find_weight_step(const Network& network, Poll poll) {
   std::vector<double> field_bounds(network.row_count());
   double largest = 0;
-  for_each_term_of_a_field(network, [&](Row row, double value) {
+  for_each_term_of_a_field(network, poll, [&](Row row, double value) {
     field_bounds[row] += std::abs(value);
     largest = std::max(largest, std::abs(value));
   });
   if (largest == 0) return WeightStep{};
 
   // The ratio of two long numbers is ambiguous within rounding, so plain fractions get the first try.
-  std::optional<double> step = find_step(network, 1, 1e6);
-  if (!step) step = find_step(network, largest, most_steps);
+  std::optional<double> step = find_step(network, 1, 1e6, poll);
+  if (!step) step = find_step(network, largest, most_steps, poll);
   if (!step) return std::nullopt;
   const double largest_field = std::rint(std::ranges::max(field_bounds) / *step);
   if (!(largest_field <= most_steps)) return std::nullopt;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compiler/model/network.h"
+#include "compiler/model/poll.h"
 
 namespace nnp::model {
 
@@ -22,6 +23,6 @@ struct WeightStep {
 // Weights and biases that share a step are held as integers, so a field of exactly zero is a tie here too
 // and rounding never decides which way a unit falls. Covers symmetric and directed weights. There is
 // none when some field would not fit 32 bits.
-std::optional<WeightStep> find_weight_step(const Network& network);
+std::optional<WeightStep> find_weight_step(const Network& network, Poll poll = never_stop);
 
 }  // namespace nnp::model

@@ -35,7 +35,7 @@ double rounding_tolerance(const model::Polynomial& polynomial) {
   }
   if (whole && magnitude <= 0x1p53) return 0;
   const double roundings = earlier_roundings + static_cast<double>(polynomial.term_count());
-  return roundings * magnitude * std::numeric_limits<double>::epsilon() / 2;
+  return roundings * (std::numeric_limits<double>::epsilon() / 2) * magnitude;
 }
 
 std::vector<double> features_of(const model::Network& network, std::span<const double> state) {

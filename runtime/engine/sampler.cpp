@@ -121,7 +121,7 @@ Sampler::Sampler(const model::Network& network, const model::Schedule& schedule,
     : parts_(std::make_unique<Parts>(context, plan, network.unit_count(), lower::repertoire_of(schedule))) {
   if (context.dumps.model) std::fputs((model::print(network) + model::print(schedule)).c_str(), stderr);
   element_count(Shape{plan.chains, parts_->units});
-  parts_->kernel = lower::lower_sampling(network, parts_->repertoire, plan);
+  parts_->kernel = lower::lower_sampling(network, parts_->repertoire, plan, check_interrupt);
   parts_->instances.resize(worker_count(context));
 }
 
@@ -206,7 +206,7 @@ Draws Sampler::run(const model::Schedule& schedule, const RunInputs& inputs) {
 
 std::string describe_kernel(const model::Network& network, const model::Schedule& schedule, const ChainPlan& plan) {
   const lower::Repertoire repertoire = lower::repertoire_of(schedule);
-  return lower::choose_layout(lower::Problem(network, repertoire, plan)).description;
+  return lower::choose_layout(lower::Problem(network, repertoire, plan, check_interrupt)).description;
 }
 
 }  // namespace nnp::engine

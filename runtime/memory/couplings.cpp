@@ -2,12 +2,13 @@
 
 #include "compiler/model/rows.h"
 #include "compiler/model/weight_step.h"
+#include "runtime/base/interrupt.h"
 
 namespace nnp::memory {
 
 Couplings::Couplings(const model::Network& network)
-    : adjacency(model::adjacency_of(network)), biases(network.biases), off(off_values_of(network)) {
-  const auto shared = model::find_weight_step(network);
+    : adjacency(model::adjacency_of(network, check_interrupt)), biases(network.biases), off(off_values_of(network)) {
+  const auto shared = model::find_weight_step(network, check_interrupt);
   if (!shared) return;
   step = shared->step;
   for (double& weight : adjacency.weights) weight = shared->in_steps(weight);

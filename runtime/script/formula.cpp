@@ -17,6 +17,8 @@ constexpr std::size_t max_nodes = 5000;
 constexpr double max_power = 64;
 // In a schedule, a product with more terms stays a product.
 constexpr std::size_t most_multiplied_out = 16;
+// `any` of n conditions has 2^n terms, so past this many it asks that their sum be at least 1.
+constexpr std::size_t most_alternatives_multiplied = 4;
 
 // Each value that something can have, and the polynomial that is 1 just where it has that value.
 using Outcomes = std::vector<std::pair<double, Sum>>;
@@ -140,13 +142,36 @@ Value compare(Operation operation, const Value& left, const Value& right) {
   for (const Value* side : {&left, &right}) {
     if (side->is_scalar() && std::isnan(side->number())) fail("units cannot be compared with `?`");
   }
-  if (operation == Operation::equal || operation == Operation::not_equal) check_can_equal(left, right);
+  if (operation == Operation::equal || operation == Operation::not_equal) {
+    check_can_equal(left, right);
+    check_can_equal(right, left);
+  }
   // A comparison inside a comparison is a number, which also keeps conditions from nesting without end.
   const auto side = [](const Value& value) {
     return value.as<Condition>() ? std::make_shared<Formula>(formula_of(value)) : value;
   };
   return std::make_shared<Condition>(std::vector<Condition::Comparison>{{operation, side(left), side(right)}});
 }
+
+bool is_comparisons(const Value& value) { return value.as<Condition>() && value.as<Condition>()->alternatives.empty(); }
+
+Value all_comparisons(std::span<const Value> conditions) {
+  std::vector<Condition::Comparison> comparisons;
+  for (const Value& each : conditions)
+    std::ranges::copy(each.as<Condition>()->comparisons, std::back_inserter(comparisons));
+  return std::make_shared<Condition>(std::move(comparisons));
+}
+
+Value at_least_one(std::span<const Value> conditions) {
+  Formula count = constant(0);
+  for (const Value& each : conditions) count = add(count, truth_of(each));
+  const auto condition = std::make_shared<Condition>(
+      std::vector<Condition::Comparison>{{Operation::greater_equal, std::make_shared<Formula>(count), 1}});
+  if (!count.space.is_schedule) condition->alternatives.assign(conditions.begin(), conditions.end());
+  return condition;
+}
+
+Formula either(const Formula& a, const Formula& b) { return as_truth(subtract(add(a, b), multiply(a, b))); }
 
 Value apply_logic(Operation operation, const Value& left, const Value& right) {
   const bool is_and = operation == Operation::logical_and;
@@ -155,14 +180,10 @@ Value apply_logic(Operation operation, const Value& left, const Value& right) {
     if (std::isnan(left.number())) fail("a condition on units cannot be combined with `?`");
     return is_true(left.number()) == is_and ? right : Value(!is_and);
   }
-  if (is_and && left.as<Condition>() && right.as<Condition>()) {
-    auto comparisons = left.as<Condition>()->comparisons;
-    std::ranges::copy(right.as<Condition>()->comparisons, std::back_inserter(comparisons));
-    return std::make_shared<Condition>(std::move(comparisons));
-  }
+  if (is_and && is_comparisons(left) && is_comparisons(right)) return all_comparisons(std::array{left, right});
   const Formula a = truth_of(left);
   const Formula b = truth_of(right);
-  return std::make_shared<Formula>(as_truth(is_and ? multiply(a, b) : subtract(add(a, b), multiply(a, b))));
+  return std::make_shared<Formula>(is_and ? as_truth(multiply(a, b)) : either(a, b));
 }
 
 Formula calculate(Operation operation, const Formula& a, const Formula& b) {
@@ -223,6 +244,11 @@ bool holds_units(const Value& value) {
 Formula formula_of(const Value& value) {
   if (const auto* formula = value.as<Formula>()) return *formula;
   if (const auto* units = value.as<Units>(); units && units->is_single()) return formula_of_unit(*units);
+  if (const auto* condition = value.as<Condition>(); condition && !is_comparisons(value)) {
+    Formula any = constant(0);
+    for (const Value& alternative : condition->alternatives) any = either(any, truth_of(alternative));
+    return any;
+  }
   if (const auto* condition = value.as<Condition>()) {
     Formula all = as_truth(constant(1));
     for (const auto& [operation, left, right] : condition->comparisons) {
@@ -249,9 +275,18 @@ Value apply_to_units(Operation operation, const Value& left, const Value& right)
   return std::make_shared<Formula>(calculate(operation, formula_of(left), formula_of(right)));
 }
 
+std::optional<Value> join_at_once(Operation operation, std::span<const Value> conditions) {
+  if (conditions.size() <= most_alternatives_multiplied) return std::nullopt;
+  if (operation == Operation::logical_and) {
+    return std::ranges::all_of(conditions, is_comparisons) ? std::optional(all_comparisons(conditions)) : std::nullopt;
+  }
+  return std::ranges::all_of(conditions, holds_units) ? std::optional(at_least_one(conditions)) : std::nullopt;
+}
+
 Value negate_condition(const Value& value) {
   const auto* condition = value.as<Condition>();
-  if (!condition || condition->comparisons.size() > 1) return std::make_shared<Formula>(complement(truth_of(value)));
+  if (!is_comparisons(value) || condition->comparisons.size() > 1)
+    return std::make_shared<Formula>(complement(truth_of(value)));
   using enum Operation;
   constexpr std::array opposites{not_equal, equal, greater_equal, greater, less_equal, less};
   const auto& [operation, left, right] = condition->comparisons.front();

@@ -41,6 +41,8 @@ class Condition final : public Object {
   std::string description() const override { return "a comparison of units"; }
 
   std::vector<Comparison> comparisons;
+  // If these are here, the one comparison counts them, and as a number the condition is their `or`.
+  std::vector<Value> alternatives;
 };
 
 // It is Units, a Formula or a Condition, or a list with one in it.
@@ -54,5 +56,7 @@ Formula truth_of(const Value& value);
 // The operands are numbers and single expressions in units.
 Value apply_to_units(Operation operation, const Value& left, const Value& right);
 Value negate_condition(const Value& value);
+// What `and` or `or` makes of single expressions in units, where taking them two at a time would be dear.
+std::optional<Value> join_at_once(Operation operation, std::span<const Value> conditions);
 
 }  // namespace nnp::script

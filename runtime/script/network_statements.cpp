@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/model/names.h"
 #include "runtime/script/formula.h"
 #include "runtime/script/function.h"
 #include "runtime/script/states.h"
@@ -34,6 +35,7 @@ model::Dimension read_dimension(const Value& given) {
   std::set<model::Label> seen;
   bool counts_from_zero = true;
   for (std::size_t index = 0; index < dimension.size; ++index) {
+    check_interrupt();
     const Value label = item_of(given, index);
     if (!label.is(Kind::string) && (!label.is_scalar() || std::isnan(label.number()))) {
       fail("a label is a string or a number, but label {} is {}", index, brief_text(label));
@@ -60,6 +62,7 @@ std::vector<double> read_categories(const Value& given) {
   std::vector<double> values = row.elements().to_vector();
   std::set<double> seen;
   for (const double value : values) {
+    check_interrupt();
     if (!std::isfinite(value)) fail("a categorical unit cannot have the value {}", number_text(value));
     if (!seen.insert(value).second) fail("the value {} appears twice", number_text(value));
   }
@@ -79,24 +82,39 @@ std::optional<Array> spread_biases(const Array& given, const Group& group) {
   return stretches ? std::optional(gather(given, broadcasting(given.shape(), shape))) : std::nullopt;
 }
 
-// The leading axes must make up the sources, so that a transposed matrix is never read in silence.
-bool fits_as_matrix(const Shape& shape, std::size_t sources, std::size_t targets) {
-  if (element_count(shape) != sources * targets) return false;
-  for (std::size_t axes = 0; axes <= shape.size(); ++axes) {
-    if (element_count(std::span(shape).first(axes)) == sources) return true;
-  }
-  return sources * targets == 0;
+// Some axes of a matrix serve for an end of its own shape, or where either of the two is flat.
+bool fits_end(std::span<const std::size_t> axes, Shape end) {
+  Shape given(axes.begin(), axes.end());
+  if (element_count(given) != element_count(end)) return false;
+  std::erase(given, 1);
+  std::erase(end, 1);
+  return given.size() < 2 || end.size() < 2 || given == end;
 }
 
-Weights read_weights(const Value& given, std::size_t sources, std::size_t targets) {
+// The leading axes must make up the sources, so that a transposed matrix is never read in silence.
+bool fits_as_matrix(std::span<const std::size_t> shape, const Shape& sources, const Shape& targets) {
+  for (std::size_t axes = 0; axes <= shape.size(); ++axes) {
+    if (fits_end(shape.first(axes), sources) && fits_end(shape.subspan(axes), targets)) return true;
+  }
+  return element_count(shape) == 0 && element_count(sources) * element_count(targets) == 0;
+}
+
+Weights read_weights(const Value& given, const Shape& source_shape, const Shape& target_shape) {
   if (given.is_scalar()) return {Weights::Form::uniform, given.number()};
   if (!given.is(Kind::array)) given.refuse("a weight or a matrix of weights");
   const Array& matrix = given.elements();
-  if (!fits_as_matrix(matrix.shape(), sources, targets)) {
+  const std::size_t sources = element_count(source_shape);
+  const std::size_t targets = element_count(target_shape);
+  if (!fits_as_matrix(matrix.shape(), source_shape, target_shape)) {
     Error error(text("these weights have shape {}, but {} and {} need shape [{}, {}]", shape_text(matrix.shape()),
                      counted(sources, "source"), counted(targets, "target"), sources, targets));
     if (matrix.shape() == Shape{targets, sources})
       error.notes.emplace_back("`transpose` turns them the right way round");
+    for (const Shape* end : {&source_shape, &target_shape}) {
+      if (end->size() < 2) continue;
+      error.notes.push_back(text("the {} have shape {}, which may stand for their axis",
+                                 end == &source_shape ? "sources" : "targets", shape_text(*end)));
+    }
     throw std::move(error);
   }
   return {Weights::Form::matrix, 0,
@@ -105,12 +123,12 @@ Weights read_weights(const Value& given, std::size_t sources, std::size_t target
 
 }  // namespace
 
-std::size_t choose(const syntax::Word& word, std::string_view what, const std::vector<std::string>& choices) {
+std::size_t choose(const syntax::Word& word, std::string_view what, std::span<const std::string_view> choices) {
   const std::string& given = word.name.text();
   const auto found = std::ranges::find(choices, given);
-  if (found == choices.end())
-    throw Error(text("`{}` is not {}{}", given, what, suggest_choice(given, choices)), word.span);
-  return found - choices.begin();
+  if (found != choices.end()) return found - choices.begin();
+  const std::vector<std::string> words(choices.begin(), choices.end());
+  throw Error(text("`{}` is not {}{}", given, what, suggest_choice(given, words)), word.span);
 }
 
 Value evaluate_units(Evaluator& evaluator, const syntax::Expression& expression, const Space& space, Frame& frame) {
@@ -126,8 +144,8 @@ void NetworkDraft::add(const syntax::Units& node, Frame& frame) {
   Group common;
   common.role = node.role.name.text() == "units"
                     ? model::Role::visible
-                    : static_cast<model::Role>(choose(node.role, "a role", {"input", "output", "visible", "hidden"}));
-  common.domain = static_cast<Domain>(choose(node.domain, "a domain", {"binary", "spin", "categorical", "gaussian"}));
+                    : static_cast<model::Role>(choose(node.role, "a role", model::role_names));
+  common.domain = static_cast<Domain>(choose(node.domain, "a domain", model::domain_names));
   if ((common.domain == Domain::categorical) != (node.values != nullptr)) {
     throw Error(
         node.values ? "only `categorical` takes values" : "`categorical` needs its values, as in `categorical(0..3)`",
@@ -174,34 +192,40 @@ void NetworkDraft::add_biases(const syntax::Units& node, const std::vector<Group
   }
 }
 
-std::vector<Row> NetworkDraft::rows_of(const syntax::Expressions& ends, Frame& frame, bool& is_one_unit) {
+NetworkDraft::End NetworkDraft::read_end(const syntax::Expressions& items, Frame& frame) {
   const Space here = space();
   std::vector<model::Unit> units;
-  for (const syntax::Expression& end : ends) {
-    const Value value = evaluate_units(evaluator_, end, here, frame);
-    located(end.span, [&] { collect_units(value, here, units); });
-    is_one_unit = is_one_unit && ends.size() == 1 && shape_of(value).empty();
+  End end;
+  for (const syntax::Expression& item : items) {
+    const Value value = evaluate_units(evaluator_, item, here, frame);
+    located(item.span, [&] { collect_units(value, here, units); });
+    end.shape = items.size() == 1 ? shape_of(value) : Shape{units.size()};
   }
-  std::vector<Row> rows;
+  end.is_one_unit = end.shape.empty();
   for (const model::Unit unit : units) {
     const Group& group = here.network->group_of_unit(unit);
-    for (std::uint32_t index = 0; index < group.rows_per_unit(); ++index) rows.push_back(group.first_row(unit) + index);
+    for (std::uint32_t index = 0; index < group.rows_per_unit(); ++index)
+      end.rows.push_back(group.first_row(unit) + index);
   }
-  return rows;
+  // The values of categorical units make one more axis.
+  if (end.rows.size() > units.size()) end.shape.push_back(end.rows.size() / units.size());
+  if (element_count(end.shape) != end.rows.size()) end.shape = {end.rows.size()};
+  return end;
 }
 
 void NetworkDraft::add(const syntax::Connect& node, Frame& frame) {
   using Arrow = syntax::Connect::Arrow;
-  bool are_single = true;
-  const std::vector<Row> sources = rows_of(node.sources, frame, are_single);
-  const std::vector<Row> targets = rows_of(node.targets, frame, are_single);
+  const End from = read_end(node.sources, frame);
+  const End to = read_end(node.targets, frame);
+  const std::vector<Row>& sources = from.rows;
+  const std::vector<Row>& targets = to.rows;
   if (node.arrow == Arrow::inhibitory) return builder_.inhibit(sources, targets);
   const Weights weights =
       !node.weights ? Weights{} : evaluator_.evaluate_as(*node.weights, frame, [&](const Value& given) {
-        return read_weights(given, sources.size(), targets.size());
+        return read_weights(given, from.shape, to.shape);
       });
   if (node.arrow == Arrow::directed) return builder_.add_arcs(sources, targets, weights);
-  if (are_single && sources == targets && weights.uniform != 0) {
+  if (from.is_one_unit && to.is_one_unit && sources == targets && weights.uniform != 0) {
     const model::Network& network = *builder_.network();
     throw Error(text("`{}` cannot be joined to itself",
                      network.unit_name(network.group_of_row(sources[0]).unit_of(sources[0]))))

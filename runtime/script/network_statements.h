@@ -27,8 +27,15 @@ class NetworkDraft {
   std::size_t next_part() { return ++parts_; }
 
  private:
+  // One side of a connection.
+  struct End {
+    std::vector<model::Row> rows;
+    Shape shape;  // of the rows
+    bool is_one_unit = false;
+  };
+
   void add_biases(const syntax::Units& node, const std::vector<model::Group>& groups, Frame& frame);
-  std::vector<model::Row> rows_of(const syntax::Expressions& ends, Frame& frame, bool& is_one_unit);
+  End read_end(const syntax::Expressions& items, Frame& frame);
 
   Evaluator& evaluator_;
   model::NetworkBuilder builder_;
@@ -44,6 +51,6 @@ Value build_network(Evaluator& evaluator, const Function& function, Frame& frame
 Value evaluate_units(Evaluator& evaluator, const syntax::Expression& expression, const Space& space, Frame& frame);
 
 // The position of a word among the choices, or an Error that says what the word was meant to be.
-std::size_t choose(const syntax::Word& word, std::string_view what, const std::vector<std::string>& choices);
+std::size_t choose(const syntax::Word& word, std::string_view what, std::span<const std::string_view> choices);
 
 }  // namespace nnp::script

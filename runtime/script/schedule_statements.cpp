@@ -5,6 +5,7 @@
 
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/model/names.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/script/formula.h"
 #include "runtime/script/function.h"
@@ -23,9 +24,6 @@ constexpr std::size_t max_loop_depth = 100;
 // How many of a name's earlier expressions a new one is compared with.
 constexpr std::size_t expressions_remembered = 64;
 
-const std::vector<std::string> rule_names{"threshold", "descent", "gibbs", "metropolis"};
-const std::vector<std::string> order_names{"index", "randomly", "synchronously"};
-
 std::vector<Range> merged(std::vector<Range> ranges) {
   std::ranges::sort(ranges);
   std::vector<Range> disjoint;
@@ -40,8 +38,10 @@ std::vector<Range> ranges_of_units(const Value& value, const Space& space) {
   std::vector<model::Unit> units;
   collect_units(value, space, units);
   std::vector<Range> ranges;
-  ranges.reserve(units.size());
-  for (const model::Unit unit : units) ranges.push_back({unit, unit + 1});
+  for (const model::Unit unit : units) {
+    if (ranges.empty() || ranges.back().end != unit) ranges.push_back({unit, unit});
+    ++ranges.back().end;
+  }
   return ranges;
 }
 
@@ -51,6 +51,15 @@ double read_temperature(const Value& given) {
   Error error(text("a temperature must be above 0, but this is {}", number_text(temperature)));
   if (temperature == 0) error.notes.emplace_back("the rule `descent` only goes downhill");
   throw std::move(error);
+}
+
+void check_finite_variance(const model::Update& update, const model::Network& network, const Span& place) {
+  for (const model::Group& group : network.groups) {
+    const auto overlaps = [&](Range range) { return range.begin < group.units.end && group.units.begin < range.end; };
+    if (group.domain != model::Domain::gaussian || std::ranges::none_of(update.who, overlaps)) continue;
+    throw Error(text("`{}` is gaussian, with the temperature as its variance, so that must be finite", group.name),
+                place);
+  }
 }
 
 }  // namespace
@@ -120,7 +129,7 @@ std::vector<Range> ScheduleDraft::ranges_of(const syntax::Expression& who, Frame
 
 // A rule or an order may also be given by a name that holds its word as a string.
 std::size_t ScheduleDraft::choose_word(const syntax::Word& word, std::string_view what,
-                                       const std::vector<std::string>& choices, Frame& frame) {
+                                       std::span<const std::string_view> choices, Frame& frame) {
   const bool is_choice = std::ranges::find(choices, word.name.text()) != choices.end();
   const Value* bound = is_choice ? nullptr : evaluator_.find(word.name, *frame.scope);
   return choose(bound && bound->is(Kind::string) ? syntax::Word{Symbol(bound->string()), word.span} : word, what,
@@ -133,13 +142,15 @@ void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
     std::ranges::copy(located(who.span, [&] { return ranges_of(who, frame); }), std::back_inserter(update.who));
   }
   update.who = merged(std::move(update.who));
-  update.rule = static_cast<model::Rule>(choose_word(node.rule, "a rule", rule_names, frame));
-  if (node.order) update.order = static_cast<model::Order>(choose_word(*node.order, "an order", order_names, frame));
-  const std::string& rule = rule_names[static_cast<std::size_t>(update.rule)];
+  update.rule = static_cast<model::Rule>(choose_word(node.rule, "a rule", model::rule_names, frame));
+  if (node.order)
+    update.order = static_cast<model::Order>(choose_word(*node.order, "an order", model::order_names, frame));
+  const std::string_view rule = name_of(update.rule);
   if (node.temperature && !is_stochastic(update.rule)) {
     throw Error(text("`{}` takes no temperature; `gibbs` and `metropolis` do", rule), node.temperature->span);
   }
   if (node.temperature) update.temperature = evaluator_.evaluate_as(*node.temperature, frame, read_temperature);
+  if (std::isinf(update.temperature)) check_finite_variance(update, *space_.network, node.temperature->span);
   if (is_settling_ && is_stochastic(update.rule)) {
     throw Error(text("`{}` never settles, so it cannot be inside `until stable`; use `repeat`", rule), node.rule.span);
   }

@@ -33,7 +33,7 @@ class ScheduleDraft {
   Body evaluate_body(const syntax::Block& block, Frame& frame);
   bool is_group(Symbol name, const Value& value) const;
   std::vector<model::Range> ranges_of(const syntax::Expression& who, Frame& frame);
-  std::size_t choose_word(const syntax::Word& word, std::string_view what, const std::vector<std::string>& choices,
+  std::size_t choose_word(const syntax::Word& word, std::string_view what, std::span<const std::string_view> choices,
                           Frame& frame);
   model::Expression recorded_expression(const syntax::Expression& expression, Frame& frame);
 

@@ -12,6 +12,18 @@ namespace {
 
 using Op = model::Expression::Op;
 
+Value combined(Operation operation, std::span<const Value> elements) {
+  const bool is_logic = operation == Operation::logical_and || operation == Operation::logical_or;
+  if (const auto joined = is_logic ? join_at_once(operation, elements) : std::nullopt) return *joined;
+  if (elements.empty()) return operation == Operation::multiply || operation == Operation::logical_and ? 1 : 0;
+  Value total = elements.front();
+  for (const Value& element : elements.subspan(1)) {
+    check_interrupt();
+    total = apply(operation, total, element);
+  }
+  return total;
+}
+
 // Combines the elements along `axis`, or all of them. With `divides`, gives their mean.
 Value fold(const Call& call, Operation operation, bool divides = false) {
   const Value& values = call.value("x");
@@ -29,13 +41,14 @@ Value fold(const Call& call, Operation operation, bool divides = false) {
   if (length == 0 && (divides || operation == Operation::minimum || operation == Operation::maximum)) {
     call.fail_at("x", "there are no units here");
   }
-  result.items.assign(element_count(result.shape),
-                      operation == Operation::multiply || operation == Operation::logical_and ? 1 : 0);
-  for (std::size_t index = 0; index < result.items.size() * length; ++index) {
-    check_interrupt();
-    const Value element = element_of(values, order.empty() ? index : order[index]);
-    Value& total = result.items[index / length];
-    total = index % length == 0 ? element : apply(operation, total, element);
+  std::vector<Value> line(length);
+  for (std::size_t index = 0, lines = element_count(result.shape); result.items.size() < lines;) {
+    for (Value& element : line) {
+      check_interrupt();
+      element = element_of(values, order.empty() ? index : order[index]);
+      ++index;
+    }
+    result.items.push_back(combined(operation, line));
   }
   return divides ? apply(Operation::divide, result, length) : Value(result);
 }
@@ -43,6 +56,7 @@ Value fold(const Call& call, Operation operation, bool divides = false) {
 // min(a, b, c) goes element by element, and min(x) along an axis.
 Value extreme(const Call& call, Operation operation) {
   if (call.rest().empty()) return fold(call, operation);
+  if (call.has("axis")) call.fail_at("axis", "`axis` goes with one array, not with several values");
   Value result = call.value("x");
   for (const Argument& other : call.rest()) result = apply(operation, result, other.value);
   return result;
@@ -62,6 +76,7 @@ Value running_sums(Call& call) {
   List sums = to_list(call.value("x"));
   sums.shape = {sums.items.size()};
   for (std::size_t index = 1; index < sums.items.size(); ++index) {
+    check_interrupt();
     sums.items[index] = apply(Operation::add, sums.items[index - 1], sums.items[index]);
   }
   return sums;
@@ -77,7 +92,8 @@ Value diagonal(Call& call) {
 
 Value where(Call& call) {
   const Value chosen = map_values(call.value("condition"), [](const Value& element) {
-    return element.is_scalar() ? element : std::make_shared<Formula>(truth_of(element));
+    if (!element.is_scalar()) return Value(std::make_shared<Formula>(truth_of(element)));
+    return Value(combine(Operation::not_equal, element.number(), 0));
   });
   const Value difference = apply(Operation::subtract, call.value("a"), call.value("b"));
   return apply(Operation::add, call.value("b"), apply(Operation::multiply, chosen, difference));

@@ -1,6 +1,7 @@
 #include "runtime/script/units.h"
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/script/states.h"
 #include "runtime/script/text.h"
 
@@ -15,7 +16,10 @@ Units::Units(Space space, const model::Group& group) : space_(std::move(space)),
   for (const model::Dimension& dimension : group.dimensions) {
     shape_.push_back(dimension.size);
     const auto positions = dimension.labels.empty() ? nullptr : std::make_shared<Positions>();
-    for (const model::Label& label : dimension.labels) positions->emplace(label, positions->size());
+    for (const model::Label& label : dimension.labels) {
+      check_interrupt();
+      positions->emplace(label, positions->size());
+    }
     labels_.push_back(positions);
   }
 }

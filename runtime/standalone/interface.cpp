@@ -66,7 +66,7 @@ Interface interface_of(const model::Network& network, const std::optional<Sampli
     add_circuit(interface, network);
     return interface;
   }
-  const kernel::Element value = lower::Problem(network, {}, {}).value;
+  const kernel::Element value = lower::state_element(network);
   interface.constants.push_back({"UNKNOWN", is_float(value) ? "NAN" : "INT8_MIN", "a script's `?`"});
   add_energy(interface, network, value);
   if (sampling) {

@@ -4,6 +4,7 @@
 #include "compiler/lower/sampling_kernel.h"
 #include "compiler/lower/tape.h"
 #include "runtime/base/array.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/standalone/checks.h"
 #include "runtime/standalone/interface.h"
@@ -30,7 +31,7 @@ class Driver {
       : chains(plan.chains), units(network.unit_count()) {
     element_count(Shape{chains, units});
     const lower::Repertoire repertoire = lower::repertoire_of(schedule);
-    kernel_ = lower::lower_sampling(network, repertoire, plan);
+    kernel_ = lower::lower_sampling(network, repertoire, plan, check_interrupt);
     tape = lower::write_tape(schedule, repertoire, units);
     state_records = per_chain(tape.state_records, chains, units);
     for (const lower::Tape::Series& series : tape.series) {

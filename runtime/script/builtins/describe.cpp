@@ -4,6 +4,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/lower/circuit.h"
 #include "compiler/model/kind.h"
+#include "compiler/model/names.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/engine/sampler.h"
 #include "runtime/inference/likelihood.h"
@@ -36,17 +37,14 @@ std::string_view paradigm(const Network& network) {
 }
 
 Lines group_lines(const Network& network) {
-  constexpr std::array roles{"input", "output", "visible", "hidden"};
-  constexpr std::array domains{"binary", "spin", "categorical", "gaussian"};
   Lines lines;
   for (const model::Group& group : network.groups) {
     if (lines.size() == most_groups_listed) {
       lines.push_back(text("and {}", counted(network.groups.size() - lines.size(), "more group")));
       break;
     }
-    lines.push_back(text("{:<7} {}{} : {}{}", roles[static_cast<std::size_t>(group.role)], group.name,
-                         group.dimensions.empty() ? "" : shape_text(declared_shape(group)),
-                         domains[static_cast<std::size_t>(group.domain)],
+    lines.push_back(text("{:<7} {}{} : {}{}", name_of(group.role), group.name,
+                         group.dimensions.empty() ? "" : shape_text(declared_shape(group)), name_of(group.domain),
                          group.values.empty() ? "" : text(" with {}", counted(group.values.size(), "value"))));
   }
   return lines;
@@ -73,13 +71,6 @@ std::string describe_circuit(const Network& network) {
          section("kernel", {lower::describe_circuit_kernel(network)});
 }
 
-std::string feature_text(const Network& network, model::Row row) {
-  const model::Group& group = network.group_of_row(row);
-  std::string name = network.unit_name(group.unit_of(row));
-  if (group.domain != Domain::categorical) return name;
-  return text("({} == {})", name, number_text(group.values[row - group.first_row(group.unit_of(row))]));
-}
-
 // "  = 10 - a - b + 2 a b"
 std::optional<std::string> written_out(const Network& network, std::size_t connections) {
   const auto biases =
@@ -95,10 +86,10 @@ std::optional<std::string> written_out(const Network& network, std::size_t conne
     sum += (std::abs(coefficient) == 1 ? "" : text("{:g} ", std::abs(coefficient))) + product;
   };
   for (model::Row row = 0; row < network.row_count(); ++row) {
-    if (network.biases[row] != 0) add(-network.biases[row], feature_text(network, row));
+    if (network.biases[row] != 0) add(-network.biases[row], network.row_name(row));
   }
   model::for_each_connection(network, [&](model::Row from, model::Row to, double weight) {
-    add(-weight, feature_text(network, from) + " " + feature_text(network, to));
+    add(-weight, network.row_name(from) + " " + network.row_name(to));
   });
   return sum.empty() ? std::nullopt : std::optional("  = " + sum);
 }
@@ -126,15 +117,25 @@ Lines size_lines(const Network& network, std::size_t connections) {
   return lines;
 }
 
-// Judged by the connections, as weights that wait to be learned are zero and would make any sum look easy.
-bool can_sum_exactly(Network network) {
-  for (model::Edge& edge : network.edges) edge.weight = 1;
-  for (model::DenseBlock& block : network.blocks) {
-    for (std::size_t cell = 0; cell < block.weights.size(); ++cell) {
-      block.weights[cell] = block.connected.empty() || block.connected[cell] ? 1 : 0;
+// Weights that wait to be learned are zero, which would make any sum look easy and any kernel an integer one.
+// This gives them such values as training does, and is null if none waits.
+NetworkPointer as_if_trained(const Network& network) {
+  bool waits = false;
+  model::for_each_connection(network, [&](model::Row, model::Row, double weight) { waits = waits || weight == 0; });
+  if (!waits) return nullptr;
+  const auto trained = std::make_shared<Network>(network);
+  const auto learn = [](double& weight, std::size_t from, std::size_t to) {
+    if (weight == 0) weight = 1 / std::sqrt(static_cast<double>(from + to + 2));
+  };
+  for (model::Row row = 0; row < network.row_count(); ++row) learn(trained->biases[row], row, row);
+  for (model::Edge& edge : trained->edges) learn(edge.weight, edge.from, edge.to);
+  for (auto& [rows, columns, weights, connected] : trained->blocks) {
+    for (std::size_t cell = 0; cell < weights.size(); ++cell) {
+      if (!connected.empty() && !connected[cell]) continue;
+      learn(weights[cell], rows.begin + cell / columns.size(), columns.begin + cell % columns.size());
     }
   }
-  return std::isfinite(inference::log_partition_work(network));
+  return trained;
 }
 
 Lines inference_lines(const Network& network, bool sums_exactly) {
@@ -145,7 +146,8 @@ Lines inference_lines(const Network& network, bool sums_exactly) {
   if (engine::is_pairwise(network)) lines.emplace_back("sampling: run, sample, temper, ais");
   if (is_discrete)
     lines.emplace_back(engine::is_pairwise(network) ? "search: anneal, solve" : "search: run, anneal, solve");
-  if (is_discrete && engine::is_pairwise(network)) lines.emplace_back("memory: recall, trace");
+  if (is_discrete && engine::is_pairwise(network))
+    lines.emplace_back(network.is_two_valued() ? "memory: recall, trace" : "memory: recall");
   if (covered_unit_count(network, Cover::hidden) > 0)
     lines.emplace_back("hidden units: features, predict, free_energy");
   return lines;
@@ -164,10 +166,10 @@ Lines learning_lines(const Network& network, bool sums_exactly) {
 
 std::string kernel_line(const Network& network, std::size_t chains) {
   if (!engine::is_pairwise(network)) return "single moves that see the whole energy and the constraints";
+  const bool has_layers = model::kind_of(network) == model::Kind::restricted;
   model::Schedule sweep;
   for (const model::Group& group : network.groups) {
-    const bool joins_last = !sweep.steps.empty() &&
-                            (model::kind_of(network) != model::Kind::restricted || (&group - 1)->role == group.role);
+    const bool joins_last = !sweep.steps.empty() && (!has_layers || (&group - 1)->role == group.role);
     if (!joins_last) sweep.steps.push_back({model::Update{{group.units}}});
     std::get<model::Update>(sweep.steps.back().action).who.front().end = group.units.end;
   }
@@ -181,12 +183,14 @@ Value describe(Call& call) {
       text("{} is {}", network->name, paradigm(*network)) + section("groups", group_lines(*network));
   if (model::is_circuit(*network)) return heading + describe_circuit(*network);
   const std::size_t connections = connection_count(*network);
-  const bool sums_exactly = can_sum_exactly(*network);
+  const NetworkPointer trained = as_if_trained(*network);
+  const Network& in_use = trained ? *trained : *network;
+  const bool sums_exactly = std::isfinite(inference::log_partition_work(in_use));
   return heading + section("size", size_lines(*network, connections)) +
          section("energy", energy_lines(*network, connections)) +
          section("inference", inference_lines(*network, sums_exactly)) +
          section("learning", learning_lines(*network, sums_exactly)) +
-         section("kernel", {kernel_line(*network, call.count("chains", 1))});
+         section("kernel", {(trained ? "once trained, " : "") + kernel_line(in_use, call.count("chains", 1))});
 }
 
 }  // namespace

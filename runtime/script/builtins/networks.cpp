@@ -111,8 +111,9 @@ extern const Topic networks_topic{
         {"objective(net, states)",
          "The objective as written, for each state. That is the energy, or its negation under `maximize`.", objective},
         {"weights(net, sources = ..., targets = ...)",
-         "The matrix of weights, `[sources, targets]`. Each is a group's name, \"visible\" or \"hidden\", and "
-         "without them it covers all the units. A categorical unit has a row for each of its values.",
+         "The matrix of weights, `[sources, targets]`. Each is a group's name, \"visible\" or \"hidden\". The sources "
+         "are all the units unless given, and the targets are the sources. A categorical unit has a row for each of "
+         "its values.",
          weights},
         {"biases(net, group = ...)", "The bias of each unit, or of those in one group, as a vector.", biases},
         {"kind(net)",

@@ -10,6 +10,7 @@
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
 #include "runtime/script/builtin.h"
 #include "runtime/script/text.h"
@@ -20,7 +21,9 @@ namespace {
 double spin_of(std::string_view character) {
   if (character == "#" || character == "+") return 1;
   if (character == "." || character == "-") return -1;
-  if (character != "?") fail("a picture is made of `#` for on, `.` for off and `?` for unknown, not `{}`", character);
+  if (character != "?")
+    fail("a picture is made of `#` for on, `.` for off and `?` for unknown, not {}",
+         literal_text(std::string(character)));
   return unknown;
 }
 
@@ -60,6 +63,7 @@ bool is_binary(const Array& patterns) {
 }
 
 Array read_spins(const Value& value) {
+  if (value.is_scalar()) value.refuse("a pattern, or a batch of them");
   Array spins = value.array();
   if (is_binary(spins))
     throw Error("these patterns hold 0 and 1, but they must be spins, which are -1 and 1")
@@ -102,8 +106,10 @@ Array as_patterns(const Array& array, std::size_t width) {
 std::vector<std::size_t> read_counts(const Call& call, std::string_view name, const Shape& batch) {
   return call.about(name, [&](const Value& given) {
     std::vector<std::size_t> counts;
-    for (const double count : gather(given.array(), broadcasting(shape_of(given), batch)).to_vector())
+    for (const double count : gather(given.array(), broadcasting(shape_of(given), batch)).to_vector()) {
+      if (0 < count && count < 1) fail("`{}` counts units, but this is {}; `rate` takes a probability", name, count);
       counts.push_back(Value(count).count());
+    }
     return counts;
   });
 }
@@ -116,8 +122,8 @@ double off_value(const Value& patterns) {
 
 Value noisy(Call& call) {
   const Value& given = call.value("patterns");
-  const double off = call.about("patterns", off_value);
   const std::size_t width = call.about("patterns", pattern_width);
+  const double off = call.about("patterns", off_value);
   const Array patterns = as_patterns(given.array(), width);
   const Shape batch = without_axis(patterns.shape(), patterns.rank() - 1);
   if (!call.has("flips") && !call.has("rate") && !call.has("hide")) fail("`noisy` needs `flips`, `rate` or `hide`");
@@ -136,6 +142,7 @@ Value noisy(Call& call) {
   std::vector<std::size_t> units(width);
   std::iota(units.begin(), units.end(), 0);
   for (std::size_t row = 0; row < flips.size(); ++row) {
+    check_interrupt();
     const std::size_t damaged = flips[row] + hidden[row];
     if (damaged > width) fail("a pattern has {}, so {} cannot be changed", counted(width, "unit"), damaged);
     patterns.copy_to(row * width, pattern);
