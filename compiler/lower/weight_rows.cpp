@@ -13,7 +13,9 @@ using model::Row;
 int stride_of(const Problem& problem) { return 128 / static_cast<int>(size_of(problem.field)); }
 
 // For each row, a number so far above its field that adding it rounds a term to steps in which every sum is exact.
+// Products with gaussian values round whatever the weights are, so those networks keep every bit.
 std::vector<double> rounders_of(const Problem& problem) {
+  if (problem.network.has_domain(model::Domain::gaussian)) return std::vector<double>(problem.network.row_count());
   std::vector<double> rounders = problem.network.biases;
   for (double& reach : rounders) reach = std::abs(reach);
   model::for_each_weight_by_row(problem.network, problem.poll,

@@ -19,6 +19,7 @@ constexpr double max_power = 64;
 constexpr std::size_t most_multiplied_out = 16;
 // `any` of n conditions has 2^n terms, so past this many it asks that their sum be at least 1.
 constexpr std::size_t most_alternatives_multiplied = 4;
+constexpr std::size_t max_terms_of_any = 100'000;
 
 // Each value that something can have, and the polynomial that is 1 just where it has that value.
 using Outcomes = std::vector<std::pair<double, Sum>>;
@@ -171,7 +172,26 @@ Value at_least_one(std::span<const Value> conditions) {
   return condition;
 }
 
-Formula either(const Formula& a, const Formula& b) { return as_truth(subtract(add(a, b), multiply(a, b))); }
+bool asks_for_any(const Condition& count) { return count.comparisons.front().operation == Operation::greater_equal; }
+
+Value opposite_count(Condition count) {
+  const bool was_any = asks_for_any(count);
+  count.comparisons.front().operation = was_any ? Operation::less_equal : Operation::greater_equal;
+  count.comparisons.front().right = was_any ? 0 : 1;
+  return std::make_shared<Condition>(std::move(count));
+}
+
+Formula none_of(std::span<const Value> conditions) {
+  Formula none = as_truth(constant(1));
+  for (const Value& each : conditions) {
+    none = multiply(none, complement(truth_of(each)));
+    if (none.sum.term_count() <= max_terms_of_any) continue;
+    throw Error(
+        text("as a number, `any` of these {} conditions has over {} terms", conditions.size(), max_terms_of_any))
+        .with_note("as the whole condition of a `require` or a `prefer` it may have any number");
+  }
+  return none;
+}
 
 Value apply_logic(Operation operation, const Value& left, const Value& right) {
   const bool is_and = operation == Operation::logical_and;
@@ -183,7 +203,7 @@ Value apply_logic(Operation operation, const Value& left, const Value& right) {
   if (is_and && is_comparisons(left) && is_comparisons(right)) return all_comparisons(std::array{left, right});
   const Formula a = truth_of(left);
   const Formula b = truth_of(right);
-  return std::make_shared<Formula>(is_and ? as_truth(multiply(a, b)) : either(a, b));
+  return std::make_shared<Formula>(as_truth(is_and ? multiply(a, b) : subtract(add(a, b), multiply(a, b))));
 }
 
 Formula calculate(Operation operation, const Formula& a, const Formula& b) {
@@ -245,9 +265,8 @@ Formula formula_of(const Value& value) {
   if (const auto* formula = value.as<Formula>()) return *formula;
   if (const auto* units = value.as<Units>(); units && units->is_single()) return formula_of_unit(*units);
   if (const auto* condition = value.as<Condition>(); condition && !is_comparisons(value)) {
-    Formula any = constant(0);
-    for (const Value& alternative : condition->alternatives) any = either(any, truth_of(alternative));
-    return any;
+    const Formula none = none_of(condition->alternatives);
+    return asks_for_any(*condition) ? complement(none) : none;
   }
   if (const auto* condition = value.as<Condition>()) {
     Formula all = as_truth(constant(1));
@@ -285,8 +304,8 @@ std::optional<Value> join_at_once(Operation operation, std::span<const Value> co
 
 Value negate_condition(const Value& value) {
   const auto* condition = value.as<Condition>();
-  if (!is_comparisons(value) || condition->comparisons.size() > 1)
-    return std::make_shared<Formula>(complement(truth_of(value)));
+  if (condition && !is_comparisons(value)) return opposite_count(*condition);
+  if (!condition || condition->comparisons.size() > 1) return std::make_shared<Formula>(complement(truth_of(value)));
   using enum Operation;
   constexpr std::array opposites{not_equal, equal, greater_equal, greater, less_equal, less};
   const auto& [operation, left, right] = condition->comparisons.front();

@@ -41,7 +41,7 @@ class Condition final : public Object {
   std::string description() const override { return "a comparison of units"; }
 
   std::vector<Comparison> comparisons;
-  // If these are here, the one comparison counts them, and as a number the condition is their `or`.
+  // If these are here, the one comparison counts them: at least 1 for `any`, or at most 0 for its negation.
   std::vector<Value> alternatives;
 };
 
