@@ -12,7 +12,7 @@ void collect(const model::Steps& steps, std::size_t repeat_depth, std::size_t st
     if (const auto* update = std::get_if<model::Update>(&step.action)) {
       const UpdateKind kind{update->rule, update->order};
       if (std::ranges::find(found.updates, kind) == found.updates.end()) found.updates.push_back(kind);
-      found.targets.try_emplace(update->who, found.targets.size());
+      found.targets.try_emplace(update->who.ranges(), found.targets.size());
     } else if (const auto* repeat = std::get_if<model::Repeat>(&step.action)) {
       collect(repeat->body, repeat_depth + 1, stable_depth, found);
     } else if (const auto* until = std::get_if<model::UntilStable>(&step.action)) {

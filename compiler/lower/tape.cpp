@@ -26,11 +26,11 @@ class TapeWriter {
   void write(const model::Update& update) {
     const std::size_t kind =
         std::ranges::find(repertoire_.updates, UpdateKind{update.rule, update.order}) - repertoire_.updates.begin();
-    const auto target = repertoire_.targets.find(update.who);
+    const auto target = repertoire_.targets.find(update.who.ranges());
     require(kind < repertoire_.updates.size() && target != repertoire_.targets.end());
     const double beta = std::min(1 / update.temperature, std::numeric_limits<double>::max());
     append(static_cast<Action>(static_cast<std::size_t>(Action::first_update) + kind), target->second,
-           std::bit_cast<std::uint64_t>(beta), unit_count_of(update.who));
+           std::bit_cast<std::uint64_t>(beta), unit_count_of(update.who.ranges()));
   }
 
   void write(const model::Repeat& repeat) {

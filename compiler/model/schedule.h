@@ -19,9 +19,24 @@ inline bool is_stochastic(Rule rule) { return rule == Rule::gibbs || rule == Rul
 struct Step;
 using Steps = std::vector<Step>;
 
+// Rising and disjoint ranges of units. Copies share them, as a long schedule names the same units again and again.
+class UnitRanges {
+ public:
+  UnitRanges(std::vector<Range> ranges = {}) : ranges_(std::make_shared<const std::vector<Range>>(std::move(ranges))) {}
+  UnitRanges(std::initializer_list<Range> ranges) : UnitRanges(std::vector(ranges)) {}
+
+  const std::vector<Range>& ranges() const { return *ranges_; }
+  auto begin() const { return ranges_->begin(); }
+  auto end() const { return ranges_->end(); }
+  bool operator<(const UnitRanges& other) const { return ranges() < other.ranges(); }
+
+ private:
+  std::shared_ptr<const std::vector<Range>> ranges_;
+};
+
 // update WHO by RULE at TEMPERATURE ORDER
 struct Update {
-  std::vector<Range> who;  // of units; rising and disjoint
+  UnitRanges who;
   Rule rule = Rule::gibbs;
   double temperature = 1;  // above zero, and may be infinite
   Order order = Order::by_index;

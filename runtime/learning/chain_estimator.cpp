@@ -26,11 +26,11 @@ bool is_hidden(const Group& group) { return group.role == model::Role::hidden; }
 model::Schedule visible_first_sweeps(const Network& network, std::uint64_t count) {
   model::Repeat repeat{count, {}};
   for (const bool hidden : {false, true}) {
-    model::Update update;
+    std::vector<model::Range> who;
     for (const Group& group : network.groups) {
-      if (is_hidden(group) == hidden) update.who.push_back(group.units);
+      if (is_hidden(group) == hidden) who.push_back(group.units);
     }
-    if (!update.who.empty()) repeat.body.push_back({update});
+    if (!who.empty()) repeat.body.push_back({model::Update{who}});
   }
   return {{{repeat}}};
 }

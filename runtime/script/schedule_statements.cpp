@@ -137,11 +137,11 @@ std::size_t ScheduleDraft::choose_word(const syntax::Word& word, std::string_vie
 }
 
 void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
-  model::Update update;
+  std::vector<Range> ranges;
   for (const syntax::Expression& who : node.who) {
-    std::ranges::copy(located(who.span, [&] { return ranges_of(who, frame); }), std::back_inserter(update.who));
+    std::ranges::copy(located(who.span, [&] { return ranges_of(who, frame); }), std::back_inserter(ranges));
   }
-  update.who = merged(std::move(update.who));
+  model::Update update{*targets_.emplace(merged(std::move(ranges))).first};
   update.rule = static_cast<model::Rule>(choose_word(node.rule, "a rule", model::rule_names, frame));
   if (node.order)
     update.order = static_cast<model::Order>(choose_word(*node.order, "an order", model::order_names, frame));
@@ -154,7 +154,7 @@ void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
   if (is_settling_ && is_stochastic(update.rule)) {
     throw Error(text("`{}` never settles, so it cannot be inside `until stable`; use `repeat`", rule), node.rule.span);
   }
-  if (!update.who.empty()) add_step({std::move(update)});
+  if (!update.who.ranges().empty()) add_step({std::move(update)});
 }
 
 ScheduleDraft::Body ScheduleDraft::evaluate_body(const syntax::Block& block, Frame& frame) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "compiler/model/schedule.h"
 #include "runtime/script/evaluator.h"
@@ -41,6 +42,7 @@ class ScheduleDraft {
   Space space_;
   std::vector<std::pair<Symbol, Value>> groups_;
   std::map<std::string, std::vector<std::shared_ptr<const model::Expression>>> recorded_;
+  std::set<model::UnitRanges> targets_;
   model::Steps steps_;
   std::size_t step_count_ = 0;
   std::size_t loop_depth_ = 0;

@@ -34,6 +34,19 @@ def session() -> nnp.Session:
     return made
 
 
+def test_no_name_is_cut_short(session: nnp.Session) -> None:
+    with pytest.raises(ValueError, match="NUL"):
+        session["same\0other"] = 1
+    with pytest.raises(ValueError, match="NUL"):
+        session.same({"a\0b": 1})
+
+
+def test_a_path_need_not_be_unicode(tmp_path: Path) -> None:
+    script = tmp_path / "caf\udce9.nnp"
+    script.write_text("let x = 7")
+    assert nnp.Session(script).x == 7
+
+
 def test_a_script_takes_params_and_prints(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None:
     script = tmp_path / "größe.nnp"
     script.write_text('param n = 1; param file = ""; param xs = [0]; param on = false\nprint(n / 3, file, xs, on)')

@@ -1,5 +1,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -96,13 +97,14 @@ void make_session(Session* place, std::optional<std::uint64_t> seed, int threads
 }
 
 void bind_session(nb::module_& module) {
+  const auto run_file = [](Session& session, const std::filesystem::path& path) { session.run_file(path); };
   const auto call = [](Session& session, const Value& function, const Pairs& arguments) {
     return session.call(function, named(arguments));
   };
   nb::class_<Session>(module, "Session")
       .def("__init__", make_session, nb::arg("seed").none(), nb::arg("threads"), nb::arg("backend"), nb::arg("params"),
            nb::arg("write"), nb::arg("warn"))
-      .def("run_file", &Session::run_file, WithoutGil())
+      .def("run_file", run_file, WithoutGil())
       .def("evaluate", &Session::evaluate, WithoutGil())
       .def("find", &Session::operator[], WithoutGil())
       .def("bind", &Session::bind, WithoutGil())

@@ -167,12 +167,13 @@ Lines learning_lines(const Network& network, bool sums_exactly) {
 std::string kernel_line(const Network& network, std::size_t chains) {
   if (!engine::is_pairwise(network)) return "single moves that see the whole energy and the constraints";
   const bool has_layers = model::kind_of(network) == model::Kind::restricted;
-  model::Schedule sweep;
+  std::vector<model::Range> layers;
   for (const model::Group& group : network.groups) {
-    const bool joins_last = !sweep.steps.empty() && (!has_layers || (&group - 1)->role == group.role);
-    if (!joins_last) sweep.steps.push_back({model::Update{{group.units}}});
-    std::get<model::Update>(sweep.steps.back().action).who.front().end = group.units.end;
+    if (layers.empty() || (has_layers && (&group - 1)->role != group.role)) layers.push_back(group.units);
+    layers.back().end = group.units.end;
   }
+  model::Schedule sweep;
+  for (const model::Range layer : layers) sweep.steps.push_back({model::Update{{layer}}});
   return text("for gibbs on {}: {}", counted(chains, "chain"),
               engine::describe_kernel(network, sweep, {.chains = chains}));
 }

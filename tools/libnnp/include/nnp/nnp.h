@@ -23,6 +23,16 @@
 
 namespace nnp {
 
+namespace detail {
+
+// C would cut the text short at a NUL.
+inline const char* c_string(const std::string& text) {
+  if (text.find('\0') != std::string::npos) throw std::invalid_argument("a name or a path cannot hold a NUL");
+  return text.c_str();
+}
+
+}  // namespace detail
+
 // A fault in a script or its data. what() is the whole diagnostic.
 class Error : public std::runtime_error {
  public:
@@ -102,7 +112,7 @@ class Value {
 
   // An item along the first axis, and a field such as a result's "best" or a state's group.
   Value operator[](std::size_t index) const { return Value(nnp_item(handle(), index)); }
-  Value operator[](const std::string& field) const { return Value(nnp_field(handle(), field.c_str())); }
+  Value operator[](const std::string& field) const { return Value(nnp_field(handle(), detail::c_string(field))); }
   std::vector<std::string> field_names() const { return Value(nnp_field_names(handle())).strings(); }
   // What `print` writes.
   std::string text() const { return Value(nnp_text(handle())).string(); }
@@ -143,7 +153,7 @@ namespace detail {
 struct Columns {
   explicit Columns(const std::vector<Named>& rows) {
     for (const Named& row : rows) {
-      names.push_back(row.name.c_str());
+      names.push_back(detail::c_string(row.name));
       values.push_back(row.value.handle());
     }
   }
@@ -192,8 +202,8 @@ class Session {
     std::vector<const char*> names;
     std::vector<const char*> texts;
     for (const auto& [name, text] : options.params) {
-      names.push_back(name.c_str());
-      texts.push_back(text.c_str());
+      names.push_back(detail::c_string(name));
+      texts.push_back(detail::c_string(text));
     }
     const nnp_options plain{options.seed ? &*options.seed : nullptr,
                             options.threads,
@@ -209,14 +219,14 @@ class Session {
     if (!session_) throw Error(*nnp_last_error());
   }
 
-  void run_file(const std::string& path) { take(nnp_run_file(session_.get(), path.c_str())); }
+  void run_file(const std::string& path) { take(nnp_run_file(session_.get(), detail::c_string(path))); }
   // As at the prompt: gives the value of the last statement, if it has one.
   Value evaluate(std::string_view text) { return take(nnp_evaluate(session_.get(), text.data(), text.size())); }
 
   // A name of the script or the library.
-  Value operator[](const std::string& name) { return take(nnp_find(session_.get(), name.c_str())); }
+  Value operator[](const std::string& name) { return take(nnp_find(session_.get(), detail::c_string(name))); }
   void bind(const std::string& name, const Value& value) {
-    take(nnp_bind(session_.get(), name.c_str(), value.handle()));
+    take(nnp_bind(session_.get(), detail::c_string(name), value.handle()));
   }
   std::vector<std::string> names() { return take(nnp_names(session_.get())).strings(); }
 
