@@ -154,8 +154,11 @@ class NetworkBuilder::Pairing {
     const double mirrored = weights_.at(as_source_[j], as_target_[i]);
     check_weight(network_, targets[j], sources[i], mirrored);
     if (std::abs(given - mirrored) <= symmetry_tolerance * largest_) return;
-    fail("these weights must be symmetric, but cell [{}, {}] is {} and cell [{}, {}] is {}", i, j, given, as_source_[j],
-         as_target_[i], mirrored);
+    throw Error(text("these weights must be symmetric, but cell [{}, {}] is {} and cell [{}, {}] is {}", i, j, given,
+                     as_source_[j], as_target_[i], mirrored))
+        .with_note(text("`{}` and `{}` are at both ends, so both cells are their weight; to join units in pairs, write "
+                        "`s[i] <-> s[i + 1] = w for i in ...`",
+                        network_.row_name(sources[i]), network_.row_name(targets[j])));
   }
 
   const Network& network_;

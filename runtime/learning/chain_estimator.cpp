@@ -35,10 +35,17 @@ model::Schedule visible_first_sweeps(const Network& network, std::uint64_t count
   return {{{repeat}}};
 }
 
+bool is_deterministic(const model::Step& step) {
+  const auto* update = std::get_if<model::Update>(&step.action);
+  return update ? !model::is_stochastic(update->rule) : std::holds_alternative<model::UntilStable>(step.action);
+}
+
 void collect_stochastic(model::Steps& steps, std::vector<model::Update*>& updates, std::size_t& recorded) {
   for (model::Step& step : steps) {
-    if (auto* update = std::get_if<model::Update>(&step.action)) {
-      if (model::is_stochastic(update->rule)) updates.push_back(update);
+    if (is_deterministic(step)) {
+      fail("the schedule of `two_phase` must update by `gibbs` or `metropolis`, as a descent gives no statistics");
+    } else if (auto* update = std::get_if<model::Update>(&step.action)) {
+      updates.push_back(update);
     } else if (auto* repeat = std::get_if<model::Repeat>(&step.action); repeat && repeat->count > 0) {
       collect_stochastic(repeat->body, updates, recorded);
     } else if (std::holds_alternative<model::RecordState>(step.action)) {
@@ -49,6 +56,8 @@ void collect_stochastic(model::Steps& steps, std::vector<model::Update*>& update
 
 // Weights are for a temperature of 1, so that is where the schedule must be when its states are taken.
 model::Schedule ending_at_one(model::Schedule schedule) {
+  // Such as the descent that ends `Anneal`, after which the states would be those of the temperature 0.
+  while (!schedule.steps.empty() && is_deterministic(schedule.steps.back())) schedule.steps.pop_back();
   std::vector<model::Update*> updates;
   std::size_t recorded = 0;
   collect_stochastic(schedule.steps, updates, recorded);

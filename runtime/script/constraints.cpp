@@ -124,12 +124,14 @@ std::vector<Demand> demands_of(const Value& value, bool is_soft) {
 bool always_holds(const Demand& demand) {
   constexpr std::array tests{Operation::equal, Operation::not_equal, Operation::less_equal, Operation::greater_equal};
   const model::Sum& sum = demand.difference.sum;
-  return sum.term_count() == 0 && is_true(combine(tests[static_cast<std::size_t>(demand.relation)], sum.constant(), 0));
+  const bool is_settled = sum.term_count() == 0 || std::isinf(sum.constant());
+  return is_settled && is_true(combine(tests[static_cast<std::size_t>(demand.relation)], sum.constant(), 0));
 }
 
 // In `sum(x) <= 1e18 * y` the allowance for rounding would let every x pass. Terms that are themselves what rounding
 // left behind may be lost, and so may all those beside a bound that is out of reach.
 void check_no_term_is_lost(const model::Polynomial& difference) {
+  if (std::isinf(difference.constant)) fail("this bound is infinite, so no state can meet it");
   constexpr double least_meant = 1e-3;
   const double tolerance = engine::rounding_tolerance(difference);
   if (tolerance < least_meant) return;

@@ -106,7 +106,9 @@ std::optional<Outcomes> outcomes_of(const Value& value, const Formula& formula) 
 Formula compare_as_tree(Operation operation, const Formula& a, const Formula& b) {
   if (!common_space(a.space, b.space).is_schedule) {
     throw Error("only comparisons of single units and numbers can be terms of a polynomial")
-        .with_note("to ask that a sum keeps within a bound, use `require` or `prefer`");
+        .with_note(
+            "a comparison of sums can be the whole condition of `require` or `prefer`; for a choice between two, "
+            "add a unit that says which applies, as in `require sum(x) <= 3 + 100 * excused`");
   }
   if (operation == Operation::greater) return compare_as_tree(Operation::less, b, a);
   if (operation == Operation::greater_equal) return compare_as_tree(Operation::less_equal, b, a);

@@ -18,23 +18,44 @@ const std::string* field_name_in(const Subscripts& subscripts) {
   return only && only->is(Kind::string) ? &only->string() : nullptr;
 }
 
-// On an array, numbers are always positions; only strings are labels.
-Value label_position(const Value& target, std::size_t axis, const Value& label) {
+using Labels = std::vector<model::Label>;
+
+const Labels* labels_along(const Value& target, std::size_t axis) {
   const auto& labels = target.notes().labels;
-  if (!label.is(Kind::string)) return label;
-  if (axis >= labels.size() || !labels[axis]) fail("this axis has no labels, so it cannot be indexed by a string");
-  const auto found = std::ranges::find(*labels[axis], model::Label(label.string()));
-  if (found == labels[axis]->end()) refuse_label("this axis", label, *labels[axis]);
-  return found - labels[axis]->begin();
+  return axis < labels.size() ? labels[axis].get() : nullptr;
 }
 
-Index read_index(const Value& target, std::size_t axis, const Value& given) {
+// As with units, a number is a label on an axis that has numbers among its labels.
+bool takes_number_as_label(const Value& target, std::size_t axis, const Subscript& subscript) {
+  const Labels* labels = subscript.is_position ? nullptr : labels_along(target, axis);
+  return labels &&
+         std::ranges::any_of(*labels, [](const auto& label) { return std::holds_alternative<double>(label); });
+}
+
+std::size_t label_position(const Labels* labels, const Value& given) {
+  if (!labels) fail("this axis has no labels, so it cannot be indexed by a string");
+  const model::Label label = given.is(Kind::string) ? model::Label(given.string()) : given.number();
+  // Numbers mostly count up from the first, which spares a loop over them a search at each turn.
+  if (const double* first = given.is(Kind::string) ? nullptr : std::get_if<double>(labels->data())) {
+    const double guess = given.number() - *first;
+    const auto place = static_cast<std::size_t>(guess >= 0 && guess < static_cast<double>(labels->size()) ? guess : 0);
+    if ((*labels)[place] == label) return place;
+  }
+  const auto found = std::ranges::find(*labels, label);
+  if (found == labels->end()) refuse_label("this axis", given, *labels);
+  return found - labels->begin();
+}
+
+Index read_index(const Value& target, std::size_t axis, const Subscript& subscript) {
+  const auto& given = std::get<Value>(subscript.choice);
+  const bool by_label = takes_number_as_label(target, axis, subscript);
   if (holds_units(given)) fail("an index cannot depend on the values of units");
   if (given.is(Kind::boolean)) given.refuse("an index");
   const Units* units = target.as<Units>();
-  if (given.is(Kind::array) && (!units || given.elements().is_boolean())) return given.elements();
+  if (given.is(Kind::array) && (!(units || by_label) || given.elements().is_boolean())) return given.elements();
   const auto position = [&](const Value& each) {
-    return units ? Value(units->position(axis, each)) : label_position(target, axis, each);
+    if (units) return Value(units->position(axis, each));
+    return by_label || each.is(Kind::string) ? Value(label_position(labels_along(target, axis), each)) : each;
   };
   if (shape_of(given).empty()) return position(given).integer();
   return map_values(given, position).elements();
@@ -43,11 +64,10 @@ Index read_index(const Value& target, std::size_t axis, const Value& given) {
 std::vector<Index> read_indices(const Value& target, const Subscripts& subscripts) {
   std::vector<Index> indices;
   std::size_t axis = 0;
-  for (const auto& [choice, span] : subscripts) {
-    const Slice* slice = std::get_if<Slice>(&choice);
+  for (const Subscript& subscript : subscripts) {
+    const Slice* slice = std::get_if<Slice>(&subscript.choice);
     if (slice && target.as<Units>() && slice->start.value_or(0) < 0) target.as<Units>()->refuse_negative(*slice->start);
-    indices.push_back(slice ? *slice
-                            : located(*span, [&] { return read_index(target, axis, std::get<Value>(choice)); }));
+    indices.push_back(slice ? *slice : located(*subscript.span, [&] { return read_index(target, axis, subscript); }));
     axis += axes_used(indices.back());
   }
   return indices;
@@ -61,6 +81,7 @@ std::optional<std::size_t> single_position(const Value& target, const Shape& sha
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const Value* given = std::get_if<Value>(&subscripts[axis].choice);
     if (!given || !(given->is(Kind::number) || (units && given->is(Kind::string)))) return std::nullopt;
+    if (takes_number_as_label(target, axis, subscripts[axis])) return std::nullopt;
     position = position * shape[axis] + located(*subscripts[axis].span, [&] {
                  return units ? units->position(axis, *given) : resolve_index(given->integer(), shape[axis]);
                });
@@ -190,9 +211,9 @@ Subscripts evaluate_subscripts(Evaluator& evaluator, const syntax::Index& node, 
   Subscripts subscripts;
   subscripts.reserve(node.subscripts.size());
   for (const syntax::Subscript& each : node.subscripts) {
-    subscripts.push_back(each.is_slice
-                             ? Subscript{Slice{bound(each.start), bound(each.stop), bound(each.step).value_or(1)}}
-                             : Subscript{evaluator.evaluate(*each.start, frame), &each.start->span});
+    subscripts.push_back(
+        each.is_slice ? Subscript{Slice{bound(each.start), bound(each.stop), bound(each.step).value_or(1)}}
+                      : Subscript{evaluator.evaluate(*each.start, frame), &each.start->span, frame.scope->is_library});
   }
   return subscripts;
 }

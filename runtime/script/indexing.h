@@ -13,6 +13,8 @@ namespace nnp::script {
 struct Subscript {
   std::variant<Value, Slice> choice;
   const Span* span = nullptr;
+  // The library takes any array, so it counts by position even where numbers are labels.
+  bool is_position = false;
 };
 using Subscripts = std::vector<Subscript>;
 

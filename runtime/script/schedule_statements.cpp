@@ -113,8 +113,10 @@ std::vector<Range> ScheduleDraft::ranges_of(const syntax::Expression& who, Frame
   std::vector<Range> ranges;
   const auto* name = std::get_if<syntax::Name>(&who.node);
   const Value* bound = name ? evaluator_.find(name->name, *frame.scope) : nullptr;
-  const bool is_other_units = bound && holds_units(*bound) && !is_group(name->name, *bound);
-  std::string word = name && !is_other_units ? name->name.text() : "";
+  const bool is_hidden = bound &&
+                         (network.find_group(name->name.text()) ? !bound->is(Kind::function) : holds_units(*bound)) &&
+                         !is_group(name->name, *bound);
+  std::string word = name && !is_hidden ? name->name.text() : "";
   // A word is looked up without listing its units, as a long schedule says `all` a million times.
   if (!network.find_group(word) && !cover_called(word)) {
     const Value value = evaluator_.evaluate(who, frame);

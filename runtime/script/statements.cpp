@@ -57,6 +57,8 @@ struct Evaluator::Statements {
   }
 
   Flow operator()(const syntax::Let& node) const {
+    if (frame.network && node.pattern.parts.empty())
+      check_not_group(node.pattern.word, frame.scope->find_here(node.pattern.word.name));
     Value value = evaluator.evaluate(node.value, frame);
     const auto& settings = evaluator.options().settings;
     if (const auto set = node.is_param ? settings.find(node.pattern.word.name.text()) : settings.end();
@@ -71,10 +73,24 @@ struct Evaluator::Statements {
     const syntax::Expression& root = *syntax::assigned_name(node.target);
     Value value = evaluator.evaluate(node.value, frame);
     const Path path = evaluate_path(evaluator, node.target, frame);
-    Value& place = located(root.span, [&]() -> Value& { return variable(std::get<syntax::Name>(root.node).name); });
+    const Symbol name = std::get<syntax::Name>(root.node).name;
+    Value& place = located(root.span, [&]() -> Value& { return variable(name); });
+    check_not_group({name, root.span}, &place);
     if (node.op) value = apply(*node.op, follow(place, path), value, evaluator.options().context);
     assign(place, path, value);
     return Flow::onward;
+  }
+
+  // `y = And(a, b)` reads as if it wired the units up, but would only take their name from them.
+  void check_not_group(const syntax::Word& word, const Value* held) const {
+    const Units* units = held && (frame.network || frame.schedule) ? held->as<Units>() : nullptr;
+    if (!units || !units->space().network->find_group(word.name.text())) return;
+    throw Error(text("`{}` is a group of units, so it cannot be given a value", word.name.text()), word.span)
+        .with_note(frame.schedule
+                       ? "`run` takes the units' values as `start` or `clamp`"
+                       : text("`require {0} == ...` ties it to an expression, and `And(a, b, y = {0})` makes "
+                              "it the output `y` of a part",
+                              word.name.text()));
   }
 
   Value& variable(Symbol name) const {

@@ -88,6 +88,10 @@ std::string domain_text(const Group& group, StateForm form) {
   Error error(text("{}, but {}", place, domain_text(group, form)));
   if (group.domain == Domain::spin && value == 0) error.notes.emplace_back("`2 * x - 1` turns 0 and 1 into spins");
   if (group.domain == Domain::binary && value == -1) error.notes.emplace_back("`(x + 1) / 2` turns spins into 0 and 1");
+  if (group.domain == Domain::binary && value > 1 && value <= 255 && value == std::rint(value)) {
+    error.notes.emplace_back(form.probabilities ? "for grey levels, `x / 255` gives probabilities, and `x > 127` bits"
+                                                : "for grey levels, `x > 127` gives bits");
+  }
   throw std::move(error);
 }
 

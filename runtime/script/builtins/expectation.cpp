@@ -23,11 +23,13 @@ Expectations expectations_of(const Call& call, Expect expect, StateForm form) {
   States data = read_states(call, "data", *network, form);
   auto [values, largest_error] =
       expect(*network, data.rows, {optional_count(call, "sweeps", 1), call.fresh_seed()}, call.context());
-  if (largest_error > rough_error && !call.has("sweeps")) {
+  if (largest_error > rough_error) {
     call.warn(
         text("the chains behind some of these means disagree, by a standard error of up to {:.2f} of a unit's "
-             "range; set `sweeps` to run them longer",
-             largest_error));
+             "range; {}",
+             largest_error,
+             call.has("sweeps") ? "if more `sweeps` do not help, average a `sample` with the row as its `clamp`"
+                                : "set `sweeps` to run them longer"));
   }
   return {std::move(data), std::move(values)};
 }
