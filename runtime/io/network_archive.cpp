@@ -80,8 +80,8 @@ class Writer {
     for (const Group& group : groups) {
       add_group(text("groups/{}", names.size()), group);
       names.push_back(group.name);
-      roles.emplace_back(word_for(role_words, group.role));
-      domains.emplace_back(word_for(domain_words, group.domain));
+      roles.emplace_back(word_for(role_names, group.role));
+      domains.emplace_back(word_for(domain_names, group.domain));
     }
     add_texts("groups/names", std::move(names));
     add_texts("groups/roles", std::move(roles));
@@ -229,7 +229,7 @@ class MemberReader {
     const std::vector<std::string>& roles = texts("groups/roles", {names.size()});
     const std::vector<std::string>& domains = texts("groups/domains", {names.size()});
     for (std::size_t at = 0; at < names.size(); ++at) {
-      Group group{names[at], meaning<Role>(role_words, roles[at]), meaning<Domain>(domain_words, domains[at])};
+      Group group{names[at], meaning<Role>(role_names, roles[at]), meaning<Domain>(domain_names, domains[at])};
       read_group(text("groups/{}", at), std::move(group), row_count);
     }
   }

@@ -5,15 +5,13 @@
 #include <optional>
 #include <string_view>
 
-#include "compiler/model/network.h"
+#include "compiler/model/names.h"
 
-// How files spell the model's enumerations, in their order.
+// The words in files for the model's enumerations. Roles and domains are spelt as in scripts.
 namespace nnp::io {
 
 using Words = std::array<std::string_view, 4>;
 
-inline constexpr Words role_words = {"input", "output", "visible", "hidden"};
-inline constexpr Words domain_words = {"binary", "spin", "categorical", "gaussian"};
 inline constexpr Words relation_words = {"==", "!=", "<=", ">="};
 
 template <typename Enumeration>

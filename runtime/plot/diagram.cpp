@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/model/names.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/plot/outline.h"
 
@@ -27,7 +28,6 @@ constexpr Colour negative = 0x0072b2;
 constexpr Colour inhibitory = 0xd55e00;
 // By model::Role.
 constexpr std::array<Colour, 4> role_fills{0xdcefdc, 0xfdf0cf, paper, faint};
-constexpr std::array role_names{"input", "output", "visible", "hidden"};
 
 double length(Point vector) { return std::hypot(vector.x, vector.y); }
 
@@ -257,7 +257,7 @@ std::string roles_caption(const model::Network& network) {
       if (group.role == role) names += (names.empty() ? "" : ", ") + group.name;
     if (names.empty()) continue;
     if (names.size() > 40) names = "…";
-    caption += text("{}{}: {}", caption.empty() ? "" : ";  ", role_names[static_cast<int>(role)], names);
+    caption += text("{}{}: {}", caption.empty() ? "" : ";  ", name_of(role), names);
   }
   return caption;
 }
