@@ -122,8 +122,11 @@ Network network_of_units(const File& file, std::span<const UnitComment> units) {
 
 void read_setting(const File& file, const Lines::Comment& comment, Annotations& annotations) {
   const std::size_t equals = comment.text.find_first_of("=:");
-  if (equals == std::string_view::npos) return;
   const std::string key = lower_case(trimmed(comment.text.substr(0, equals)));
+  if (key.starts_with("vartype") && (key != "vartype" || equals == std::string_view::npos)) {
+    file.fail_at(comment.line, "expected `vartype=BINARY` or `vartype=SPIN`, found {}", excerpt(comment.text));
+  }
+  if (equals == std::string_view::npos) return;
   const std::string value = lower_case(trimmed(comment.text.substr(equals + 1)));
   const auto number = [&] {
     const std::optional<double> found = parse_number(value);

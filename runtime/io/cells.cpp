@@ -10,8 +10,10 @@
 namespace nnp::io {
 namespace {
 
-bool needs_apostrophe(std::string_view string) {
+bool needs_apostrophe(std::string_view string, bool in_last_row) {
+  const bool has_one = string.starts_with('\'');
   string.remove_prefix(std::min(string.find_first_not_of('\''), string.size()));
+  if ((in_last_row || has_one) && labels_totals(string)) return true;
   const std::string_view bare = trimmed(string);
   return !string.empty() && (!is_text(bare) || std::string_view("=+-@").find(bare[0]) != std::string_view::npos);
 }
@@ -37,6 +39,8 @@ bool is_text(std::string_view cell) { return !is_missing(cell) && !parse_number(
 
 bool is_name(std::string_view cell) {
   if (!is_text(cell)) return false;
+  const std::size_t after_digits = cell.find_first_not_of("0123456789");
+  if (after_digits > 0 && cell.find_first_of("-/:") == after_digits && after_digits + 1 < cell.size()) return true;
   while (!cell.empty()) {
     const auto [code, size] = first_character(cell);
     const char category = utf8proc_category_string(code)[0];
@@ -46,8 +50,17 @@ bool is_name(std::string_view cell) {
   return false;
 }
 
-std::string text_cell(std::string_view string) {
-  std::string cell = needs_apostrophe(string) ? "'" : "";
+bool labels_totals(std::string_view cell) {
+  if (cell.size() < 3 || cell.front() < 'A') return false;
+  const std::string label = lower_case(cell.substr(0, cell.find_last_not_of(" :") + 1));
+  const auto starts = [&](std::string_view start) { return label.starts_with(start); };
+  constexpr std::string_view stems[] = {"total", "grand total", "subtotal", "gesamt", "totaal"};
+  constexpr std::string_view words[] = {"sum", "summe", "average", "mean"};
+  return std::ranges::any_of(stems, starts) || std::ranges::find(words, label) != std::end(words);
+}
+
+std::string text_cell(std::string_view string, bool in_last_row) {
+  std::string cell = needs_apostrophe(string, in_last_row) ? "'" : "";
   for (const char letter : string) cell.append(letter == '"' ? 2 : 1, letter);
   const bool plain = cell.find_first_of(",;:\t\"\r\n #") == std::string::npos;
   const bool like_preamble = cell.starts_with("sep=") || cell.starts_with("\uFEFF");
@@ -55,7 +68,7 @@ std::string text_cell(std::string_view string) {
 }
 
 std::string_view without_apostrophe(std::string_view cell) {
-  return cell.substr(cell.starts_with('\'') && needs_apostrophe(cell));
+  return cell.substr(cell.starts_with('\'') && needs_apostrophe(cell, true));
 }
 
 }  // namespace nnp::io

@@ -14,11 +14,15 @@ bool is_number(std::string_view cell);
 std::optional<double> parse_boolean(std::string_view cell);
 // Not a number, a boolean or missing.
 bool is_text(std::string_view cell);
-// Text that cannot be a mistyped number, as `5kg` and `$5` can: it has a letter before any digit.
+// Text that cannot be a mistyped number, as `5kg` and `$5` can: it has a letter before any digit, or is a date
+// or a time.
 bool is_name(std::string_view cell);
 
-// A string as a cell that a spreadsheet takes for neither a formula nor a number.
-std::string text_cell(std::string_view string);
+// Such as `Total hours` or `Average:`.
+bool labels_totals(std::string_view cell);
+
+// A string as a cell that a spreadsheet takes for neither a formula nor a number, nor nnp for the label of totals.
+std::string text_cell(std::string_view string, bool in_last_row);
 // Takes off the apostrophe that text_cell puts on for that.
 std::string_view without_apostrophe(std::string_view cell);
 

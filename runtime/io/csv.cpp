@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/diagnostics/unicode.h"
@@ -22,12 +24,16 @@ struct Agreement {
   auto operator<=>(const Agreement&) const = default;
 };
 
-Agreement agreement_of(CsvRows rows, bool numbers_only = false) {
+// Blanks also part the words of one cell, so between them a row counts only if it has values or quotes.
+Agreement agreement_of(CsvRows rows, bool between_blanks = false) {
   std::map<std::size_t, std::size_t> rows_by_width;
   try {
+    std::size_t top_width = 0;
     for (std::size_t seen = 0; seen < sampled_rows && rows.next(); ++seen) {
-      const bool counts = !numbers_only || std::ranges::count_if(rows.cells(), is_number) >= 2;
-      ++rows_by_width[counts ? rows.cells().size() : 1];
+      const std::size_t width = rows.cells().size();
+      if (seen == 0) top_width = width;
+      const std::size_t values = rows.quoted_count() + width - std::ranges::count_if(rows.cells(), is_text);
+      ++rows_by_width[!between_blanks || values >= (seen > 0 && width == top_width ? 1 : 2) ? width : 1];
     }
   } catch (const Error&) {
     ++rows_by_width[1];  // quotes that do not fit count against the separator
@@ -78,13 +84,33 @@ bool looks_like_header(const Cells& cells) {
   return std::ranges::none_of(cells, is_number) && std::ranges::any_of(cells, is_text);
 }
 
+// A row as wide as the table may be a title if it is a comment or stands apart, and a row of names follows.
+bool may_be_wide_title(CsvRows rows) {
+  const bool comment = rows.whole().starts_with('#');
+  if (!rows.next()) return false;
+  if (comment && rows.whole().starts_with('#')) return true;
+  if (!(comment || rows.follows_blank_row()) ||
+      !std::ranges::all_of(rows.cells() | std::views::take(filled_width(rows.cells())), is_text))
+    return false;
+  return rows.next() && (comment || !rows.follows_blank_row());
+}
+
 bool is_labelled_total(const Cells& cells) {
-  constexpr std::string_view labels[] = {"total", "totals", "grand total", "sum",
-                                         "summe", "gesamt", "totale",      "totaal"};
   const auto filled = std::ranges::find_if_not(cells, &std::string_view::empty);
-  if (filled == cells.end() || filled->size() < 3 || filled->front() < 'A') return false;
-  const std::string label = lower_case(filled->substr(0, filled->size() - filled->ends_with(':')));
-  return std::ranges::find(labels, label) != std::end(labels);
+  return filled != cells.end() && labels_totals(*filled);
+}
+
+// Whether the first column may name the rows: it is empty at the top, and below that never empty or the same.
+bool may_name_rows(CsvRows rows, std::size_t width) {
+  rows.next();
+  if (width < 2 || !rows.cells()[0].empty() ||
+      std::any_of(rows.cells().begin() + 1, rows.cells().begin() + width, is_missing))
+    return false;
+  std::set<std::string, std::less<>> names;
+  while (names.size() < sampled_rows && rows.next()) {
+    if (rows.cells()[0].empty() || !names.emplace(rows.cells()[0]).second) return false;
+  }
+  return !names.empty();
 }
 
 // The run of totals and notes that the rows so far end with.
@@ -128,41 +154,63 @@ Csv::Csv(const File& file, const CsvOptions& options)
       start_(open_rows(file, options, separator_)),
       header_(options.header),
       footer_is_given_(options.footer) {
-  if (!options.skip) skip_title();
+  if (!supply_corner() && !options.skip) skip_title();
   if (options.footer > 0) skip_footer(*options.footer);
   measure();
-  if (!header_) settle_numbered_header();
+  if (!header_) settle_header_of_numbers();
 }
 
-// A title is text on rows that are shorter than the table's.
+// R's write.table leaves out the corner above the names of rows. It quotes all names, and no numbers.
+bool Csv::supply_corner() {
+  CsvRows rows = start_;
+  if (!rows.next() || rows.quoted_count() != rows.cells().size()) return false;
+  const std::size_t line = rows.line();
+  const std::size_t names = rows.cells().size();
+  if (!rows.next() || rows.cells().size() != names + 1 || !rows.whole().starts_with('"') || rows.quoted_count() > names)
+    return false;
+  start_.add_corner(line);
+  return true;
+}
+
+// A title is text on rows that are shorter than the table's, or that stand apart from it.
 void Csv::skip_title() {
   const std::size_t width = agreement_of(start_).width;
   std::vector<std::pair<std::size_t, std::string_view>> title;
-  bool sure = true;  // they cannot be a header that lacks some names, or rows of the table
+  bool sure = true;    // they cannot be a header that lacks some names, or rows of the table
+  bool padded = true;  // each is one text and empty cells, as a spreadsheet writes a title
+  bool wide = false;   // one fills as many cells as the table's rows
   CsvRows rows = start_;
   CsvRows after_title = start_;
   for (; rows.next(); after_title = rows) {
     const Cells& cells = rows.cells();
-    if (rows.follows_blank_row()) sure = true;
+    if (rows.follows_blank_row()) sure = !wide;
     const bool comment = cells[0].starts_with('#') && cells.size() != width;
-    const bool short_row = cells.size() < width || (width > 1 && filled_width(cells) == 1);
-    if (!comment && (!short_row || !is_text(cells[0]))) break;
+    const bool one_text = width > 1 && filled_width(cells) == 1;
+    if (!comment && !is_text(cells[0])) break;
+    if (!comment && !one_text && cells.size() >= width) {
+      if (!may_be_wide_title(rows)) break;
+      wide = true;
+    }
     if (title.size() == sampled_rows) return;
     // One name above `1,5` may head a column with decimal commas.
     const bool lone = cells.size() == 1 && (width != 2 || separator_ != ",");
-    sure = sure && (comment || lone);
+    sure = sure && !wide && (comment || lone);
+    padded = padded && one_text && cells.size() >= width;
     title.emplace_back(rows.line(), rows.whole());
   }
   if (title.empty() || !CsvRows(after_title).next()) return;
-  if (!sure) {
-    if (!looks_like_header(rows.cells()) || filled_width(rows.cells()) == 1) return;
-    const std::size_t header_line = rows.line();
-    if (rows.next() && std::ranges::none_of(rows.cells(), is_number)) {
+  // In a column that goes on with numbers, a text is no data.
+  if (!sure && (!padded || is_text(rows.cells()[0]))) {
+    const bool above_names = looks_like_header(rows.cells());
+    if (!above_names && !padded) return;
+    const std::size_t table_line = rows.line();
+    if (!above_names || (rows.next() && std::ranges::none_of(rows.cells(), is_number))) {
       file_.fail_at(title[0].first, "{} may be a title or part of the table; pass `skip = {}` or `skip = 0`",
-                    excerpt(title[0].second), header_line - 1);
+                    excerpt(title[0].second), table_line - 1);
     }
   }
   start_ = after_title;
+  has_title_ = true;
   for (const auto& [line, words] : title) file_.leave_out_title(line, words);
 }
 
@@ -200,22 +248,28 @@ void Csv::measure() {
              early.line, excerpt(separator_)));
   }
   width_ = widest.cells;
+  has_empty_last_column_ = shortest.cells > width_;
   if (row_count_ == 0) file_.fail("the file is empty");
   if (footer.rows > 0) doubt_footer(footer.line, footer.rows);
 }
 
-// By default pandas numbers the rows too, below an empty corner, which leaves no doubt.
-void Csv::settle_numbered_header() {
-  if (!may_number_columns(start_)) return;
+void Csv::settle_header_of_numbers() {
+  const bool counts = may_number_columns(start_);
+  if (!counts && !may_name_rows(start_, width_)) return;
   CsvRows row = start_;
   row.next();
+  if (std::ranges::any_of(row.cells(), is_text)) return;
   const std::size_t line = row.line();
-  bool numbered_rows = row.cells()[0].empty();
-  for (std::size_t count = 0; numbered_rows && row.next(); ++count)
-    numbered_rows = row.cells()[0] == std::to_string(count);
-  if (!numbered_rows) {
-    file_.fail_at(
-        line, "this row may number the columns, as pandas does, or be data; pass `header = true` or `header = false`");
+  const bool corner = row.cells()[0].empty();
+  // Below the corner, text leaves no doubt, nor do rows that pandas has numbered like the columns.
+  bool named = corner;
+  bool numbered = corner && counts;
+  for (std::size_t count = 0; (named || numbered) && row.next(); ++count) {
+    named = named && is_text(row.cells()[0]);
+    numbered = numbered && row.cells()[0] == std::to_string(count);
+  }
+  if (!named && !numbered) {
+    file_.fail_at(line, "this row may number the columns or be data; pass `header = true` or `header = false`");
   }
   header_ = true;
 }

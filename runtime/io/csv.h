@@ -38,6 +38,9 @@ class Csv {
   std::size_t row_count() const { return row_count_; }
   // Without the empty columns that separators at the ends of rows make.
   std::size_t width() const { return width_; }
+  // Whether every row goes on past that width.
+  bool has_empty_last_column() const { return has_empty_last_column_; }
+  bool has_title() const { return has_title_; }
   bool between_semicolons() const { return separator_ == ";"; }
 
   // A cell as a string of a script.
@@ -46,16 +49,19 @@ class Csv {
   void doubt_footer(std::size_t line, std::size_t rows) const;
 
  private:
+  bool supply_corner();
   void skip_title();
   void skip_footer(std::size_t rows);
   void measure();
-  void settle_numbered_header();
+  void settle_header_of_numbers();
 
   const File& file_;
   std::string separator_;
   CsvRows start_;
   std::optional<bool> header_;
   bool footer_is_given_;
+  bool has_title_ = false;
+  bool has_empty_last_column_ = false;
   std::size_t row_count_ = 0;
   std::size_t width_ = 0;
 };

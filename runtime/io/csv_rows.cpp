@@ -8,6 +8,7 @@
 namespace nnp::io {
 
 bool CsvRows::next() {
+  empty_row_line_ = 0;
   if (rows_left_ == 0) return false;
   --rows_left_;
   for (follows_blank_row_ = false; !rest_.empty(); follows_blank_row_ = true) {
@@ -16,15 +17,16 @@ bool CsvRows::next() {
     // In a file of one column, `""` is how a missing value is told from a blank line.
     if (cells_.size() == 1 && !unquoted_.empty()) return true;
     if (!std::ranges::all_of(cells_, &std::string_view::empty)) return true;
+    if (cells_.size() > 1) empty_row_line_ = line_;
   }
   return false;
 }
 
 void CsvRows::read_row() {
-  constexpr std::size_t max_cells = 5'000'000;
   line_ = ++lines_done_;
   cells_.clear();
   unquoted_.clear();
+  if (line_ == corner_line_) cells_.emplace_back();
   whole_ = rest_;
   while (true) {
     skip_blanks();

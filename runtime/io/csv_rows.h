@@ -14,6 +14,8 @@ namespace nnp::io {
 // Walks the rows of delimited text, with quotes as in RFC 4180. A separator of one space stands for any blanks.
 class CsvRows {
  public:
+  static constexpr std::size_t max_cells = 5'000'000;
+
   // `text` is the part of the file that follows its first `lines_before` lines.
   CsvRows(const File& file, std::string_view text, std::size_t lines_before, std::string_view separator)
       : file_(&file), separator_(separator), rest_(text), lines_done_(lines_before) {}
@@ -23,11 +25,17 @@ class CsvRows {
   // Passes over what follows that many more rows.
   void end_after(std::size_t rows) { rows_left_ = rows; }
 
+  // Gives the row on that line an empty cell in front.
+  void add_corner(std::size_t line) { corner_line_ = line; }
+
   // Without their quotes and the blanks around them. They last until the next row.
   const std::vector<std::string_view>& cells() const { return cells_; }
   std::string_view whole() const { return whole_; }
   std::size_t line() const { return line_; }
   bool follows_blank_row() const { return follows_blank_row_; }
+  // The line of a row of bare separators that the last move passed over, or 0.
+  std::size_t empty_row_line() const { return empty_row_line_; }
+  std::size_t quoted_count() const { return unquoted_.size(); }
 
  private:
   void read_row();
@@ -42,6 +50,8 @@ class CsvRows {
   std::string_view rest_;
   std::size_t lines_done_;
   std::size_t rows_left_ = SIZE_MAX;
+  std::size_t corner_line_ = 0;
+  std::size_t empty_row_line_ = 0;
   std::size_t line_ = 0;
   std::string_view whole_;
   std::vector<std::string_view> cells_;

@@ -6,7 +6,7 @@
 
 namespace nnp::io {
 
-// A vector is written as a column.
+// A vector is written as a column, and strings get a header.
 std::string encode_csv(const Data& data, char separator);
 std::string encode_csv(const Members& columns, char separator);
 

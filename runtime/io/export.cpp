@@ -1,6 +1,3 @@
-#include <array>
-#include <charconv>
-
 #include "runtime/base/interrupt.h"
 #include "runtime/io/annotations.h"
 #include "runtime/io/problem.h"
@@ -10,13 +7,6 @@ namespace nnp::io {
 namespace {
 
 using model::Domain;
-
-// Exact, and without an exponent: dimod passes over a line that has one.
-std::string plain_number(double value) {
-  std::array<char, 400> digits;
-  return {digits.data(),
-          std::to_chars(digits.data(), std::to_address(digits.end()), value + 0.0, std::chars_format::fixed).ptr};
-}
 
 void require_qubo(const model::Network& network) {
   const auto refuse = [](std::string_view what) {
@@ -45,7 +35,8 @@ std::string comments(const model::Network& network, const Quadratic& energy, cha
   return out + unit_comments(network, mark);
 }
 
-// Every variable has a line, or a reader would not know of those that have no weights.
+// dimod passes over a line with an exponent. Every variable has a line, or a reader would not know of those that have
+// no weights.
 std::string terms(const Quadratic& energy) {
   std::string out;
   const auto add = [&](std::size_t i, std::size_t j, double value) {

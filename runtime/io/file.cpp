@@ -16,6 +16,7 @@
 #include <system_error>
 #include <tuple>
 
+#include "compiler/diagnostics/suggest.h"
 #include "compiler/diagnostics/unicode.h"
 #include "runtime/base/array.h"
 #include "runtime/base/interrupt.h"
@@ -33,10 +34,15 @@ constexpr double max_size = 16384 * mebibyte;
 constexpr double free_expansion = 128 * mebibyte;
 constexpr double max_expansion = 200;
 constexpr std::size_t chunk_size = 1 << 16;
+constexpr int gzip_window = MAX_WBITS + 16;
+constexpr std::string_view gzip_magic = "\x1F\x8B";
 
 [[noreturn]] void fail_with_errno(std::string_view action, const std::string& path) {
   const std::string cause = std::generic_category().message(errno);
-  fail("cannot {} \"{}\": {}", action, path, lower_case(cause));
+  Error error(text("cannot {} {:?}: {}", action, path, lower_case(cause)));
+  if (path.find_first_of("\\\n\r\t") != std::string::npos)
+    error.notes.emplace_back("folders are parted by `/`; in a string, a backslash starts an escape such as `\\n`");
+  throw std::move(error);
 }
 
 void check_path(const std::string& path) {
@@ -58,29 +64,63 @@ void check_size(const File& file, double size) {
   if (size > max_size) file.fail("it holds more than {} GiB, which is the limit", max_size / 1024 / mebibyte);
 }
 
-void check_stream(const File& file, gzFile stream) {
-  int status = Z_OK;
-  gzerror(stream, &status);
-  if (status == Z_ERRNO) fail_with_errno("read", file.name);
-  if (status == Z_BUF_ERROR) file.fail("the gzip data is cut off");
-  if (status != Z_OK) file.fail("the gzip data is damaged");
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+void read_all(const Descriptor& in, File& file) {
+  std::array<char, chunk_size> chunk;
+  for (ssize_t count = -1; count != 0;) {
+    check_interrupt();  // which also ends the wait for a pipe
+    if (in.number() < 0) fail_with_errno("read", file.name);
+    count = read(in.number(), chunk.data(), chunk.size());
+    if (count < 0 && errno != EINTR) fail_with_errno("read", file.name);
+    file.bytes.append(chunk.data(), std::max<ssize_t>(count, 0));
+    check_size(file, file.bytes.size());
+  }
 }
 
-void append_stream(File& file, gzFile stream) {
+// Not by gzread, which drops whatever follows the packed data.
+std::string gunzipped(const File& file) {
+  z_stream stream{};
+  if (inflateInit2(&stream, gzip_window) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> release(&stream, inflateEnd);
+  std::string unpacked;
   std::array<char, chunk_size> chunk;
-  while (true) {
-    const int count = gzread(stream, chunk.data(), chunk.size());
+  for (std::string_view rest = file.bytes;;) {
     check_interrupt();
-    check_stream(file, stream);  // now, as the next read forgets that the data was cut off
-    if (count <= 0) return;
-    file.bytes.append(chunk.data(), count);
-    check_size(file, file.bytes.size());
-    if (!gzdirect(stream)) file.check_expansion(file.bytes.size(), gzoffset(stream));
+    const std::size_t offered = std::min(rest.size(), chunk_size);
+    stream.next_in = reinterpret_cast<const Bytef*>(rest.data());
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END)
+      file.fail("the gzip data is {}", status == Z_BUF_ERROR ? "cut off" : "damaged");
+    rest.remove_prefix(offered - stream.avail_in);
+    unpacked.append(chunk.data(), chunk.size() - stream.avail_out);
+    check_size(file, unpacked.size());
+    file.check_expansion(unpacked.size(), file.bytes.size() - rest.size());
+    if (status != Z_STREAM_END) continue;
+    if (rest.find_first_not_of('\0') == std::string_view::npos) return unpacked;  // zeros are padding
+    if (!rest.starts_with(gzip_magic))
+      file.fail("it has {} after the end of its gzip data", counted(rest.size(), "byte"));
+    inflateReset(&stream);
   }
 }
 
 std::string gzipped(std::string_view bytes) {
-  constexpr int gzip_window = MAX_WBITS + 16;
   z_stream stream{};
   if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::bad_alloc();
@@ -101,21 +141,6 @@ std::string gzipped(std::string_view bytes) {
   }
   return packed;
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 void write_all(const Descriptor& out, std::string_view bytes, const std::string& path) {
   check_interrupt();  // which ends the wait for a pipe
@@ -228,11 +253,9 @@ File read_file(const std::string& path, Warn warn) {
     fail("cannot read \"{}\": it is a {}", path, S_ISDIR(status.st_mode) ? "folder" : "device");
   }
   check_size(file, status.st_size);
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> stream(gzopen(place.c_str(), "rbe"), gzclose);
-  check_interrupt();  // which ends the wait for a pipe
-  if (!stream) fail_with_errno("read", path);
   file.bytes.reserve(status.st_size);
-  append_stream(file, stream.get());
+  read_all(Descriptor(open(place.c_str(), O_RDONLY | O_CLOEXEC)), file);
+  if (file.bytes.starts_with(gzip_magic)) file.bytes = gunzipped(file);
   return file;
 }
 

@@ -117,8 +117,10 @@ Array read_png(const File& file) {
 
 bool is_netpbm(const File& file) {
   const std::string_view bytes = file.bytes;
-  return bytes.size() > 2 && bytes[0] == 'P' && std::string_view("123456").find(bytes[1]) != std::string_view::npos &&
-         (bytes[2] == '#' || trimmed(bytes.substr(2, 1)).empty());
+  if (bytes.size() < 3 || bytes[0] != 'P' || bytes[1] < '1' || bytes[1] > '6') return false;
+  const std::size_t next = bytes.find_first_not_of(" \t\r\n", 2);
+  return next != std::string_view::npos &&
+         (bytes[next] == '#' || (next > 2 && '0' <= bytes[next] && bytes[next] <= '9'));
 }
 
 Array read_netpbm(const File& file) {

@@ -1,7 +1,6 @@
 #include "runtime/io/lines.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <tuple>
 #include <utility>
@@ -31,8 +30,8 @@ void split(std::string_view line, const IsSeparator& is_separator, std::string_v
 
 }  // namespace
 
-Lines::Lines(const File& file, std::string_view comment_marks, bool (*has_keyword)(const Lines&))
-    : file_(file), comment_marks_(comment_marks), has_keyword_(has_keyword), rest_(text_of(file)) {}
+Lines::Lines(const File& file, std::string_view comment_marks, bool (*is_content)(const Lines&))
+    : file_(file), comment_marks_(comment_marks), is_content_(is_content), rest_(text_of(file)) {}
 
 void Lines::split_line() {
   has_semicolons_ = whole_.find(';') != std::string_view::npos;
@@ -49,7 +48,7 @@ bool Lines::next() {
     whole_ = trimmed(take_line(rest_));
     if (whole_.empty()) continue;
     if (comment_marks_.find(whole_.front()) != std::string_view::npos) {
-      comments_.push_back({trimmed(whole_.substr(1)), line_});
+      comments_.push_back({unpadded(whole_.substr(1), " \t,;"), line_});
       continue;
     }
     split_line();
@@ -62,14 +61,11 @@ bool Lines::next() {
   return false;
 }
 
-// Words, but no keyword such as `p`, and no entry whose indices are names.
+// It starts with neither a number nor a keyword such as `p`.
 bool Lines::at_title() const {
-  if (has_keyword_ && has_keyword_(*this)) return false;
-  const auto first = static_cast<unsigned char>(words_[0][0]);
-  const bool keyword = words_[0].size() == 1 && std::string_view("pPen").find(first) != std::string_view::npos;
-  const bool starts_with_word = !keyword && (first >= 128 || std::isalpha(first));
-  const bool ends_in_weight = words_.size() == 3 && parse_number(words_[2]);
-  return starts_with_word && !parse_number(words_[0]) && !ends_in_weight;
+  if (is_content_ && is_content_(*this)) return false;
+  const bool keyword = words_[0].size() == 1 && std::string_view("pPen").find(words_[0][0]) != std::string_view::npos;
+  return !keyword && !parse_number(words_[0]);
 }
 
 bool Lines::start() {

@@ -34,8 +34,8 @@ class Lines {
     std::size_t line = 0;
   };
 
-  // A line that starts with one of `comment_marks` is a comment. One that `has_keyword` is never a title.
-  Lines(const File& file, std::string_view comment_marks, bool (*has_keyword)(const Lines&) = nullptr);
+  // A line that starts with one of `comment_marks` is a comment. One that `is_content` is never a title.
+  Lines(const File& file, std::string_view comment_marks, bool (*is_content)(const Lines&) = nullptr);
 
   // Moves to the next line that is neither blank nor a comment, and says whether there was one.
   bool next();
@@ -85,7 +85,7 @@ class Lines {
 
   const File& file_;
   std::string_view comment_marks_;
-  bool (*has_keyword_)(const Lines&);
+  bool (*is_content_)(const Lines&);
   std::string_view rest_;
   std::size_t line_ = 0;
   std::string_view whole_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/npy.h"
 #include "runtime/io/text.h"
@@ -75,12 +76,12 @@ Members read_npz(const File& file) {
   if (!zip) file.fail("the archive is cut off or damaged");
 
   Members members;
-  std::set<std::string_view> names;
+  std::set<std::string> names;
   double unpacked = 0;
   for (zip_int64_t index = 0; index < zip_get_num_entries(zip.get(), 0); ++index) {
     zip_stat_t entry;
     if (zip_stat_index(zip.get(), index, 0, &entry) < 0) file.fail("the archive is damaged");
-    const std::string_view name = entry.name;
+    const std::string name = composed(entry.name).value_or(entry.name);
     if (!name.ends_with(suffix)) {
       throw file.error(text("it is a zip archive, but not an npz file: {} is no array", excerpt(name)))
           .with_note("unpack an archive, or save a workbook as CSV");
@@ -89,7 +90,7 @@ Members read_npz(const File& file) {
     file.check_expansion(unpacked += entry.size, file.bytes.size());
     File member{.name = text("{}, member {}", file.name, excerpt(name))};
     extract(zip.get(), entry, member);
-    members.push_back({std::string(name.substr(0, name.size() - suffix.size())), read_npy(member)});
+    members.push_back({name.substr(0, name.size() - suffix.size()), read_npy(member)});
   }
   return members;
 }

@@ -5,6 +5,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/annotations.h"
+#include "runtime/io/cells.h"
 #include "runtime/io/graphs.h"
 #include "runtime/io/matrix_market.h"
 #include "runtime/io/network_archive.h"
@@ -172,8 +173,14 @@ Statement with_scattered_labels(const File& file, std::vector<Entry> entries, Do
   return statement;
 }
 
+// No count would miss a first term that was taken for a title, as one with names or a slip in an index might be.
+bool may_be_term(const Lines& lines) {
+  const std::vector<std::string_view>& words = lines.words();
+  return std::ranges::count_if(words, is_number) >= 2 || (words.size() == 3 && is_number(words[2]));
+}
+
 Statement read_coo(const File& file, const ProblemOptions& options) {
-  Lines lines(file, "#");
+  Lines lines(file, "#", may_be_term);
   std::vector<Entry> entries;
   std::size_t size = 0;
   for (bool more = lines.start(); more; more = lines.next()) {
@@ -234,7 +241,9 @@ std::string declared_format(const File& file) {
   if (is_matrix_market(file)) return "mtx";
   Lines lines(file, "#%cC");
   if (lines.start() && lines.words().size() > 1 && lines.words()[1] == "qubo") return "qbsolv";
-  const auto names_vartype = [](const Lines::Comment& comment) { return comment.text.starts_with("vartype"); };
+  const auto names_vartype = [](const Lines::Comment& comment) {
+    return lower_case(comment.text).starts_with("vartype");
+  };
   if (std::ranges::any_of(lines.comments(), names_vartype)) return "coo";
   ask_for_format(file);
 }

@@ -28,8 +28,9 @@ std::optional<double> parse_rating(std::string_view cell) {
 // Which of the parts a column's name stands for, as with userId, Movie ID or ratings.
 std::optional<std::size_t> part_named(std::string_view name) {
   static const std::unordered_map<std::string_view, std::size_t> meanings = {
-      {"user", 0}, {"customer", 0}, {"person", 0}, {"item", 1},  {"movie", 1}, {"film", 1}, {"product", 1},
-      {"book", 1}, {"song", 1},     {"rating", 2}, {"score", 2}, {"star", 2},  {"like", 2}, {"liked", 2}};
+      {"user", 0},  {"u", 0},    {"i", 1},       {"customer", 0}, {"person", 0}, {"item", 1},
+      {"movie", 1}, {"film", 1}, {"product", 1}, {"book", 1},     {"song", 1},   {"rating", 2},
+      {"score", 2}, {"star", 2}, {"like", 2},    {"liked", 2}};
   std::string word = lower_case(name);
   std::erase_if(word, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
   if (word.ends_with('s')) word.pop_back();
@@ -62,14 +63,27 @@ Positions named_positions(const Csv& csv, const CsvRows& top, const RatingColumn
     positions[part] = matches == 1 ? std::ranges::find_if(names, fits) - names.begin() : part;
     if (matches != 1) unnamed.push_back(part);
   }
-  // The usual order is trusted only where there is no other column to choose, and the header may not be a list of
-  // items.
-  const bool lists_items = std::ranges::count(unnamed, 1) + std::ranges::count(unnamed, 2) == 2;
+  // The user or the item may be the one column that is left. A rating never is, as that column may be a time.
+  if (names.size() == 3 && unnamed.size() == 1 && unnamed[0] != 2) {
+    positions[unnamed[0]] = (6 - positions[1 - unnamed[0]] - positions[2]) % 3;
+    unnamed.clear();
+  }
   const bool distinct = positions[0] != positions[1] && positions[0] != positions[2] && positions[1] != positions[2];
-  if (distinct && (unnamed.empty() || (names.size() == 3 && !lists_items))) return positions;
-  csv.file().fail_at(top.line(), "which of {} holds the {}? Name the columns with `user`, `item` and `rating`{}",
-                     quoted_list(names), unnamed.empty() ? "user, the item and the rating" : parts[unnamed[0]],
-                     lists_items ? ". If each is an item, use `as_ratings` on the matrix" : "");
+  if (distinct && unnamed.empty()) return positions;
+  throw csv.file()
+      .error_at(top.line(),
+                text("which of {} holds the {}? Name the columns with `user`, `item` and `rating`", quoted_list(names),
+                     unnamed.empty() ? "user, the item and the rating" : parts[unnamed[0]]))
+      .with_note("if each column is an item, use `as_ratings` on the matrix");
+}
+
+// As pandas writes its index, before the user.
+bool starts_with_row_numbers(const Csv& csv) {
+  std::size_t count = 0;
+  for (CsvRows row = csv.rows(); row.next(); ++count) {
+    if (row.cells()[0] != std::to_string(count)) return false;
+  }
+  return true;
 }
 
 // Numbers identifiers as they come, and at the end in the order of their labels.
@@ -168,6 +182,10 @@ Ratings read_ratings(const File& file, const CsvOptions& options, const RatingCo
   if (csv.width() < 3 || (!header && csv.width() > 4)) {
     file.fail_at(top.line(), "expected a user, an item, a rating and perhaps a time, but rows have {}",
                  counted(csv.width(), "cell"));
+  }
+  if (!header && !options.header && csv.width() == 4 && starts_with_row_numbers(csv)) {
+    file.fail_at(top.line(),
+                 "the first column counts the rows; delete it, or pass `header = false` if it holds the users");
   }
   RatingsReader reader(csv, header ? named_positions(csv, top, names) : Positions{0, 1, 2});
   for (CsvRows row = header ? top : csv.rows(); row.next();) reader.read(row);

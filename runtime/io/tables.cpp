@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/array/writer.h"
 #include "runtime/io/cells.h"
+#include "runtime/io/sums.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
@@ -15,30 +17,6 @@ namespace {
 constexpr std::size_t max_table_columns = 1'000'000;
 constexpr std::string_view number_advice = "a number is written as -1234.5, with no unit and nothing between thousands";
 
-// Whether a column's last number is the sum of those above it.
-class RunningSum {
- public:
-  void add(double value) {
-    if (!std::isnan(last_)) {
-      above_ += last_;
-      largest_ = std::max(largest_, std::abs(last_));
-      parts_ += last_ != 0;
-    }
-    last_ = value;
-  }
-
-  // A spreadsheet rounds what it shows.
-  bool ends_otherwise() const { return !std::isnan(last_) && !(std::abs(last_ - above_) <= 1e-3 * std::abs(last_)); }
-  // Not as bits, spins or a few small counts do by chance.
-  bool ends_in_sum() const { return !ends_otherwise() && parts_ >= 3 && std::abs(last_) > largest_; }
-
- private:
-  double above_ = 0;
-  double largest_ = 0;
-  std::size_t parts_ = 0;
-  double last_ = unknown;
-};
-
 // Turns cells into numbers, and sees that the file keeps to one decimal mark and does not end in totals.
 class CellNumbers {
  public:
@@ -46,17 +24,16 @@ class CellNumbers {
 
   double at(const CsvRows& row, std::size_t column) {
     const double value = parse(row, column);
-    sums_[column].add(value);
+    sums_.add(column, value);
+    if (row.line() != last_line_) set_apart_ = row.follows_blank_row() || row.cells()[0].empty();
+    if (row.cells()[column].ends_with(data_mark)) marked_line_ = row.line();
     last_line_ = row.line();
     return value;
   }
 
   void finish() const {
     marks_.check(csv_.file());
-    if (std::ranges::count_if(sums_, &RunningSum::ends_in_sum) >= 2 &&
-        std::ranges::none_of(sums_, &RunningSum::ends_otherwise)) {
-      csv_.doubt_footer(last_line_, 1);
-    }
+    if (marked_line_ != last_line_ && sums_.end_in_totals(set_apart_)) csv_.doubt_footer(last_line_, 1);
   }
 
  private:
@@ -69,7 +46,9 @@ class CellNumbers {
       throw csv_.file()
           .error_at(row.line(), text("{} in column {} is not a number", excerpt(cell), column + 1))
           .with_note(text("{}; `load_table` reads columns of text", number_advice))
-          .with_note("`header = true` or `skip` leaves out lines at the top, and `footer` rows at the end");
+          .with_note(
+              "`header = true` or `skip` leaves out lines at the top, `footer` rows at the end, and `separator` says "
+              "what parts the cells");
     }
     marks_.see(cell, row.line(), csv_.between_semicolons());
     return *value;
@@ -77,9 +56,14 @@ class CellNumbers {
 
   const Csv& csv_;
   DecimalMarks marks_;
-  std::vector<RunningSum> sums_;
+  ColumnSums sums_;
   std::size_t last_line_ = 0;
+  std::size_t marked_line_ = 0;
+  bool set_apart_ = false;  // the last row
 };
+
+bool is_digits(std::string_view cell) { return cell.find_first_not_of("0123456789") == std::string_view::npos; }
+bool has_leading_zero(std::string_view cell) { return cell.size() > 1 && cell[0] == '0' && is_digits(cell); }
 
 // What a column holds below the first row.
 struct Census {
@@ -89,14 +73,14 @@ struct Census {
   std::string first_text;
   std::size_t first_text_line = 0;
   bool repeats_top = false;  // the first row's cell comes again
-  bool long_digits = false;  // an identifier that a double would round
+  bool identifiers = false;  // digits that a number would not keep
 
   void count(std::string_view cell, std::size_t line) {
     if (is_missing(cell)) return;
     if (parse_number(cell)) {
       ++numbers;
-      long_digits |= cell.size() > 15 && cell.find_first_not_of("0123456789") == std::string_view::npos &&
-                     text("{:.0f}", *parse_number(cell)) != cell;
+      identifiers |= has_leading_zero(cell) ||
+                     (cell.size() > 15 && is_digits(cell) && text("{:.0f}", *parse_number(cell)) != cell);
     } else if (parse_boolean(cell)) {
       ++booleans;
     } else if (texts++ == 0) {
@@ -132,7 +116,8 @@ bool top_row_is_header(const Csv& csv, const CsvRows& top, const std::vector<Cen
     new_text |= is_text(cell) && !below.repeats_top;
     text_above_numbers |= is_text(cell) && below.numbers + below.booleans > below.texts;
   }
-  if (text_above_numbers || !new_text) return text_above_numbers;
+  if (text_above_numbers) return true;
+  if (!new_text) return !data && top.quoted_count() >= csv.width();
   if (!data) return true;
   csv.file().fail_at(top.line(),
                      "this row is only partly text, so it may name the columns or be data; "
@@ -154,12 +139,50 @@ std::vector<std::string> column_names(const Csv& csv, const CsvRows& top, bool h
 
 // One stray word among numbers is more likely a slip than a wish for text.
 bool holds_text(const Csv& csv, const std::string& name, const Census& census) {
-  if (census.texts == 0) return census.long_digits;
+  if (census.texts == 0) return census.identifiers;
   if (census.texts >= census.numbers) return true;
   throw csv.file()
       .error_at(census.first_text_line,
                 text("{} is not a number, unlike most of column {}", excerpt(census.first_text), excerpt(name)))
       .with_note(text("{}; to read the column as text, pass `text = [{:?}]`", number_advice, name));
+}
+
+// Where empty cells are unknowns, a row or a last column of them may be unknowns too, and not only blank.
+class EmptyCells {
+ public:
+  void see_above(const CsvRows& row) {
+    if (empty_row_ == 0) empty_row_ = row.empty_row_line();
+  }
+  void see(const CsvRows& row, std::size_t column) {
+    if (empty_cell_ == 0 && row.cells()[column].empty()) empty_cell_ = row.line();
+  }
+
+  void check(const Csv& csv, bool header) const {
+    if (empty_cell_ == 0) return;
+    if (empty_row_ != 0) {
+      csv.file().fail_at(empty_row_,
+                         "this row may be blank, or unknowns like the empty cell on line {}; delete it, or write `?` "
+                         "in one of its cells",
+                         empty_cell_);
+    }
+    if (!header && csv.has_empty_last_column()) {
+      csv.file().fail_at(empty_cell_,
+                         "each row ends in an empty cell, which may be nothing or an unknown like the one inside this "
+                         "row; write `?` for each unknown");
+    }
+  }
+
+ private:
+  std::size_t empty_row_ = 0;
+  std::size_t empty_cell_ = 0;
+};
+
+bool names_columns(const std::vector<std::string_view>& cells, std::size_t width) {
+  const auto names_column = [](std::string_view cell) { return is_name(trimmed(cell)); };
+  const auto is_value = [](std::string_view cell) { return !cell.empty() && !is_text(trimmed(cell)); };
+  // As in a row of `None` or `#DIV/0!`.
+  const bool all_alike = width > 1 && std::cmp_equal(std::ranges::count(cells, cells[0]), width);
+  return std::ranges::any_of(cells, names_column) && std::ranges::none_of(cells, is_value) && !all_alike;
 }
 
 struct Column {
@@ -191,10 +214,7 @@ Array read_csv_array(const File& file, const CsvOptions& options) {
   CsvRows top = csv.rows();
   top.next();
   const std::vector<std::string_view>& names = top.cells();
-  const auto names_column = [](std::string_view cell) { return is_name(trimmed(cell)); };
-  const auto is_value = [](std::string_view cell) { return !cell.empty() && !is_text(trimmed(cell)); };
-  const bool header =
-      csv.header().value_or(std::ranges::any_of(names, names_column) && std::ranges::none_of(names, is_value));
+  const bool header = csv.header().value_or(names_columns(names, csv.width()));
   if (header && csv.row_count() == 1) file.fail_at(top.line(), "no numbers follow this row of text");
   // As pandas and R write the names of rows.
   const std::size_t first = header && names[0].empty() && csv.width() > 1 && !names[1].empty();
@@ -204,11 +224,25 @@ Array read_csv_array(const File& file, const CsvOptions& options) {
   ArrayWriter writer(shape, true);
   CellNumbers numbers(csv);
   std::vector<double> values(shape[1]);
-  for (CsvRows row = header ? top : csv.rows(); row.next();) {
-    for (std::size_t at = 0; at < values.size(); ++at) values[at] = numbers.at(row, first + at);
+  EmptyCells empty;
+  CsvRows row = header ? top : csv.rows();
+  while (row.next()) {
+    if (row.line() != top.line() || !csv.has_title()) empty.see_above(row);
+    if (const std::string_view cell = row.cells()[0]; csv.width() == 1 && cell.size() > 2 && has_leading_zero(cell) &&
+                                                      cell.find_first_not_of("01") == std::string_view::npos) {
+      file.fail_at(row.line(),
+                   "{} may be one number or a row of bits; put commas between bits, and no 0 before a number",
+                   excerpt(cell));
+    }
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      values[at] = numbers.at(row, first + at);
+      empty.see(row, first + at);
+    }
     writer.append(values);
   }
+  empty.see_above(row);
   numbers.finish();
+  empty.check(csv, header);
   return std::move(writer).finish();
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/io/text.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <memory>
 
@@ -74,6 +75,12 @@ std::optional<double> parse_number(std::string_view word) {
   std::string copy(word);
   copy[comma] = '.';
   return parse_with_point(copy);
+}
+
+std::string plain_number(double value) {
+  std::array<char, 400> digits;
+  return {digits.data(),
+          std::to_chars(digits.data(), std::to_address(digits.end()), value + 0.0, std::chars_format::fixed).ptr};
 }
 
 void DecimalMarks::see(std::string_view number, std::size_t line, bool between_semicolons) {

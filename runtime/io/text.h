@@ -25,6 +25,9 @@ std::string excerpt(std::string_view text);
 // With a decimal point or a decimal comma. It may be infinite or NaN.
 std::optional<double> parse_number(std::string_view word);
 
+// Exact, and without an exponent.
+std::string plain_number(double value);
+
 // Watches the numbers of one file, as `1,250` and `1.250` each have two readings.
 class DecimalMarks {
  public:

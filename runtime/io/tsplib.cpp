@@ -116,10 +116,12 @@ class TsplibReader {
     } else if (key == "EDGE_WEIGHT_FORMAT") {
       listing_ = value == "FUNCTION" ? nullptr : named<Listing>(listings, keyword);
     } else if (key == "NODE_COORD_SECTION") {
+      if (!points_.empty()) lines_.fail("{} is given twice", key);
       points_ = read_points(metric_ ? metric_->axes : 2);
     } else if (key == "DISPLAY_DATA_SECTION") {
       read_points(2);
     } else if (key == "EDGE_WEIGHT_SECTION") {
+      if (!distances_.empty()) lines_.fail("{} is given twice", key);
       read_weights();
     } else if (parse_number(lines_.words()[0])) {
       lines_.fail("there are more numbers than DIMENSION {} calls for", size_);

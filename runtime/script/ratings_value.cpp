@@ -39,8 +39,18 @@ Value labels_at(const Ratings::Labels& labels, std::span<const std::uint32_t> po
 }
 
 Record RatingsValue::table() const {
+  Ratings all = ratings_;
+  std::vector<bool> users(all.users->size()), items(all.items->size());
+  for (const Rating& rating : all.entries) users[rating.user] = items[rating.item] = true;
+  for (std::uint32_t user = 0; user < users.size() && !items.empty(); ++user) {
+    if (!users[user]) all.entries.push_back({user, 0, unknown});
+  }
+  for (std::uint32_t item = 0; item < items.size() && !users.empty(); ++item) {
+    if (!items[item]) all.entries.push_back({0, item, unknown});
+  }
+  const RatingsValue rows(std::move(all));
   Record table;
-  for (const char* name : {"user", "item", "rating"}) table.set(name, *field(name));
+  for (const char* name : {"user", "item", "rating"}) table.set(name, *rows.field(name));
   return table;
 }
 

@@ -12,7 +12,7 @@ class RatingsValue : public Object {
   explicit RatingsValue(Ratings ratings) : ratings_(std::move(ratings)) {}
 
   const Ratings& ratings() const { return ratings_; }
-  // The columns user, item and rating.
+  // The columns user, item and rating. A user or an item without ratings gets a row with `?`, so that it is kept.
   Record table() const;
 
   std::string description() const override { return "a set of ratings"; }

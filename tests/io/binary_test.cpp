@@ -104,6 +104,10 @@ TEST_F(Files, GzipIsUnpackedAndChecked) {
 
   write_file(path, packed.substr(0, packed.size() - 3));
   EXPECT_TRUE(refuses([&] { read_file(path); }, "cut off"));
+  write_file(path, packed + "3,4\n");
+  EXPECT_TRUE(refuses([&] { read_file(path); }, "4 bytes after the end"));
+  write_file(path, packed + packed + '\0');
+  EXPECT_EQ(read_file(path).bytes, contents + contents);
   packed[packed.size() / 2] ^= 1;
   write_file(path, packed);
   EXPECT_TRUE(refuses([&] { read_file(path); }, "damaged"));

@@ -18,7 +18,7 @@ TEST(Graphs, ComeInManyFormats) {
   for (const char* saved : {
            "4 2\n1 2 1\n2 3 1\n",
            "\uFEFF4\t2 \r\n\r\n1\t2\t1.0\r\n2 3 1e0",
-           "A graph of my own\n4;2;\n1;2;1,0\n2;3;1\n",
+           "3-cycle\nG1 test 5\n4;2;\n1;2;1,0\n2;3;1\n",
            "\"4\",\"2\"\n1,2,1\n2, 3, 1\n",
            "c both ways\np edge 4 4\nn 1 5\ne 1 2\ne 2 1\ne 3 2\ne 2 3\n",
            "%%MatrixMarket matrix coordinate pattern symmetric\n% note\n4 4 2\n2 1\n3 2\n",
@@ -110,6 +110,7 @@ TEST(Tsplib, RoundsAsItsMetricsSay) {
   expect_faults(read_tsplib, {{head + "EOF\n", "f:5: EOF comes after 1 of the 2"},
                               {head + "1 1 1\n", "f:5: node 1 is given twice"},
                               {head + "2 1 1\n3 1 1\n", "f:6: there are more numbers"},
+                              {head + "2 1 1\nNODE_COORD_SECTION\n", "f:6: NODE_COORD_SECTION is given twice"},
                               {head + "2 1 1\nFIXED_EDGES_SECTION\n", "f:6: `FIXED_EDGES_SECTION` is no keyword"},
                               {"DIMENSION: 90000\n", "the limit"}});
 }
@@ -152,6 +153,8 @@ TEST(Problems, NameTheLineOfAFault) {
                  {"# vartype=BINARY\n0 1 x\n", "f:2: expected a finite number"},
                  {"# vartype=BINARY\n# terms=2\n0 1 1\n", "f:2: the header promises 2 terms"},
                  {"# vartype=SPIN\n0 1 1\n# vartype=BINARY\n", "f:3: `vartype` is given twice"},
+                 {"# vartype SPIN\n0 1 1\n", "f:1: expected `vartype=BINARY`"},
+                 {"# vartype=SPIN,,\nO,1,2\n0,1,1\n", "f:2: expected an index"},
                  {"# vartype=BINARY\n0 1 1e308\n1 0 1e308\n", "add up"},
                  {"# vartype=BINARY\n# unit 0 visible binary a[1]\n0 0 1\n", "f:2: the names"}});
   EXPECT_TRUE(refuses([] { read_problem(file("2\n1 0\n1 0\n"), {"orlib"}); }, "f:1: the file holds 2 problems"));

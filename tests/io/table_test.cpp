@@ -1,6 +1,7 @@
 // Delimited text: arrays, tables and ratings.
 
 #include <cmath>
+#include <random>
 
 #include "runtime/io/csv_writer.h"
 #include "runtime/io/ratings.h"
@@ -35,6 +36,12 @@ TEST(Csv, ReadsAnArrayHoweverItWasSaved) {
            ",a,b,c\n7,1,2.5,3\n3,4,5,-6\n",
            "\"\",\"V1\",\"V2\",\"V3\"\n\"Ana\",1,2.5,3\n\"Bo\",4,5,-6\n",  // R
            "列1,列2,列3\n1,2.5,3\n4,5,-6\n",
+           "\"a\" \"b\" \"c\"\n\"1\" 1 2.5 3\n\"2\" 4 5 -6\n",
+           ",7,8,9\nAna,1,2.5,3\nBo,4,5,-6\n",
+           "2024-05-01,08:00,1/2\n1,2.5,3\n4,5,-6\n",
+           "Data,,,\n,0,1,2\n0,1,2.5,3\n1,4,5,-6\n",
+           "Team:,Kitchen,2024\n\na,b,c\n1,2.5,3\n4,5,-6\n",
+           "# by me, today, here\na,b,c\n1,2.5,3\n4,5,-6\n",
            "sep=|\n1|2.5|3\n4|5|-6\n",
        }) {
     const Array array = read_csv_array(file(saved));
@@ -63,7 +70,8 @@ TEST(Csv, TellsOfATitle) {
 }
 
 TEST(Csv, NumbersAboveColumnsAreNeverGuessedToBeData) {
-  for (const char* saved : {"0,1,2\n1,0,1\n", "0\n0.5\n", "0,1\n1.0,0.0\n", ",0,1,2\n7,1,0,1\n"}) {
+  for (const char* saved :
+       {"0,1,2\n1,0,1\n", "0\n0.5\n", "0,1\n1.0,0.0\n", ",0,1,2\n7,1,0,1\n", ",2021,2022\n0,5,6\n"}) {
     EXPECT_TRUE(refuses([&] { read_csv_array(file(saved)); }, "f:1: this row may number the columns")) << saved;
     EXPECT_EQ(read_csv_array(file(saved), {.header = true}).shape()[0], 1) << saved;
     EXPECT_EQ(read_csv_array(file(saved), {.header = false}).shape()[0], 2) << saved;
@@ -76,7 +84,11 @@ TEST(Csv, NumbersAboveColumnsAreNeverGuessedToBeData) {
 
 TEST(Csv, TotalsAndNotesAreNeverGuessedToBeData) {
   const std::string table = "name,x,y\nAna,1,-2\nBo,2,4.5\nCy,3,4\n";
-  for (const auto& [end, rows] : {std::pair("Total,6,\n", 1U), {",6,6.5\n", 1}, {"TOTAL:,6,\n\nSource: me,,\n", 2}}) {
+  for (const auto& [end, rows] : {std::pair("Total,6,\n", 1U),
+                                  {",6,6.5\n", 1},
+                                  {",6,\n", 1},
+                                  {"Total hours,6,\nAverage :,2,\n", 2},
+                                  {"TOTAL:,6,\n\nSource: me,,\n", 2}}) {
     const File saved = file(table + end);
     EXPECT_TRUE(refuses([&] { read_csv_table(saved); },
                         text("f:5: this row may be totals or a note; pass `footer = {}`", rows)));
@@ -103,6 +115,11 @@ TEST(Csv, NamesTheLineOfAFault) {
                  {"1\t1,234\n2\t3\n", "f:1: the comma in `1,234` may mark"},
                  {"1;1.200\n2;4.500\n", "f:1: the point in `1.200` may mark"},
                  {"−1,−2\n2,3\n", "f:1: `−1` in column 1"},
+                 {"None,None\n1,2\n", "f:1: `None` in column 1"},
+                 {"1100\n0101\n", "f:2: `0101` may be one number or a row of bits"},
+                 {"5,3,1\n,,\n2,,4\n", "f:2: this row may be blank"},
+                 {"1,,3,\n,2,,\n", "f:1: each row ends in an empty cell"},
+                 {"1,0\n1,1\n0,1\n\n2,2\n", "f:5: this row may be totals"},
                  {"1kg\n2\n", "f:1: `1kg` in column 1"},
                  {"1;2,5\n1.234;3\n", "`1.234` on line 2 has a point"},
                  {std::string("\xFF\xFE"
@@ -123,6 +140,9 @@ TEST(Table, HoldsTextAndNumbers) {
 
 TEST(Table, KnowsDataFromAHeader) {
   EXPECT_EQ(strings(read_csv_table(file("left,y\nright,y\nleft,n\n"))[1]), (Strings{"y", "y", "n"}));
+  EXPECT_EQ(numbers(read_csv_table(file("name hours\nAna 8\nBo 7\n"))[1]), (Numbers{8, 7}));
+  EXPECT_EQ(strings(read_csv_table(file("room\nRoom 1\nRoom 2\n"))[0]), (Strings{"Room 1", "Room 2"}));
+  EXPECT_EQ(strings(read_csv_table(file("id\n007\n07\n"))[0]), (Strings{"007", "07"}));
   EXPECT_EQ(read_csv_table(file("1,2\n3,4\n"))[1].name, "column1");
   EXPECT_EQ(read_csv_table(file("id,2020\n1,4\n"))[1].name, "2020");
   EXPECT_EQ(strings(read_csv_table(file("id\n007\n"), {}, Strings{"id"})[0]), Strings{"007"});
@@ -130,7 +150,8 @@ TEST(Table, KnowsDataFromAHeader) {
   expect_faults([](const File& saved) { read_csv_table(saved); },
                 {{"Ana,31\nBo,22\n", "f:1: this row is only partly text"},
                  {"Ana,NA\nBo,22\n", "f:1: this row is only partly text"},
-                 {"Ana,,\nBo,1,2\nCy,3,4\n", "f:1: this row is only partly text"},
+                 {"Roster,,\nName,1,2\nCy,3,4\n", "f:1: `Roster,,` may be a title"},
+                 {"Roster, May\n\nname,shift\nAna,early\n", "pass `skip = 2`"},
                  {"Ana,,\nBo,x,y\nCy,z,w\n", "f:1: `Ana,,` may be a title or part of the table"},
                  {"a,b\n1,2\na,b\n3,4\n", "f:3: `a` is not a number"},
                  {"a,a\n1,2\n", "f:1: two columns are named `a`"},
@@ -143,11 +164,35 @@ TEST(Table, TextStaysText) {
                            "true", "a,b", "a;b", "\"", " x ", "a\nb", " "};
   for (const char separator : {',', '\t'}) {
     const std::string saved = encode_csv(Members{{"=name", Texts{{awkward.size()}, awkward}}}, separator);
-    EXPECT_TRUE(saved.starts_with("'=name\n'=1+1\n'-2\n'@a\n'+x\n"));
+    EXPECT_TRUE(saved.starts_with("\"'=name\"\n'=1+1\n'-2\n'@a\n'+x\n"));
     const Members table = read_csv_table(file(saved));
     EXPECT_EQ(table[0].name, "=name");
     EXPECT_EQ(strings(table[0]), awkward);
   }
+}
+
+TEST(Table, WhatIsSavedIsReadBack) {
+  const Strings words = {"a", "b", "Total", "'sum", "#", "# a", "1", "07", "a b", "NA", "", "P1", "x;y", "\"", "1,5"};
+  const Numbers values[] = {{0, 1, 2, 3, 4}, {1, 2, 3, 6, 12}, {0.5, 1.25, 1e-7, 1.75, unknown}};
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 3000; ++trial) {
+    const std::size_t rows = 1 + random() % 5;
+    const char separator = ",\t"[random() % 2];
+    Members table;
+    for (std::size_t column = 0, width = 1 + random() % 3, first = random() % 8; column < width; ++column) {
+      Numbers cells = values[random() % 3];
+      cells.resize(rows);
+      Texts texts{{rows}, Strings(rows)};
+      for (std::string& item : texts.items) item = words[random() % (trial % 2 ? 3 : words.size())];
+      texts.items[0] = words[random() % 10];
+      table.push_back({words[first + column], random() % 2 ? Data(texts) : Array({rows}, cells)});
+    }
+    const std::string saved = encode_csv(table, separator);
+    ASSERT_NO_THROW(ASSERT_EQ(encode_csv(read_csv_table({"f", saved}), separator), saved)) << saved;
+  }
+  for (const Array& array : {Array({4, 2}, {1, 1, 2, 2, 3, 3, 6, 6}), Array({2, 1}, {0, 0.5})})
+    EXPECT_EQ(read_csv_array(file(encode_csv(array, ','))).to_vector(), array.to_vector());
+  EXPECT_EQ(strings(read_csv_table(file(encode_csv(Texts{{2}, {"Ana", "Bo"}}, ',')))[0]), (Strings{"Ana", "Bo"}));
 }
 
 TEST(Table, AFirstNameIsNeverAPreamble) {
@@ -171,7 +216,7 @@ TEST(Ratings, ComeInManyLayouts) {
            "10\t900\t4.5\t1\n2\t7\t3\t2\n2\t900\t1\t3\n",
            "Time;Stars;Film ID;User\r\n1;4,5;900;10\r\n2;3;7;2\r\n3;1;900;2\r\n4;;7;10",
            "Ratings\t\t\n\t\t\n1.0e+01\t9.0e+02\t4.5e+00\n2.0e+00\t7.0e+00\t3.0e+00\n2.0e+00\t9.0e+02\t1.0e+00\n",
-           "who,what,score\n10.0,900,4.5\n2,7,3\n2.0,900,1\n",
+           "who,iid,score\n10.0,900,4.5\n2,7,3\n2.0,900,1\n",
        }) {
     EXPECT_EQ(triples(read_ratings(file(saved))), (Numbers{2, 7, 3, 2, 900, 1, 10, 900, 4.5})) << saved;
   }
@@ -187,6 +232,10 @@ TEST(Ratings, ComeInManyLayouts) {
                  {"user,Up,Heat\nAna,1,2\n", "f:1: which of"},
                  {"Ana,Up,good\nBo,Up,2\n", "f:1: which of"},
                  {"user,item,rating\n1,2,3\nTotal,2,3\n", "f:3: this row may be totals"},
+                 {"user,item,timestamp\n1,2,3\n", "holds the rating?"},
+                 {"title,name,rating\nUp,Ana,3\n", "holds the user?"},
+                 {"u,i,y\n1,2,1\n", "holds the rating?"},
+                 {"0,1,10,4\n1,1,11,3\n", "f:1: the first column counts the rows"},
                  {"user,item,rating\n", "no ratings"}});
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/io/npy.h"
 #include "runtime/io/ratings.h"
 #include "runtime/learning/fingerprint.h"
 #include "runtime/recommendation/recommender.h"
@@ -50,14 +51,6 @@ std::vector<std::uint32_t> positions_of(const Call& call, std::string_view name,
     }
     return positions;
   });
-}
-
-Value load_ratings(Call& call) {
-  io::RatingColumns names;
-  for (std::size_t part = 0; const char* name : {"user", "item", "rating"}) {
-    names[part++] = call.has(name) ? call.string(name) : "";
-  }
-  return ratings_value(io::read_ratings(file_of(call), csv_options(call), names));
 }
 
 void add_rating(Ratings& ratings, std::uint32_t user, std::uint32_t item, double value) {
@@ -113,6 +106,18 @@ Ratings ratings_of_table(const Record& table) {
          label_text((*ratings.items)[repeat->item]));
   }
   return ratings;
+}
+
+Value load_ratings(Call& call) {
+  io::RatingColumns names;
+  for (std::size_t part = 0; const char* name : {"user", "item", "rating"}) {
+    names[part++] = call.has(name) ? call.string(name) : "";
+  }
+  const io::File file = file_of(call);
+  if (!io::is_npz(file)) return ratings_value(io::read_ratings(file, csv_options(call), names));
+  if (names != io::RatingColumns() || csv_options(call) != io::CsvOptions())
+    file.fail("the options are for CSV files, and this one is npz");
+  return ratings_value(ratings_of_table(record_of(io::read_npz(file))));
 }
 
 Value as_ratings(Call& call) {
