@@ -119,6 +119,20 @@ class AtTheTerminal(unittest.TestCase):
         self.terminal.wait_for(keys)
         self.terminal.wait_for(rest)
 
+    def test_ctrl_c_in_a_blocked_write_keeps_the_prompt(self) -> None:
+        self.enter("let kept = 7")
+        self.terminal.press('print("under" + "way"); while true { print("") }\n')
+        self.terminal.wait_for("underway")
+        # Nothing more is read, so the terminal fills up and nnp sleeps in a write.
+        status = Path(f"/proc/{self.terminal.process}/status")
+        while "sleeping" not in status.read_text():
+            time.sleep(0.01)
+        os.kill(self.terminal.process, signal.SIGINT)
+        self.terminal.wait_for("interrupted")
+        self.terminal.wait_for_prompt()
+        self.assertEqual(self.enter("kept"), "7")
+        self.assertIn("did you mean", self.enter("kepd"))
+
     def test_tab_completes(self) -> None:
         self.enter("let measured = {temperature: 3}")
         self.complete("1-measu", "red")

@@ -71,7 +71,7 @@ class Repl {
     });
     std::cout << "This is nnp. `:help` lists the commands and the library.\n" << std::flush;
     while (!quitting_) {
-      clear_interrupt();
+      forget_interrupt();
       if (const auto line = editor.read(gatherer.is_in_entry() ? "...> " : "nnp> ")) {
         gatherer.add_line(*line);
         if (!is_pasting()) gatherer.expect_no_else();
@@ -82,11 +82,15 @@ class Repl {
       if (!interrupt_requested() && !gatherer.is_in_entry()) break;
       gatherer.drop();
     }
+    forget_interrupt();
     return 0;
   }
 
   int read_pipe() {
-    EntryGatherer gatherer([&](const Entry& entry) { carry_out(entry, entry.first_line); });
+    EntryGatherer gatherer([&](const Entry& entry) {
+      carry_out(entry, entry.first_line);
+      flush_output();
+    });
     PipedLines lines;
     for (std::optional<std::string> line; !quitting_ && (line = lines.next());) {
       gatherer.add_line(*line);
@@ -97,16 +101,25 @@ class Repl {
   }
 
  private:
+  // Ctrl-C fails the write that it meets, and a stream that has failed would stay silent.
+  static void forget_interrupt() {
+    clear_interrupt();
+    std::clearerr(stdout);
+    std::cout.clear();
+    std::cerr.clear();
+  }
+
   void carry_out(const Entry& entry, std::size_t first_line) {
     try {
       const std::string command = entry.command();
       command.empty() ? show(session_.evaluate(entry.comment + entry.text, input_name, first_line))
                       : obey(command, entry.argument(), first_line + std::ranges::count(entry.comment, '\n'));
     } catch (const std::exception& fault) {
+      check_interrupt();  // a read or a write that Ctrl-C cut short
       std::cerr << render(as_error(fault));
       failed_ = true;
     }
-    flush_output();
+    std::cout << std::flush;
   }
 
   static void show(const std::optional<script::Value>& value) {
