@@ -251,7 +251,7 @@ std::string declared_format(const File& file) {
 Problem read_saved(const File& file, const ProblemOptions& options) {
   model::Network network = network_of(read_npz(file), file);
   if (options.maximize && *options.maximize != network.maximizes) {
-    file.fail("a saved network keeps its own objective, so `maximize` does not apply");
+    file.fail("a saved network keeps its own objective, so its direction cannot be chosen");
   }
   std::string convention = text("{} the objective of the saved network", network.maximizes ? "maximise" : "minimise");
   return {std::move(network), "npz", std::move(convention)};

@@ -35,36 +35,53 @@ model::Schedule visible_first_sweeps(const Network& network, std::uint64_t count
   return {{{repeat}}};
 }
 
-bool is_deterministic(const model::Step& step) {
-  const auto* update = std::get_if<model::Update>(&step.action);
-  return update ? !model::is_stochastic(update->rule) : std::holds_alternative<model::UntilStable>(step.action);
+bool draws_or_records(const model::Step& step) {
+  if (const auto* update = std::get_if<model::Update>(&step.action)) return model::is_stochastic(update->rule);
+  const auto* repeat = std::get_if<model::Repeat>(&step.action);
+  return repeat ? std::ranges::any_of(repeat->body, draws_or_records)
+                : std::holds_alternative<model::RecordState>(step.action);
 }
 
-void collect_stochastic(model::Steps& steps, std::vector<model::Update*>& updates, std::size_t& recorded) {
-  for (model::Step& step : steps) {
-    if (is_deterministic(step)) {
-      fail("the schedule of `two_phase` must update by `gibbs` or `metropolis`, as a descent gives no statistics");
-    } else if (auto* update = std::get_if<model::Update>(&step.action)) {
-      updates.push_back(update);
-    } else if (auto* repeat = std::get_if<model::Repeat>(&step.action); repeat && repeat->count > 0) {
-      collect_stochastic(repeat->body, updates, recorded);
-    } else if (std::holds_alternative<model::RecordState>(step.action)) {
-      recorded = updates.size();
+// What leads up to the states that a schedule gives.
+struct Approach {
+  std::vector<model::Update*> draws;
+  const model::Update* last_recorded = nullptr;
+  bool has_descended = true;
+
+  void follow(model::Steps& steps) {
+    for (model::Step& step : steps) {
+      if (auto* update = std::get_if<model::Update>(&step.action)) {
+        has_descended = !model::is_stochastic(update->rule);
+        if (!has_descended) draws.push_back(update);
+      } else if (auto* repeat = std::get_if<model::Repeat>(&step.action); repeat && repeat->count > 0) {
+        follow(repeat->body);
+      } else if (std::holds_alternative<model::UntilStable>(step.action)) {
+        has_descended = true;
+      } else if (std::holds_alternative<model::RecordState>(step.action)) {
+        record();
+      }
     }
   }
-}
+
+  void record() {
+    if (has_descended) {
+      fail(
+          "the schedule of `two_phase` must update by `gibbs` or `metropolis` just before its states are taken, as a "
+          "descent, like the one that ends `Anneal`, gives no statistics");
+    }
+    last_recorded = draws.back();
+  }
+};
 
 // Weights are for a temperature of 1, so that is where the schedule must be when its states are taken.
 model::Schedule ending_at_one(model::Schedule schedule) {
-  // Such as the descent that ends `Anneal`, after which the states would be those of the temperature 0.
-  while (!schedule.steps.empty() && is_deterministic(schedule.steps.back())) schedule.steps.pop_back();
-  std::vector<model::Update*> updates;
-  std::size_t recorded = 0;
-  collect_stochastic(schedule.steps, updates, recorded);
-  if (updates.empty()) fail("the schedule of `two_phase` must update by `gibbs` or `metropolis`");
-  const double last = updates[(recorded > 0 ? recorded : updates.size()) - 1]->temperature;
+  while (!schedule.steps.empty() && !draws_or_records(schedule.steps.back())) schedule.steps.pop_back();
+  Approach approach;
+  approach.follow(schedule.steps);
+  if (!approach.last_recorded) approach.record();
+  const double last = approach.last_recorded->temperature;
   if (std::isinf(last)) fail("the schedule of `two_phase` must end at a finite temperature");
-  for (model::Update* update : updates) update->temperature /= last;
+  for (model::Update* update : approach.draws) update->temperature /= last;
   return schedule;
 }
 

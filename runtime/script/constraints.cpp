@@ -89,7 +89,7 @@ Demand demand_of(const Comparison& comparison) {
   if (operation == Operation::equal) return {difference, Relation::equal};
   if (operation == Operation::not_equal) return {difference, Relation::not_equal};
   const bool is_upper_bound = operation == Operation::less || operation == Operation::less_equal;
-  if (operation == Operation::less || operation == Operation::greater) {
+  if ((operation == Operation::less || operation == Operation::greater) && !std::isinf(difference.sum.constant())) {
     if (!takes_whole_values(difference)) fail("`<` and `>` need sums of whole numbers; write `<=` or `>=`");
     // For a whole x, x + c < 0 is x + floor(c) + 1 <= 0.
     const double constant = difference.sum.constant();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/script/formula.h"
 #include "runtime/script/operators.h"
@@ -25,11 +26,23 @@ const Labels* labels_along(const Value& target, std::size_t axis) {
   return axis < labels.size() ? labels[axis].get() : nullptr;
 }
 
-// As with units, a number is a label on an axis that has numbers among its labels.
+// As with units, a number is a label on an axis that has numbers among its labels, unless they are its positions.
 bool takes_number_as_label(const Value& target, std::size_t axis, const Subscript& subscript) {
   const Labels* labels = subscript.is_position ? nullptr : labels_along(target, axis);
-  return labels &&
-         std::ranges::any_of(*labels, [](const auto& label) { return std::holds_alternative<double>(label); });
+  for (std::size_t place = 0; labels && place < labels->size(); ++place) {
+    const double* number = std::get_if<double>(&(*labels)[place]);
+    if (number && *number != static_cast<double>(place)) return true;
+  }
+  return false;
+}
+
+// x[argmax(x)] would be off by the first label.
+void refuse_positions(const Span& index) {
+  for (const std::string_view call : {"argmax(", "argmin(", "argsort(", "nonzero(", "argwhere("}) {
+    if (!text_of(index).starts_with(call)) continue;
+    throw Error("this gives positions, but the axis is indexed by its labels")
+        .with_note("`1 * x` is a plain array, which is indexed by position");
+  }
 }
 
 std::size_t label_position(const Labels* labels, const Value& given) {
@@ -49,6 +62,7 @@ std::size_t label_position(const Labels* labels, const Value& given) {
 Index read_index(const Value& target, std::size_t axis, const Subscript& subscript) {
   const auto& given = std::get<Value>(subscript.choice);
   const bool by_label = takes_number_as_label(target, axis, subscript);
+  if (by_label) refuse_positions(*subscript.span);
   if (holds_units(given)) fail("an index cannot depend on the values of units");
   if (given.is(Kind::boolean)) given.refuse("an index");
   const Units* units = target.as<Units>();
@@ -103,7 +117,14 @@ std::vector<std::optional<std::size_t>> whole_axes(std::size_t rank, const std::
   std::size_t source = 0;
   for (const Index& index : indices) source += axes_used(index);
   for (; rank > source; --rank) axes[--result_rank] = rank - 1;
-  // Arrays of indices move the axes before them about, so only those after them are known.
+  // The slices before arrays of indices stay in front too, unless a slice between those sends their axes there.
+  const auto is_slice = [](const Index& index) { return std::holds_alternative<Slice>(index); };
+  const auto picks = std::ranges::find_if_not(indices, is_slice);
+  if (has_arrays && std::is_partitioned(picks, indices.end(), std::not_fn(is_slice))) {
+    for (std::size_t axis = 0; indices.begin() + axis != picks; ++axis) {
+      if (takes_all(indices[axis])) axes[axis] = axis;
+    }
+  }
   for (auto index = indices.rbegin(); index != indices.rend() && !std::holds_alternative<Array>(*index); ++index) {
     --source;
     if (std::holds_alternative<std::int64_t>(*index) && has_arrays) break;
@@ -124,7 +145,8 @@ ArrayNotes notes_after(const ArrayNotes& before, std::size_t rank,
 }
 
 // The same rows of each column.
-Value index_table(const Record& table, const Subscripts& subscripts) {
+Value index_table(const Record& table, Subscripts subscripts) {
+  for (Subscript& subscript : subscripts) subscript.is_position = true;
   Record rows;
   for (const auto& [name, column] : table.fields) {
     if (shape_of(column).empty()) fail("only a table has rows to index, and the field `{}` is not a column", name);

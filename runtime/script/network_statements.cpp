@@ -164,6 +164,9 @@ void NetworkDraft::add(const syntax::Units& node, Frame& frame) {
     if (!group_names_.insert(group.name).second) {
       throw Error(text("`{}` is declared twice", group.name), word.span);
     }
+    if (const Value* earlier = scope_->find_here(word.name); earlier && holds_units(*earlier)) {
+      throw Error(text("`{}` already names other units, and these would not be joined to them", group.name), word.span);
+    }
     // A group without units, such as the carries of a one-bit adder, is only a name.
     const bool is_empty = std::ranges::any_of(group.dimensions, [](const auto& each) { return each.size == 0; });
     groups.push_back(is_empty ? group : located(word.span, [&] { return builder_.add_group(std::move(group)); }));

@@ -171,7 +171,8 @@ Value apply(Operator op, const Value& operand) {
       return negate_condition(element);
     });
   }
-  if (operand.is(Kind::array) && op == Operator::subtract) return negate(operand.elements());
+  if (operand.is(Kind::array) && op == Operator::subtract)
+    return {negate(operand.elements()), {.pictures = operand.notes().pictures}};
   if (shape_of(operand).empty() && !operand.is_scalar() && !holds_units(operand)) operand.refuse("a number");
   return apply(operation_of(op), 0, operand);
 }

@@ -57,8 +57,7 @@ struct Evaluator::Statements {
   }
 
   Flow operator()(const syntax::Let& node) const {
-    if (frame.network && node.pattern.parts.empty())
-      check_not_group(node.pattern.word, frame.scope->find_here(node.pattern.word.name));
+    if (frame.network) check_hides_no_group(node.pattern);
     Value value = evaluator.evaluate(node.value, frame);
     const auto& settings = evaluator.options().settings;
     if (const auto set = node.is_param ? settings.find(node.pattern.word.name.text()) : settings.end();
@@ -75,7 +74,7 @@ struct Evaluator::Statements {
     const Path path = evaluate_path(evaluator, node.target, frame);
     const Symbol name = std::get<syntax::Name>(root.node).name;
     Value& place = located(root.span, [&]() -> Value& { return variable(name); });
-    check_not_group({name, root.span}, &place);
+    if (path.empty()) check_not_group({name, root.span}, &place);
     if (node.op) value = apply(*node.op, follow(place, path), value, evaluator.options().context);
     assign(place, path, value);
     return Flow::onward;
@@ -86,11 +85,15 @@ struct Evaluator::Statements {
     const Units* units = held && (frame.network || frame.schedule) ? held->as<Units>() : nullptr;
     if (!units || !units->space().network->find_group(word.name.text())) return;
     throw Error(text("`{}` is a group of units, so it cannot be given a value", word.name.text()), word.span)
-        .with_note(frame.schedule
-                       ? "`run` takes the units' values as `start` or `clamp`"
-                       : text("`require {0} == ...` ties it to an expression, and `And(a, b, y = {0})` makes "
-                              "it the output `y` of a part",
-                              word.name.text()));
+        .with_note(frame.schedule ? "`run` takes the units' values as `start` or `clamp`"
+                                  : text("in a circuit, `And(a, b, y = {0})` makes it the output `y` of a part; "
+                                         "elsewhere, `require {0} == ...` ties it to an expression",
+                                         word.name.text()));
+  }
+
+  void check_hides_no_group(const syntax::Pattern& pattern) const {
+    if (pattern.parts.empty()) check_not_group(pattern.word, evaluator.find(pattern.word.name, *frame.scope));
+    for (const syntax::Pattern& part : pattern.parts) check_hides_no_group(part);
   }
 
   Value& variable(Symbol name) const {

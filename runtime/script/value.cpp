@@ -316,7 +316,12 @@ Value item_of(const Value& value, std::size_t index) {
 }
 
 Value rearrange(const Value& value, const std::function<Array(const Array&)>& move) {
-  if (value.is_numeric()) return move(value.array());
+  if (value.is_numeric()) {
+    Array moved = move(value.array());
+    // A picture that is turned or flipped is still one picture.
+    const bool is_picture = value.notes().pictures && value.array().rank() == 2 && moved.rank() == 2;
+    return {std::move(moved), {.pictures = is_picture}};
+  }
   const Shape shape = shape_of(value);
   if (shape.empty()) value.refuse("an array");
   const Array places = move(counting_array(shape, 0));

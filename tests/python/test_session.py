@@ -41,6 +41,12 @@ def test_no_name_is_cut_short(session: nnp.Session) -> None:
         session.same({"a\0b": 1})
 
 
+def test_strings_of_every_kind_are_those_of_scripts(session: nnp.Session) -> None:
+    session.names = np.array(["e\u0301", "x"], dtype=np.dtypes.StringDType())
+    session.gapped = np.ma.array(["a", "b"], mask=[False, True])
+    assert session.eval('names[0] == "\u00e9" and gapped[0] == "a" and not known(gapped[1])')
+
+
 def test_a_path_need_not_be_unicode(tmp_path: Path) -> None:
     script = tmp_path / "caf\udce9.nnp"
     script.write_text("let x = 7")

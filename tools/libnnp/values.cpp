@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/diagnostics/unicode.h"
 #include "runtime/script/indexing.h"
 #include "runtime/script/text.h"
 #include "tools/libnnp/boundary.h"
@@ -37,7 +38,10 @@ nnp_value* nnp_make_array(size_t rank, const size_t* shape, nnp_element type, co
 }
 
 nnp_value* nnp_make_string(const char* text, size_t size) {
-  return attempt_value([&] { return script::check_string_size(size), std::string(text, size); });
+  return attempt_value([&] {
+    script::check_string_size(size);
+    return composed({text, size}).value_or(std::string(text, size));
+  });
 }
 
 nnp_value* nnp_make_list(size_t count, const nnp_value* const* items) {

@@ -44,11 +44,13 @@ Value recall(Call& call) {
 }
 
 std::vector<model::Unit> read_units(const Value& value, const model::Network& network) {
+  if (value.is(Value::Kind::string)) fail("the order of a trace is a list of unit numbers, such as `permutation(n)`");
   std::vector<model::Unit> units;
   for (const double number : value.array().to_vector()) {
     const std::size_t unit = Value(number).count();
     if (unit >= network.unit_count())
-      fail("there is no unit {}: `{}` has {}", unit, network.name, counted(network.unit_count(), "unit"));
+      fail("there is no unit {}: `{}` has {}, numbered from 0", unit, network.name,
+           counted(network.unit_count(), "unit"));
     units.push_back(unit);
   }
   return units;

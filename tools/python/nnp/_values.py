@@ -134,8 +134,8 @@ def to_python(value: Value, owner: Owner) -> Any:
 
 
 def _from_array(array: NDArray[Any]) -> Value:
-    if array.dtype.kind in "OU":
-        return to_value(array.tolist())
+    if array.dtype.kind in "OUT":
+        return to_value((np.ma.filled(array.astype(object), np.nan) if np.ma.is_masked(array) else array).tolist())
     if array.dtype.kind not in "biuf":
         raise TypeError(f"nnp has no value for an array of {array.dtype}")
     if np.ma.is_masked(array):
