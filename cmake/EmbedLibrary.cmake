@@ -5,7 +5,7 @@ foreach(path IN LISTS FILES)
   file(READ ${path} text)
   string(APPEND entries "{\"stdlib/${name}\", R\"nnp(${text})nnp\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"runtime/script/library.h\"
+file(WRITE ${OUTPUT} "#include \"runtime/language/evaluate/library.h\"
 std::span<const nnp::script::EmbeddedFile> nnp::script::embedded_library() {
 static const std::vector<EmbeddedFile> files{
 ${entries}};

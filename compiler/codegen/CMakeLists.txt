@@ -14,9 +14,9 @@ endif()
 nnp_library(codegen USES kernel diagnostics LINKS nnp_llvm)
 
 # Kernels cached on disk must not outlive a change to the code that made them.
-foreach(file machine.cpp translate.cpp ../kernel/ir.h)
+foreach(file target.cpp translate.cpp ../kernel/ir.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${file} digest)
   string(SHA256 codegen_digest "${codegen_digest}${digest}")
 endforeach()
-set_source_files_properties(machine.cpp PROPERTIES COMPILE_DEFINITIONS NNP_CODEGEN_DIGEST="${codegen_digest}")
+set_source_files_properties(target.cpp PROPERTIES COMPILE_DEFINITIONS NNP_CODEGEN_DIGEST="${codegen_digest}")

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/codegen/machine.h"
+#include "compiler/codegen/target.h"
 
 // Kernels as C functions that hold their tables as constants and need no library at all.
 namespace nnp::codegen {

@@ -4,9 +4,9 @@
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/kernel/builder.h"
-#include "compiler/model/kind.h"
+#include "compiler/model/analysis/kind.h"
+#include "compiler/model/analysis/weight_step.h"
 #include "compiler/model/rows.h"
-#include "compiler/model/weight_step.h"
 
 namespace nnp::lower {
 namespace {

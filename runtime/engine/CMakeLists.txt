@@ -1,1 +1,1 @@
-nnp_library(engine USES backend lower)
+nnp_library(engine USES execute lower)

@@ -7,9 +7,9 @@
 #include "compiler/lower/circuit.h"
 #include "compiler/model/printer.h"
 #include "compiler/model/rows.h"
-#include "runtime/backend/executable.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
+#include "runtime/execute/executable.h"
 
 namespace nnp::engine {
 namespace {

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cmath>
 
-#include "compiler/lower/features_kernel.h"
-#include "compiler/lower/row_features.h"
-#include "runtime/backend/executable.h"
+#include "compiler/lower/scoring/features_kernel.h"
+#include "compiler/lower/scoring/row_features.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
+#include "runtime/execute/executable.h"
 
 namespace nnp::engine {
 

@@ -4,14 +4,14 @@
 #include <cassert>
 
 #include "compiler/diagnostics/error.h"
-#include "compiler/lower/layout.h"
-#include "compiler/lower/sampling_kernel.h"
-#include "compiler/lower/tape.h"
+#include "compiler/lower/sampling/layout.h"
+#include "compiler/lower/sampling/sampling_kernel.h"
+#include "compiler/lower/sampling/tape.h"
 #include "compiler/model/printer.h"
-#include "runtime/backend/executable.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/ranks.h"
+#include "runtime/execute/executable.h"
 
 namespace nnp::engine {
 namespace {

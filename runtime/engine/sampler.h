@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/lower/chain_plan.h"
+#include "compiler/lower/sampling/chain_plan.h"
 #include "compiler/model/network.h"
 #include "compiler/model/schedule.h"
 #include "runtime/base/array.h"

@@ -7,15 +7,15 @@
 #include <functional>
 
 #include "compiler/syntax/parse.h"
-#include "runtime/io/csv_writer.h"
-#include "runtime/io/graphs.h"
-#include "runtime/io/images.h"
-#include "runtime/io/network_archive.h"
-#include "runtime/io/npy.h"
-#include "runtime/io/problem.h"
-#include "runtime/io/ratings.h"
-#include "runtime/io/tables.h"
-#include "runtime/script/session.h"
+#include "runtime/io/arrays/images.h"
+#include "runtime/io/arrays/npy.h"
+#include "runtime/io/graphs/graphs.h"
+#include "runtime/io/networks/loaded_problem.h"
+#include "runtime/io/networks/network_archive.h"
+#include "runtime/io/tables/csv_writer.h"
+#include "runtime/io/tables/ratings.h"
+#include "runtime/io/tables/tables.h"
+#include "runtime/language/session.h"
 
 namespace nnp::fuzz {
 namespace {

@@ -1,15 +1,15 @@
-#include "runtime/inference/exact.h"
+#include "runtime/methods/inference/exact.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
-#include "runtime/inference/expectation.h"
-#include "runtime/inference/likelihood.h"
-#include "runtime/learning/lbfgs.h"
-#include "runtime/learning/loss.h"
-#include "runtime/learning/parameters.h"
+#include "runtime/methods/inference/expectation.h"
+#include "runtime/methods/inference/likelihood.h"
+#include "runtime/methods/learning/lbfgs.h"
+#include "runtime/methods/learning/loss.h"
+#include "runtime/methods/learning/parameters.h"
 #include "tests/inference/oracle.h"
 
 namespace nnp::testing {

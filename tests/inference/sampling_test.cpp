@@ -5,10 +5,10 @@
 #include <map>
 
 #include "compiler/diagnostics/error.h"
-#include "runtime/inference/ais.h"
-#include "runtime/inference/convergence.h"
-#include "runtime/inference/expectation.h"
-#include "runtime/inference/sample.h"
+#include "runtime/methods/inference/ais.h"
+#include "runtime/methods/inference/convergence.h"
+#include "runtime/methods/inference/expectation.h"
+#include "runtime/methods/inference/sample.h"
 #include "tests/inference/oracle.h"
 
 namespace nnp::testing {

@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "runtime/io/images.h"
-#include "runtime/io/network_archive.h"
-#include "runtime/io/npy.h"
+#include "runtime/io/arrays/images.h"
+#include "runtime/io/arrays/npy.h"
+#include "runtime/io/networks/network_archive.h"
 #include "tests/io/support.h"
 
 namespace nnp::testing {

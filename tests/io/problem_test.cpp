@@ -1,10 +1,9 @@
 // Graphs, distances and optimisation problems.
 
-#include "runtime/io/problem.h"
-
-#include "runtime/io/graphs.h"
-#include "runtime/io/matrix_market.h"
-#include "runtime/io/tsplib.h"
+#include "runtime/io/arrays/matrix_market.h"
+#include "runtime/io/graphs/graphs.h"
+#include "runtime/io/graphs/tsplib.h"
+#include "runtime/io/networks/loaded_problem.h"
 #include "tests/io/support.h"
 #include "tests/support/networks.h"
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <random>
 
-#include "runtime/io/csv_writer.h"
-#include "runtime/io/ratings.h"
-#include "runtime/io/tables.h"
+#include "runtime/io/tables/csv_writer.h"
+#include "runtime/io/tables/ratings.h"
+#include "runtime/io/tables/tables.h"
 #include "tests/io/support.h"
 
 namespace nnp::testing {

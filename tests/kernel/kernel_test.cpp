@@ -6,12 +6,12 @@
 #include <numbers>
 #include <random>
 
-#include "compiler/codegen/machine.h"
+#include "compiler/codegen/target.h"
 #include "compiler/kernel/builder.h"
 #include "compiler/kernel/math.h"
 #include "compiler/kernel/printer.h"
 #include "compiler/kernel/random.h"
-#include "runtime/backend/executable.h"
+#include "runtime/execute/executable.h"
 
 namespace nnp::kernel {
 namespace {

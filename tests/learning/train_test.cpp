@@ -1,4 +1,4 @@
-#include "runtime/learning/train.h"
+#include "runtime/methods/learning/train.h"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "runtime/base/interrupt.h"
-#include "runtime/learning/parameters.h"
+#include "runtime/methods/learning/parameters.h"
 #include "tests/support/networks.h"
 
 namespace nnp::learning {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "compiler/model/weight_step.h"
+#include "compiler/model/analysis/weight_step.h"
 #include "tests/support/contexts.h"
 #include "tests/support/networks.h"
 

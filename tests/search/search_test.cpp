@@ -5,14 +5,14 @@
 #include <numeric>
 
 #include "runtime/engine/assessment.h"
-#include "runtime/search/annealer.h"
-#include "runtime/search/chain.h"
-#include "runtime/search/enumerate.h"
-#include "runtime/search/lanes.h"
-#include "runtime/search/qubo.h"
-#include "runtime/search/run_chains.h"
-#include "runtime/search/solve.h"
-#include "runtime/search/spin_core.h"
+#include "runtime/methods/optimise/annealer.h"
+#include "runtime/methods/optimise/chain.h"
+#include "runtime/methods/optimise/enumerate.h"
+#include "runtime/methods/optimise/lanes.h"
+#include "runtime/methods/optimise/qubo.h"
+#include "runtime/methods/optimise/run_chains.h"
+#include "runtime/methods/optimise/solve.h"
+#include "runtime/methods/optimise/spin_core.h"
 #include "tests/search/problems.h"
 
 namespace nnp::search {

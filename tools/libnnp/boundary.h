@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "runtime/script/value.h"
+#include "runtime/language/values/value.h"
 
 struct nnp_value {
   nnp::script::Value value;

@@ -1,6 +1,6 @@
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/script/session.h"
+#include "runtime/language/session.h"
 #include "tools/libnnp/boundary.h"
 #include "tools/libnnp/worker.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "compiler/diagnostics/unicode.h"
-#include "runtime/script/indexing.h"
-#include "runtime/script/text.h"
+#include "runtime/language/evaluate/indexing.h"
+#include "runtime/language/values/text.h"
 #include "tools/libnnp/boundary.h"
 
 using namespace nnp;

@@ -7,7 +7,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/interrupt_scope.h"
-#include "runtime/script/stack_guard.h"
+#include "runtime/language/evaluate/stack_guard.h"
 
 namespace nnp::libnnp {
 namespace {

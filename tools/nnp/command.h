@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/script/session.h"
+#include "runtime/language/session.h"
 
 // Subcommands describe their options as data, so that only main.cpp compiles CLI11.
 namespace nnp::tool {

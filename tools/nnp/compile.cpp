@@ -1,6 +1,6 @@
-#include "compiler/model/kind.h"
-#include "runtime/script/evaluator.h"
-#include "runtime/standalone/destination.h"
+#include "compiler/export/destination.h"
+#include "compiler/model/analysis/kind.h"
+#include "runtime/language/evaluate/evaluator.h"
 #include "tools/nnp/command.h"
 
 namespace nnp::tool {

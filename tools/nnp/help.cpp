@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/script/display.h"
+#include "runtime/language/values/display.h"
 #include "tools/nnp/command.h"
 
 namespace nnp::tool {

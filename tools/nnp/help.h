@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/script/session.h"
+#include "runtime/language/session.h"
 
 namespace nnp::tool {
 

@@ -9,7 +9,7 @@
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
-#include "runtime/script/stack_guard.h"
+#include "runtime/language/evaluate/stack_guard.h"
 #include "tools/nnp/command.h"
 #include "tools/nnp/launch/launch.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/search/solve.h"
+#include "runtime/methods/optimise/solve.h"
 
 #include <fmt/ranges.h>
 
@@ -10,7 +10,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
-#include "runtime/io/problem.h"
+#include "runtime/io/networks/loaded_problem.h"
 #include "tools/nnp/command.h"
 
 namespace nnp::tool {

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/codegen/exports.h"
+#include "compiler/diagnostics/error.h"
+#include "compiler/kernel/builder.h"
+#include "compiler/lower/scoring/row_features.h"
+#include "compiler/model/schedule.h"
+
+// A network as C functions that need nothing of nnp.
+namespace nnp::standalone {
+
+struct Parameter {
+  std::string type;  // as C writes it before the name: "const int8_t *"
+  std::string name;
+  std::string doc;
+  bool is_optional = false;
+};
+
+// Names here lack the kernel's prefix. In a doc, $ stands for the prefix of macros.
+struct Routine {
+  std::string name;
+  std::string doc;
+  std::string result_type;
+  std::vector<Parameter> parameters;
+  kernel::Program program;
+};
+
+struct Constant {
+  std::string name;  // any text; the header makes an identifier of it
+  std::string value;
+  std::string doc;
+};
+
+struct Interface {
+  std::vector<Constant> constants;
+  std::vector<Routine> routines;
+
+  void define(std::string name, std::size_t value, std::string doc) {
+    constants.push_back({std::move(name), std::to_string(value), std::move(doc)});
+  }
+};
+
+struct Sampling {
+  model::Schedule schedule;
+  std::size_t chains = 1;
+  bool clamps = false;
+};
+
+// The functions that suit the network. A Hopfield network without a schedule gets `recall`.
+Interface interface_of(const model::Network& network, const std::optional<Sampling>& sampling);
+
+// Its parts. `value` is the element of states.
+void add_energy(Interface& interface, const model::Network& network, kernel::Element value);
+void add_run(Interface& interface, const model::Network& network, const Sampling& sampling);
+void add_recall(Interface& interface, const model::Network& network);
+void add_circuit(Interface& interface, const model::Network& network);
+
+inline constexpr std::string_view status_doc =
+    "Returns 0; or -1, with nothing written, if a given value is outside its unit's domain.";
+
+// "const int8_t *" and "int8_t *".
+std::string input_type(kernel::Element value);
+std::string output_type(kernel::Element value);
+
+}  // namespace nnp::standalone

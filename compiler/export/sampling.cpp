@@ -1,0 +1,202 @@
+#include "compiler/diagnostics/error.h"
+#include "compiler/export/checks.h"
+#include "compiler/export/interface.h"
+#include "compiler/kernel/seed.h"
+#include "compiler/kernel/splice.h"
+#include "compiler/lower/sampling/sampling_kernel.h"
+#include "compiler/lower/sampling/tape.h"
+#include "runtime/base/array.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/engine/assessment.h"
+
+namespace nnp::standalone {
+namespace {
+
+using kernel::Buffer;
+using kernel::Element;
+using kernel::Value;
+using lower::Control;
+
+// Refuses what a script would refuse as too large.
+std::size_t per_chain(double records, std::size_t chains, std::size_t width) {
+  const std::size_t count = lower::as_count(records);
+  element_count(Shape{chains, count, width});
+  return count;
+}
+
+// The kernel that engine::Sampler would run, and the calls that it would make.
+class Driver {
+ public:
+  Driver(const model::Network& network, const model::Schedule& schedule, const lower::ChainPlan& plan)
+      : chains(plan.chains), units(network.unit_count()) {
+    element_count(Shape{chains, units});
+    const lower::Repertoire repertoire = lower::repertoire_of(schedule);
+    kernel_ = lower::lower_sampling(network, repertoire, plan, check_interrupt);
+    tape = lower::write_tape(schedule, repertoire, units);
+    state_records = per_chain(tape.state_records, chains, units);
+    for (const lower::Tape::Series& series : tape.series) {
+      first_numbers.push_back(static_cast<std::int64_t>(numbers));
+      numbers = per_chain(static_cast<double>(numbers) + series.records, chains, 1);
+    }
+  }
+
+  Element value() const { return kernel_.value; }
+
+  // `buffers` holds the kernel's arguments for states, periods and numbers.
+  void run(Value seed, Value start_stride, std::map<std::string, Buffer> buffers) const {
+    kernel::Builder& builder = *seed.builder;
+    const Buffer control = builder.scratch("control", Element::i64, static_cast<std::size_t>(Control::size));
+    const Buffer cursors = builder.scratch("cursors", Element::i64, first_numbers.size());
+    buffers.insert({{"control", control}, {"cursors", cursors}, {"tape", builder.table("tape", tape.words)}});
+    const auto set = [&](Control field, kernel::Operand to) { control.store(static_cast<int>(field), to); };
+    set(Control::seed, convert(seed, Element::i64));
+    set(Control::chains, chains);
+    set(Control::start_stride, start_stride);
+    set(Control::clamp_stride, units);
+    set(Control::state_records, state_records);
+    set(Control::numbers, numbers);
+
+    const std::size_t blocks = (chains + kernel_.chains_per_block - 1) / kernel_.chains_per_block;
+    builder.loop(0, builder.constant(Element::i64, blocks), [&](Value block) {
+      set(Control::block, block);
+      set(Control::budget, INT64_MAX);
+      set(Control::position, -1);
+      for (std::size_t name = 0; name < first_numbers.size(); ++name) cursors.store(name, first_numbers[name]);
+      splice(builder, kernel_.program, buffers);
+    });
+  }
+
+  std::size_t chains;
+  std::size_t units;
+  lower::Tape tape;
+  std::size_t state_records = 0;
+  std::size_t numbers = 0;
+  std::vector<std::int64_t> first_numbers;
+
+ private:
+  lower::SamplingKernel kernel_;
+};
+
+void copy(const Buffer& source, const Buffer& target, std::size_t count) {
+  kernel::Builder& builder = *source.builder;
+  builder.loop(0, builder.constant(Element::i64, count), [&](Value index) { target.store(index, source.load(index)); });
+}
+
+Value is_given(kernel::Builder& builder, const std::string& parameter) {
+  return builder.argument(parameter + "_given", Element::u8).load(0) > 0;
+}
+
+// One row of `?` for all chains, unless the caller gave a row for each.
+Buffer start_or_unknown(const Driver& driver, const Buffer& given, Value has_start) {
+  kernel::Builder& builder = *given.builder;
+  const Buffer start = builder.scratch("first_states", given.element, driver.chains * driver.units);
+  builder.when(
+      has_start, [&] { copy(given, start, driver.chains * driver.units); },
+      [&] {
+        builder.loop(0, driver.units, [&](Value unit) { start.store(unit, unknown_value(builder, given.element)); });
+      });
+  return start;
+}
+
+kernel::Program run_program(const Driver& driver, const model::Network& network, bool clamps) {
+  kernel::Builder builder("run");
+  const Value chains = builder.constant(Element::i64, driver.chains);
+  const Value has_start = is_given(builder, "start");
+  const Buffer start = builder.argument("start", driver.value());
+  const Buffer states = builder.argument("states", driver.value());
+  const Buffer spare =
+      builder.scratch("spare", driver.value(), driver.state_records > 0 ? driver.chains * driver.units : 0);
+  std::map<std::string, Buffer> buffers{{"records", driver.state_records > 0 ? states : spare},
+                                        {"final", driver.state_records > 0 ? spare : states}};
+  buffers["periods"] = builder.scratch("found_periods", Element::u32, driver.tape.finds_periods ? driver.chains : 0);
+  buffers["numbers"] =
+      driver.numbers > 0 ? builder.argument("numbers", Element::f64) : builder.scratch("no_numbers", Element::f64, 0);
+
+  Value is_valid = are_in_domains(start, select(has_start, chains, 0), all_groups(network), {.unknowns = true});
+  if (clamps) {
+    buffers["clamp"] = builder.argument("clamp", driver.value());
+    is_valid = is_valid & are_in_domains(buffers["clamp"], chains, all_groups(network), {.unknowns = true});
+  }
+  work_if(is_valid, [&] {
+    buffers["start"] = start_or_unknown(driver, start, has_start);
+    // The stream that a script's first random call takes.
+    const Value seed = derive_seed(builder.argument("seed", Element::u64).load(0), builder.constant(Element::u64, 0));
+    driver.run(seed, convert(has_start, Element::i64) * driver.units, buffers);
+    if (!driver.tape.finds_periods) return;
+    builder.when(is_given(builder, "periods"),
+                 [&] { copy(buffers["periods"], builder.argument("periods", Element::u32), driver.chains); });
+  });
+  return builder.finish();
+}
+
+std::vector<Parameter> run_parameters(const Driver& driver, bool clamps) {
+  const std::string input = input_type(driver.value());
+  std::vector<Parameter> parameters{
+      {"uint64_t ", "seed", "any number"},
+      {input, "start", "[$CHAINS][$UNITS]; a unit that is $UNKNOWN starts at random, and with NULL all do", true}};
+  if (clamps) parameters.push_back({input, "clamp", "[$CHAINS][$UNITS]; a unit is held fixed unless it is $UNKNOWN"});
+  parameters.push_back({output_type(driver.value()), "states",
+                        driver.state_records > 0 ? "written: [$CHAINS][$RECORDS][$UNITS], the recorded states"
+                                                 : "written: [$CHAINS][$UNITS], the final states"});
+  if (driver.tape.finds_periods) {
+    parameters.push_back({"uint32_t *", "periods",
+                          "written unless NULL: [$CHAINS], from the last `until stable`; 1 at a fixed point", true});
+  }
+  if (driver.numbers > 0) parameters.push_back({"double *", "numbers", "written: [$CHAINS][$NUMBERS]"});
+  return parameters;
+}
+
+}  // namespace
+
+void add_run(Interface& interface, const model::Network& network, const Sampling& sampling) {
+  if (!engine::is_pairwise(network)) {
+    throw Error(text("a compiled schedule needs a network of biases and weights alone, but `{}` has {}", network.name,
+                     network.constraints.empty() ? "terms above the second degree" : "constraints"))
+        .with_note("without `--schedule` you get its energy, objective and feasibility; the C++ library can run it");
+  }
+  const Driver driver(network, sampling.schedule, {.chains = sampling.chains, .clamps = sampling.clamps});
+  interface.define("CHAINS", driver.chains, "in one run");
+  interface.define("RECORDS", std::max<std::size_t>(driver.state_records, 1), "states kept of each chain");
+  if (driver.numbers > 0) interface.define("NUMBERS", driver.numbers, "recorded for each chain, name after name");
+  for (std::size_t index = 0; index < driver.first_numbers.size(); ++index) {
+    const auto& [name, records] = driver.tape.series[index];
+    interface.define("NUMBERS_FIRST_" + name, driver.first_numbers[index], text("record {}", name));
+    interface.define("NUMBERS_COUNT_" + name, static_cast<std::size_t>(records), "");
+  }
+  interface.routines.push_back(
+      {"run",
+       text("Runs the schedule on independent chains. The states are those that a script gets from `seed(seed)` and "
+            "then `run(network, schedule, chains = $CHAINS)`. {}",
+            status_doc),
+       "int", run_parameters(driver, sampling.clamps), run_program(driver, network, sampling.clamps)});
+}
+
+void add_recall(Interface& interface, const model::Network& network) {
+  const model::Update sweep{.who = {{0, network.unit_count()}}, .rule = model::Rule::threshold};
+  const Driver driver(network, {{{model::UntilStable{{{sweep}}}}}},
+                      {.blank_spins = network.has_domain(model::Domain::spin)});
+  kernel::Builder builder("recall");
+  const Buffer probe = builder.argument("probe", driver.value());
+  const Value one = builder.constant(Element::i64, 1);
+  work_if(are_in_domains(probe, one, all_groups(network), {.unknowns = true}), [&] {
+    const Buffer start = builder.scratch("first_state", driver.value(), driver.units);
+    builder.loop(0, driver.units, [&](Value unit) {
+      const Value given = probe.load(unit);
+      start.store(unit, select(is_unknown(given), 0, given));
+    });
+    driver.run(one, one * driver.units,
+               {{"start", start},
+                {"final", builder.argument("state", driver.value())},
+                {"records", builder.scratch("spare", driver.value(), 0)},
+                {"periods", builder.scratch("period", Element::u32, 1)}});
+  });
+  interface.routines.push_back(
+      {"recall",
+       text("Updates the units by `threshold`, in index order, until they are stable. {}", status_doc),
+       "int",
+       {{input_type(driver.value()), "probe", "[$UNITS]; $UNKNOWN adds nothing to a field until its first update"},
+        {output_type(driver.value()), "state", "written: [$UNITS]"}},
+       builder.finish()});
+}
+
+}  // namespace nnp::standalone

@@ -1,0 +1,259 @@
+#include "compiler/lower/restricted/contrast.h"
+
+#include <array>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "compiler/kernel/builder.h"
+#include "compiler/kernel/random.h"
+#include "compiler/lower/restricted/layer_code.h"
+#include "compiler/lower/restricted/row_list.h"
+
+namespace nnp::lower {
+namespace {
+
+using kernel::Buffer;
+using kernel::Builder;
+using kernel::Element;
+using kernel::Generator;
+using kernel::Value;
+using kernel::Variable;
+
+Value size_parameter(Builder& builder, std::string name, std::size_t size) {
+  return builder.parameter(std::move(name), static_cast<std::int64_t>(size));
+}
+
+constexpr int square = 8;
+
+// Swaps the odd runs of `upper` with the even runs of `lower`.
+std::pair<Value, Value> trade_runs(Value upper, Value lower, int run) {
+  if (run == 1) {
+    const Value first = bitcast(upper, Element::u64);
+    const Value second = bitcast(lower, Element::u64);
+    const Value evens = first & 0xffffffff;
+    const Value odds = second & ~std::uint64_t{0xffffffff};
+    const Value traded = bitcast(evens | (second << 32), Element::f32);
+    return {traded, bitcast(odds | (first >> 32), Element::f32)};
+  }
+  const auto alternate = [&](int first) {
+    Value joined;
+    for (int lane = first; lane < square; lane += 2 * run) {
+      const Value part = slice(upper, lane, run);
+      const Value both = concat(part, slice(lower, lane, run));
+      joined = lane == first ? both : concat(joined, both);
+    }
+    return joined;
+  };
+  return {alternate(0), alternate(run)};
+}
+
+void transpose(std::array<Value, square>& rows) {
+  for (int run = square / 2; run > 0; run /= 2) {
+    for (int row = 0; row < square; ++row) {
+      if ((row & run) == 0) std::tie(rows[row], rows[row + run]) = trade_runs(rows[row], rows[row + run], run);
+    }
+  }
+}
+
+class Update {
+ public:
+  Update(Builder& builder, const Layers& layers, const ContrastPlan& plan)
+      : builder_(builder),
+        lanes_(strip_lanes(layers)),
+        visible_width_(size_parameter(builder, "visible_width", layers.visible.width())),
+        hidden_width_(size_parameter(builder, "hidden_width", layers.hidden.width())),
+        strip_rows_(size_parameter(builder, "strip_rows", plan.cases + 1)),
+        cases_on_(builder, "cases_on", {update_slots, plan.cases, lanes_, layers.visible.has_gaussian()}),
+        shifts_(builder.scratch("shifts", Element::f32, update_slots * tile_lanes)) {
+    if (plan.gains) gains_ = floats("gains");
+    if (plan.momentum) velocity_ = floats("velocity");
+  }
+
+  void emit() const {
+    list_cases();
+    builder_.loop(0, hidden_width_, lanes_, [&](Value column) {
+      update_strip(column);
+      builder_.loop(column, column + lanes_, square, [&](Value part) { mirror(part); });
+    });
+    const Buffer visible_shifts = floats("visible_shifts");
+    builder_.loop(0, slots(), [&](Value slot) {
+      visible_shifts.store(first_ + slot, sum_lanes(shifts_.load(slot * tile_lanes, tile_lanes)));
+    });
+  }
+
+ private:
+  Buffer floats(std::string name) const { return builder_.argument(std::move(name), Element::f32); }
+  Value zeros() const { return builder_.constant(Element::f32, 0, tile_lanes); }
+  Value slots() const { return kernel::min(visible_width_ - first_, update_slots); }
+
+  // For each slot of the block, the cases in which it is on.
+  void list_cases() const {
+    const Buffer visible = floats("visible");
+    builder_.loop(0, slots(), [&](Value slot) {
+      cases_on_.clear(slot);
+      shifts_.store(slot * tile_lanes, zeros());
+    });
+    const Value inside = ~builder_.constant(Element::u64, 0) >> convert(update_slots - slots(), Element::u64);
+    builder_.loop(0, job_.load(1), [&](Value item) {
+      const Value start = item * visible_width_ + first_;
+      const Variable left =
+          builder_.variable(mask_bits(kernel::not_equal(visible.load(start, update_slots), 0)) & inside);
+      builder_.loop_while([&] { return kernel::not_equal(left.get(), 0); },
+                          [&] {
+                            const Value slot = convert(trailing_zeros(left.get()), Element::i64);
+                            cases_on_.append(slot, item, visible.load(start + slot));
+                            left.set(left.get() & (left.get() - 1));
+                          });
+    });
+    builder_.loop(0, slots(), [&](Value slot) { cases_on_.close(slot); });
+  }
+
+  void update_strip(Value first_column) const {
+    std::vector<Variable> hidden_shifts(lanes_ / tile_lanes);
+    for (Variable& shift : hidden_shifts) shift = builder_.variable(zeros());
+    builder_.loop(0, slots(), [&](Value slot) {
+      const std::vector<Value> products = cases_on_.sum(slot, means_, first_column * strip_rows_);
+      const Value row = first_ + slot;
+      const Value offset = visible_offsets_.load(row);
+      const Value change = visible_changes_.load(row);
+      Value visible_shift = shifts_.load(slot * tile_lanes, tile_lanes);
+      for (std::size_t tile = 0; tile < products.size(); ++tile) {
+        const Value column = first_column + tile * tile_lanes;
+        const Value hidden_offsets = hidden_offsets_.load(column, tile_lanes);
+        const Value centred =
+            products[tile] - (offset * hidden_changes_.load(column, tile_lanes) + change * hidden_offsets);
+        const Value gradient = move_weights(column * (visible_width_ + 1) + row * tile_lanes, centred);
+        visible_shift = visible_shift + gradient * hidden_offsets;
+        hidden_shifts[tile].set(hidden_shifts[tile].get() + gradient * offset);
+      }
+      shifts_.store(slot * tile_lanes, visible_shift);
+    });
+    for (std::size_t tile = 0; tile < hidden_shifts.size(); ++tile) {
+      hidden_shifts_.store(block_ * hidden_width_ + first_column + tile * tile_lanes, hidden_shifts[tile].get());
+    }
+  }
+
+  // Gives the gradient with its gains and decay.
+  Value move_weights(Value cell, Value centred) const {
+    const Value weights = up_.load(cell, tile_lanes);
+    const Value gradient = (gains_ ? centred * gains_->load(cell, tile_lanes) : centred) - decay_ * weights;
+    Value step = gradient;
+    if (velocity_) {
+      step = momentum_ * velocity_->load(cell, tile_lanes) + gradient;
+      velocity_->store(cell, step);
+    }
+    up_.store(cell, weights + rate_ * step);
+    return gradient;
+  }
+
+  // Copies a few columns of the block from `up` to `down` while they are still in the cache.
+  void mirror(Value column) const {
+    const auto cell = [](Value width, Value row, Value across) {
+      const Value lane = across & (tile_lanes - 1);
+      return (across - lane) * (width + 1) + row * tile_lanes + lane;
+    };
+    builder_.loop(first_, first_ + slots(), square, [&](Value row) {
+      const Value from = cell(visible_width_, row, column);
+      const Value to = cell(hidden_width_, column, row);
+      std::array<Value, square> lines;
+      for (int line = 0; line < square; ++line) lines[line] = up_.load(from + line * tile_lanes, square);
+      transpose(lines);
+      for (int line = 0; line < square; ++line) down_.store(to + line * tile_lanes, lines[line]);
+    });
+  }
+
+  Builder& builder_;
+  int lanes_;
+  Value visible_width_;
+  Value hidden_width_;
+  Value strip_rows_;
+  RowLists cases_on_;
+  Buffer shifts_;  // a tile's lanes for each slot of the block
+  Buffer job_ = builder_.argument("job", Element::i64);
+  Value block_ = job_.load(0);
+  Value first_ = block_ * update_slots;
+  Buffer rates_ = floats("rates");
+  Value rate_ = rates_.load(0);
+  Value momentum_ = rates_.load(1);
+  Value decay_ = rates_.load(2);
+  Buffer means_ = floats("means");
+  Buffer up_ = floats("up");
+  Buffer down_ = floats("down");
+  Buffer visible_offsets_ = floats("visible_offsets");
+  Buffer visible_changes_ = floats("visible_changes");
+  Buffer hidden_offsets_ = floats("hidden_offsets");
+  Buffer hidden_changes_ = floats("hidden_changes");
+  Buffer hidden_shifts_ = floats("hidden_shifts");
+  std::optional<Buffer> gains_;
+  std::optional<Buffer> velocity_;
+};
+
+}  // namespace
+
+int strip_lanes(const Layers& layers) {
+  int lanes = 4 * tile_lanes;
+  while (layers.hidden.width() % lanes != 0) lanes /= 2;
+  return lanes;
+}
+
+kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan) {
+  Builder builder("contrast_phase");
+  const auto floats = [&](const char* name) { return builder.argument(name, Element::f32); };
+  const Buffer job = builder.argument("job", Element::i64);
+  const auto given = [&](std::size_t offset) { return job.load(offset / sizeof(std::int64_t)); };
+  const Value chains = given(offsetof(PhaseJob, chains));
+  const LayerCode visible(builder, "visible", layers.visible, floats("visible"), plan.call_chains);
+  const LayerCode hidden(builder, "hidden", layers.hidden, floats("hidden"), plan.call_chains);
+  DrawOptions clamped;
+  if (plan.unknowns) clamped.held = builder.argument("held", Element::u8);
+
+  // Each pass over a layer has streams of its own.
+  const auto for_each_chain = [&](Value pass, const std::function<void(Value, const Generator&)>& body) {
+    builder.loop(0, chains, stream_chains, [&](Value first) {
+      const Value stream = (pass << 32) + given(offsetof(PhaseJob, first_stream)) + first;
+      const Generator generator =
+          Generator::seeded(convert(given(offsetof(PhaseJob, seed)), Element::u64), convert(stream, Element::u64));
+      builder.loop(first, kernel::min(first + stream_chains, chains), [&](Value chain) { body(chain, generator); });
+    });
+  };
+  builder.loop(given(offsetof(PhaseJob, begin_sweep)), given(offsetof(PhaseJob, end_sweep)), [&](Value sweep) {
+    builder.when(sweep > 0, [&] {
+      builder.loop(0, chains, [&](Value chain) { hidden.list(chain); });
+      visible.gather(hidden, floats("down"), floats("visible_biases"), chains);
+    });
+    for_each_chain(2 * sweep, [&](Value chain, const Generator& generator) {
+      builder.when(
+          sweep > 0, [&] { visible.draw(chain, generator, clamped); },
+          [&] {
+            if (plan.probabilities) visible.toss_coins(chain, generator);
+          });
+      visible.list(chain);
+    });
+    hidden.gather(visible, floats("up"), floats("hidden_biases"), chains);
+    for_each_chain(2 * sweep + 1, [&](Value chain, const Generator& generator) { hidden.draw(chain, generator); });
+  });
+
+  const Buffer means = floats("means");
+  const Value share = floats("share").load(0);
+  const Value strip_rows = size_parameter(builder, "strip_rows", plan.cases + 1);
+  const int lanes = strip_lanes(layers);
+  builder.loop(0, chains, [&](Value chain) {
+    const Value row = (given(offsetof(PhaseJob, first_case)) + chain) * lanes;
+    hidden.means(chain, [&](Value slot, Value mean) {
+      const Value lane = slot & (lanes - 1);
+      means.store((slot - lane) * strip_rows + row + lane, mean * share);
+    });
+  });
+  return builder.finish();
+}
+
+kernel::Program lower_update(const Layers& layers, const ContrastPlan& plan) {
+  Builder builder("contrast_update");
+  Update(builder, layers, plan).emit();
+  return builder.finish();
+}
+
+}  // namespace nnp::lower

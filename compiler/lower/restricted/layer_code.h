@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "compiler/kernel/builder.h"
+#include "compiler/kernel/random.h"
+#include "compiler/lower/restricted/layers.h"
+#include "compiler/lower/restricted/row_list.h"
+
+namespace nnp::lower {
+
+// How a layer is drawn, where not plainly at a temperature of 1.
+struct DrawOptions {
+  std::optional<kernel::Value> coldness;    // 1 / T, as f32
+  std::optional<kernel::Buffer> reference;  // ChainPlan::reference_biases, for each slot
+  std::optional<kernel::Buffer> held;       // u8, laid out as the values: 1 where a unit keeps its value
+};
+
+// Emits block Gibbs sampling for one layer of a batch of chains. Chains and slots are counted in i64.
+class LayerCode {
+ public:
+  // `values` is f32 [chains, width], and `chains` is the most that one call will have.
+  LayerCode(kernel::Builder& builder, const std::string& name, const Layer& layer, const kernel::Buffer& values,
+            std::size_t chains);
+
+  kernel::Value width() const { return width_; }
+  const kernel::Buffer& values() const { return values_; }
+  const kernel::Buffer& fields() const { return fields_; }
+
+  // Notes which slots of the chain are on. It is due between a change to the values and their use as a source.
+  void list(kernel::Value chain) const;
+  // Sets the fields of the first `chains` chains from the other layer, through its matrix of weights.
+  void gather(const LayerCode& source, const kernel::Buffer& weights, const kernel::Buffer& biases,
+              kernel::Value chains) const;
+  // Draws the chain's values given its fields.
+  void draw(kernel::Value chain, const kernel::Generator& generator, const DrawOptions& options = {}) const;
+  // Turns each probability among the chain's binary values into a bit.
+  void toss_coins(kernel::Value chain, const kernel::Generator& generator) const;
+  // Calls use(slot, means) for each tile of the chain, with the means that its fields give at a temperature of 1.
+  void means(kernel::Value chain, const std::function<void(kernel::Value, kernel::Value)>& use) const;
+  // Less the sum of the chain's values times the coefficients from `first` on, plus x^2 / 2 for gaussian units.
+  kernel::Value energy(kernel::Value chain, const kernel::Buffer& coefficients, kernel::Value first) const;
+
+ private:
+  // Calls body(begin, end) with the slots of each categorical unit.
+  void for_each_categorical(const std::function<void(kernel::Value, kernel::Value)>& body) const;
+  // The first slot from `begin` to `end` with the largest of the scores.
+  kernel::Value best_slot(kernel::Value begin, kernel::Value end) const;
+
+  kernel::Builder* builder_;
+  const Layer* layer_;
+  kernel::Value width_;
+  kernel::Value gaussian_begin_;
+  kernel::Value categorical_begin_;
+  kernel::Buffer values_;
+  kernel::Buffer fields_;
+  kernel::Buffer live_;    // 1, or 0 for padding
+  kernel::Buffer scores_;  // of one chain's categorical slots
+  RowLists on_;
+};
+
+}  // namespace nnp::lower

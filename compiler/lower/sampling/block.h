@@ -1,0 +1,27 @@
+#pragma once
+
+#include "compiler/lower/sampling/layout.h"
+
+namespace nnp::lower {
+
+// The block of chains that one instance of a sampling kernel runs, seen through its layout.
+struct Block {
+  const Stage& stage;
+  const Offer& offer;
+  const Layout& layout;
+  Value first_chain;
+  Value chain_count;  // of the whole run
+
+  // Only those that hold a chain, as the last block may be short.
+  void for_each_part(const std::function<void(Value part)>& body) const {
+    const Value needed = (chain_count - first_chain + (offer.lanes - 1)) / offer.lanes;
+    stage.builder.loop(0, offer.parts == 1 ? stage.index(1) : min(needed, offer.parts), body);
+  }
+
+  void for_each_chain(Value part, const std::function<void(Value lane, Value chain)>& body) const {
+    const Value first = first_chain + part * offer.lanes;
+    stage.builder.loop(0, min(chain_count - first, offer.lanes), [&](Value lane) { body(lane, first + lane); });
+  }
+};
+
+}  // namespace nnp::lower

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "compiler/lower/sampling/kernel_context.h"
+
+namespace nnp::lower {
+
+// How a block of chains lies in memory, and the code that updates it. The rest of a sampling kernel sees a
+// block as some parts of some lanes each, with chain = part * lanes + lane. A kernel may return between two
+// steps, so whatever must last lives in scratch buffers. Indices are i64, and parts are written in rising order.
+class Layout {
+ public:
+  virtual ~Layout() = default;
+
+  // A row's feature in each lane.
+  virtual Value read(Value row, Value part) const = 0;
+  virtual void write(Value row, Value part, Value features) const = 0;
+  // Under ChainPlan::clamps: the lanes in which a unit may change.
+  virtual void set_free(Value unit, Value part, Value mask) const = 0;
+  // With `until stable`: the lanes in which anything may change. A block of one chain has no use for it.
+  virtual void set_active(Value /*part*/, Value /*mask*/) const {}
+  // After all the rows of a new block have been written.
+  virtual void start() const {}
+
+  // `beta` is 1 / temperature, as f64.
+  virtual void update(UpdateKind kind, Value target, Value beta) const = 0;
+
+  // Under Offer::has_energy: each lane's energy, as f64.
+  virtual Value energy(Value /*part*/) const { return {}; }
+};
+
+// What a layout would cost for a problem, and how to make it.
+struct Offer {
+  std::string name;
+  std::string description;  // for users
+  int lanes = 1;
+  int parts = 1;
+  Element feature = Element::i8;
+  bool has_energy = false;  // quicker than summing over the connections
+  double cycles = 0;        // of a 256-bit CPU, to update one unit in all the chains
+  std::function<std::unique_ptr<Layout>(const Stage&)> make;
+
+  int chains_per_block() const { return lanes * parts; }
+};
+
+// Each gives nothing for a problem that its layout cannot run.
+std::optional<Offer> offer_lanes(const Problem& problem);
+std::optional<Offer> offer_bits(const Problem& problem);
+std::optional<Offer> offer_cached(const Problem& problem);
+std::optional<Offer> offer_levels(const Problem& problem);
+std::optional<Offer> offer_layers(const Problem& problem);
+
+// The cheapest. The choice never depends on the machine, so neither does a result.
+Offer choose_layout(const Problem& problem);
+
+}  // namespace nnp::lower

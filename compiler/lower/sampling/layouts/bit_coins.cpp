@@ -1,0 +1,157 @@
+#include "compiler/lower/sampling/layouts/bit_coins.h"
+
+#include <algorithm>
+
+#include "compiler/kernel/math.h"
+
+namespace nnp::lower {
+namespace {
+
+// One lookup covers a page of 16 sizes.
+constexpr int page_digits = 4;
+constexpr int page_size = 1 << page_digits;
+
+// Digits are stored and compared as signed bytes, which every vector unit can do.
+Value look_up_digit(Value table, Value sizes) { return bitcast(lookup(table, sizes), Element::i8); }
+
+Value as_bytes(Value mask) { return select(mask, 0xff, mask.builder->constant(Element::u8, 0)); }
+
+}  // namespace
+
+BitCoins::BitCoins(const Stage& stage, const std::vector<Scale>& scales, int digits)
+    : stage_(stage), builder_(stage.builder), entries_(1 << std::max(digits, page_digits)) {
+  std::vector<double> rises;
+  for (const Scale& scale : scales) {
+    for (int size = 0; size < entries_; ++size) rises.push_back(scale.first + size * scale.slope);
+  }
+  const std::size_t count = rises.size();
+  entry_count_ = builder_.parameter<std::int64_t>("chance_count", count);
+  rises_ = builder_.table("rises", std::move(rises));
+  prepared_for_ = builder_.scratch("prepared_for", Element::f64, 2);
+  first_digits_ = builder_.scratch("first_digits", Element::u8, count);
+  second_digits_ = builder_.scratch("second_digits", Element::u8, count);
+  remainders_ = builder_.scratch("remainders", Element::f64, 2 * count);
+  page_is_open_ = builder_.scratch("page_is_open", Element::i32, count / page_size);
+  spill_ = builder_.scratch("spill", Element::u64, plane_words * (digits + 3));
+}
+
+void BitCoins::prepare(model::Rule rule, Value beta) const {
+  const int tag = static_cast<int>(rule);
+  builder_.when(not_equal(prepared_for_.load(0), beta) | not_equal(prepared_for_.load(1), tag), [&] {
+    prepared_for_.store(0, beta);
+    prepared_for_.store(1, tag);
+    constexpr int lanes = 4;
+    builder_.loop(0, entry_count_, lanes, [&](Value entry) {
+      Value rest = exp(-(rises_.load(entry, lanes) * beta));
+      if (rule == model::Rule::gibbs) rest = rest / (rest + 1);
+      const Value is_open = slice(rest, lanes - 1, 1) >= 0x1p-16;
+      page_is_open_.store(entry >> page_digits, -convert(is_open, Element::i32));
+      for (int position = 0; position < 2; ++position) {
+        const Value digit = min(convert(rest * 256, Element::i32), 255);
+        rest = rest * 256 - convert(digit, Element::f64);
+        (position == 0 ? first_digits_ : second_digits_).store(entry, convert(digit - 128, Element::u8));
+        remainders_.store(entry + entry_count_ * position, rest);
+      }
+    });
+  });
+}
+
+Value BitCoins::toss(Value scale, const Planes& size) const {
+  const Value first_page = scale * (entries_ / page_size);
+  const Value everyone = builder_.constant(Element::u64, -1, plane_words);
+  if (size.size() <= page_digits) return toss_page(first_page, size, everyone, size);
+
+  // Once a page ends with two zero digits, so does every later size, and its last entry stands for them all.
+  // Until then, the chains whose size lies beyond the page wait for the next.
+  const Variable page = builder_.variable(first_page);
+  const Variable waiting = builder_.variable(everyone);
+  const Variable coins = builder_.variable(~everyone);
+  std::vector<Variable> pages_ahead;
+  for (std::size_t digit = page_digits; digit < size.size(); ++digit)
+    pages_ahead.push_back(builder_.variable(size[digit]));
+
+  const auto toss_a_page = [&] {
+    Planes rest(size.begin(), size.begin() + page_digits);
+    Value beyond = ~everyone;
+    for (const Variable& digit : pages_ahead) beyond = beyond | rest.emplace_back(digit.get());
+    Planes capped;
+    for (int digit = 0; digit < page_digits; ++digit) capped.push_back(size[digit] | beyond);
+    const Value later = waiting.get() & beyond & plane_from_mask(page_is_open_.load(page.get()));
+    coins.set(coins.get() | toss_page(page.get(), capped, waiting.get() ^ later, rest));
+    waiting.set(later);
+    return any_bit(later);
+  };
+  builder_.loop_while(toss_a_page, [&] {
+    page.set(page.get() + 1);
+    Value borrow = everyone;
+    for (const Variable& digit : pages_ahead) {
+      digit.set(digit.get() ^ borrow);
+      borrow = borrow & digit.get();
+    }
+  });
+  return coins.get();
+}
+
+Value BitCoins::toss_page(Value page, const Planes& size, Value wanted, const Planes& full_size) const {
+  const std::array<Value, 8> sizes = spread_to_bytes(size);
+  const Value first_digits = first_digits_.load(page * page_size, page_size);
+  const Value nothing = builder_.constant(Element::u8, 0, plane_bytes);
+  Value coins = nothing;
+  Value ties = nothing;
+  Value tied_size = nothing;
+  for (int bit = 7; bit >= 0; --bit) {
+    const Value digit = look_up_digit(first_digits, sizes[bit]);
+    const Value drawn = stage_.random.bits(Element::i8, plane_bytes);
+    const Value tie = equal(drawn, digit);
+    // Taking away a mask of all ones adds one.
+    coins = coins + coins - as_bytes(drawn < digit);
+    ties = ties + ties - as_bytes(tie);
+    tied_size = tied_size | (sizes[bit] & as_bytes(tie));
+  }
+
+  // Of the eight chains in a byte, seldom more than one ties, and then it gets the byte's second digit.
+  const Value is_alone = as_bytes(equal(ties & (ties - 1), 0));
+  const Value digit = look_up_digit(second_digits_.load(page * page_size, page_size), tied_size);
+  const Value drawn = stage_.random.bits(Element::i8, plane_bytes);
+  coins = coins | (ties & is_alone & as_bytes(drawn < digit));
+  const Value unsettled = bitcast(ties & (~is_alone | as_bytes(equal(drawn, digit))), Element::u64) & wanted;
+
+  const Variable result = builder_.variable(bitcast(coins, Element::u64) & wanted);
+  builder_.seldom(any_bit(unsettled), [&] {
+    result.set(result.get() | settle_ties(page, full_size, unsettled, bitcast(is_alone, Element::u64)));
+  });
+  return result.get();
+}
+
+// One chain at a time, against the whole remainder of its chance.
+Value BitCoins::settle_ties(Value page, const Planes& size, Value ties, Value second_digit_used) const {
+  constexpr int tie_slot = 0;
+  constexpr int used_slot = 1;
+  constexpr int coin_slot = 2;
+  constexpr int size_slot = 3;
+  spill_.store(tie_slot * plane_words, ties);
+  spill_.store(used_slot * plane_words, second_digit_used);
+  spill_.store(coin_slot * plane_words, ties ^ ties);
+  for (std::size_t digit = 0; digit < size.size(); ++digit)
+    spill_.store((size_slot + digit) * plane_words, size[digit]);
+
+  builder_.loop(stage_.index(0), plane_words, [&](Value word) {
+    const Variable left = builder_.variable(spill_.load(word + tie_slot * plane_words));
+    const auto settle_one = [&] {
+      const Value bit = trailing_zeros(left.get());
+      const auto bit_of = [&](std::size_t slot) {
+        return as_index((spill_.load(word + slot * plane_words) >> bit) & 1);
+      };
+      Value entry = page * page_size + bit_of(used_slot) * entry_count_;
+      for (std::size_t digit = 0; digit < size.size(); ++digit) entry = entry + (bit_of(size_slot + digit) << digit);
+      const Value uniform = convert(as_index(stage_.random.bits(Element::u64, 1) >> 11), Element::f64) * 0x1p-53;
+      const Value coin = convert(uniform < remainders_.load(entry), Element::u64) << bit;
+      spill_.store(word + coin_slot * plane_words, spill_.load(word + coin_slot * plane_words) | coin);
+      left.set(left.get() & (left.get() - 1));
+    };
+    builder_.loop_while([&] { return not_equal(left.get(), 0); }, settle_one);
+  });
+  return spill_.load(coin_slot * plane_words, plane_words);
+}
+
+}  // namespace nnp::lower

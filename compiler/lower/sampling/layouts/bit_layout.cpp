@@ -1,0 +1,266 @@
+// One bit for each of 256 chains, for small integer weights. A field is then a count of neighbours that are
+// on (or off, across a negative weight), which a tree of bitwise adders finds for all the chains at once.
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "compiler/lower/sampling/layout.h"
+#include "compiler/lower/sampling/layouts/bit_coins.h"
+#include "compiler/lower/sampling/layouts/lists.h"
+#include "compiler/model/rows.h"
+
+namespace nnp::lower {
+namespace {
+
+using model::Order;
+using model::Rule;
+using model::Unit;
+
+constexpr int most_digits = 10;
+
+// Each field as quantum * (count - threshold), plus half a quantum where `is_offset`. A weight of several
+// quanta counts its neighbour that many times.
+struct Counts {
+  std::int64_t quantum = 0;  // in steps
+  std::vector<std::uint32_t> lengths;
+  std::vector<std::int64_t> thresholds;
+  std::vector<bool> is_offset;
+  int digits = 0;  // of the largest size of count - threshold
+  bool has_positive = false;
+  bool has_negative = false;
+};
+
+// Calls visit(neighbour, change), where the field changes by that many steps as the neighbour turns on.
+template <typename Visit>
+void for_each_change(const Problem& problem, const std::vector<double>& off, Unit unit, const Visit& visit) {
+  const model::Adjacency& adjacency = problem.adjacency();
+  for (std::uint32_t entry = adjacency.starts[unit]; entry < adjacency.starts[unit + 1]; ++entry) {
+    const Unit neighbour = adjacency.neighbours[entry];
+    visit(neighbour, static_cast<std::int64_t>(problem.held(adjacency.weights[entry]) * (1 - off[neighbour])));
+  }
+}
+
+std::optional<Counts> find_counts(const Problem& problem) {
+  const std::vector<double> off = off_values_of(problem.network);
+  Counts counts;
+  std::vector<std::int64_t> lowest(off.size());
+  std::vector<std::int64_t> range(off.size());
+  for (Unit unit = 0; unit < off.size(); ++unit) {
+    lowest[unit] = problem.step->in_steps(problem.network.biases[unit]);
+    for_each_change(problem, off, unit, [&](Unit neighbour, std::int64_t change) {
+      lowest[unit] += std::min<std::int64_t>(change, 0) - (off[neighbour] < 0 ? change / 2 : 0);
+      range[unit] += std::abs(change);
+      counts.quantum = std::gcd(counts.quantum, change);
+      (change > 0 ? counts.has_positive : counts.has_negative) = true;
+    });
+    counts.quantum = std::gcd(counts.quantum, 2 * lowest[unit]);
+  }
+  const std::int64_t quantum = counts.quantum = std::max<std::int64_t>(counts.quantum, 1);
+
+  std::int64_t largest = 1;
+  for (Unit unit = 0; unit < off.size(); ++unit) {
+    const bool is_offset = lowest[unit] % quantum != 0;
+    const std::int64_t threshold = ((is_offset ? quantum / 2 : 0) - lowest[unit]) / quantum;
+    largest = std::max({largest, std::abs(threshold), std::abs(range[unit] / quantum - threshold)});
+    counts.lengths.push_back(static_cast<std::uint32_t>(range[unit] / quantum));
+    counts.thresholds.push_back(threshold);
+    counts.is_offset.push_back(is_offset);
+  }
+  counts.digits = std::bit_width(static_cast<std::uint64_t>(largest));
+  if (counts.digits > most_digits) return std::nullopt;
+  return counts;
+}
+
+PaddedLists lists_of(const Counts& counts) {
+  const double entries = std::accumulate(counts.lengths.begin(), counts.lengths.end(), 0.0);
+  return {counts.lengths, entries > 6.0 * counts.lengths.size() ? 8 : 4};
+}
+
+class BitLayout final : public Layout {
+ public:
+  BitLayout(const Stage& stage, const Counts& counts)
+      : stage_(stage),
+        builder_(stage.builder),
+        lists_(lists_of(counts)),
+        digits_(counts.digits),
+        counts_down_(counts.has_negative && !counts.has_positive) {
+    const Problem& problem = stage.problem;
+    // The last plane stays zero, for the lists' padding to point to.
+    const std::size_t words = (counts.lengths.size() + 1) * plane_words;
+    state_ = builder_.scratch("state", Element::u64, words);
+    if (problem.repertoire.has(Order::synchronously)) next_ = builder_.scratch("next", Element::u64, words);
+    if (problem.plan.clamps) free_ = builder_.scratch("free", Element::u64, words);
+    if (problem.repertoire.stable_depth > 0) active_ = builder_.scratch("active", Element::u64, plane_words);
+    prefetches_ = wants_prefetch(static_cast<double>(words * sizeof(std::uint64_t)));
+    describe_neighbours(counts);
+    describe_units(counts);
+  }
+
+  Value read(Value row, Value part) const override {
+    const Value bytes = bitcast(load(state_, row) >> convert(part, Element::u64), Element::u8);
+    return select(equal(bytes & 1, 1), 1, stage_.off_value(row, Element::i8));
+  }
+  void write(Value row, Value part, Value features) const override { set_bits(state_, row, part, features > 0); }
+  void set_free(Value unit, Value part, Value mask) const override { set_bits(*free_, unit, part, mask); }
+  void set_active(Value part, Value mask) const override { set_bits(*active_, stage_.index(0), part, mask); }
+
+  void update(UpdateKind kind, Value target, Value beta) const override {
+    if (is_stochastic(kind.rule)) coins_->prepare(kind.rule, beta);
+    stage_.for_each_unit(target, kind.order, [&](Value unit) {
+      const Value old = load(state_, unit);
+      Value flips = find_flips(kind.rule, unit, old);
+      if (free_) flips = flips & load(*free_, unit);
+      if (active_) flips = flips & active_->load(0, plane_words);
+      (kind.order == Order::synchronously ? *next_ : state_).store(unit * plane_words, old ^ flips);
+    });
+    if (kind.order != Order::synchronously) return;
+    stage_.for_each_unit(target, kind.order, [&](Value unit) { state_.store(unit * plane_words, load(*next_, unit)); });
+  }
+
+ private:
+  static Value load(const Buffer& planes, Value unit) { return planes.load(unit * plane_words, plane_words); }
+
+  // Clears the later parts, so that nothing of an earlier block stays in those that a short one leaves out.
+  static void set_bits(const Buffer& planes, Value unit, Value part, Value mask) {
+    const Value shift = convert(part, Element::u64);
+    const Value bits = bitcast(convert(mask, Element::u8), Element::u64) << shift;
+    planes.store(unit * plane_words, (load(planes, unit) & (((1 << shift) - 1) * 0x0101010101010101)) | bits);
+  }
+
+  void describe_neighbours(const Counts& counts) {
+    const std::vector<double> off = off_values_of(stage_.problem.network);
+    std::vector<std::uint32_t> places(lists_.entry_count(), off.size() * plane_words);
+    std::vector<std::int32_t> negations(lists_.entry_count());
+    for (Unit unit = 0; unit < off.size(); ++unit) {
+      std::size_t entry = lists_.start(unit);
+      for_each_change(stage_.problem, off, unit, [&](Unit neighbour, std::int64_t change) {
+        for (std::int64_t left = std::abs(change); left > 0; left -= counts.quantum, ++entry) {
+          places[entry] = neighbour * plane_words;
+          negations[entry] = change < 0 ? -1 : 0;
+        }
+      });
+    }
+    lists_.declare(builder_);
+    neighbours_ = builder_.table("neighbours", std::move(places));
+    if (counts.has_positive && counts.has_negative) negations_ = builder_.table("negations", std::move(negations));
+  }
+
+  // A unit's record: its scale of chances, whether it is not offset, and the digits that its count starts
+  // from. Units that agree in all these share a record.
+  void describe_units(const Counts& counts) {
+    const Problem& problem = stage_.problem;
+    const std::vector<double> off = off_values_of(problem.network);
+    const double quantum = static_cast<double>(counts.quantum) * problem.step->step;
+    std::map<std::pair<double, bool>, std::int32_t> scale_numbers;
+    std::vector<BitCoins::Scale> scales;
+    std::map<std::pair<std::int32_t, std::int64_t>, std::uint32_t> record_places;
+    std::vector<std::int32_t> records;
+    std::vector<std::uint32_t> record_of;
+    for (Unit unit = 0; unit < off.size(); ++unit) {
+      const bool is_offset = counts.is_offset[unit];
+      const double slope = quantum * (1 - off[unit]);
+      const auto [scale, is_new_scale] = scale_numbers.try_emplace({slope, is_offset}, scales.size());
+      if (is_new_scale) scales.push_back({is_offset ? slope / 2 : 0, slope});
+
+      // The top digit ends up set where the count reaches the threshold. With only negative weights, adding
+      // to the complement takes away, and spares negating each neighbour.
+      std::int64_t start = (std::int64_t{1} << digits_) - counts.thresholds[unit];
+      if (counts_down_) start = ~(start + counts.lengths[unit]);
+      const auto [record, is_new_record] = record_places.try_emplace({scale->second, start}, records.size());
+      record_of.push_back(record->second);
+      if (!is_new_record) continue;
+      records.insert(records.end(), {scale->second, is_offset ? 0 : -1});
+      for (int digit = 0; digit <= digits_; ++digit) records.push_back(-static_cast<std::int32_t>(start >> digit & 1));
+    }
+    records_ = builder_.table("unit_records", std::move(records));
+    record_of_ = builder_.table("record_of", std::move(record_of));
+    if (problem.repertoire.has_stochastic_rule()) coins_.emplace(stage_, scales, digits_);
+  }
+
+  Planes count_neighbours(Value unit, Value record) const {
+    std::vector<Variable> counter;
+    counter.reserve(digits_ + 1);
+    for (int digit = 0; digit <= digits_; ++digit) {
+      counter.push_back(builder_.variable(plane_from_mask(records_.load(record + (2 + digit)))));
+    }
+    const auto digits = [&] {
+      Planes planes(counter.size());
+      std::ranges::transform(counter, planes.begin(), &Variable::get);
+      return planes;
+    };
+    lists_.for_each_group(unit, [&](Value first, int count) {
+      std::vector<Value> bits;
+      for (int entry = 0; entry < count; ++entry) {
+        if (prefetches_) state_.prefetch(neighbours_.load(first + (entry + PaddedLists::lookahead)));
+        const Value plane = state_.load(neighbours_.load(first + entry), plane_words);
+        bits.push_back(negations_ ? plane ^ plane_from_mask(negations_->load(first + entry)) : plane);
+      }
+      const Planes sum = add_bits(digits(), bits);
+      for (int digit = 0; digit <= digits_; ++digit) counter[digit].set(sum[digit]);
+    });
+    return digits();
+  }
+
+  Value find_flips(Rule rule, Value unit, Value old) const {
+    const Value record = as_index(record_of_.load(unit));
+    Planes size = count_neighbours(unit, record);
+    const Value top = size.back();
+    size.pop_back();
+    const Value favoured = counts_down_ ? ~top : top;  // where the field is not below zero
+    const Value opposed = old ^ favoured;
+    if (rule == Rule::threshold) return opposed;
+
+    // Below the threshold, the digits' complement is one short of the size, which is right with an offset.
+    for (Value& digit : size) digit = digit ^ ~top;
+    const Value is_whole = plane_from_mask(records_.load(record + 1));
+    size = add_bits(size, {~favoured & is_whole});
+    if (rule == Rule::descent) {
+      Value has_field = ~is_whole;
+      for (const Value digit : size) has_field = has_field | digit;
+      return opposed & has_field;
+    }
+    const Value coins = coins_->toss(as_index(records_.load(record)), size);
+    return rule == Rule::gibbs ? opposed ^ coins : opposed | coins;
+  }
+
+  const Stage& stage_;
+  kernel::Builder& builder_;
+  PaddedLists lists_;
+  int digits_;
+  bool counts_down_;
+  bool prefetches_ = false;
+  Buffer state_;
+  Buffer neighbours_;
+  Buffer records_;
+  Buffer record_of_;
+  std::optional<Buffer> negations_;
+  std::optional<Buffer> next_;
+  std::optional<Buffer> free_;
+  std::optional<Buffer> active_;
+  std::optional<BitCoins> coins_;
+};
+
+}  // namespace
+
+std::optional<Offer> offer_bits(const Problem& problem) {
+  const ChainPlan& plan = problem.plan;
+  if (!problem.step || !problem.network.is_two_valued() || problem.mean_degree > (2 << most_digits) ||
+      problem.repertoire.has(Order::randomly) || plan.blank_spins || plan.chain_temperatures ||
+      !plan.reference_biases.empty()) {
+    return std::nullopt;
+  }
+  std::optional<Counts> counts = find_counts(problem);
+  if (!counts) return std::nullopt;
+  // Longer numbers may take several pages of chances.
+  const double rule = problem.repertoire.has_stochastic_rule() ? 70 + 20 * std::max(counts->digits - 5, 0) : 20;
+  return Offer{.name = "bits",
+               .description = "256 chains at a time, one bit each, counting neighbours with bitwise adders",
+               .lanes = plane_bytes,
+               .parts = 8,
+               .feature = Element::i8,
+               .cycles = problem.blocks_of(8 * plane_bytes) * (rule + 1.8 * lists_of(*counts).mean_length()),
+               .make = [counts = *counts](const Stage& stage) { return std::make_unique<BitLayout>(stage, counts); }};
+}
+
+}  // namespace nnp::lower

@@ -1,0 +1,197 @@
+// One chain at a time, with every field kept up to date. A unit that stays as it is costs almost nothing,
+// and one that changes adds its row of weights to the fields. It suits dense networks, where changes are
+// rare beside connections, and random orders.
+
+#include "compiler/diagnostics/error.h"
+#include "compiler/lower/sampling/layout.h"
+#include "compiler/lower/sampling/layouts/weight_rows.h"
+#include "compiler/lower/sampling/rules.h"
+#include "compiler/model/rows.h"
+
+namespace nnp::lower {
+namespace {
+
+using model::Order;
+
+constexpr int scan_width = 16;
+
+class CachedLayout final : public Layout {
+ public:
+  CachedLayout(const Stage& stage, const RowSpans& spans)
+      : stage_(stage), builder_(stage.builder), rows_(stage, spans), reference_(reference_table(stage)) {
+    const Problem& problem = stage.problem;
+    const std::size_t padded = problem.network.row_count() + WeightRows::padding;
+    std::vector<double> biases = problem.network.biases;
+    for (model::Row row = 0; row < biases.size(); ++row) biases[row] = rows_.held(row, biases[row]);
+    biases_ = table_as(builder_, "biases", problem.field, biases);
+    describe_rest(std::move(biases));
+    on_rows_ = builder_.scratch("on_rows", Element::i64, padded);
+    state_ = builder_.scratch("state", problem.field, padded);
+    fields_ = builder_.scratch("fields", problem.field, padded);
+    next_ = builder_.scratch("next", problem.field, problem.repertoire.has(Order::synchronously) ? padded : scan_width);
+    noise_ = builder_.scratch("noise", Element::f32, scan_width);
+    if (problem.plan.clamps) free_ = builder_.scratch("free", Element::u8, padded);
+  }
+
+  Value read(Value row, Value) const override { return state_.load(row); }
+  void write(Value row, Value, Value features) const override { state_.store(row, features); }
+  void set_free(Value unit, Value, Value mask) const override { free_->store(unit, convert(mask, Element::u8)); }
+
+  void start() const override {
+    builder_.loop(0, stage_.row_count, [&](Value row) { fields_.store(row, rest_fields_.load(row)); });
+    const Value usual =
+        builder_.constant(state_.element, stage_.problem.network.has_domain(model::Domain::spin) ? 2 : 1);
+    const Variable count = builder_.variable(stage_.index(0));
+    builder_.loop(0, stage_.row_count, [&](Value row) {
+      const Value difference = state_.load(row) - stage_.off_value(row, state_.element);
+      const Value listed = count.get();
+      on_rows_.store(listed, row);
+      count.set(select(equal(difference, usual), listed + 1, listed));
+      builder_.when(not_equal(difference, usual) & not_equal(difference, 0),
+                    [&] { rows_.add(row, difference, fields_); });
+    });
+    rows_.add_all(on_rows_, count.get(), usual, fields_);
+  }
+
+  void update(UpdateKind kind, Value target, Value beta) const override {
+    const Rules rules(stage_, kind.rule, beta, 1, reference_);
+    if (kind.order == Order::by_index && stage_.problem.network.is_two_valued()) {
+      return stage_.for_each_range(target, [&](Value begin, Value end) {
+        builder_.loop(begin, end, scan_width, [&](Value first) { scan(rules, first, min(end - first, scan_width)); });
+      });
+    }
+    walk(rules, kind, target);
+    if (kind.order != Order::synchronously) return;
+    stage_.for_each_range(target, [&](Value begin, Value end) {
+      builder_.loop(stage_.first_row(begin), stage_.first_row(end), [&](Value row) { change(row, next_.load(row)); });
+    });
+  }
+
+  // Half the sum of x (z + b) counts each connection once.
+  Value energy(Value) const override {
+    const Problem& problem = stage_.problem;
+    const Element exact = problem.step ? Element::i64 : Element::f64;
+    const Variable sum = builder_.variable(builder_.constant(exact, 0));
+    builder_.loop(0, stage_.unit_count, [&](Value unit) {
+      const auto add = [&](Value row) {
+        const auto load = [&](const Buffer& buffer) { return convert(buffer.load(row), exact); };
+        sum.set(sum.get() + load(state_) * (load(fields_) + load(biases_)));
+      };
+      const Value row = stage_.first_row(unit);
+      stage_.by_domain(unit, {[&] { add(row); }, [&] { builder_.loop(row, stage_.first_row(unit + 1), add); },
+                              [&] {
+                                add(row);
+                                sum.set(sum.get() - state_.load(row) * state_.load(row));
+                              }});
+    });
+    const Value half_step = builder_.parameter("half_step", problem.step ? problem.step->step / 2 : 0.5);
+    return builder_.parameter("offset", problem.network.offset) - convert(sum.get(), Element::f64) * half_step;
+  }
+
+ private:
+  // Chains start from the fields of the state with every unit off, so only the spins that are on cost a row.
+  void describe_rest(std::vector<double> fields) {
+    const Problem& problem = stage_.problem;
+    const std::vector<double> rest = off_values_of(problem.network);
+    model::for_each_weight_by_row(problem.network, problem.poll, [&](model::Row row, model::Row column, double weight) {
+      fields[row] += rest[column] * rows_.held(row, weight);
+    });
+    rest_fields_ = table_as(builder_, "rest_fields", problem.field, fields);
+  }
+
+  void change(Value row, Value feature) const {
+    const Value old = state_.load(row);
+    builder_.when(not_equal(feature, old), [&] { flip(row, feature); });
+  }
+
+  void flip(Value row, Value feature) const {
+    const Value difference = feature - state_.load(row);
+    state_.store(row, feature);
+    rows_.add(row, difference, fields_);
+  }
+
+  // Tests a vector of units at once, flips the first that wants to, and tests those after it again.
+  void scan(const Rules& rules, Value first, Value count) const {
+    const Value noise = rules.noise(scan_width);
+    const Value old = state_.load(first, scan_width);
+    const Value off = stage_.off_value(first, state_.element, scan_width);
+    const Value reference = rules.load_reference(first, scan_width);
+    Value allowed = (builder_.constant(Element::u64, 1) << convert(count, Element::u64)) - 1;
+    if (free_) allowed = allowed & mask_bits(free_->load(first, scan_width) > 0);
+
+    const Variable waiting = builder_.variable(allowed);
+    Value changing;
+    const auto any_changes = [&] {
+      const Value next = rules.next_value(fields_.load(first, scan_width), old, off, reference, noise);
+      next_.store(0, next);
+      changing = mask_bits(not_equal(next, old)) & waiting.get();
+      return not_equal(changing, 0);
+    };
+    builder_.loop_while(any_changes, [&] {
+      const Value lane = as_index(trailing_zeros(changing));
+      flip(first + lane, next_.load(lane));
+      waiting.set(waiting.get() & ~(changing ^ (changing - 1)));
+    });
+  }
+
+  void walk(const Rules& rules, UpdateKind kind, Value target) const {
+    const Variable noise_used = builder_.variable(stage_.index(0));
+    const auto next_noise = [&] {
+      if (!is_stochastic(kind.rule)) return Value{};
+      const Value place = noise_used.get() & (scan_width - 1);
+      builder_.when(equal(place, 0), [&] { noise_.store(0, rules.noise(scan_width)); });
+      noise_used.set(place + 1);
+      return noise_.load(place);
+    };
+    stage_.for_each_unit(target, kind.order, [&](Value unit) {
+      const auto assign = [&](Value row, Value feature) {
+        if (free_) feature = select(free_->load(unit) > 0, feature, state_.load(row));
+        if (kind.order == Order::synchronously) return next_.store(row, feature);
+        change(row, feature);
+      };
+      rules.update(unit, {1, [&](Value row) { return fields_.load(row); }, [&](Value row) { return state_.load(row); },
+                          assign, next_noise});
+    });
+  }
+
+  const Stage& stage_;
+  kernel::Builder& builder_;
+  WeightRows rows_;
+  std::optional<Buffer> reference_;
+  Buffer biases_;
+  Buffer rest_fields_;
+  Buffer on_rows_;
+  Buffer state_;
+  Buffer fields_;
+  Buffer next_;
+  Buffer noise_;
+  std::optional<Buffer> free_;
+};
+
+// A tiny weight would be lost beside a large one, and a field that once overflows never comes back.
+bool fields_stay_accurate(const Problem& problem) {
+  if (problem.step) return true;
+  const auto [least, most] = problem.magnitudes();
+  return most < 1e12 * least && most < 1e290;
+}
+
+}  // namespace
+
+std::optional<Offer> offer_cached(const Problem& problem) {
+  if (!fields_stay_accurate(problem)) return std::nullopt;
+  const RowSpans spans = row_spans_of(problem);
+  const Repertoire& repertoire = problem.repertoire;
+  const bool scans =
+      problem.network.is_two_valued() && !repertoire.has(Order::randomly) && !repertoire.has(Order::synchronously);
+  const double change_rate = repertoire.has_stochastic_rule() ? 0.2 : 0.15;
+  const double test = scans ? 3 : problem.network.is_two_valued() ? 14 : 30;
+  return Offer{.name = "cached",
+               .description = text("one chain at a time, with {} fields that each change updates from {} rows",
+                                   problem.arithmetic_name(), spans.dense ? "dense" : "sparse"),
+               .feature = problem.field,
+               .has_energy = true,
+               .cycles = problem.blocks_of(1) * (test + change_rate * (30 + spans.cycles_per_row)),
+               .make = [spans](const Stage& stage) { return std::make_unique<CachedLayout>(stage, spans); }};
+}
+
+}  // namespace nnp::lower

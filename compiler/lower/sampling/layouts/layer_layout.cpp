@@ -1,0 +1,243 @@
+// Block Gibbs sampling of a restricted network: given one layer, all of the other is drawn at once.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "compiler/diagnostics/error.h"
+#include "compiler/lower/restricted/layer_code.h"
+#include "compiler/lower/sampling/layout.h"
+#include "compiler/model/rows.h"
+
+namespace nnp::lower {
+namespace {
+
+using model::Row;
+
+constexpr int most_lanes = 8;
+constexpr int most_block_chains = 64;
+
+// The layers, 0 for visible and 1 for hidden, that an update by index goes through in turn. There are none
+// unless it takes each of them whole and in one run.
+std::vector<std::int64_t> layers_in(const model::Network& network, const std::vector<model::Range>& who) {
+  std::vector<std::int64_t> order;
+  std::array<bool, 2> missed{};
+  for (const model::Group& group : network.groups) {
+    const int layer = group.role == model::Role::hidden ? 1 : 0;
+    std::uint32_t taken = 0;
+    for (const model::Range range : who) {
+      taken += std::clamp(range.end, group.units.begin, group.units.end) -
+               std::clamp(range.begin, group.units.begin, group.units.end);
+    }
+    missed[layer] = missed[layer] || taken < group.units.size();
+    if (taken > 0 && (order.empty() || order.back() != layer)) order.push_back(layer);
+  }
+  if (order.size() > 2 || std::ranges::any_of(order, [&](std::int64_t layer) { return missed[layer]; })) return {};
+  return order;
+}
+
+bool updates_whole_layers(const Problem& problem) {
+  const Repertoire& repertoire = problem.repertoire;
+  const auto is_gibbs = [](UpdateKind kind) { return kind.rule == model::Rule::gibbs; };
+  // Within one layer the order makes no difference.
+  const bool by_index = !repertoire.has(model::Order::randomly) && !repertoire.has(model::Order::synchronously);
+  return std::ranges::all_of(repertoire.updates, is_gibbs) &&
+         std::ranges::all_of(repertoire.targets, [&](const auto& target) {
+           const std::size_t layers = layers_in(problem.network, target.first).size();
+           return layers == 1 || (layers == 2 && by_index);
+         });
+}
+
+// Coarse weights make ties, which integers keep exact, and a huge one would round away the others in its sum.
+bool suits_single_precision(const Problem& problem) {
+  if (problem.step && problem.weight == Element::i8) return false;
+  const double largest = problem.magnitudes().most;
+  return 1e-10 < largest && largest < 1e3;
+}
+
+// The energy of the state in which every slot is zero.
+double ground_energy(const model::Network& network) {
+  const std::vector<double> off = off_values_of(network);
+  double energy = network.offset;
+  for (Row row = 0; row < network.row_count(); ++row) energy -= network.biases[row] * off[row];
+  for_each_connection(network, [&](Row from, Row to, double weight) { energy -= weight * off[from] * off[to]; });
+  return energy;
+}
+
+struct Side {
+  Side(const Stage& stage, const std::string& name, const Layer& layer, Floats own_biases, Floats weights_in,
+       std::size_t chains)
+      : code(stage.builder, name, layer, stage.builder.scratch(name, Element::f32, chains * layer.width()), chains),
+        biases(stage.builder.table(name + "_biases", std::move(own_biases))),
+        weights(stage.builder.table(name + "_weights", std::move(weights_in))) {
+    const ChainPlan& plan = stage.problem.plan;
+    if (plan.clamps) options.held = stage.builder.scratch(name + "_held", Element::u8, chains * layer.width());
+    if (plan.reference_biases.empty()) return;
+    options.reference = stage.builder.table(name + "_reference", slot_biases(layer, plan.reference_biases));
+  }
+
+  LayerCode code;
+  Buffer biases;
+  Buffer weights;  // from the other layer
+  DrawOptions options;
+};
+
+class LayerLayout final : public Layout {
+ public:
+  LayerLayout(const Stage& stage, int lanes, int parts)
+      : stage_(stage),
+        builder_(stage.builder),
+        lanes_(lanes),
+        layers_(layers_of(stage.problem.network)),
+        slots_(builder_.table("slots", layers_.slot_of_row)),
+        row_layers_(builder_.table("row_layers",
+                                   std::vector<std::uint8_t>(layers_.is_hidden.begin(), layers_.is_hidden.end()))),
+        chains_(builder_.scratch("block_chains", Element::i64, 1)),
+        gathered_(builder_.scratch("gathered", Element::i64, 1)),
+        lane_values_(builder_.scratch("lane_values", Element::f32, lanes)) {
+    LayerWeights weights = layer_weights(stage.problem.network, layers_);
+    sides_.emplace_back(stage, "visible", layers_.visible, std::move(weights.visible_biases), std::move(weights.down),
+                        lanes * parts);
+    sides_.emplace_back(stage, "hidden", layers_.hidden, std::move(weights.hidden_biases), std::move(weights.up),
+                        lanes * parts);
+  }
+
+  Value read(Value row, Value part) const override {
+    const Variable held = builder_.variable(builder_.constant(Element::f32, 0, lanes_));
+    at_row(row, part, [&](const Side& side, Value place) {
+      held.set(side.code.values().gather(place + builder_.iota(Element::i64, lanes_) * side.code.width()));
+    });
+    const Value off = stage_.off_value(row, Element::f32);
+    return stage_.problem.network.has_domain(model::Domain::spin) ? held.get() * (1 - off) + off : held.get();
+  }
+
+  void write(Value row, Value part, Value features) const override {
+    const Value off = stage_.off_value(row, Element::f32);
+    scatter(row, part, (features - off) / (1 - off), [](const Side& side) { return side.code.values(); });
+    chains_.store(0, (part + 1) * lanes_);
+  }
+
+  void set_free(Value unit, Value part, Value mask) const override {
+    builder_.loop(stage_.first_row(unit), stage_.first_row(unit + 1), [&](Value row) {
+      scatter(row, part, convert(~mask, Element::f32), [](const Side& side) { return *side.options.held; });
+    });
+  }
+
+  void start() const override { gathered_.store(0, no_layer); }
+
+  void update(UpdateKind /*kind*/, Value target, Value beta) const override {
+    const auto& targets = stage_.problem.repertoire.targets;
+    std::vector<std::int64_t> passes(2 * targets.size(), no_layer);
+    for (const auto& [who, number] : targets)
+      std::ranges::copy(layers_in(stage_.problem.network, who), &passes[2 * number]);
+    const Buffer table = builder_.table("passes", std::move(passes));
+    builder_.loop(2 * target, 2 * target + 2, [&](Value pass) {
+      const Value layer = table.load(pass);
+      builder_.when(not_equal(layer, no_layer), [&] {
+        gather(layer);
+        on_side(layer, [&](const Side& side, const Side&) { draw(side, beta); });
+      });
+    });
+  }
+
+  // The fields of the layer drawn last still hold, and take in every connection.
+  Value energy(Value part) const override {
+    const Value layer = max(gathered_.load(0), 0);
+    gather(layer);
+    on_side(layer, [&](const Side& side, const Side& other) {
+      builder_.loop(stage_.index(0), lanes_, [&](Value lane) {
+        const Value chain = part * lanes_ + lane;
+        const Value own = side.code.energy(chain, side.code.fields(), chain * side.code.width());
+        lane_values_.store(lane, own + other.code.energy(chain, other.biases, stage_.index(0)));
+      });
+    });
+    const Value ground = builder_.parameter("ground_energy", ground_energy(stage_.problem.network));
+    return convert(lane_values_.load(0, lanes_), Element::f64) + ground;
+  }
+
+ private:
+  static constexpr std::int64_t no_layer = -1;
+
+  void on_side(Value layer, const std::function<void(const Side& side, const Side& other)>& body) const {
+    builder_.when(equal(layer, 0), [&] { body(sides_[0], sides_[1]); }, [&] { body(sides_[1], sides_[0]); });
+  }
+
+  // The place is that of the row in the part's first chain.
+  void at_row(Value row, Value part, const std::function<void(const Side&, Value place)>& body) const {
+    on_side(row_layers_.load(row), [&](const Side& side, const Side&) {
+      body(side, part * lanes_ * side.code.width() + as_index(slots_.load(row)));
+    });
+  }
+
+  void scatter(Value row, Value part, Value values, const std::function<Buffer(const Side&)>& destination) const {
+    lane_values_.store(0, values);
+    at_row(row, part, [&](const Side& side, Value place) {
+      const Buffer buffer = destination(side);
+      builder_.loop(stage_.index(0), lanes_, [&](Value lane) {
+        buffer.store(place + lane * side.code.width(), convert(lane_values_.load(lane), buffer.element));
+      });
+    });
+  }
+
+  // Brings the layer's fields up to date.
+  void gather(Value layer) const {
+    builder_.when(not_equal(gathered_.load(0), layer), [&] {
+      on_side(layer, [&](const Side& side, const Side& other) {
+        builder_.loop(0, chains_.load(0), [&](Value chain) { other.code.list(chain); });
+        side.code.gather(other.code, side.weights, side.biases, chains_.load(0));
+      });
+      gathered_.store(0, layer);
+    });
+  }
+
+  void draw(const Side& side, Value beta) const {
+    builder_.loop(0, chains_.load(0), [&](Value chain) {
+      DrawOptions options = side.options;
+      const Value coldness = stage_.chain_coldness ? beta * stage_.chain_coldness->load(chain) : beta;
+      options.coldness = convert(min(coldness, 1e30), Element::f32);
+      side.code.draw(chain, stage_.random, options);
+    });
+  }
+
+  const Stage& stage_;
+  kernel::Builder& builder_;
+  int lanes_;
+  Layers layers_;
+  Buffer slots_;
+  Buffer row_layers_;
+  Buffer chains_;    // how many of the block are in use
+  Buffer gathered_;  // the layer whose fields are up to date
+  Buffer lane_values_;
+  std::vector<Side> sides_;
+};
+
+}  // namespace
+
+std::optional<Offer> offer_layers(const Problem& problem) {
+  if (problem.plan.blank_spins || problem.repertoire.stable_depth > 0 || !updates_whole_layers(problem) ||
+      !has_dense_layers(problem.network) || !suits_single_precision(problem)) {
+    return std::nullopt;
+  }
+  const std::size_t chains = std::max<std::size_t>(problem.plan.chains, 1);
+  const int lanes = static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, most_lanes)));
+  const double blocks = problem.blocks_of(most_block_chains);
+  const int parts = static_cast<int>(std::ceil(problem.blocks_of(lanes) / blocks));
+
+  const Layers layers = layers_of(problem.network);
+  const auto slots = static_cast<double>(layers.visible.width() + layers.hidden.width());
+  const auto cells = static_cast<double>(2 * layers.visible.width() * layers.hidden.width());
+  // A quarter of the slots are on, and a cycle adds ten weights or fetches five for the block.
+  const double sweep = problem.blocks_of(lanes) * lanes * (60 + 3 * slots + cells / 40) + blocks * cells / 20;
+  return Offer{.name = "layers",
+               .description = text("block Gibbs on {} at a time, adding 32-bit weights of the units that are on",
+                                   lanes == 1 ? "one chain" : text("{} chains", lanes * parts)),
+               .lanes = lanes,
+               .parts = parts,
+               .feature = Element::f32,
+               .has_energy = true,
+               .cycles = sweep / problem.network.unit_count(),
+               .make = [=](const Stage& stage) { return std::make_unique<LayerLayout>(stage, lanes, parts); }};
+}
+
+}  // namespace nnp::lower

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/kernel/ir.h"
+#include "compiler/lower/sampling/chain_plan.h"
+#include "compiler/lower/sampling/schedule_summary.h"
+#include "compiler/model/poll.h"
+
+namespace nnp::lower {
+
+// The i64 elements of the argument `control`. The caller sets them all for a block, with `position` at -1,
+// and calls the kernel until `position` is -1 again, filling `budget` before each call.
+enum class Control : std::uint8_t {
+  seed,
+  block,
+  chains,
+  start_stride,   // the count of units, or zero when all chains share one row
+  clamp_stride,   // likewise
+  state_records,  // for each chain
+  numbers,        // for each chain, over all the names
+  budget,         // work left to this call, as the tape counts it; the last step may overdraw it
+  position,       // on the tape
+  size,
+};
+
+// Runs one block of chains through a tape. Its arguments, where V is `value` and an unknown is -128 or NaN:
+//   control              i64, as above
+//   tape                 i64, from write_tape
+//   start                V [1 or chains, units]
+//   final                V [chains, units], written
+//   records              V [chains, state_records, units], written
+//   clamp                V [1 or chains, units]; under ChainPlan::clamps
+//   temperature_factors  f64 [chains]; under ChainPlan::chain_temperatures
+//   periods              u32 [chains], written; with `until stable`
+//   numbers              f64 [chains, numbers], written; with measures
+//   cursors              i64 [names]: where each name starts among a chain's numbers, set anew for each block
+struct SamplingKernel {
+  kernel::Program program;
+  kernel::Element value = kernel::Element::i8;
+  std::size_t chains_per_block = 1;
+  double cycles_per_visit = 0;  // roughly, for one unit in one block
+};
+
+SamplingKernel lower_sampling(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan,
+                              model::Poll poll);
+
+}  // namespace nnp::lower

@@ -1,0 +1,70 @@
+#include "compiler/lower/sampling/sampling_spec.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/diagnostics/error.h"
+
+namespace nnp::lower {
+namespace {
+
+using kernel::Element;
+
+bool values_fit_bytes(const model::Group& group) {
+  const auto fits = [](double value) { return value == std::rint(value) && std::abs(value) < 128; };
+  return group.domain != model::Domain::gaussian && std::ranges::all_of(group.values, fits);
+}
+
+}  // namespace
+
+Element state_element(const model::Network& network) {
+  return std::ranges::all_of(network.groups, values_fit_bytes) ? Element::i8 : Element::f64;
+}
+
+Problem::Problem(const model::Network& given_network, const Repertoire& given_repertoire, const ChainPlan& given_plan,
+                 model::Poll given_poll)
+    : network(given_network), repertoire(given_repertoire), plan(given_plan), poll(given_poll) {
+  if (!network.has_domain(model::Domain::gaussian)) step = model::find_weight_step(network, poll);
+  if (step) {
+    field = step->largest_field <= INT16_MAX ? Element::i16 : Element::i32;
+    weight = step->largest_weight <= INT16_MAX ? Element::i16 : Element::i32;
+    if (step->largest_weight <= INT8_MAX) weight = Element::i8;
+  }
+
+  double connections = 0;
+  for_each_connection(network, [&](model::Row, model::Row, double strength) { connections += strength != 0; });
+  mean_degree = 2 * connections / std::max(network.row_count(), 1U);
+}
+
+const model::Adjacency& Problem::adjacency() const {
+  if (!adjacency_) adjacency_ = model::adjacency_of(network, poll);
+  return *adjacency_;
+}
+
+Problem::Magnitudes Problem::magnitudes() const {
+  poll();
+  Magnitudes found{std::numeric_limits<double>::infinity(), 0};
+  const auto include = [&](double number) {
+    if (number != 0) found = {std::min(found.least, std::abs(number)), std::max(found.most, std::abs(number))};
+  };
+  for (const double bias : network.biases) include(bias);
+  for_each_connection(network, [&](model::Row, model::Row, double strength) { include(strength); });
+  return found;
+}
+
+double Problem::blocks_of(int chains) const {
+  return std::ceil(static_cast<double>(std::max<std::size_t>(plan.chains, 1)) / chains);
+}
+
+std::string Problem::arithmetic_name() const {
+  return text("{}-bit {}", 8 * size_of(field), step ? "integer" : "floating-point");
+}
+
+kernel::Buffer table_as(kernel::Builder& builder, const std::string& name, Element element,
+                        std::span<const double> numbers) {
+  return with_type_of(
+      element, [&]<typename T>(T) { return builder.table(name, std::vector<T>(numbers.begin(), numbers.end())); });
+}
+
+}  // namespace nnp::lower

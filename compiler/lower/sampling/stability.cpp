@@ -1,0 +1,103 @@
+#include "compiler/lower/sampling/stability.h"
+
+namespace nnp::lower {
+
+Stability::Stability(const Block& block, Buffer periods)
+    : block_(block), builder_(block.stage.builder), periods_(periods) {
+  const Problem& problem = block.stage.problem;
+  const std::size_t depth = problem.repertoire.stable_depth;
+  const std::size_t chains = block.offer.chains_per_block();
+  // One unit at a time, in exact arithmetic, no rule raises the energy or undoes a tie, so none can cycle.
+  const bool may_cycle = problem.repertoire.has(model::Order::synchronously) || !problem.step;
+  for (const char* name : {"previous", "before_previous", "checkpoint"}) {
+    copies_.push_back(builder_.scratch(name, block.offer.feature, depth * chains * problem.network.row_count()));
+    if (!may_cycle) break;
+  }
+  moving_ = builder_.scratch("moving", Element::u8, (depth + 1) * chains);
+  passes_ = builder_.scratch("passes", Element::u32, 2 * depth);
+  found_ = builder_.scratch("found_periods", Element::u32, block.offer.lanes);
+}
+
+Value Stability::place_of_copy(Value depth, Value part, Value row) const {
+  return ((depth * block_.offer.parts + part) * block_.stage.row_count + row) * block_.offer.lanes;
+}
+
+Value Stability::place_of_flags(Value depth, Value part) const {
+  return ((depth + 1) * block_.offer.parts + part) * block_.offer.lanes;
+}
+
+void Stability::start() const {
+  const int lanes = block_.offer.lanes;
+  block_.for_each_part([&](Value part) {
+    const Value chains = min(block_.chain_count - block_.first_chain - part * lanes, lanes);
+    const Value has_chain = builder_.iota(Element::u8, lanes) < convert(chains, Element::u8);
+    moving_.store(part * lanes, convert(has_chain, Element::u8));
+    block_.layout.set_active(part, has_chain);
+  });
+}
+
+void Stability::begin(Value depth) const {
+  passes_.store(depth * 2, builder_.constant(Element::u32, 0, 2));
+  block_.for_each_part([&](Value part) {
+    moving_.store(place_of_flags(depth, part), moving_.load(place_of_flags(depth - 1, part), block_.offer.lanes));
+    builder_.loop(0, block_.stage.row_count, [&](Value row) {
+      const Value features = block_.layout.read(row, part);
+      for (const Buffer& copy : copies_) copy.store(place_of_copy(depth, part, row), features);
+    });
+  });
+}
+
+// Zero where a chain matches none of its copies. Moves the copies on.
+Value Stability::find_periods(Value depth, Value part) const {
+  const int lanes = block_.offer.lanes;
+  const Value passes = passes_.load(depth * 2);
+  std::vector<Variable> differs(copies_.size());
+  for (Variable& flag : differs) flag = builder_.variable(builder_.constant(Element::u8, 0, lanes));
+  builder_.loop(0, block_.stage.row_count, [&](Value row) {
+    const Value features = block_.layout.read(row, part);
+    const Value place = place_of_copy(depth, part, row);
+    std::vector<Value> old;
+    for (std::size_t copy = 0; copy < copies_.size(); ++copy) {
+      old.push_back(copies_[copy].load(place, lanes));
+      differs[copy].set(differs[copy].get() | convert(not_equal(features, old[copy]), Element::u8));
+    }
+    copies_[0].store(place, features);
+    if (copies_.size() == 1) return;
+    copies_[1].store(place, old[0]);
+    copies_[2].store(place, select(equal(passes & (passes - 1), 0), features, old[2]));
+  });
+
+  Value periods = builder_.constant(Element::u32, 0, lanes);
+  if (copies_.size() > 1) {
+    periods = select(equal(differs[2].get(), 0), passes - passes_.load(depth * 2 + 1), periods);
+    periods = select(equal(differs[1].get(), 0), 2, periods);
+  }
+  return select(equal(differs[0].get(), 0), 1, periods);
+}
+
+Value Stability::end_pass(Value depth) const {
+  const int lanes = block_.offer.lanes;
+  const Value passes = passes_.load(depth * 2) + 1;
+  passes_.store(depth * 2, passes);
+  const Variable goes_on = builder_.variable(builder_.constant(Element::boolean, 0));
+  block_.for_each_part([&](Value part) {
+    const Value flags = place_of_flags(depth, part);
+    found_.store(0, find_periods(depth, part));
+    block_.for_each_chain(part, [&](Value lane, Value chain) {
+      const Value period = found_.load(lane);
+      builder_.when(moving_.load(flags + lane) > 0, [&] {
+        periods_.store(chain, period);
+        moving_.store(flags + lane, convert(equal(period, 0), Element::u8));
+        goes_on.set(goes_on.get() | equal(period, 0));
+      });
+    });
+  });
+  builder_.when(equal(passes & (passes - 1), 0), [&] { passes_.store(depth * 2 + 1, passes); });
+
+  const Value next_depth = select(goes_on.get(), depth, depth - 1);
+  block_.for_each_part(
+      [&](Value part) { block_.layout.set_active(part, moving_.load(place_of_flags(next_depth, part), lanes) > 0); });
+  return goes_on.get();
+}
+
+}  // namespace nnp::lower

@@ -1,0 +1,87 @@
+#include "compiler/model/analysis/weight_step.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "compiler/model/analysis/adjacency.h"
+
+namespace nnp::model {
+namespace {
+
+constexpr double most_steps = std::numeric_limits<std::int32_t>::max();
+// How far, relative to its size, rounding may have taken a value from its multiple of the step.
+constexpr double rounding = 8 * std::numeric_limits<double>::epsilon();
+
+// A small value may be the difference of larger ones, and carry their rounding, so it is given more room.
+bool is_whole(double number) {
+  return number >= 0.5 && number <= most_steps &&
+         std::abs(number - nearest_whole(number)) <= rounding * std::max(number, 64.0);
+}
+
+// That of the first convergent of the continued fraction that matches.
+double denominator_of(double number) {
+  long double rest = number;
+  double previous = 0;
+  double denominator = 1;
+  while (denominator <= most_steps && number * denominator <= most_steps) {
+    if (is_whole(number * denominator)) return denominator;
+    rest = 1 / (rest - std::floor(rest));
+    previous = std::exchange(denominator, static_cast<double>(std::floor(rest)) * denominator + previous);
+  }
+  return std::numeric_limits<double>::infinity();
+}
+
+template <typename Visit>
+void for_each_term_of_a_field(const Network& network, Poll poll, const Visit& visit) {
+  for (Row row = 0; row < network.biases.size(); ++row) visit(row, network.biases[row]);
+  for (const Edge& arc : network.arcs) visit(arc.to, arc.weight);
+  for_each_weight_by_row(network, poll, [&](Row row, Row, double weight) { visit(row, weight); });
+}
+
+// The largest step that is a multiple of reference / divisions. Dividing one true value, rather than taking
+// remainders in turn, keeps rounding from piling up.
+std::optional<double> find_step(const Network& network, double reference, double most_divisions, Poll poll) {
+  double divisions = 1;
+  std::int64_t multiple = 0;
+  for_each_term_of_a_field(network, poll, [&](Row, double value) {
+    if (value == 0 || divisions > most_divisions) return;
+    double steps = std::abs(value) / reference * divisions;
+    if (!is_whole(steps)) {
+      const double finer = denominator_of(steps);
+      divisions *= finer;
+      if (divisions > most_divisions) return;
+      steps *= finer;
+      multiple *= static_cast<std::int64_t>(finer);
+    }
+    if (multiple != 1) multiple = std::gcd(multiple, std::llround(steps));
+  });
+  if (divisions > most_divisions) return std::nullopt;
+  return reference * static_cast<double>(multiple) / divisions;
+}
+
+}  // namespace
+
+std::optional<WeightStep> find_weight_step(const Network& network, Poll poll) {
+  std::vector<double> field_bounds(network.row_count());
+  double largest = 0;
+  for_each_term_of_a_field(network, poll, [&](Row row, double value) {
+    field_bounds[row] += std::abs(value);
+    largest = std::max(largest, std::abs(value));
+  });
+  if (largest == 0) return WeightStep{};
+
+  // The ratio of two long numbers is ambiguous within rounding, so plain fractions get the first try.
+  std::optional<double> step = find_step(network, 1, 1e6, poll);
+  if (!step) step = find_step(network, largest, most_steps, poll);
+  if (!step) return std::nullopt;
+  const double largest_field = std::rint(std::ranges::max(field_bounds) / *step);
+  if (!(largest_field <= most_steps)) return std::nullopt;
+
+  WeightStep found{.step = *step, .largest_field = static_cast<std::int32_t>(largest_field)};
+  found.largest_weight = found.in_steps(largest);
+  return found;
+}
+
+}  // namespace nnp::model

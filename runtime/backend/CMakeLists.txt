@@ -1,1 +1,0 @@
-nnp_library(backend USES base interpreter jit)

@@ -1,0 +1,1 @@
+nnp_library(execute USES base codegen io LINKS nnp_llvm)

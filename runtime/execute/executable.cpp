@@ -1,0 +1,138 @@
+#include "runtime/execute/executable.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <mutex>
+#include <optional>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "compiler/codegen/target.h"
+#include "compiler/kernel/printer.h"
+#include "runtime/execute/interpreter/interpreter.h"
+#include "runtime/execute/jit/jit.h"
+
+namespace nnp {
+namespace {
+
+constexpr double seconds_to_interpret_an_instruction = 5e-9;
+constexpr double seconds_to_load = 3e-3;
+constexpr std::size_t cache_line = 64;
+
+double seconds_to_compile(const kernel::Program& program) {
+  return seconds_to_load + 45e-6 * static_cast<double>(program.instructions.size());
+}
+
+// What all programs of one structure share.
+struct Code {
+  std::once_flag compiled;
+  std::once_flag dumped;
+  std::atomic<bool> sought_on_disk = false;
+  std::atomic<jit::Entry> entry = nullptr;
+  std::atomic<double> seconds_interpreted = 0;
+};
+
+Code& code_for(const kernel::Program& program) {
+  static std::mutex mutex;
+  static std::unordered_map<std::string, Code> cache;
+  std::string key = jit::structure_key(program);
+  const std::scoped_lock lock(mutex);
+  return cache[std::move(key)];
+}
+
+void dump(const kernel::Program& program, const Dumps& dumps) {
+  const auto compiled = [&](codegen::Output output) {
+    return codegen::Machine().compile(program, program.name, output);
+  };
+  if (dumps.kernel) std::fputs(print(program).c_str(), stderr);
+  if (dumps.llvm) std::fputs(compiled(codegen::Output::llvm_ir).c_str(), stderr);
+  if (dumps.assembly) std::fputs(compiled(codegen::Output::assembly).c_str(), stderr);
+}
+
+}  // namespace
+
+struct Executable::Shared {
+  Shared(kernel::Program given, Backend chosen) : program(std::move(given)), backend(chosen) {}
+
+  bool has_earned_compiling() {
+    const double spent = code.seconds_interpreted;
+    if (spent > seconds_to_compile(program)) return true;
+    return spent > seconds_to_load && !code.sought_on_disk.exchange(true) && jit::is_cached(program);
+  }
+
+  // Null while the program is to be interpreted.
+  jit::Entry entry() {
+    if (backend == Backend::interpreter) return nullptr;
+    if (backend == Backend::jit || has_earned_compiling()) {
+      std::call_once(code.compiled, [&] { code.entry = jit::compile(program); });
+    }
+    return code.entry;
+  }
+
+  kernel::Program program;
+  Backend backend;
+  Code& code = code_for(program);
+  std::once_flag decoded;
+  std::optional<interpreter::Interpreter> interpreter;
+};
+
+Executable::Executable(kernel::Program program, const Context& context, double expected_instructions) {
+  const bool compiling_pays = expected_instructions * seconds_to_interpret_an_instruction > seconds_to_compile(program);
+  const Backend backend = context.backend == Backend::automatic && compiling_pays ? Backend::jit : context.backend;
+  shared_ = std::make_shared<Shared>(std::move(program), backend);
+  std::call_once(shared_->code.dumped, [&] { dump(shared_->program, context.dumps); });
+}
+
+const kernel::Program& Executable::program() const { return shared_->program; }
+
+struct Instance::Memory {
+  std::vector<void*> buffers;
+  std::vector<std::size_t> counts;
+  std::vector<std::vector<std::byte>> scratch;
+  std::vector<std::byte> registers;
+};
+
+Instance::Instance(Executable executable) : executable_(std::move(executable)), memory_(std::make_unique<Memory>()) {
+  for (const kernel::BufferInfo& buffer : executable_.program().buffers) {
+    void* address = const_cast<void*>(buffer.data.get());
+    if (buffer.storage == kernel::Storage::scratch) {
+      // The spare line after it keeps two threads' scratch from sharing one.
+      const std::size_t bytes = buffer.count * size_of(buffer.element);
+      std::size_t space = bytes + 2 * cache_line;
+      address = memory_->scratch.emplace_back(space).data();
+      std::align(cache_line, bytes, address, space);
+    }
+    memory_->buffers.push_back(address);
+    memory_->counts.push_back(buffer.count);
+  }
+}
+
+Instance::~Instance() = default;
+Instance::Instance(Instance&&) noexcept = default;
+Instance& Instance::operator=(Instance&&) noexcept = default;
+
+void Instance::bind_bytes(std::string_view argument, kernel::Element element, const void* memory, std::size_t count) {
+  const std::vector<kernel::BufferInfo>& buffers = executable_.program().buffers;
+  const auto found = std::ranges::find(buffers, argument, &kernel::BufferInfo::name);
+  if (found == buffers.end() || found->storage != kernel::Storage::argument || found->element != element) {
+    throw std::logic_error("kernel " + executable_.program().name + ": no argument @" + std::string(argument) +
+                           " of that type");
+  }
+  memory_->buffers[found - buffers.begin()] = const_cast<void*>(memory);
+  memory_->counts[found - buffers.begin()] = count;
+}
+
+void Instance::call() {
+  Executable::Shared& shared = *executable_.shared_;
+  if (const jit::Entry entry = shared.entry()) return entry(memory_->buffers.data());
+
+  const auto start = std::chrono::steady_clock::now();
+  std::call_once(shared.decoded, [&] { shared.interpreter.emplace(shared.program); });
+  if (memory_->registers.empty()) memory_->registers = shared.interpreter->initial_registers();
+  shared.interpreter->run(memory_->registers.data(), memory_->buffers.data(), memory_->counts.data());
+  shared.code.seconds_interpreted += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace nnp

@@ -1,1 +1,0 @@
-nnp_library(interpreter USES kernel)

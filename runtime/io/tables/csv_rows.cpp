@@ -1,0 +1,89 @@
+#include "runtime/io/tables/csv_rows.h"
+
+#include <algorithm>
+
+#include "runtime/base/interrupt.h"
+#include "runtime/io/text.h"
+
+namespace nnp::io {
+
+bool CsvRows::next() {
+  empty_row_line_ = 0;
+  if (rows_left_ == 0) return false;
+  --rows_left_;
+  for (follows_blank_row_ = false; !rest_.empty(); follows_blank_row_ = true) {
+    check_interrupt();
+    read_row();
+    // In a file of one column, `""` is how a missing value is told from a blank line.
+    if (cells_.size() == 1 && !unquoted_.empty()) return true;
+    if (!std::ranges::all_of(cells_, &std::string_view::empty)) return true;
+    if (cells_.size() > 1) empty_row_line_ = line_;
+  }
+  return false;
+}
+
+void CsvRows::read_row() {
+  line_ = ++lines_done_;
+  cells_.clear();
+  unquoted_.clear();
+  if (line_ == corner_line_) cells_.emplace_back();
+  whole_ = rest_;
+  while (true) {
+    skip_blanks();
+    if (separator_ == " " && at_line_end()) break;
+    if (cells_.size() == max_cells)
+      file_->fail_at(line_, "this row has more than {} cells, which is the limit", max_cells);
+    cells_.push_back(rest_.starts_with('"') ? quoted_cell() : plain_cell());
+    if (at_line_end()) break;
+    rest_.remove_prefix(separator_at(0));
+  }
+  whole_.remove_suffix(rest_.size());
+  take_line(rest_);
+}
+
+void CsvRows::skip_blanks() {
+  while (rest_.starts_with(' ') || (rest_.starts_with('\t') && separator_ != "\t")) rest_.remove_prefix(1);
+}
+
+// The length of the separator there, or 0.
+std::size_t CsvRows::separator_at(std::size_t position) const {
+  const char letter = rest_[position];
+  if (separator_.size() == 1) return letter == separator_[0] || (letter == '\t' && separator_[0] == ' ');
+  return rest_.substr(position).starts_with(separator_) ? separator_.size() : 0;
+}
+
+std::string_view CsvRows::plain_cell() {
+  std::size_t end = 0;
+  while (end < rest_.size() && rest_[end] != '\n' && rest_[end] != '\r' && separator_at(end) == 0) ++end;
+  const std::string_view cell = rest_.substr(0, end);
+  rest_.remove_prefix(end);
+  return trimmed(cell);
+}
+
+std::string_view CsvRows::quoted_cell() {
+  const std::size_t first_line = lines_done_;
+  std::string& cell = unquoted_.emplace_back();
+  while (true) {
+    const std::size_t close = rest_.find('"', 1);
+    if (close == std::string_view::npos) file_->fail_at(first_line, "a quote opens here and never closes");
+    for (std::string_view part = rest_.substr(1, close - 1); !part.empty();) {
+      const std::size_t length = part.size();
+      const std::string_view line = take_line(part);
+      cell += line;
+      if (line.size() == length) break;
+      cell += '\n';
+      ++lines_done_;
+    }
+    rest_.remove_prefix(close + 1);
+    if (!rest_.starts_with('"')) break;
+    cell += '"';
+  }
+  if (separator_ != " ") skip_blanks();
+  if (!at_line_end() && separator_at(0) == 0) {
+    file_->fail_at(first_line, "text follows the closing quote of {}; a quote inside quotes is written twice",
+                   excerpt(cell));
+  }
+  return cell;
+}
+
+}  // namespace nnp::io

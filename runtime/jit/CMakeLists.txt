@@ -1,1 +1,0 @@
-nnp_library(jit USES codegen io LINKS nnp_llvm)

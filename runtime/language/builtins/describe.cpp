@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/diagnostics/suggest.h"
+#include "compiler/lower/circuit.h"
+#include "compiler/model/analysis/kind.h"
+#include "compiler/model/names.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/engine/sampler.h"
+#include "runtime/language/builtins/builtin.h"
+#include "runtime/language/values/states.h"
+#include "runtime/methods/inference/likelihood.h"
+
+namespace nnp::script {
+namespace {
+
+using model::Domain;
+using model::Network;
+using Lines = std::vector<std::string>;
+
+constexpr std::size_t most_groups_listed = 12;
+// The energy is written out term by term when it has no more than this many.
+constexpr std::size_t most_terms_written = 12;
+
+std::string section(std::string_view title, const Lines& lines) {
+  std::string written;
+  for (const std::string& line : lines) written += text("\n  {:<11}{}", written.empty() ? title : "", line);
+  return written;
+}
+
+std::string_view paradigm(const Network& network) {
+  constexpr std::array paradigms{"a feed-forward McCulloch-Pitts circuit", "a recurrent McCulloch-Pitts circuit",
+                                 "a Hopfield network: recurrent, with symmetric weights and no hidden units",
+                                 "a restricted Boltzmann machine: recurrent, with symmetric weights between two layers",
+                                 "a Boltzmann machine: recurrent, with symmetric weights and hidden units"};
+  return paradigms[static_cast<std::size_t>(model::kind_of(network))];
+}
+
+Lines group_lines(const Network& network) {
+  Lines lines;
+  for (const model::Group& group : network.groups) {
+    if (lines.size() == most_groups_listed) {
+      lines.push_back(text("and {}", counted(network.groups.size() - lines.size(), "more group")));
+      break;
+    }
+    lines.push_back(text("{:<7} {}{} : {}{}", name_of(group.role), group.name,
+                         group.dimensions.empty() ? "" : shape_text(declared_shape(group)), name_of(group.domain),
+                         group.values.empty() ? "" : text(" with {}", counted(group.values.size(), "value"))));
+  }
+  return lines;
+}
+
+std::string biases_text(std::size_t count) { return text("{} {}", count, count == 1 ? "bias" : "biases"); }
+
+std::size_t connection_count(const Network& network) {
+  std::size_t count = 0;
+  model::for_each_connection(network, [&](model::Row, model::Row, double) { ++count; });
+  return count;
+}
+
+std::string describe_circuit(const Network& network) {
+  const std::size_t gates = network.unit_count() - covered_unit_count(network, Cover::inputs);
+  const bool has_loop = model::kind_of(network) == model::Kind::recurrent;
+  return section("size",
+                 {text("{}, {}, {}, {}", counted(network.unit_count(), "unit"), counted(network.arcs.size(), "weight"),
+                       counted(gates, "threshold"), counted(network.inhibitions.size(), "inhibitory input"))}) +
+         section("rule", {"a unit is on when its weighted inputs reach its threshold and no inhibitor is on"}) +
+         section("energy", {"none, as its connections are directed"}) +
+         section("inference", {has_loop ? "simulate" : "evaluate, truth_table, simulate"}) +
+         section("learning", {"none; its weights are fixed"}) +
+         section("kernel", {lower::describe_circuit_kernel(network)});
+}
+
+// "  = 10 - a - b + 2 a b"
+std::optional<std::string> written_out(const Network& network, std::size_t connections) {
+  const auto biases =
+      static_cast<std::size_t>(std::ranges::count_if(network.biases, [](double bias) { return bias != 0; }));
+  if (connections + biases > most_terms_written || !engine::is_pairwise(network) ||
+      network.has_domain(Domain::gaussian)) {
+    return std::nullopt;
+  }
+  std::string sum = network.offset != 0 ? text("{:g}", network.offset) : "";
+  const auto add = [&](double coefficient, const std::string& product) {
+    if (coefficient == 0) return;
+    sum += sum.empty() ? (coefficient < 0 ? "-" : "") : (coefficient < 0 ? " - " : " + ");
+    sum += (std::abs(coefficient) == 1 ? "" : text("{:g} ", std::abs(coefficient))) + product;
+  };
+  for (model::Row row = 0; row < network.row_count(); ++row) {
+    if (network.biases[row] != 0) add(-network.biases[row], network.row_name(row));
+  }
+  model::for_each_connection(network, [&](model::Row from, model::Row to, double weight) {
+    add(-weight, network.row_name(from) + " " + network.row_name(to));
+  });
+  return sum.empty() ? std::nullopt : std::optional("  = " + sum);
+}
+
+Lines energy_lines(const Network& network, std::size_t connections) {
+  const auto soft =
+      std::ranges::count_if(network.constraints, [](const auto& each) { return each.penalty.has_value(); });
+  Lines lines{text("E = {}-{}sum_i b_i s_i - sum_{{i<j}} w_ij s_i s_j{}{}{}",
+                   network.offset != 0 ? text("{:g} ", network.offset) : "", network.offset != 0 ? " " : "",
+                   network.has_domain(Domain::gaussian) ? " + sum of s_i^2 / 2 over gaussian units" : "",
+                   network.higher_terms.term_count() > 0 ? " + higher terms" : "",
+                   soft > 0 ? " + the penalty of each broken prefer" : "")};
+  if (auto terms = written_out(network, connections)) lines.push_back(*terms);
+  lines.emplace_back("lower is better: p(s) = exp(-E / T) / Z, so a positive weight favours agreement");
+  if (network.maximizes) lines.emplace_back("the objective is -E, as it is maximized");
+  return lines;
+}
+
+Lines size_lines(const Network& network, std::size_t connections) {
+  Lines lines{text("{}, {}, {}", counted(network.unit_count(), "unit"), counted(connections, "weight"),
+                   biases_text(network.row_count()))};
+  if (engine::is_pairwise(network)) return lines;
+  lines.push_back(text("{}, {} of degree three or more", counted(network.constraints.size(), "constraint"),
+                       counted(network.higher_terms.term_count(), "term")));
+  return lines;
+}
+
+// Weights that wait to be learned are zero, which would make any sum look easy and any kernel an integer one.
+// This gives them such values as training does, and is null if none waits.
+NetworkPointer as_if_trained(const Network& network) {
+  bool waits = false;
+  model::for_each_connection(network, [&](model::Row, model::Row, double weight) { waits = waits || weight == 0; });
+  if (!waits) return nullptr;
+  const auto trained = std::make_shared<Network>(network);
+  const auto learn = [](double& weight, std::size_t from, std::size_t to) {
+    if (weight == 0) weight = 1 / std::sqrt(static_cast<double>(from + to + 2));
+  };
+  for (model::Row row = 0; row < network.row_count(); ++row) learn(trained->biases[row], row, row);
+  for (model::Edge& edge : trained->edges) learn(edge.weight, edge.from, edge.to);
+  for (auto& [rows, columns, weights, connected] : trained->blocks) {
+    for (std::size_t cell = 0; cell < weights.size(); ++cell) {
+      if (!connected.empty() && !connected[cell]) continue;
+      learn(weights[cell], rows.begin + cell / columns.size(), columns.begin + cell % columns.size());
+    }
+  }
+  return trained;
+}
+
+Lines inference_lines(const Network& network, bool sums_exactly) {
+  Lines lines;
+  const bool is_discrete = !network.has_domain(Domain::gaussian);
+  lines.emplace_back(sums_exactly ? "exact sums: log_partition, probability, log_likelihood"
+                                  : "too large for exact sums");
+  if (engine::is_pairwise(network)) lines.emplace_back("sampling: run, sample, temper, ais");
+  if (is_discrete)
+    lines.emplace_back(engine::is_pairwise(network) ? "search: anneal, solve" : "search: run, anneal, solve");
+  if (is_discrete && engine::is_pairwise(network))
+    lines.emplace_back(network.is_two_valued() ? "memory: recall, trace" : "memory: recall");
+  if (covered_unit_count(network, Cover::hidden) > 0)
+    lines.emplace_back("hidden units: features, predict, free_energy");
+  return lines;
+}
+
+Lines learning_lines(const Network& network, bool sums_exactly) {
+  if (!engine::is_pairwise(network)) return {"none, as it has constraints or higher terms"};
+  const bool is_all_visible = model::kind_of(network) == model::Kind::hopfield;
+  Lines lines{text("train by cd, pcd, two_phase{}{}", sums_exactly ? ", exact_gradient" : "",
+                   is_all_visible ? ", pseudolikelihood" : "")};
+  if (is_all_visible && network.is_two_valued() && !network.has_domain(Domain::binary)) {
+    lines.emplace_back("store patterns by hebbian, storkey, projection");
+  }
+  return lines;
+}
+
+std::string kernel_line(const Network& network, std::size_t chains) {
+  if (!engine::is_pairwise(network)) return "single moves that see the whole energy and the constraints";
+  const bool has_layers = model::kind_of(network) == model::Kind::restricted;
+  std::vector<model::Range> layers;
+  for (const model::Group& group : network.groups) {
+    if (layers.empty() || (has_layers && (&group - 1)->role != group.role)) layers.push_back(group.units);
+    layers.back().end = group.units.end;
+  }
+  model::Schedule sweep;
+  for (const model::Range layer : layers) sweep.steps.push_back({model::Update{{layer}}});
+  return text("for gibbs on {}: {}", counted(chains, "chain"),
+              engine::describe_kernel(network, sweep, {.chains = chains}));
+}
+
+Value describe(Call& call) {
+  const NetworkPointer network = call.network("net");
+  const std::string heading =
+      text("{} is {}", network->name, paradigm(*network)) + section("groups", group_lines(*network));
+  if (model::is_circuit(*network)) return heading + describe_circuit(*network);
+  const std::size_t connections = connection_count(*network);
+  const NetworkPointer trained = as_if_trained(*network);
+  const Network& in_use = trained ? *trained : *network;
+  const bool sums_exactly = std::isfinite(inference::log_partition_work(in_use));
+  return heading + section("size", size_lines(*network, connections)) +
+         section("energy", energy_lines(*network, connections)) +
+         section("inference", inference_lines(*network, sums_exactly)) +
+         section("learning", learning_lines(*network, sums_exactly)) +
+         section("kernel", {(trained ? "once trained, " : "") + kernel_line(in_use, call.count("chains", 1))});
+}
+
+}  // namespace
+
+extern const Topic describe_topic{
+    "Describing a network",
+    {
+        {"describe(net, chains = 64)",
+         "A text that says what a network is. It gives the paradigm, the groups and parameter counts, the energy and "
+         "its signs, the ways of inference and learning that apply, and the kernel for that many chains.",
+         describe},
+    }};
+
+}  // namespace nnp::script

@@ -1,0 +1,100 @@
+#include "runtime/methods/inference/expectation.h"
+
+#include "runtime/language/builtins/inference_arguments.h"
+#include "runtime/language/builtins/recommendation.h"
+
+namespace nnp::script {
+namespace {
+
+constexpr double rough_error = 0.05;
+
+using Expect = inference::Expected (*)(const model::Network&, const Array&, const inference::Estimation&,
+                                       const Context&);
+
+struct Expectations {
+  States data;
+  Array values;  // [rows, columns]
+};
+
+Expectations expectations_of(const Call& call, Expect expect, StateForm form) {
+  const NetworkPointer network = call.symmetric_network("net");
+  // Whether a constraint holds cannot be told from a probability.
+  form.probabilities = form.probabilities && network->constraints.empty();
+  States data = read_states(call, "data", *network, form);
+  auto [values, largest_error] =
+      expect(*network, data.rows, {optional_count(call, "sweeps", 1), call.fresh_seed()}, call.context());
+  if (largest_error > rough_error) {
+    call.warn(
+        text("the chains behind some of these means disagree, by a standard error of up to {:.2f} of a unit's "
+             "range; {}",
+             largest_error,
+             call.has("sweeps") ? "if more `sweeps` do not help, average a `sample` with the row as its `clamp`"
+                                : "set `sweeps` to run them longer"));
+  }
+  return {std::move(data), std::move(values)};
+}
+
+// The answer covers those units, unless some have several columns.
+Value expected_values(const Call& call, Expect expect, StateForm form, Cover cover) {
+  const NetworkPointer network = call.network("net");
+  const auto [data, values] = expectations_of(call, expect, form);
+  const std::size_t columns = values.shape().back();
+  if (columns == covered_unit_count(*network, cover)) return state_value(values, data.batch, network, cover);
+  Shape shape = data.batch;
+  shape.push_back(columns);
+  return values.reshaped(std::move(shape));
+}
+
+Value features(Call& call) {
+  if (has_ratings(call)) return features_from_ratings(call);
+  return expected_values(call, inference::features, training_data, Cover::hidden);
+}
+
+Value predict(Call& call) {
+  if (has_ratings(call)) return predict_from_ratings(call);
+  return expected_values(call, inference::predict, partial_data, Cover::visible);
+}
+
+Value reconstruct(Call& call) { return expected_values(call, inference::reconstruct, training_data, Cover::visible); }
+
+Value reconstruction_error(Call& call) {
+  const auto [data, values] = expectations_of(call, inference::reconstruct, training_data);
+  return Array(data.batch, inference::reconstruction_errors(data.rows, values));
+}
+
+Value generate(Call& call) {
+  const NetworkPointer network = call.symmetric_network("net");
+  const Array states = inference::generate(*network, call.count("rows", 1), call.count("sweeps", 1),
+                                           call.boolean("means"), call.fresh_seed(), call.context());
+  return state_value(states, network, Cover::visible);
+}
+
+}  // namespace
+
+extern const Topic expectation_topic{
+    "Features and predictions",
+    {{"features(net, data, sweeps = ...)",
+      "The mean of each hidden unit, given each row of data. A categorical unit has a column for the probability of "
+      "each of its values. A binary unit may be given a probability. `sweeps` is as for `predict`. Ratings give a row "
+      "for each user.",
+      features, /*is_work=*/true},
+     {"predict(net, data, sweeps = ...)",
+      "The data, with each `?` replaced by its expected value given the rest of its row. The answer is exact where "
+      "the sum is quick, and else the mean over 32 chains of 500 sweeps, with a warning if they disagree. Setting "
+      "`sweeps` uses such chains wherever the unknown units are connected. Ratings give a matrix [users, items].",
+      predict, /*is_work=*/true},
+     {"reconstruct(net, data, sweeps = ...)",
+      "The expected value of each visible unit when the other units are at their means given the data. In an RBM that "
+      "is one pass up to the features and down again. `sweeps` is as for `predict`.",
+      reconstruct, /*is_work=*/true},
+     {"reconstruction_error(net, data, sweeps = ...)",
+      "For each row, the mean squared difference between its known values and their reconstruction. It is cheap to "
+      "follow during training, but a lower error need not mean a higher likelihood.",
+      reconstruction_error, /*is_work=*/true},
+     {"generate(net, rows = 16, sweeps = 1000, means = false)",
+      "What the network dreams: the visible units of `rows` chains that cool from random states to the temperature 1. "
+      "With `means`, each unit has its expected value given the rest of its chain, which makes smoother pictures. "
+      "Unlike `sample`, it does not check that the chains have mixed.",
+      generate, /*is_work=*/true}}};
+
+}  // namespace nnp::script

@@ -1,0 +1,159 @@
+#include <cmath>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "runtime/language/builtins/builtin.h"
+#include "runtime/language/builtins/inference_arguments.h"
+#include "runtime/language/builtins/recommendation.h"
+#include "runtime/language/builtins/training.h"
+#include "runtime/language/values/function.h"
+#include "runtime/language/values/states.h"
+#include "runtime/methods/inference/sums.h"
+#include "runtime/methods/learning/cases.h"
+#include "runtime/methods/learning/defaults.h"
+#include "runtime/methods/learning/fingerprint.h"
+#include "runtime/methods/learning/train.h"
+
+namespace nnp::script {
+namespace {
+
+using learning::Method;
+
+// The most work in a log partition that the history takes on unasked.
+constexpr double cheap_log_partition = 1e8;
+
+Value rule_value(std::string spelling, learning::Rule rule, Value schedule = {}) {
+  return std::make_shared<RuleValue>(std::move(spelling), std::move(rule), std::move(schedule));
+}
+
+std::uint32_t sweeps_of(const Call& call) {
+  const std::size_t sweeps = call.count("k", 1);
+  if (constexpr std::size_t limit = 1e9; sweeps > limit) call.fail_at("k", "`k` is at most {}", limit);
+  return sweeps;
+}
+
+Value cd(Call& call) { return rule_value(text("cd({})", sweeps_of(call)), {Method::cd, sweeps_of(call)}); }
+
+Value pcd(Call& call) {
+  return rule_value(text("pcd({})", sweeps_of(call)),
+                    {Method::pcd, sweeps_of(call), optional_count(call, "chains", 1)});
+}
+
+Value two_phase(Call& call) {
+  const Value& schedule = call.value("schedule");
+  if (!schedule.is(Value::Kind::function)) call.about("schedule", [](const Value& given) { given.schedule(); });
+  return rule_value("two_phase(...)", {.method = Method::two_phase, .chains = optional_count(call, "chains", 1)},
+                    schedule);
+}
+
+Value exact_gradient(Call& /*call*/) { return rule_value("exact_gradient()", {Method::exact_gradient}); }
+Value pseudolikelihood(Call& /*call*/) { return rule_value("pseudolikelihood()", {Method::pseudolikelihood}); }
+
+// The functions to follow, by name.
+Record measured_functions(const Call& call, const model::Network& network) {
+  Record functions;
+  if (!call.has("measures")) {
+    if (!call.has("validation")) return functions;
+    const auto has_probabilities = [&](std::string_view name) {
+      return learning::Cases(network, read_states(call, name, network, training_data).rows).has_probabilities();
+    };
+    const bool exact = learning::trained_log_partition_work(network) <= cheap_log_partition &&
+                       !has_probabilities("data") && !has_probabilities("validation");
+    const char* name = exact ? "log_likelihood" : "reconstruction_error";
+    functions.set(name, call.library(name));
+    return functions;
+  }
+  return call.about("measures", [&](const Value& given) {
+    if (given.is(Value::Kind::record)) functions = given.record();
+    for (const auto& field : functions.fields) field.second.function();
+    if (given.is(Value::Kind::record)) return functions;
+    for (const Value& function : to_list(given).items) {
+      const std::string& name = function.function().name;
+      if (name.empty() || functions.find(name))
+        fail("give the measures names of their own, as in {{fit: f, error: g}}");
+      functions.set(name, function);
+    }
+    return functions;
+  });
+}
+
+// A row of `?` alone has no reconstruction error, and must not hide that of the others.
+double mean_of_known(const Array& numbers) {
+  std::vector<double> known = numbers.to_vector();
+  std::erase_if(known, [](double number) { return std::isnan(number); });
+  return known.empty() ? unknown : inference::mean(known);
+}
+
+std::vector<learning::Measure> measures_of(const Call& call, const model::Network& network) {
+  std::set<std::string> columns{"epoch"};
+  std::vector<learning::Measure> measures;
+  for (const auto& [name, function] : measured_functions(call, network).fields) {
+    for (const std::string_view rows : {"data", "validation"}) {
+      if (!call.has(rows)) continue;
+      const auto measure = [&call, function, rows](const model::Network& now) {
+        const Value result = call.invoke(function, {{Value(now)}, {call.value(rows), {}, &call.span(rows)}});
+        if (!result.is_numeric()) call.fail_at("measures", "a measure gives numbers, not {}", result.description());
+        return mean_of_known(result.array());
+      };
+      const std::string column = rows == "data" ? name : "validation_" + name;
+      if (!columns.insert(column).second) call.fail_at("measures", "the history has a column `{}` already", column);
+      measures.push_back({column, measure});
+    }
+  }
+  return measures;
+}
+
+Value train(Call& call) {
+  if (has_ratings(call)) return train_on_ratings(call);
+  const NetworkPointer network = call.network("net");
+  learning::Settings settings = read_settings(call, network);
+  const States data = read_states(call, "data", *network, training_data);
+  if (call.has("validation")) {
+    const States validation = read_states(call, "validation", *network, training_data);
+    if (validation.count() == 0) call.fail_at("validation", "`validation` has no rows");
+    if (settings.checkpoint) settings.validation_fingerprint = learning::fingerprint_of(validation.rows);
+  }
+  settings.measures = measures_of(call, *network);
+  return trained_value(learning::train(*network, data.rows, settings, call.context()));
+}
+
+}  // namespace
+
+extern const Topic learning_topic{
+    "Learning",
+    {{"train(net, data, rule = ..., epochs = ..., batch = ..., rate = ..., final_rate = 0, momentum = 0, "
+      "weight_decay = 0, centre = true, restarts = ..., measures = ..., validation = ..., measure_every = ..., "
+      "checkpoint = ..., checkpoint_seconds = 30)",
+      "A new network whose biases and connections are fitted to the data. The data cover the visible units; a `?` is "
+      "summed out, and a binary unit may be given a probability. The data may also be ratings. The rule is `pcd(1)` "
+      "unless given, or `pseudolikelihood()` on ratings. The rate goes in a straight line from `rate` to "
+      "`final_rate`. Of `restarts` runs the most likely is kept; small problems get several by default. "
+      "`measures` are functions of a network and data, such as `log_likelihood`, whose means on `data` "
+      "and on `validation` become the table `history` of the result. A run that is stopped goes on from its "
+      "`checkpoint` file to the same network.",
+      train, true},
+     {"cd(k = 1)",
+      "Contrastive divergence, a rule for `train`: the free phase is `k` Gibbs sweeps from each row of data. It learns "
+      "good features quickly, but does not maximise the likelihood.",
+      cd},
+     {"pcd(k = 1, chains = ...)",
+      "Persistent contrastive divergence, a rule for `train`: the free phase is a set of chains that go on for `k` "
+      "Gibbs sweeps at each batch. There are as many chains as rows in a batch, and at least 64, unless `chains` is "
+      "given.",
+      pcd},
+     {"two_phase(schedule, chains = ...)",
+      "The rule of Ackley, Hinton and Sejnowski, for `train`: the schedule runs from random states, once clamped to "
+      "the data and once free. The states that it records, or else its last, give the statistics. Its temperatures "
+      "count as multiples of the one that it ends at, so the weights are for a temperature of 1.",
+      two_phase},
+     {"exact_gradient()",
+      "A rule for `train` that maximises the exact likelihood by L-BFGS. It suits networks that `log_partition` can "
+      "sum over.",
+      exact_gradient},
+     {"pseudolikelihood()",
+      "A rule for `train` that maximises the probability of each unit given the others, by L-BFGS. It needs no "
+      "sampling and no partition function, so it suits large networks.",
+      pseudolikelihood}}};
+
+}  // namespace nnp::script

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/language/values/states.h"
+#include "runtime/methods/hopfield/fixed_points.h"
+#include "runtime/methods/hopfield/recall.h"
+#include "runtime/methods/hopfield/trace.h"
+
+namespace nnp::script {
+namespace {
+
+// Thresholds see only biases and weights, and a gaussian unit never comes to rest.
+NetworkPointer memory_network(const Call& call, bool categorical_too) {
+  NetworkPointer network = call.symmetric_network("net");
+  if (!engine::is_pairwise(*network))
+    call.fail_at("net", "`{}` has constraints or higher powers, and a memory has only biases and weights",
+                 network->name);
+  for (const model::Group& group : network->groups) {
+    if (group.domain == model::Domain::gaussian || (group.domain == model::Domain::categorical && !categorical_too))
+      call.fail_at("net", "this needs binary units or spins, which `{}` is not made of", group.name);
+  }
+  return network;
+}
+
+void warn_of_cycles(const Call& call, const std::vector<std::uint32_t>& periods) {
+  const auto is_cycle = [](std::uint32_t period) { return period > 1; };
+  const auto first = std::ranges::find_if(periods, is_cycle);
+  if (first == periods.end()) return;
+  if (periods.size() == 1)
+    return call.warn(text("the recall ended in a cycle of {} states, not at a fixed point", *first));
+  call.warn(text("{} of {} recalls ended in a cycle, not at a fixed point; the first is row {}, with {} states",
+                 std::ranges::count_if(periods, is_cycle), periods.size(), first - periods.begin(), *first));
+}
+
+Value recall(Call& call) {
+  const NetworkPointer network = memory_network(call, true);
+  const States probes = read_states(call, "probes", *network, partial_states);
+  const auto order = static_cast<model::Order>(call.choice("order", {"index", "random", "synchronous"}));
+  if (probes.rows.size() == 0) return state_value(probes.rows, probes.batch, network);
+  const engine::Draws draws = memory::recall(*network, probes.rows, order, call.fresh_seed(), call.context());
+  warn_of_cycles(call, draws.periods);
+  return state_value(draws.final_states, probes.batch, network);
+}
+
+std::vector<model::Unit> read_units(const Value& value, const model::Network& network) {
+  if (value.is(Value::Kind::string)) fail("the order of a trace is a list of unit numbers, such as `permutation(n)`");
+  std::vector<model::Unit> units;
+  for (const double number : value.array().to_vector()) {
+    const std::size_t unit = Value(number).count();
+    if (unit >= network.unit_count())
+      fail("there is no unit {}: `{}` has {}, numbered from 0", unit, network.name,
+           counted(network.unit_count(), "unit"));
+    units.push_back(unit);
+  }
+  return units;
+}
+
+Value trace(Call& call) {
+  const NetworkPointer network = memory_network(call, false);
+  const States probe = read_states(call, "probe", *network, partial_states);
+  if (probe.count() != 1) call.fail_at("probe", "a trace follows one probe, and this is a batch of {}", probe.count());
+  const auto read = [&](const Value& units) { return read_units(units, *network); };
+  const memory::Trace steps = call.has("order")
+                                  ? memory::trace_units(*network, probe.rows.to_vector(), call.about("order", read))
+                                  : memory::trace_recall(*network, probe.rows.to_vector());
+  const Shape shape{steps.units.size()};
+  return Record{{{"step", WholeRange{1, shape[0]}},
+                 {"unit", Array(shape, steps.units)},
+                 {"field", Array(shape, steps.fields)},
+                 {"value", Array(shape, steps.values)},
+                 {"energy", Array(shape, steps.energies)}}};
+}
+
+Value fixed_points(Call& call) {
+  const NetworkPointer network = memory_network(call, false);
+  return state_value(memory::fixed_points(*network, call.context()), network);
+}
+
+}  // namespace
+
+extern const Topic memories_topic{
+    "Memories",
+    {
+        {R"(recall(net, probes, order = "index"))",
+         "The states in which the probes settle when every unit is updated by `threshold`. `order` may be \"random\" "
+         "or \"synchronous\". A `?` adds nothing to a field until its first update. A recall that ends in a cycle "
+         "gives a warning.",
+         recall, true},
+        {"trace(net, probe, order = ...)",
+         "A table of one recall, with the `step`, `unit`, `field`, new `value` and `energy` of each update. It ends "
+         "with a sweep that changes nothing, or follows the unit numbers that `order` lists.",
+         trace},
+        {"fixed_points(net)", "Every state that `threshold` leaves as it is, for a network of up to 40 units.",
+         fixed_points, true},
+    }};
+
+}  // namespace nnp::script

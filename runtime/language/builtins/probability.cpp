@@ -1,0 +1,118 @@
+#include <cmath>
+
+#include "runtime/language/builtins/inference_arguments.h"
+#include "runtime/language/values/result.h"
+#include "runtime/methods/inference/ais.h"
+#include "runtime/methods/inference/exact.h"
+#include "runtime/methods/inference/likelihood.h"
+
+namespace nnp::script {
+namespace {
+
+// Past this the weights are too uneven for their spread to be known well.
+constexpr double rough_log_error = 0.5;
+
+Value exact(Call& call) {
+  const NetworkPointer network = call.symmetric_network("net");
+  auto [states, probabilities] =
+      inference::exact(*network, call.positive("temperature"), single_clamp(call, *network), call.context());
+  const Shape rows{probabilities.size()};
+  Record fields;
+  fields.set("probabilities", Array(rows, std::move(probabilities)));
+  return std::make_shared<Result>(network, states.reshaped({1, rows[0], network->unit_count()}), call.context(),
+                                  std::move(fields));
+}
+
+Value log_partition(Call& call) {
+  const NetworkPointer network = call.symmetric_network("net");
+  return inference::log_partition(*network, call.positive("temperature"), call.context(), single_clamp(call, *network));
+}
+
+Value ais(Call& call) {
+  const NetworkPointer network = call.symmetric_network("net");
+  const inference::AisEstimate estimate =
+      inference::ais({*network, call.positive("temperature"), single_clamp(call, *network), call.context()},
+                     {.chains = optional_count(call, "chains", inference::AisSettings::min_chains),
+                      .steps = optional_count(call, "steps", 1),
+                      .seed = call.fresh_seed()});
+  if (estimate.error > rough_log_error && !call.has("steps")) {
+    call.warn(text("after {} steps the estimate is still rough, and more likely too low than too high; raise `steps`",
+                   estimate.steps));
+  }
+  return Record{{{"log_partition", estimate.log_partition},
+                 {"error", estimate.error},
+                 {"chains", estimate.chains},
+                 {"steps", estimate.steps},
+                 {"temperature", call.positive("temperature")}}};
+}
+
+// A number, or the record from `ais`.
+std::optional<double> given_log_partition(const Call& call) {
+  if (!call.has("log_partition")) return std::nullopt;
+  const double temperature = call.positive("temperature");
+  return call.about("log_partition", [&](const Value& given) {
+    const auto field = [&](std::string_view name) {
+      return given.is(Value::Kind::record) ? given.record().find(name) : nullptr;
+    };
+    if (const Value* own = field("temperature"); own && own->number() != temperature) {
+      fail("this estimate is for the temperature {}, not {}; give `ais` the same one", own->number(), temperature);
+    }
+    const double number = (field("log_partition") ? *field("log_partition") : given).number();
+    if (!std::isfinite(number)) fail("a log partition must be finite, but this is {}", number_text(number));
+    return number;
+  });
+}
+
+Array log_likelihoods(const Call& call) {
+  const NetworkPointer network = call.symmetric_network("net");
+  const States data = read_states(call, "data", *network, partial_data);
+  return {data.batch, inference::log_likelihoods(*network, data.rows, call.positive("temperature"), call.context(),
+                                                 given_log_partition(call))};
+}
+
+Value log_likelihood(Call& call) { return log_likelihoods(call); }
+
+Value probability(Call& call) {
+  return log_likelihoods(call).map([](double logarithm) { return std::exp(logarithm); });
+}
+
+Value free_energy(Call& call) {
+  const NetworkPointer network = call.symmetric_network("net");
+  const States data = read_states(call, "data", *network, partial_data);
+  const double temperature = call.positive("temperature");
+  if (std::isinf(temperature)) call.fail_at("temperature", "a free energy needs a finite temperature");
+  return Array(data.batch, inference::free_energies(*network, data.rows, temperature, call.context()));
+}
+
+}  // namespace
+
+extern const Topic probability_topic{
+    "Probabilities",
+    {{"exact(net, temperature = 1, clamp = ...)",
+      "A result with every state that agrees with `clamp`, and their `probabilities`. The states count up, with the "
+      "last unit fastest; there may be 2^24. A state that breaks a `require` has the probability 0. A free gaussian "
+      "unit is integrated out, and stands at its mean given the other units.",
+      exact},
+     {"log_partition(net, temperature = 1, clamp = ...)",
+      "The exact log of Z, the sum of exp(-E / T) over the states that agree with `clamp`. It reaches 35 fully "
+      "connected units, and any RBM with a layer of up to 25; `ais` goes further.",
+      log_partition},
+     {"ais(net, temperature = 1, clamp = ..., chains = ..., steps = ...)",
+      "An estimate of the log partition by annealed importance sampling, as a record of `log_partition`, `error`, "
+      "`chains`, `steps` and `temperature`. The error is a standard error: the truth is within two of them 95 times "
+      "in 100. By default the steps aim at an error of 0.02, within a fixed amount of work.",
+      ais, /*is_work=*/true},
+     {"probability(net, data, temperature = 1, log_partition = ...)",
+      "The probability of each row of data, with the hidden units and each `?` summed out. For gaussian units it is a "
+      "density. `log_partition` is as for `log_likelihood`.",
+      probability},
+     {"log_likelihood(net, data, temperature = 1, log_partition = ...)",
+      "The log of the probability of each row of data, with the hidden units and each `?` summed out. For a network "
+      "too large to sum, give `log_partition = ais(net)`, or a number.",
+      log_likelihood},
+     {"free_energy(net, data, temperature = 1)",
+      "For each row of data, -T times the log of the sum of exp(-E / T) over the hidden units and each `?`. It ranks "
+      "complete rows as their likelihood does, lowest first, and needs no log partition.",
+      free_energy}}};
+
+}  // namespace nnp::script

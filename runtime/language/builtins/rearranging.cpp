@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/array/join.h"
+#include "runtime/array/selection.h"
+#include "runtime/array/shape.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/values/axes.h"
+
+namespace nnp::script {
+namespace {
+
+Value rearrange_argument(const Call& call, const std::function<Array(const Array&)>& move) {
+  return call.about("x", [&](const Value& x) { return rearrange(x, move); });
+}
+
+Array flattened(const Array& array) { return array.reshaped({array.size()}); }
+
+Value reshape(Call& call) {
+  const auto sizes = call.about("shape", read_integers);
+  return rearrange_argument(call, [&](const Array& x) { return x.reshaped(resolve_reshape(x.shape(), sizes)); });
+}
+
+Value transpose(Call& call) {
+  return rearrange_argument(call, [&](const Array& x) {
+    const auto read = [&](const Value& axes) { return read_axes(axes, x.rank()); };
+    return gather(x, transposing(x.shape(), call.has("axes") ? call.about("axes", read) : Shape{}));
+  });
+}
+
+Value expand_dims(Call& call) {
+  return rearrange_argument(
+      call, [&](const Array& x) { return x.reshaped(with_axis(x.shape(), read_axis(call, x.rank() + 1), 1)); });
+}
+
+Value squeeze(Call& call) {
+  return rearrange_argument(call, [](const Array& x) {
+    Shape shape = x.shape();
+    std::erase(shape, 1);
+    return x.reshaped(shape);
+  });
+}
+
+Value tile(Call& call) {
+  const Shape repeats = call.shape("reps");
+  return rearrange_argument(call, [&](const Array& x) { return gather(x, tiling(x.shape(), repeats)); });
+}
+
+// Takes the slices that pick(the axis's length) lists along `axis`, or from all the elements if there is no axis.
+Value pick_slices(const Call& call, bool keeps_shape, const std::function<Shape(std::size_t)>& pick) {
+  return rearrange_argument(call, [&](const Array& x) {
+    if (const Axis axis = read_optional_axis(call, x.rank()))
+      return gather(x, taking(x.shape(), *axis, pick(x.shape()[*axis])));
+    const Array picked = gather(x, taking({x.size()}, 0, pick(x.size())));
+    return keeps_shape ? picked.reshaped(x.shape()) : picked;
+  });
+}
+
+Value roll(Call& call) {
+  const std::int64_t shift = call.integer("shift");
+  return pick_slices(call, true, [&](std::size_t length) {
+    Shape slices(length);
+    std::iota(slices.begin(), slices.end(), 0);
+    if (const auto count = static_cast<std::int64_t>(length); count > 0)
+      std::rotate(slices.begin(), slices.end() - (shift % count + count) % count, slices.end());
+    return slices;
+  });
+}
+
+Value flip(Call& call) {
+  return pick_slices(call, true, [](std::size_t length) {
+    Shape slices(length);
+    std::iota(slices.rbegin(), slices.rend(), 0);
+    return slices;
+  });
+}
+
+Value repeat(Call& call) {
+  const auto counts = call.about("repeats", read_integers);
+  return pick_slices(call, false, [&](std::size_t length) {
+    if (counts.size() != 1 && counts.size() != length)
+      call.fail_at("repeats", "there are {} counts for {} items", counts.size(), length);
+    Shape slices;
+    for (std::size_t slice = 0; slice < length; ++slice) {
+      check_interrupt();
+      const std::int64_t count = counts[counts.size() == 1 ? 0 : slice];
+      if (count < 0) call.fail_at("repeats", "an item cannot be repeated {} times", count);
+      element_count(std::array{counts.size() == 1 ? length : 1, static_cast<std::size_t>(count)});
+      slices.resize(element_count(std::array{slices.size() + count}), slice);
+    }
+    return slices;
+  });
+}
+
+std::vector<Value> items_of(const Value& value) {
+  check_item_count(length_of(value));
+  std::vector<Value> items;
+  for (std::size_t i = 0, count = length_of(value); i < count; ++i) {
+    check_interrupt();
+    items.push_back(item_of(value, i));
+  }
+  return items;
+}
+
+// Joins arrays of numbers, or for other values their positions in one long list.
+Value join_parts(const Call& call, Array (*join)(std::span<const Array>, std::size_t), std::size_t new_axes) {
+  const std::vector<Value> parts = call.about("arrays", items_of);
+  if (parts.empty()) call.fail_at("arrays", "there are no arrays to join");
+  if (new_axes == 0 && shape_of(parts.front()).empty())
+    call.fail_at("arrays", "expected a list of arrays such as [a, b], but this holds {}", parts.front().description());
+  const std::size_t axis = read_axis(call, shape_of(parts.front()).size() + new_axes);
+  std::vector<Array> arrays;
+  if (std::ranges::all_of(parts, &Value::is_numeric)) {
+    for (const Value& part : parts) arrays.push_back(part.array());
+    const ArrayNotes& notes = parts.front().notes();
+    const bool same_states =
+        axis + 1 < arrays.front().rank() + new_axes && std::ranges::all_of(parts, [&](const Value& part) {
+          return part.notes().network == notes.network && part.notes().cover == notes.cover;
+        });
+    return {join(arrays, axis), same_states ? ArrayNotes{notes.network, notes.cover} : ArrayNotes{}};
+  }
+  std::vector<Value> pool;
+  for (const Value& part : parts) {
+    const List list = to_list(part);
+    std::vector<double> places(list.items.size());
+    std::iota(places.begin(), places.end(), static_cast<double>(pool.size()));
+    arrays.emplace_back(list.shape, std::move(places));
+    pool.insert(pool.end(), list.items.begin(), list.items.end());
+  }
+  return rearrange(List{{pool.size()}, pool}, [&](const Array&) { return join(arrays, axis); });
+}
+
+Value zip(Call& call) {
+  std::optional<std::size_t> count;
+  for (const Argument& argument : call.rest()) {
+    count = located(argument.span ? *argument.span : call.span(), [&] {
+      const std::size_t own = length_of(argument.value);
+      if (own != count.value_or(own)) fail("this has {}, but the first array has {}", counted(own, "item"), *count);
+      return own;
+    });
+  }
+  check_item_count(count.value_or(0));
+  std::vector<Value> tuples;
+  for (std::size_t row = 0; row < count.value_or(0); ++row) {
+    check_interrupt();
+    std::vector<Value> tuple;
+    tuple.reserve(call.rest().size());
+    for (const Argument& argument : call.rest()) tuple.push_back(item_of(argument.value, row));
+    tuples.push_back(stack_values(std::move(tuple)));
+  }
+  return stack_values(std::move(tuples));
+}
+
+}  // namespace
+
+extern const Topic rearranging_topic{
+    "Rearranging arrays",
+    {
+        {"reshape(x, shape)", "The same elements in another shape. One size may be -1, for whatever is left.", reshape},
+        {"ravel(x)", "The elements along one axis, row after row.",
+         [](Call& call) { return rearrange_argument(call, flattened); }},
+        {"transpose(x, axes = ...)", "The array with its axes reversed, or in the order that `axes` lists.", transpose},
+        {"expand_dims(x, axis)", "The array with a new axis of size 1, to broadcast along.", expand_dims},
+        {"squeeze(x)", "The array without its axes of size 1.", squeeze},
+        {"concatenate(arrays, axis = 0)", "Joins a list of arrays along an axis that they have.",
+         [](Call& call) { return join_parts(call, concatenate, 0); }},
+        {"stack(arrays, axis = 0)", "Joins a list of arrays of one shape along a new axis.",
+         [](Call& call) { return join_parts(call, stack, 1); }},
+        {"tile(x, reps)", "The whole array again and again. `reps` is a count, or one for each axis.", tile},
+        {"repeat(x, repeats, axis = ...)", "Each item again and again. `repeats` is a count, or one for each item.",
+         repeat},
+        {"roll(x, shift, axis = ...)", "Moves the items `shift` places on. Those that fall off the end come first.",
+         roll},
+        {"flip(x, axis = ...)", "Reverses the order along one axis, or along all.", flip},
+        {"zip(arrays...)", "Pairs up arrays of one length: `for (a, b) in zip(xs, ys)`.", zip},
+    }};
+
+}  // namespace nnp::script

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/array/elementwise.h"
+#include "runtime/array/index.h"
+#include "runtime/array/order.h"
+#include "runtime/array/shape.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/language/evaluate/operators.h"
+#include "runtime/language/values/axes.h"
+
+namespace nnp::script {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+using Less = std::function<bool(std::size_t, std::size_t)>;
+
+// Numbers come before strings.
+bool item_precedes(const Value& a, const Value& b) {
+  for (const Value* item : {&a, &b})
+    if (!item->is_scalar() && !item->is(Value::Kind::string)) item->refuse("numbers or strings to put in order");
+  if (a.is_scalar() != b.is_scalar()) return a.is_scalar();
+  return a.is_scalar() ? precedes(a.number(), b.number()) : a.string() < b.string();
+}
+
+// Compares two elements of an array or a list, by their row-major positions.
+Less element_order(const Value& value) {
+  if (value.is_numeric()) return [x = value.array()](std::size_t a, std::size_t b) { return precedes(x[a], x[b]); };
+  return [list = to_list(value)](std::size_t a, std::size_t b) { return item_precedes(list.items[a], list.items[b]); };
+}
+
+Less row_order(const Value& value, std::size_t row_size) {
+  return [less = element_order(value), row_size](std::size_t a, std::size_t b) {
+    for (std::size_t i = 0; i < row_size; ++i) {
+      if (less(a * row_size + i, b * row_size + i)) return true;
+      if (less(b * row_size + i, a * row_size + i)) break;
+    }
+    return false;
+  };
+}
+
+void sort_stably(std::span<std::size_t> indices, const Less& less) {
+  std::uint16_t comparisons = 0;
+  std::ranges::stable_sort(indices, [&](std::size_t a, std::size_t b) {
+    if (comparisons++ == 0) check_interrupt();
+    return less(a, b);
+  });
+}
+
+// For each place in the sorted `x`, the row-major position of the element that goes there.
+Indices sorted_positions(const Call& call, std::size_t axis) {
+  const Shape shape = shape_of(call.value("x"));
+  const Indices places = moving_axis_last(shape, axis).positions();
+  const Less less = element_order(call.value("x"));
+  Indices lanes = places;
+  for (std::size_t first = 0; first < lanes.size(); first += shape[axis])
+    sort_stably(std::span(lanes).subspan(first, shape[axis]), less);
+  Indices positions(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) positions[places[i]] = lanes[i];
+  return positions;
+}
+
+Value sort(Call& call) {
+  const Value& x = call.value("x");
+  const std::size_t axis = read_axis(call, shape_of(x).size());
+  if (x.is_numeric()) return transform_lanes(x.array(), axis, sort_numbers).marked_boolean(x.array().is_boolean());
+  const Indices positions = sorted_positions(call, axis);
+  return rearrange(x, [&](const Array& places) { return places.take(places.shape(), positions); });
+}
+
+Value argsort(Call& call) {
+  const Shape shape = shape_of(call.value("x"));
+  const std::size_t axis = read_axis(call, shape.size());
+  Indices positions = sorted_positions(call, axis);
+  const std::size_t stride = strides_of(shape)[axis];
+  for (std::size_t& position : positions) position = position / stride % shape[axis];
+  return index_array(shape, positions);
+}
+
+Value flattened(const Call& call, std::string_view name) {
+  const Value& value = call.value(name);
+  if (shape_of(value).empty()) return stack_values({value});
+  return rearrange(value, [](const Array& array) { return array.reshaped({array.size()}); });
+}
+
+// The values that an array of bytes holds, and how many elements have each. There is then little to sort.
+std::pair<Value, Indices> tally_bytes(const Array& array) {
+  Indices counts(array.palette()->size());
+  for (const std::uint8_t byte : array.bytes()) ++counts[byte];
+  std::vector<double> values;
+  for (std::size_t byte = 0; byte < counts.size(); ++byte)
+    if (counts[byte] > 0) values.push_back((*array.palette())[byte]);
+  std::erase(counts, 0);
+  return {Array({values.size()}, values).marked_boolean(array.is_boolean()), counts};
+}
+
+// The distinct elements or rows in order, and how often each occurs.
+std::pair<Value, Array> distinct(const Call& call) {
+  if (read_optional_axis(call, shape_of(call.value("x")).size()).value_or(0) != 0)
+    call.fail_at("axis", "only rows can be compared, with `axis = 0`; transpose the array for its columns");
+  Value rows = call.has("axis") ? call.value("x") : flattened(call, "x");
+  Indices weights;
+  if (!call.has("axis") && rows.is(Value::Kind::array) && rows.elements().palette())
+    std::tie(rows, weights) = tally_bytes(rows.elements());
+  const Shape shape = shape_of(rows);
+  const Less less = row_order(rows, element_count(without_axis(shape, 0)));
+  Indices order(shape[0]);
+  std::iota(order.begin(), order.end(), 0);
+  sort_stably(order, less);
+  Indices firsts;
+  Indices counts;
+  for (const std::size_t row : order) {
+    check_interrupt();
+    if (firsts.empty() || less(firsts.back(), row)) {
+      firsts.push_back(row);
+      counts.push_back(0);
+    }
+    counts.back() += weights.empty() ? 1 : weights[row];
+  }
+  return {take_rows(rows, firsts), index_array({counts.size()}, counts)};
+}
+
+Value unique_counts(Call& call) {
+  const auto [values, counts] = distinct(call);
+  return Record{{{"values", values}, {"counts", counts}}};
+}
+
+Value isin(Call& call) {
+  const Value& x = call.value("x");
+  if (x.is_numeric() && call.value("values").is_numeric())
+    return is_among(x.array(), call.array("values").to_vector(), 0);
+  std::vector<Value> pool = to_list(call.value("values")).items;
+  std::ranges::sort(pool, [](const Value& a, const Value& b) { return check_interrupt(), item_precedes(a, b); });
+  return map_values(x, [&](const Value& item) -> Value {
+    if (item.is_scalar() && std::isnan(item.number())) return unknown;
+    return std::ranges::binary_search(pool, item, item_precedes);
+  });
+}
+
+Value searchsorted(Call& call) {
+  const std::vector<double> sorted = call.array("sorted").to_vector();
+  if (!std::ranges::is_sorted(sorted, precedes)) call.fail_at("sorted", "these values are not in rising order");
+  const bool left = call.choice("side", {"left", "right"}) == 0;
+  return map_elements(call.array("x"), [&](double x) {
+    const auto place =
+        left ? std::ranges::lower_bound(sorted, x, precedes) : std::ranges::upper_bound(sorted, x, precedes);
+    return std::isnan(x) ? unknown : static_cast<double>(place - sorted.begin());
+  });
+}
+
+// The indices of the true elements, with a row for each axis.
+Array true_indices(const Array& mask) {
+  const Indices positions = true_positions(mask);
+  const Indices strides = strides_of(mask.shape());
+  std::vector<double> indices;
+  indices.reserve(element_count(std::array{mask.rank(), positions.size()}));
+  for (std::size_t axis = 0; axis < mask.rank(); ++axis)
+    for (const std::size_t position : positions) indices.push_back(position / strides[axis] % mask.shape()[axis]);
+  return {{mask.rank(), positions.size()}, std::move(indices)};
+}
+
+Array nonzero_of(const Array& mask) {
+  const Array indices = true_indices(mask);
+  return mask.rank() == 1 ? indices.reshaped({indices.size()}) : indices;
+}
+
+Value argwhere(Call& call) {
+  const Array indices = true_indices(call.array("x"));
+  return gather(indices, transposing(indices.shape()));
+}
+
+Value choose_where(Call& call) {
+  const Array condition = call.array("condition");
+  if (call.has("a") != call.has("b")) fail("`where` takes a condition alone, or with both `a` and `b`");
+  if (!call.has("a")) return nonzero_of(condition);
+  if (call.value("a").is_numeric() && call.value("b").is_numeric())
+    return where(condition, call.array("a"), call.array("b"));
+  const List a = to_list(call.value("a"));
+  const List b = to_list(call.value("b"));
+  List chosen{broadcast_shapes(condition.shape(), broadcast_shapes(a.shape, b.shape))};
+  check_item_count(element_count(chosen.shape));
+  const Array tests = gather(condition, broadcasting(condition.shape(), chosen.shape));
+  const Indices from_a = broadcasting(a.shape, chosen.shape).positions();
+  const Indices from_b = broadcasting(b.shape, chosen.shape).positions();
+  for (std::size_t i = 0; i < tests.size(); ++i)
+    chosen.items.push_back(std::isnan(tests[i]) ? unknown : tests[i] != 0 ? a.items[from_a[i]] : b.items[from_b[i]]);
+  return chosen;
+}
+
+}  // namespace
+
+extern const Topic sorting_topic{
+    "Sorting and finding",
+    {
+        {"sort(x, axis = -1)", "Numbers or strings in rising order along an axis, with `?` after the numbers.", sort},
+        {"argsort(x, axis = -1)", "The positions that would sort `x`. Equal elements keep their order.", argsort},
+        {"unique(x, axis = ...)", "The distinct elements in order, or with `axis = 0` the distinct rows.",
+         [](Call& call) { return distinct(call).first; }},
+        {"unique_counts(x, axis = ...)", "A table of the distinct `values` and their `counts`.", unique_counts},
+        {"isin(x, values)", "Whether each element is among the values.", isin},
+        {"searchsorted(sorted, x, side = \"left\")", "Where each element of `x` would go in a sorted vector.",
+         searchsorted},
+        {"where(condition, a = ..., b = ...)",
+         "`a` where the condition is true and `b` where it is false. With a condition alone it is `nonzero`.",
+         choose_where},
+        {"nonzero(x)",
+         "The positions of a vector's true elements. For more axes there is a row for each: "
+         "`let (rows, columns) = nonzero(W)`.",
+         [](Call& call) -> Value { return nonzero_of(call.array("x")); }},
+        {"argwhere(x)", "A row of indices for each true element: `for (i, j) in argwhere(W != 0)`.", argwhere},
+    }};
+
+}  // namespace nnp::script

@@ -1,0 +1,17 @@
+#include "runtime/language/builtins/builtin.h"
+
+namespace nnp::script {
+
+#define NNP_TOPIC(name) extern const Topic name##_topic;
+#include "runtime/language/builtins/topics.inc"
+#undef NNP_TOPIC
+
+std::vector<const Topic*> builtin_topics() {
+  return {
+#define NNP_TOPIC(name) &name##_topic,
+#include "runtime/language/builtins/topics.inc"  // NOLINT(readability-duplicate-include)
+#undef NNP_TOPIC
+  };
+}
+
+}  // namespace nnp::script

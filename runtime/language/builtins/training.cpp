@@ -1,0 +1,79 @@
+#include "runtime/language/builtins/training.h"
+
+#include <cmath>
+
+#include "runtime/language/builtins/inference_arguments.h"
+#include "runtime/language/builtins/recommendation.h"
+
+namespace nnp::script {
+namespace {
+
+double amount(const Call& call, std::string_view name) {
+  const double number = call.number(name);
+  if (number < 0 || std::isinf(number)) {
+    call.fail_at(name, "`{}` must be finite and not negative, but it is {}", name, number_text(number));
+  }
+  return number;
+}
+
+learning::Rule read_rule(const Call& call, const NetworkPointer& network) {
+  if (!call.has("rule")) return {has_ratings(call) ? learning::Method::pseudolikelihood : learning::Method::pcd};
+  // A rule that needs no arguments may be named without its brackets.
+  const Value& given = call.value("rule");
+  const Value made = given.is(Value::Kind::function) ? call.invoke(given, {}) : given;
+  const Span* place = &call.span("rule");
+  const auto& value = Call(call.evaluator(), call.span(), {{made, "rule", place}}, {})
+                          .object<RuleValue>("rule", "a learning rule, such as `pcd(1)`");
+  learning::Rule rule = value.rule;
+  if (rule.method == learning::Method::two_phase) {
+    rule.schedule =
+        Call(call.evaluator(), call.span(), {{value.schedule, "schedule", place}}, {}).schedule("schedule", network);
+  }
+  return rule;
+}
+
+void check_deterministic(const Call& call, const learning::Settings& settings) {
+  if (settings.checkpoint) call.fail_at("checkpoint", "only `cd`, `pcd` and `two_phase` keep checkpoints");
+  if (settings.batch || settings.rate || settings.final_rate > 0 || settings.momentum > 0) {
+    call.warn("this rule runs L-BFGS on all the rows, so it uses no batch, rate or momentum");
+  }
+}
+
+}  // namespace
+
+learning::Settings read_settings(const Call& call, const NetworkPointer& network) {
+  learning::Settings settings;
+  settings.rule = read_rule(call, network);
+  settings.epochs = optional_count(call, "epochs", 1);
+  settings.batch = optional_count(call, "batch", 1);
+  if (call.has("rate")) settings.rate = amount(call, "rate");
+  settings.final_rate = amount(call, "final_rate");
+  settings.momentum = amount(call, "momentum");
+  if (settings.momentum >= 1) call.fail_at("momentum", "`momentum` must be below 1, or the steps would grow for ever");
+  settings.weight_decay = amount(call, "weight_decay");
+  settings.centre = call.boolean("centre");
+  settings.restarts = optional_count(call, "restarts", 1);
+  settings.measure_every = optional_count(call, "measure_every", 1);
+  if (settings.measure_every && !call.has("measures") && !call.has("validation")) {
+    call.fail_at("measure_every", "there is nothing to measure without `measures` or `validation`");
+  }
+  if (call.has("checkpoint")) settings.checkpoint = call.string("checkpoint");
+  if (settings.checkpoint && settings.restarts > 1) {
+    call.fail_at("restarts", "a checkpoint keeps one run, so train once for each seed, with a file for each");
+  }
+  settings.checkpoint_seconds = amount(call, "checkpoint_seconds");
+  settings.script_seed = call.script_seed();
+  settings.seed = call.fresh_seed();
+  if (learning::is_deterministic(settings.rule.method) && !has_ratings(call)) check_deterministic(call, settings);
+  return settings;
+}
+
+Value trained_value(learning::Trained trained) {
+  Record history;
+  for (const auto& [name, column] : trained.history) history.set(name, learning::remembered(column));
+  Record fields;
+  fields.set("history", std::move(history));
+  return {std::make_shared<const model::Network>(std::move(trained.network)), std::move(fields)};
+}
+
+}  // namespace nnp::script

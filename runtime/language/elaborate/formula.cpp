@@ -1,0 +1,317 @@
+#include "runtime/language/elaborate/formula.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/base/interrupt.h"
+
+namespace nnp::script {
+namespace {
+
+using model::Domain;
+using model::Sum;
+using Op = model::Expression::Op;
+
+constexpr std::size_t max_nodes = 5000;
+constexpr double max_power = 64;
+// In a schedule, a product with more terms stays a product.
+constexpr std::size_t most_multiplied_out = 16;
+// `any` of n conditions has 2^n terms, so past this many it asks that their sum be at least 1.
+constexpr std::size_t most_alternatives_multiplied = 4;
+constexpr std::size_t max_terms_of_any = 100'000;
+
+// Each value that something can have, and the polynomial that is 1 just where it has that value.
+using Outcomes = std::vector<std::pair<double, Sum>>;
+
+Space common_space(const Space& a, const Space& b) {
+  check_same_network(a, b);
+  return a.network ? a : b;
+}
+
+bool is_constant(const Formula& formula) { return !formula.tree && formula.sum.term_count() == 0; }
+
+Formula as_truth(Formula formula) {
+  formula.is_truth = true;
+  return formula;
+}
+
+Formula node(Op op, const Formula& a, const Formula& b, std::string_view spelling) {
+  return {common_space(a.space, b.space), op, std::array{a, b}, spelling};
+}
+
+Formula constant(double number) { return {{}, number}; }
+
+Formula add(const Formula& a, const Formula& b) {
+  if (a.tree || b.tree) return node(Op::sum, a, b, "+");
+  return {common_space(a.space, b.space), a.sum + b.sum};
+}
+
+Formula multiply(const Formula& a, const Formula& b) {
+  Space space = common_space(a.space, b.space);
+  const bool is_dear = space.is_schedule && !is_constant(a) && !is_constant(b) &&
+                       a.sum.term_count() * b.sum.term_count() > most_multiplied_out;
+  if (a.tree || b.tree || is_dear) return node(Op::product, a, b, "*");
+  Sum sum = space.network ? product(a.sum, b.sum, *space.network, check_interrupt) : a.sum * b.sum.constant();
+  Formula result(std::move(space), std::move(sum));
+  result.is_truth = a.is_truth && b.is_truth;
+  return result;
+}
+
+Formula subtract(const Formula& a, const Formula& b) { return add(a, multiply(constant(-1), b)); }
+Formula complement(const Formula& truth) { return as_truth(subtract(constant(1), truth)); }
+
+Formula divide(const Formula& a, const Formula& b) {
+  if (is_constant(b) && b.sum.constant() == 0) fail("an expression in units cannot be divided by zero");
+  // A recorded mean is divided last, so that it is exactly 1 when all the units are.
+  if (!is_constant(b) || a.space.is_schedule) return node(Op::quotient, a, b, "division by units");
+  return {a.space, a.sum / b.sum.constant()};
+}
+
+Formula power(const Formula& base, const Formula& exponent) {
+  const double times = exponent.sum.constant();
+  if (!is_constant(exponent) || times != std::floor(times) || times < 0 || times > max_power) {
+    fail("a power of units must be a whole number from 0 to {}", max_power);
+  }
+  Formula result = times == 0 ? constant(1) : base;
+  for (int count = 1; count < times; ++count) result = multiply(result, base);
+  return result;
+}
+
+Formula formula_of_unit(const Units& units) {
+  const model::Group& group = units.space().network->group_of_unit(units.unit());
+  const model::Row row = group.first_row(units.unit());
+  Formula formula(units.space(), group.domain == Domain::categorical ? Sum() : Sum::feature(row));
+  for (std::size_t index = 0; index < group.values.size(); ++index) {
+    if (group.values[index] != 0) formula.sum = formula.sum + Sum::feature(row + index, group.values[index]);
+  }
+  formula.is_truth = group.domain == Domain::binary;
+  return formula;
+}
+
+std::optional<Outcomes> outcomes_of(const Value& value, const Formula& formula) {
+  if (is_constant(formula)) return Outcomes{{formula.sum.constant(), 1}};
+  if (formula.is_truth && !formula.tree) return Outcomes{{0, complement(formula).sum}, {1, formula.sum}};
+  const Units* units = value.as<Units>();
+  if (!units) return std::nullopt;
+  const model::Group& group = units->space().network->group_of_unit(units->unit());
+  if (group.domain == Domain::gaussian) return std::nullopt;
+  if (group.domain == Domain::spin) return Outcomes{{-1, formula.sum / -2 + 0.5}, {1, formula.sum / 2 + 0.5}};
+  Outcomes outcomes;
+  model::Row row = group.first_row(units->unit());
+  for (const double each : group.values) outcomes.emplace_back(each, Sum::feature(row++));
+  return outcomes;
+}
+
+Formula compare_as_tree(Operation operation, const Formula& a, const Formula& b) {
+  if (!common_space(a.space, b.space).is_schedule) {
+    throw Error("only comparisons of single units and numbers can be terms of a polynomial")
+        .with_note(
+            "a comparison of sums can be the whole condition of `require` or `prefer`; for a choice between two, "
+            "add a unit that says which applies, as in `require sum(x) <= 3 + 100 * excused`");
+  }
+  if (operation == Operation::greater) return compare_as_tree(Operation::less, b, a);
+  if (operation == Operation::greater_equal) return compare_as_tree(Operation::less_equal, b, a);
+  const Op op = operation == Operation::equal ? Op::equal : operation == Operation::less ? Op::less : Op::less_equal;
+  return as_truth(node(op, a, b, ""));
+}
+
+Formula truth_of_comparison(Operation operation, const Value& left, const Value& right) {
+  if (operation == Operation::not_equal) return complement(truth_of_comparison(Operation::equal, left, right));
+  const Formula a = formula_of(left);
+  const Formula b = formula_of(right);
+  const auto lefts = outcomes_of(left, a);
+  const auto rights = outcomes_of(right, b);
+  if (!lefts || !rights) return compare_as_tree(operation, a, b);
+  const Space space = common_space(a.space, b.space);
+  Sum total;
+  for (const auto& [x, has_x] : *lefts) {
+    for (const auto& [y, has_y] : *rights) {
+      if (is_true(combine(operation, x, y))) total = total + product(has_x, has_y, *space.network, check_interrupt);
+    }
+  }
+  return as_truth({space, total});
+}
+
+// `x == 0` on a spin never holds, and is more likely a slip than meant.
+void check_can_equal(const Value& unit, const Value& number) {
+  const Units* units = unit.as<Units>();
+  if (!units || !number.is_scalar()) return;
+  if (units->space().network->group_of_unit(units->unit()).domain != Domain::spin || number.number() != 0) return;
+  fail("`{}` is a spin, so it is -1 or 1 and never 0", units->to_text());
+}
+
+Value compare(Operation operation, const Value& left, const Value& right) {
+  for (const Value* side : {&left, &right}) {
+    if (side->is_scalar() && std::isnan(side->number())) fail("units cannot be compared with `?`");
+  }
+  if (operation == Operation::equal || operation == Operation::not_equal) {
+    check_can_equal(left, right);
+    check_can_equal(right, left);
+  }
+  // A comparison inside a comparison is a number, which also keeps conditions from nesting without end.
+  const auto side = [](const Value& value) {
+    return value.as<Condition>() ? std::make_shared<Formula>(formula_of(value)) : value;
+  };
+  return std::make_shared<Condition>(std::vector<Condition::Comparison>{{operation, side(left), side(right)}});
+}
+
+bool is_comparisons(const Value& value) { return value.as<Condition>() && value.as<Condition>()->alternatives.empty(); }
+
+Value all_comparisons(std::span<const Value> conditions) {
+  std::vector<Condition::Comparison> comparisons;
+  for (const Value& each : conditions)
+    std::ranges::copy(each.as<Condition>()->comparisons, std::back_inserter(comparisons));
+  return std::make_shared<Condition>(std::move(comparisons));
+}
+
+Value at_least_one(std::span<const Value> conditions) {
+  Formula count = constant(0);
+  for (const Value& each : conditions) count = add(count, truth_of(each));
+  const auto condition = std::make_shared<Condition>(
+      std::vector<Condition::Comparison>{{Operation::greater_equal, std::make_shared<Formula>(count), 1}});
+  if (!count.space.is_schedule) condition->alternatives.assign(conditions.begin(), conditions.end());
+  return condition;
+}
+
+bool asks_for_any(const Condition& count) { return count.comparisons.front().operation == Operation::greater_equal; }
+
+Value opposite_count(Condition count) {
+  const bool was_any = asks_for_any(count);
+  count.comparisons.front().operation = was_any ? Operation::less_equal : Operation::greater_equal;
+  count.comparisons.front().right = was_any ? 0 : 1;
+  return std::make_shared<Condition>(std::move(count));
+}
+
+Formula none_of(std::span<const Value> conditions) {
+  Formula none = as_truth(constant(1));
+  for (const Value& each : conditions) {
+    none = multiply(none, complement(truth_of(each)));
+    if (none.sum.term_count() <= max_terms_of_any) continue;
+    throw Error(
+        text("as a number, `any` of these {} conditions has over {} terms", conditions.size(), max_terms_of_any))
+        .with_note("as the whole condition of a `require` or a `prefer` it may have any number");
+  }
+  return none;
+}
+
+Value apply_logic(Operation operation, const Value& left, const Value& right) {
+  const bool is_and = operation == Operation::logical_and;
+  if (right.is_scalar()) return apply_logic(operation, right, left);
+  if (left.is_scalar()) {
+    if (std::isnan(left.number())) fail("a condition on units cannot be combined with `?`");
+    return is_true(left.number()) == is_and ? right : Value(!is_and);
+  }
+  if (is_and && is_comparisons(left) && is_comparisons(right)) return all_comparisons(std::array{left, right});
+  const Formula a = truth_of(left);
+  const Formula b = truth_of(right);
+  return std::make_shared<Formula>(as_truth(is_and ? multiply(a, b) : subtract(add(a, b), multiply(a, b))));
+}
+
+Formula calculate(Operation operation, const Formula& a, const Formula& b) {
+  switch (operation) {
+    case Operation::add:
+      return add(a, b);
+    case Operation::subtract: {
+      const bool is_complement = is_constant(a) && a.sum.constant() == 1 && b.is_truth;
+      return is_complement ? complement(b) : subtract(a, b);
+    }
+    case Operation::multiply:
+      return multiply(a, b);
+    case Operation::divide:
+      return divide(a, b);
+    case Operation::power:
+      return power(a, b);
+    case Operation::minimum:
+      return node(Op::min, a, b, "`min`");
+    case Operation::maximum:
+      return node(Op::max, a, b, "`max`");
+    default:
+      fail("`%` and `//` cannot be used on units");
+  }
+}
+
+}  // namespace
+
+Formula::Formula(Space where, Op op, std::span<const Formula> operands, std::string_view spelling)
+    : space(std::move(where)) {
+  if (!space.is_schedule)
+    fail("objectives and constraints are polynomials in the units, so they cannot use {}", spelling);
+  model::Expression built{op};
+  for (const Formula& operand : operands) {
+    nodes += operand.nodes;
+    if (nodes > max_nodes) fail("a recorded expression can have up to {} operations", max_nodes);
+    if (op == Op::sum && operand.tree && operand.tree->op == Op::sum) {
+      std::ranges::copy(operand.tree->operands, std::back_inserter(built.operands));
+      --nodes;
+    } else {
+      built.operands.push_back(operand.expression());
+    }
+  }
+  tree = std::make_shared<model::Expression>(std::move(built));
+}
+
+model::Expression Formula::expression() const {
+  return tree ? *tree : model::Expression{Op::polynomial, sum.polynomial(check_interrupt)};
+}
+
+bool holds_units(const Value& value) {
+  if (value.is(Value::Kind::list)) {
+    check_interrupt();
+    return std::ranges::any_of(value.list().items, holds_units);
+  }
+  return value.as<Formula>() || value.as<Units>() || value.as<Condition>();
+}
+
+Formula formula_of(const Value& value) {
+  if (const auto* formula = value.as<Formula>()) return *formula;
+  if (const auto* units = value.as<Units>(); units && units->is_single()) return formula_of_unit(*units);
+  if (const auto* condition = value.as<Condition>(); condition && !is_comparisons(value)) {
+    const Formula none = none_of(condition->alternatives);
+    return asks_for_any(*condition) ? complement(none) : none;
+  }
+  if (const auto* condition = value.as<Condition>()) {
+    Formula all = as_truth(constant(1));
+    for (const auto& [operation, left, right] : condition->comparisons) {
+      all = as_truth(multiply(all, truth_of_comparison(operation, left, right)));
+    }
+    return all;
+  }
+  if (!shape_of(value).empty()) fail("expected one number, but this is {}; `sum` adds them up", value.description());
+  Formula number = constant(value.number());
+  number.is_truth = value.is(Value::Kind::boolean);
+  return number;
+}
+
+Formula truth_of(const Value& value) {
+  Formula formula = formula_of(value);
+  if (!formula.is_truth)
+    fail("expected a condition, such as a comparison or a binary unit, but this is {}", value.description());
+  return formula;
+}
+
+Value apply_to_units(Operation operation, const Value& left, const Value& right) {
+  if (operation >= Operation::logical_and) return apply_logic(operation, left, right);
+  if (gives_boolean(operation)) return compare(operation, left, right);
+  return std::make_shared<Formula>(calculate(operation, formula_of(left), formula_of(right)));
+}
+
+std::optional<Value> join_at_once(Operation operation, std::span<const Value> conditions) {
+  if (conditions.size() <= most_alternatives_multiplied) return std::nullopt;
+  if (operation == Operation::logical_and) {
+    return std::ranges::all_of(conditions, is_comparisons) ? std::optional(all_comparisons(conditions)) : std::nullopt;
+  }
+  return std::ranges::all_of(conditions, holds_units) ? std::optional(at_least_one(conditions)) : std::nullopt;
+}
+
+Value negate_condition(const Value& value) {
+  const auto* condition = value.as<Condition>();
+  if (condition && !is_comparisons(value)) return opposite_count(*condition);
+  if (!condition || condition->comparisons.size() > 1) return std::make_shared<Formula>(complement(truth_of(value)));
+  using enum Operation;
+  constexpr std::array opposites{not_equal, equal, greater_equal, greater, less_equal, less};
+  const auto& [operation, left, right] = condition->comparisons.front();
+  return compare(opposites[static_cast<std::size_t>(operation) - static_cast<std::size_t>(equal)], left, right);
+}
+
+}  // namespace nnp::script

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/model/algebra.h"
+#include "compiler/model/expression.h"
+#include "runtime/array/elementwise.h"
+#include "runtime/language/values/units.h"
+
+// Values that depend on the state of a network. With Units, they are the "expressions in units".
+namespace nnp::script {
+
+// In a network this is always a polynomial. In a schedule's `record` it may be any expression.
+class Formula final : public Object {
+ public:
+  Formula(Space where, model::Sum polynomial) : space(std::move(where)), sum(std::move(polynomial)) {}
+  // Fails in a network, naming the function or operator that is not allowed there.
+  Formula(Space where, model::Expression::Op op, std::span<const Formula> operands, std::string_view spelling);
+
+  std::string description() const override { return "an expression in units"; }
+  model::Expression expression() const;
+
+  Space space;  // of a constant, none
+  model::Sum sum;
+  std::shared_ptr<const model::Expression> tree;  // null for a polynomial
+  std::size_t nodes = 1;
+  bool is_truth = false;  // it is always 0 or 1
+};
+
+// Comparisons that must all hold. They stay as written, for `require` to see, until they are used as a number.
+class Condition final : public Object {
+ public:
+  struct Comparison {
+    Operation operation;
+    Value left;
+    Value right;
+  };
+
+  explicit Condition(std::vector<Comparison> parts) : comparisons(std::move(parts)) {}
+
+  std::string description() const override { return "a comparison of units"; }
+
+  std::vector<Comparison> comparisons;
+  // If these are here, the one comparison counts them: at least 1 for `any`, or at most 0 for its negation.
+  std::vector<Value> alternatives;
+};
+
+// It is Units, a Formula or a Condition, or a list with one in it.
+bool holds_units(const Value& value);
+
+// Of a number, one unit, a Formula, or a Condition as 0 or 1.
+Formula formula_of(const Value& value);
+// The same, but it must be 0 or 1.
+Formula truth_of(const Value& value);
+
+// The operands are numbers and single expressions in units.
+Value apply_to_units(Operation operation, const Value& left, const Value& right);
+Value negate_condition(const Value& value);
+// What `and` or `or` makes of single expressions in units, where taking them two at a time would be dear.
+std::optional<Value> join_at_once(Operation operation, std::span<const Value> conditions);
+
+}  // namespace nnp::script

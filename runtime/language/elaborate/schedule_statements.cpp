@@ -1,0 +1,233 @@
+#include "runtime/language/elaborate/schedule_statements.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/diagnostics/render.h"
+#include "compiler/diagnostics/suggest.h"
+#include "compiler/model/names.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/language/elaborate/formula.h"
+#include "runtime/language/elaborate/network_statements.h"
+#include "runtime/language/values/function.h"
+#include "runtime/language/values/result.h"
+#include "runtime/language/values/states.h"
+
+namespace nnp::script {
+namespace {
+
+using Kind = Value::Kind;
+using model::Range;
+
+constexpr std::size_t max_steps = 10'000'000;
+constexpr std::size_t max_loop_depth = 100;
+// How many of a name's earlier expressions a new one is compared with.
+constexpr std::size_t expressions_remembered = 64;
+
+std::vector<Range> merged(std::vector<Range> ranges) {
+  std::ranges::sort(ranges);
+  std::vector<Range> disjoint;
+  for (const Range& range : ranges) {
+    if (disjoint.empty() || disjoint.back().end < range.begin) disjoint.push_back(range);
+    disjoint.back().end = std::max(disjoint.back().end, range.end);
+  }
+  return disjoint;
+}
+
+std::vector<Range> ranges_of_units(const Value& value, const Space& space) {
+  std::vector<model::Unit> units;
+  collect_units(value, space, units);
+  std::vector<Range> ranges;
+  for (const model::Unit unit : units) {
+    if (ranges.empty() || ranges.back().end != unit) ranges.push_back({unit, unit});
+    ++ranges.back().end;
+  }
+  return ranges;
+}
+
+double read_temperature(const Value& given) {
+  const double temperature = given.number();
+  if (temperature > 0) return temperature;
+  Error error(text("a temperature must be above 0, but this is {}", number_text(temperature)));
+  if (temperature == 0) error.notes.emplace_back("the rule `descent` only goes downhill");
+  throw std::move(error);
+}
+
+void check_finite_variance(const model::Update& update, const model::Network& network, const Span& place) {
+  for (const model::Group& group : network.groups) {
+    const auto overlaps = [&](Range range) { return range.begin < group.units.end && group.units.begin < range.end; };
+    if (group.domain != model::Domain::gaussian || std::ranges::none_of(update.who, overlaps)) continue;
+    throw Error(text("`{}` is gaussian, with the temperature as its variance, so that must be finite", group.name),
+                place);
+  }
+}
+
+}  // namespace
+
+ScheduleDraft::ScheduleDraft(Evaluator& evaluator, NetworkPointer network)
+    : evaluator_(evaluator), space_{std::move(network), true} {
+  for (const model::Group& group : space_.network->groups) {
+    groups_.emplace_back(Symbol(group.name), std::make_shared<Units>(space_, group));
+  }
+}
+
+std::string ScheduleDraft::groups_text() const {
+  std::vector<std::string> names;
+  names.reserve(groups_.size());
+  for (const auto& group : groups_) names.push_back(group.first.text());
+  return text("this schedule is run on `{}`, which has {}", space_.network->name, quoted_list(names));
+}
+
+// A group hides a name from around the schedule, and a parameter hides a group.
+void ScheduleDraft::include(const ScheduleValue& schedule) {
+  const Function& function = schedule.function.function();
+  Frame frame{function.scope, nullptr, this};
+  const InnerScope inner(frame);
+  for (const auto& [name, units] : groups_) {
+    if (!function.scope->is_library || !evaluator_.library().contains(name)) frame.scope->bind(name, units);
+  }
+  for (const auto& [name, value] : schedule.arguments->bindings) frame.scope->bind(name, value);
+  try {
+    evaluator_.run_body(function, frame);
+  } catch (Error& error) {
+    if (evaluator_.library().holds(error.span)) error.span = {};
+    throw;
+  }
+}
+
+void ScheduleDraft::add_step(model::Step step) {
+  if (++step_count_ > max_steps) {
+    throw Error(text("a schedule can have up to {} steps", max_steps))
+        .with_note("the body of `repeat` counts once, and that of `for` once for each value");
+  }
+  steps_.push_back(std::move(step));
+}
+
+bool ScheduleDraft::is_group(Symbol name, const Value& value) const {
+  return std::ranges::any_of(
+      groups_, [&](const auto& group) { return group.first == name && value.as<Units>() == &group.second.object(); });
+}
+
+std::vector<Range> ScheduleDraft::ranges_of(const syntax::Expression& who, Frame& frame) {
+  const model::Network& network = *space_.network;
+  std::vector<Range> ranges;
+  const auto* name = std::get_if<syntax::Name>(&who.node);
+  const Value* bound = name ? evaluator_.find(name->name, *frame.scope) : nullptr;
+  const bool is_hidden = bound &&
+                         (network.find_group(name->name.text()) ? !bound->is(Kind::function) : holds_units(*bound)) &&
+                         !is_group(name->name, *bound);
+  std::string word = name && !is_hidden ? name->name.text() : "";
+  // A word is looked up without listing its units, as a long schedule says `all` a million times.
+  if (!network.find_group(word) && !cover_called(word)) {
+    const Value value = evaluator_.evaluate(who, frame);
+    if (!value.is(Kind::string)) return ranges_of_units(value, space_);
+    word = value.string();
+  }
+  if (const model::Group* group = network.find_group(word)) return {group->units};
+  if (!cover_called(word)) throw Error(text("there is no group \"{}\"", word)).with_note(groups_text());
+  for (const model::Group* group : covered_groups(network, *cover_called(word))) ranges.push_back(group->units);
+  return ranges;
+}
+
+// A rule or an order may also be given by a name that holds its word as a string.
+std::size_t ScheduleDraft::choose_word(const syntax::Word& word, std::string_view what,
+                                       std::span<const std::string_view> choices, Frame& frame) {
+  const bool is_choice = std::ranges::find(choices, word.name.text()) != choices.end();
+  const Value* bound = is_choice ? nullptr : evaluator_.find(word.name, *frame.scope);
+  return choose(bound && bound->is(Kind::string) ? syntax::Word{Symbol(bound->string()), word.span} : word, what,
+                choices);
+}
+
+void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
+  std::vector<Range> ranges;
+  for (const syntax::Expression& who : node.who) {
+    std::ranges::copy(located(who.span, [&] { return ranges_of(who, frame); }), std::back_inserter(ranges));
+  }
+  model::Update update{*targets_.emplace(merged(std::move(ranges))).first};
+  update.rule = static_cast<model::Rule>(choose_word(node.rule, "a rule", model::rule_names, frame));
+  if (node.order)
+    update.order = static_cast<model::Order>(choose_word(*node.order, "an order", model::order_names, frame));
+  const std::string_view rule = name_of(update.rule);
+  if (node.temperature && !is_stochastic(update.rule)) {
+    throw Error(text("`{}` takes no temperature; `gibbs` and `metropolis` do", rule), node.temperature->span);
+  }
+  if (node.temperature) update.temperature = evaluator_.evaluate_as(*node.temperature, frame, read_temperature);
+  if (std::isinf(update.temperature)) check_finite_variance(update, *space_.network, node.temperature->span);
+  if (is_settling_ && is_stochastic(update.rule)) {
+    throw Error(text("`{}` never settles, so it cannot be inside `until stable`; use `repeat`", rule), node.rule.span);
+  }
+  if (!update.who.ranges().empty()) add_step({std::move(update)});
+}
+
+ScheduleDraft::Body ScheduleDraft::evaluate_body(const syntax::Block& block, Frame& frame) {
+  if (loop_depth_ >= max_loop_depth) fail("`repeat` and `until stable` can be nested only {} deep", max_loop_depth);
+  const ScopedValue deeper(loop_depth_, loop_depth_ + 1);
+  const ScopedValue inner_steps(steps_, {});
+  const InnerScope inner(frame);
+  Evaluator::Effects& effects = evaluator_.effects();
+  const Evaluator::Effects before = std::exchange(effects, {});
+  evaluator_.execute(block, frame);
+  const bool may_differ = effects.drew_or_wrote || effects.oldest_scope_assigned < frame.scope->birth;
+  effects = {std::min(before.oldest_scope_assigned, effects.oldest_scope_assigned),
+             before.drew_or_wrote || effects.drew_or_wrote};
+  return {std::move(steps_), may_differ};
+}
+
+// A body that cools a variable or draws a random number is evaluated for each turn, and any other only once.
+void ScheduleDraft::add(const syntax::Repeat& node, Frame& frame) {
+  for (std::size_t left = evaluator_.evaluate_as(node.count, frame, &Value::count); left > 0; --left) {
+    check_interrupt();
+    Body body = evaluate_body(node.body, frame);
+    if (!body.may_differ) {
+      if (!body.steps.empty()) add_step({model::Repeat{left, std::move(body.steps)}});
+      return;
+    }
+    std::ranges::move(body.steps, std::back_inserter(steps_));
+  }
+}
+
+void ScheduleDraft::add(const syntax::UntilStable& node, Frame& frame) {
+  const ScopedValue settling(is_settling_, true);
+  Body body = evaluate_body(node.body, frame);
+  if (body.may_differ)
+    fail("every turn of `until stable` is the same, so its body cannot assign, print or draw random numbers");
+  add_step({model::UntilStable{std::move(body.steps)}});
+}
+
+model::Expression ScheduleDraft::recorded_expression(const syntax::Expression& expression, Frame& frame) {
+  const InnerScope inner(frame);
+  for (const std::string_view word : {"all", "visible", "hidden", "energy"}) {
+    const Symbol name(word);
+    const Value* bound = evaluator_.find(name, *frame.scope);
+    const bool is_mentioned = text_of(expression.span).find(word) != std::string_view::npos;
+    if (!is_mentioned || (bound && !(bound->is(Kind::function) && bound->function().builtin))) continue;
+    frame.scope->bind(name, word != "energy" ? *units_called(word, space_)
+                                             : std::make_shared<Formula>(space_, model::Expression::Op::energy,
+                                                                         std::span<const Formula>(), word));
+  }
+  const Formula formula = evaluator_.evaluate_as(expression, frame, formula_of);
+  check_same_network(formula.space, space_);
+  return formula.expression();
+}
+
+void ScheduleDraft::add(const syntax::Keep& node, Frame& frame) {
+  if (is_settling_) fail("`record` cannot be inside `until stable`, as each chain takes its own number of turns");
+  if (!node.value) return add_step({model::RecordState{}});
+  const std::string& name = node.word.name.text();
+  if (Result::has_own_field(name))
+    throw Error(text("every result has a field `{}`; choose another name", name), node.word.span);
+  model::Expression expression = recorded_expression(*node.value, frame);
+  auto& earlier = recorded_[name];
+  const auto same = std::ranges::find_if(earlier, [&](const auto& other) { return *other == expression; });
+  const auto shared = same != earlier.end() ? *same : std::make_shared<const model::Expression>(std::move(expression));
+  if (same == earlier.end() && earlier.size() < expressions_remembered) earlier.push_back(shared);
+  add_step({model::RecordNumber{name, shared}});
+}
+
+model::Schedule evaluate_schedule(Evaluator& evaluator, const ScheduleValue& schedule, NetworkPointer network) {
+  ScheduleDraft draft(evaluator, std::move(network));
+  draft.include(schedule);
+  return std::move(draft).finish();
+}
+
+}  // namespace nnp::script

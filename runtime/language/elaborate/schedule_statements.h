@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "compiler/model/schedule.h"
+#include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/values/units.h"
+
+namespace nnp::script {
+
+// A schedule whose body is being evaluated for one network.
+class ScheduleDraft {
+ public:
+  ScheduleDraft(Evaluator& evaluator, NetworkPointer network);
+
+  void include(const ScheduleValue& schedule);
+  void add(const syntax::Update& node, Frame& frame);
+  void add(const syntax::Repeat& node, Frame& frame);
+  void add(const syntax::UntilStable& node, Frame& frame);
+  void add(const syntax::Keep& node, Frame& frame);
+
+  // For a note on an unknown name.
+  std::string groups_text() const;
+  model::Schedule finish() && { return {std::move(steps_)}; }
+
+ private:
+  struct Body {
+    model::Steps steps;
+    bool may_differ = false;  // evaluating it again could give other steps
+  };
+
+  void add_step(model::Step step);
+  Body evaluate_body(const syntax::Block& block, Frame& frame);
+  bool is_group(Symbol name, const Value& value) const;
+  std::vector<model::Range> ranges_of(const syntax::Expression& who, Frame& frame);
+  std::size_t choose_word(const syntax::Word& word, std::string_view what, std::span<const std::string_view> choices,
+                          Frame& frame);
+  model::Expression recorded_expression(const syntax::Expression& expression, Frame& frame);
+
+  Evaluator& evaluator_;
+  Space space_;
+  std::vector<std::pair<Symbol, Value>> groups_;
+  std::map<std::string, std::vector<std::shared_ptr<const model::Expression>>> recorded_;
+  std::set<model::UnitRanges> targets_;
+  model::Steps steps_;
+  std::size_t step_count_ = 0;
+  std::size_t loop_depth_ = 0;
+  bool is_settling_ = false;  // inside `until stable`
+};
+
+model::Schedule evaluate_schedule(Evaluator& evaluator, const ScheduleValue& schedule, NetworkPointer network);
+
+}  // namespace nnp::script

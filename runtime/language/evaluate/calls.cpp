@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "compiler/diagnostics/render.h"
+#include "compiler/syntax/parse.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/language/elaborate/formula.h"
+#include "runtime/language/elaborate/network_statements.h"
+#include "runtime/language/elaborate/parts.h"
+#include "runtime/language/elaborate/unit_functions.h"
+#include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/values/function.h"
+#include "runtime/language/values/text.h"
+
+namespace nnp::script {
+namespace {
+
+using Kind = Value::Kind;
+
+constexpr std::size_t max_call_depth = 10'000;
+constexpr std::size_t most_call_notes = 5;
+
+bool is_builtin(const Value& callee, std::string_view name) {
+  return callee.is(Kind::function) && callee.function().builtin && callee.function().name == name;
+}
+
+// The file may be one that skipped work would have written.
+bool loads_missing_file(const Function& function, const std::vector<Argument>& arguments) {
+  std::error_code ignored;
+  return function.name.starts_with("load") && !arguments.empty() && arguments.front().value.is(Kind::string) &&
+         !std::filesystem::exists(arguments.front().value.string(), ignored);
+}
+
+// A user is shown their own call, and not the library's insides.
+void trace_call(Error& error, const Function& function, const Span& call, const Library& library) {
+  if (!error.span.source || !call.source || library.holds(call)) return;
+  if (library.holds(error.span)) {
+    error.span = call;
+    if (function.scope->is_library) error.notes.push_back(text("this arose inside `{}`", document(function).signature));
+    return;
+  }
+  const bool is_at_call =
+      error.span.source == call.source && call.begin <= error.span.begin && error.span.end <= call.end;
+  if (is_at_call || error.notes.size() >= most_call_notes || function.scope->is_library) return;
+  if (error.notes.empty() || !error.notes.back().starts_with(text("`{}` is called", function.name))) {
+    error.notes.push_back(text("`{}` is called at {}", function.name, place_text(call)));
+  }
+}
+
+}  // namespace
+
+std::vector<Argument> Evaluator::evaluate_arguments(const syntax::Call& call, bool adds_units, Frame& frame) {
+  std::vector<Argument> arguments;
+  arguments.reserve(call.arguments.size());
+  for (const auto& [word, expression] : call.arguments) {
+    const auto* comprehension = std::get_if<syntax::Comprehension>(&expression->node);
+    // An argument that was left out may be passed on, and is then left out again.
+    const bool is_name = std::holds_alternative<syntax::Name>(expression->node);
+    Value value = comprehension && adds_units ? comprehend(*comprehension, frame, true)
+                  : is_name                   ? evaluate_or_nothing(*expression, frame)
+                                              : evaluate(*expression, frame);
+    arguments.push_back({std::move(value), word.name.text(), &expression->span});
+  }
+  if (watch_.node == &call && arguments.size() > 1) watch_.operands = {arguments[0].value, arguments[1].value};
+  return arguments;
+}
+
+Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame& frame) {
+  Value callee = evaluate(*call.callee, frame);
+  if (is_builtin(callee, "assert") && !call.arguments.empty()) return evaluate_assert(callee, call, span, frame);
+  // Adding a million terms as they come takes far less memory than listing them first.
+  const bool adds_units = call.arguments.size() == 1 && is_builtin(callee, "sum");
+  std::vector<Argument> arguments = evaluate_arguments(call, adds_units, frame);
+  if (callee.is(Kind::network) && frame.network && !arguments.empty()) {
+    return add_part(*frame.network, *callee.network(), arguments);
+  }
+  if (callee.is(Kind::function)) return this->call(callee, std::move(arguments), span);
+  const std::string_view name = text_of(call.callee->span);
+  if (callee.is(Kind::network) || callee.is(Kind::schedule)) {
+    if (arguments.empty()) return callee;
+    fail("`{}` is {} without parameters, so it takes no arguments", name, callee.description());
+  }
+  Error error(text("`{}` is {}, so it cannot be called", name, callee.description()), call.callee->span);
+  if (library_.contains(Symbol(name))) error.notes.push_back(text("this `{}` hides the library's", name));
+  throw std::move(error);
+}
+
+Value Evaluator::evaluate_assert(const Value& callee, const syntax::Call& call, const Span& span, Frame& frame) {
+  const auto& condition = call.arguments.front().value->node;
+  const void* watched = std::get_if<syntax::Chain>(&condition);
+  if (const auto* inner = std::get_if<syntax::Call>(&condition); inner && text_of(inner->callee->span) == "near") {
+    watched = inner;
+  }
+  const ScopedValue watching(watch_, {frame.scope->is_library ? nullptr : watched});
+  std::vector<Argument> arguments = evaluate_arguments(call, false, frame);
+  try {
+    return this->call(callee, std::move(arguments), span);
+  } catch (Error& error) {
+    if (watch_.operands.empty()) throw;
+    error.notes.push_back(
+        text("it compares {} with {}", brief_text(watch_.operands[0]), brief_text(watch_.operands[1])));
+    throw;
+  }
+}
+
+Value Evaluator::call(const Value& callee, std::vector<Argument> arguments, const Span& span) {
+  check_interrupt();
+  const Function& function = callee.function();
+  if (function.builtin) {
+    const Function* on_units = overload_for_units(function.name);
+    const bool has_units = on_units && std::ranges::any_of(arguments, holds_units, &Argument::value);
+    return call_builtin(has_units ? *on_units : function, std::move(arguments), span);
+  }
+  const bool enters_library = function.scope->is_library && !library_.holds(span);
+  const ScopedValue entry(users_call_, enters_library ? &span : users_call_);
+  try {
+    return call_definition(callee, std::move(arguments));
+  } catch (Error& error) {
+    trace_call(error, function, span, library_);
+    throw;
+  }
+}
+
+Value Evaluator::call_builtin(const Function& function, std::vector<Argument> arguments, const Span& span) {
+  arguments = function.match(std::move(arguments));
+  if (function.builtin->is_work || (skipped_work_ && loads_missing_file(function, arguments))) begin_work();
+  const std::size_t named = function.parameters.size();
+  for (std::size_t position = 0; position < named; ++position) {
+    if (arguments[position].value.is(Kind::nothing))
+      arguments[position].value = default_of(function.parameters[position]);
+  }
+  std::vector<Argument> rest(arguments.begin() + static_cast<std::ptrdiff_t>(named), arguments.end());
+  arguments.resize(named);
+  Call call(*this, span, std::move(arguments), std::move(rest));
+  return function.builtin->function(call);
+}
+
+Value Evaluator::default_of(const Parameter& parameter) {
+  const std::string_view written = parameter.default_text;
+  if (written.empty() || !parameter.default_value.is(Kind::nothing)) return parameter.default_value;
+  double number = 0;
+  if (std::from_chars(written.data(), written.data() + written.size(), number).ptr == written.data() + written.size()) {
+    return parameter.default_value = number;
+  }
+  Frame frame{library_scope_};
+  return parameter.default_value =
+             evaluate(syntax::parse_expression(syntax::make_source("<default>", std::string(written))), frame);
+}
+
+Value Evaluator::call_definition(const Value& callee, std::vector<Argument> arguments) {
+  const Function& function = callee.function();
+  const syntax::Definition& definition = *function.definition;
+  arguments = function.match(std::move(arguments));
+  Frame frame{function.scope};
+  const InnerScope inner(frame);
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    const syntax::Parameter& parameter = definition.parameters[position];
+    Value& value = arguments[position].value;
+    if (value.is(Kind::nothing) && parameter.default_value) value = evaluate(*parameter.default_value, frame);
+    frame.scope->bind(parameter.word.name, std::move(value));
+  }
+  if (definition.kind == syntax::Definition::Kind::schedule) {
+    return std::make_shared<const ScheduleValue>(ScheduleValue{callee, frame.scope});
+  }
+  if (definition.kind == syntax::Definition::Kind::network) return build_network(*this, function, frame);
+  run_body(function, frame);
+  return std::move(frame.returned);
+}
+
+void Evaluator::run_body(const Function& function, Frame& frame) {
+  if (call_depth_ >= max_call_depth) {
+    fail("calls are nested more than {} deep; the recursion in `{}` may lack its end", max_call_depth, function.name);
+  }
+  const ScopedValue deeper(call_depth_, call_depth_ + 1);
+  execute_in_place(function.definition->body, frame);
+}
+
+}  // namespace nnp::script

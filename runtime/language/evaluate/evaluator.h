@@ -1,0 +1,177 @@
+#pragma once
+
+#include <new>
+#include <utility>
+
+#include "compiler/syntax/ast.h"
+#include "runtime/language/evaluate/library.h"
+#include "runtime/language/evaluate/scope.h"
+#include "runtime/language/session.h"
+
+namespace nnp::script {
+
+class NetworkDraft;
+class ScheduleDraft;
+struct Parameter;
+
+// Gives a variable another value until the end of the block.
+template <typename T>
+class ScopedValue {
+ public:
+  ScopedValue(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), before_(std::exchange(variable, std::move(value))) {}
+  ~ScopedValue() { variable_ = std::move(before_); }
+  ScopedValue(const ScopedValue&) = delete;
+  ScopedValue& operator=(const ScopedValue&) = delete;
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+// Gives work(), and points any error without a place at the span.
+template <typename Work>
+decltype(auto) located(const Span& span, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    if (!error.span.source) error.span = span;
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw Error("there is not enough memory for this", span);
+  }
+}
+
+// A turn of a `for` loop. Its variables are the first bindings of its scope.
+struct Turn {
+  const Scope* scope = nullptr;
+  std::size_t variables = 0;
+  const Turn* outer = nullptr;
+};
+
+// The state of one call, or of a file's top level.
+struct Frame {
+  ScopePointer scope;
+  NetworkDraft* network = nullptr;    // in a network's body
+  ScheduleDraft* schedule = nullptr;  // in a schedule's body
+  const Turn* turn = nullptr;         // the innermost
+  Value returned;
+};
+
+// Puts a frame in a new scope until the end of the block.
+class InnerScope {
+ public:
+  explicit InnerScope(Frame& frame) : frame_(frame) { frame.scope = std::make_shared<Scope>(frame.scope); }
+  ~InnerScope() {
+    release(frame_.scope);
+    frame_.scope = frame_.scope->parent;
+  }
+  InnerScope(const InnerScope&) = delete;
+  InnerScope& operator=(const InnerScope&) = delete;
+
+ private:
+  Frame& frame_;
+};
+
+enum class Flow { onward, next_turn, out_of_loop, out_of_function };
+
+// Thrown under `nnp check` by whatever is work, and by any use of a name whose value that work would give.
+struct Skipped {};
+class SkippedValue final : public Object {
+ public:
+  std::string description() const override { return "a value that was not computed"; }
+};
+
+// Walks the AST. Its parts are in evaluator.cpp (names and the session), expressions.cpp, calls.cpp and
+// statements.cpp.
+class Evaluator {
+ public:
+  // What running some statements did beyond their own scopes.
+  struct Effects {
+    std::uint64_t oldest_scope_assigned = ~std::uint64_t{0};
+    bool drew_or_wrote = false;
+  };
+
+  explicit Evaluator(SessionOptions options);
+  ~Evaluator();
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+
+  const SessionOptions& options() const { return options_; }
+  const ScopePointer& globals() const { return globals_; }
+  Library& library() { return library_; }
+  Effects& effects() { return effects_; }
+
+  // Null for an unknown name.
+  const Value* find(Symbol name, Scope& scope);
+  std::vector<std::string> names_in(const Scope& scope) const;
+  Value load_library_declaration(Symbol name, const Span& declaration);
+
+  void write(std::string_view output);
+  void warn(std::string_view message, const Span& span);
+  std::uint64_t seed() const { return options_.seed.value_or(seed_); }
+  void set_seed(std::uint64_t seed);
+  std::uint64_t fresh_seed();
+  // Throws Skipped under `nnp check`.
+  void begin_work();
+
+  // Refuses a call that gives no value.
+  Value evaluate(const syntax::Expression& expression, Frame& frame);
+  Value evaluate_or_nothing(const syntax::Expression& expression, Frame& frame);
+  // Gives read(the expression's value), with any error pointed at the expression.
+  template <typename Read>
+  auto evaluate_as(const syntax::Expression& expression, Frame& frame, const Read& read) {
+    return located(expression.span, [&] { return std::invoke(read, evaluate(expression, frame)); });
+  }
+
+  Value call(const Value& callee, std::vector<Argument> arguments, const Span& span);
+  // Runs the body of a function, network or schedule in the frame, within the limit on recursion.
+  void run_body(const Function& function, Frame& frame);
+
+  Flow execute(const syntax::Statement& statement, Frame& frame);
+  // In a scope of its own.
+  Flow execute(const syntax::Block& block, Frame& frame);
+
+ private:
+  struct Expressions;
+  struct Statements;
+  // The sides of the comparison inside an `assert`, kept to be shown if it fails.
+  struct Watch {
+    const void* node = nullptr;
+    std::vector<Value> operands;
+  };
+
+  Value look_up(Symbol name, Frame& frame);
+  [[noreturn]] void refuse_name(Symbol name, const Frame& frame) const;
+  Value make_function(const std::shared_ptr<const syntax::Definition>& definition, const ScopePointer& scope);
+
+  bool holds(const syntax::Expression& condition, Frame& frame);
+  // Binds each item in turn in a scope of its own, until the body leaves the loop.
+  Flow for_each(const syntax::Pattern& pattern, const syntax::Expression& values, Frame& frame,
+                const std::function<Flow()>& body, bool each_turn_adds_item = false);
+  // With `adds_units`, the items that are expressions in units become one item: their sum.
+  Value comprehend(const syntax::Comprehension& comprehension, Frame& frame, bool adds_units);
+  Flow execute_in_place(const syntax::Block& block, Frame& frame);
+
+  Value evaluate_call(const syntax::Call& call, const Span& span, Frame& frame);
+  std::vector<Argument> evaluate_arguments(const syntax::Call& call, bool adds_units, Frame& frame);
+  Value evaluate_assert(const Value& callee, const syntax::Call& call, const Span& span, Frame& frame);
+  Value call_builtin(const Function& function, std::vector<Argument> arguments, const Span& span);
+  Value call_definition(const Value& callee, std::vector<Argument> arguments);
+  Value default_of(const Parameter& parameter);
+
+  SessionOptions options_;
+  Library library_;
+  ScopePointer globals_;
+  ScopePointer library_scope_;
+  std::vector<std::weak_ptr<Scope>> captured_;  // emptied at the end, as they may hold one another
+  std::uint64_t seed_ = 0;
+  std::uint64_t streams_taken_ = 0;
+  std::size_t call_depth_ = 0;
+  const Span* users_call_ = nullptr;  // the call by which the user's code entered the library's
+  bool skipped_work_ = false;
+  Effects effects_;
+  Watch watch_;
+};
+
+}  // namespace nnp::script

@@ -1,0 +1,35 @@
+#include "runtime/language/evaluate/stack_guard.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "compiler/diagnostics/error.h"
+
+namespace nnp::script {
+namespace {
+
+// For a builtin, or the compiler, that is called from the deepest place.
+constexpr std::size_t reserve = 1 << 20;
+
+std::uintptr_t lowest_safe_address() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  void* lowest = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<std::uintptr_t>(lowest) + std::min(reserve, size / 2);
+}
+
+}  // namespace
+
+void check_stack() {
+  thread_local const std::uintptr_t lowest = lowest_safe_address();
+  if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < lowest) {
+    fail("calls are nested too deep here; a recursion may lack its end");
+  }
+}
+
+}  // namespace nnp::script

@@ -1,0 +1,89 @@
+#include "runtime/language/values/axes.h"
+
+#include <algorithm>
+
+#include "runtime/array/elementwise.h"
+#include "runtime/array/selection.h"
+#include "runtime/array/shape.h"
+
+namespace nnp::script {
+namespace {
+
+// Moves the axes to the end, and makes them one.
+Array merge_axes_last(const Array& array, const Shape& axes) {
+  Shape order;
+  Shape shape;
+  for (std::size_t axis = 0; axis < array.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) > 0) continue;
+    order.push_back(axis);
+    shape.push_back(array.shape()[axis]);
+  }
+  shape.push_back(1);
+  for (const std::size_t axis : axes) {
+    order.push_back(axis);
+    shape.back() *= array.shape()[axis];
+  }
+  return (std::ranges::is_sorted(order) ? array : gather(array, transposing(array.shape(), order))).reshaped(shape);
+}
+
+}  // namespace
+
+std::size_t read_axis(const Call& call, std::size_t rank) {
+  return call.about("axis", [&](const Value& axis) { return resolve_axis(axis.integer(), rank); });
+}
+
+Axis read_optional_axis(const Call& call, std::size_t rank) {
+  return call.has("axis") ? Axis(read_axis(call, rank)) : std::nullopt;
+}
+
+std::vector<std::int64_t> read_integers(const Value& value) {
+  if (!value.is_numeric() || shape_of(value).size() > 1) value.refuse("a whole number or a list of them");
+  std::vector<std::int64_t> integers;
+  for (const double number : value.array().to_vector()) integers.push_back(Value(number).integer());
+  return integers;
+}
+
+Shape read_axes(const Value& value, std::size_t rank) {
+  Shape axes;
+  for (const std::int64_t given : read_integers(value)) {
+    const std::size_t axis = resolve_axis(given, rank);
+    if (std::ranges::count(axes, axis) > 0) fail("axis {} is given twice", axis);
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+Value reduce_argument(const Call& call, const std::function<Array(const Array&, Axis)>& reduce) {
+  return reduce_argument(call, call.value("axis"), reduce);
+}
+
+Value reduce_argument(const Call& call, const Value& axes, const std::function<Array(const Array&, Axis)>& reduce) {
+  const Array array = call.array("x");
+  Shape kept(array.rank(), 1);
+  Array result;
+  if (axes.is(Value::Kind::nothing)) {
+    result = reduce(array, {});
+  } else {
+    const Shape chosen = call.about("axis", [&](const Value&) { return read_axes(axes, array.rank()); });
+    result = chosen.size() == 1 ? reduce(array, chosen[0])
+                                : reduce(merge_axes_last(array, chosen), array.rank() - chosen.size());
+    kept = array.shape();
+    for (const std::size_t axis : chosen) kept[axis] = 1;
+  }
+  return call.boolean("keepdims") ? result.reshaped(kept) : result;
+}
+
+Value take_rows(const Value& value, const std::vector<std::size_t>& rows) {
+  // A few of a billion numbers need no list of them all.
+  if (const WholeRange* range = value.range())
+    return combine(Operation::add, index_array({rows.size()}, rows), scalar_array(range->first));
+  Value taken = rearrange(value, [&](const Array& array) { return gather(array, taking(array.shape(), 0, rows)); });
+  if (!value.notes().network || shape_of(value).size() < 2) return taken;
+  return {taken.elements(), {value.notes().network, value.notes().cover}};
+}
+
+Array index_array(Shape shape, const std::vector<std::size_t>& indices) {
+  return {std::move(shape), std::vector<double>(indices.begin(), indices.end())};
+}
+
+}  // namespace nnp::script

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/io/data.h"
+#include "runtime/io/tables/csv.h"
+#include "runtime/language/builtins/builtin.h"
+
+// Between a script's values and what files hold.
+namespace nnp::script {
+
+// An empty string becomes `?` where `empty_is_unknown`.
+Value value_of(io::Data data, bool empty_is_unknown = false);
+// A name such as "a/b" becomes a record inside the record.
+Record record_of(io::Members members);
+
+// A `?` among strings becomes an empty string.
+io::Data data_of(const Value& value);
+io::Members members_of(const Record& record);
+
+// Reads the file that the argument `file` names.
+io::File file_of(const Call& call);
+// Reads the arguments `header`, `separator`, `skip` and `footer`.
+io::CsvOptions csv_options(const Call& call);
+
+}  // namespace nnp::script

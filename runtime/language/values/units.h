@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/array/selection.h"
+#include "runtime/language/values/value.h"
+
+namespace nnp::script {
+
+// Where a value that stands for units was made: in a network's own body, or in a schedule that it runs.
+struct Space {
+  NetworkPointer network;
+  bool is_schedule = false;
+};
+
+// Refuses units that were carried from one network into another. A constant's space has no network.
+void check_same_network(const Space& a, const Space& b);
+
+// One unit, a group, or some units of a group: what a group's name means in a network or a schedule.
+class Units final : public Object {
+ public:
+  // `group` need not be in the network if it has no units.
+  Units(Space space, const model::Group& group);
+  Units(Space space, model::Unit unit) : space_(std::move(space)), first_(unit) {}
+  Units(Space space, Shape shape, std::vector<model::Unit> units);
+
+  std::string description() const override;
+  std::string to_text() const override;
+  Shape shape() const override { return shape_; }
+  Value item(std::size_t index) const override { return std::make_shared<Units>(space_, unit(index)); }
+
+  const Space& space() const { return space_; }
+  bool is_single() const { return shape_.empty(); }
+  std::size_t count() const { return element_count(shape_); }
+  model::Unit unit(std::size_t index = 0) const { return listed_.empty() ? first_ + index : listed_[index]; }
+
+  // Of a label, or of a number that is in range.
+  std::size_t position(std::size_t axis, const Value& index) const;
+  [[noreturn]] void refuse_negative(std::int64_t index) const;
+  // `whole_axes` gives, for each axis of the selection, the axis here whose labels it keeps.
+  Value select(const Selection& selection, std::span<const std::optional<std::size_t>> whole_axes) const;
+
+ private:
+  using Positions = std::map<model::Label, std::size_t>;
+
+  std::string name() const;
+
+  Space space_;
+  Shape shape_;
+  model::Unit first_ = 0;
+  std::vector<model::Unit> listed_;                       // empty when they run on from first_
+  std::vector<std::shared_ptr<const Positions>> labels_;  // null for an axis without
+};
+
+// Appends the units that a value holds: units, or any array of them. They must be of this space.
+void collect_units(const Value& value, const Space& space, std::vector<model::Unit>& units);
+
+// What `all`, `visible` and `hidden` stand for; nothing for any other word.
+std::optional<Value> units_called(std::string_view word, const Space& space);
+
+[[noreturn]] void refuse_label(std::string_view owner, const Value& label, std::span<const model::Label> labels);
+
+}  // namespace nnp::script

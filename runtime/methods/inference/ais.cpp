@@ -1,0 +1,194 @@
+#include "runtime/methods/inference/ais.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/base/random.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/methods/inference/annealing_path.h"
+#include "runtime/methods/inference/scaled_network.h"
+#include "runtime/methods/inference/sums.h"
+#include "runtime/methods/inference/sweeps.h"
+
+namespace nnp::inference {
+namespace {
+
+constexpr double wanted_error = 0.02;
+constexpr double budget = 1.5e11;  // of the final run; see sweep_cost
+constexpr double trial_budget = budget / 12;
+constexpr double trifling_cost = 3e7;
+constexpr double max_steps = 1 << 20;
+
+constexpr std::size_t chains_per_trial = 64;
+constexpr std::uint64_t first_trial_steps = 64;
+constexpr double settled_log_variance = 0.25;
+constexpr double workable_log_variance = 1;
+// The kernels draw and record in single precision.
+constexpr double relative_rounding = 1e-7;
+
+// The same distribution at the temperature 1 and with no offset, for a path can end nowhere else.
+struct Rescaled {
+  explicit Rescaled(const Target& original)
+      : network(original.network), target{network, 1, original.clamp, original.context} {
+    const double temperature = original.temperature;
+    log_factor = -std::exchange(network.offset, 0) / temperature;
+    // A gaussian unit is measured in its standard deviations.
+    std::vector<double> units(network.row_count(), 1);
+    const std::vector<Site> sites = sites_of(network);
+    for (Unit unit = 0; unit < sites.size(); ++unit) {
+      if (!sites[unit].is_gaussian()) continue;
+      units[sites[unit].first_row] = std::sqrt(temperature);
+      const double clamped = target.clamp ? (*target.clamp)[unit] : unknown;
+      if (std::isnan(clamped)) {
+        log_factor += std::log(temperature) / 2;
+      } else {
+        target.clamp->set(unit, clamped / std::sqrt(temperature));
+      }
+    }
+    for (Row row = 0; row < units.size(); ++row) network.biases[row] *= units[row] / temperature;
+    for (model::Edge& edge : network.edges) edge.weight *= units[edge.from] * units[edge.to] / temperature;
+    for (model::DenseBlock& block : network.blocks) {
+      for (std::size_t cell = 0; cell < block.weights.size(); ++cell) {
+        const std::size_t width = block.columns.size();
+        block.weights[cell] *=
+            units[block.rows.begin + cell / width] * units[block.columns.begin + cell % width] / temperature;
+      }
+    }
+  }
+  Rescaled(const Rescaled&) = delete;
+  Rescaled& operator=(const Rescaled&) = delete;
+
+  model::Network network;
+  Target target;
+  double log_factor = 0;  // to add to its log partition
+};
+
+// Makes the hidden units uniform, or all the units. Gaussian ones have no uniform distribution, and stay as they are.
+std::vector<double> made_uniform(const model::Network& network, std::vector<double> biases, bool visible_too) {
+  for (const model::Group& group : network.groups) {
+    if (group.domain == Domain::gaussian || (!visible_too && group.role != model::Role::hidden)) continue;
+    std::fill(biases.begin() + group.rows.begin, biases.begin() + group.rows.end, 0.0);
+  }
+  return biases;
+}
+
+// Independent units with the means that these states have, kept clear of certainty.
+std::vector<double> fitted_biases(const model::Network& network, const Array& states) {
+  const std::size_t count = states.shape().front();
+  std::vector<double> totals(network.row_count());
+  std::vector<double> state(network.unit_count());
+  for (std::size_t row = 0; row < count; ++row) {
+    states.copy_to(row * state.size(), state);
+    add_scaled(totals.data(), 1, engine::features_of(network, state).data(), totals.size());
+  }
+  for (const Site& site : sites_of(network)) {
+    for (double& total : std::span(totals).subspan(site.first_row, site.row_count())) {
+      if (site.domain == Domain::binary) total = std::log((total + 1) / (count - total + 1));
+      if (site.domain == Domain::spin) total = std::atanh(total / (count + 2));
+      if (site.is_categorical()) total = std::log(total + 1);
+      if (site.is_gaussian()) total /= count;
+    }
+  }
+  return totals;
+}
+
+// No one start suits all networks. From uniform units a trained RBM passes through a sharp transition, while a start
+// from biases or means can lead every chain into one of several modes. So short trials race the three.
+class Race {
+ public:
+  Race(const Target& target, const AisSettings& settings)
+      : target_(target), settings_(settings), cost_(sweep_cost(target.network)), random_(settings.seed) {
+    const bool is_dear = cost_ * 256 * 10000 > budget;
+    chains_ = settings.chains.value_or(is_dear ? 128 : 256);
+    most_steps_ = settings.steps ? *settings.steps : std::clamp(budget / (cost_ * chains_), 256.0, max_steps);
+  }
+
+  AisEstimate run() {
+    const model::Network& network = target_.network;
+    enter(made_uniform(network, network.biases, true));
+    enter(made_uniform(network, network.biases, false));
+    enter(made_uniform(network, fitted_biases(network, leader().trial.final_states), false));
+    run_trials();
+
+    // The path from uniform units favours no mode, so it stands if it can be made precise enough.
+    Entrant& plain = entrants_.front();
+    const bool plain_will_do = plain.variance_at_one_step() <= workable_log_variance * most_steps_;
+    Entrant& chosen = plain_will_do ? plain : leader();
+    AisEstimate best = finish(chosen);
+    // Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
+    for (Entrant& other : entrants_) {
+      const ImportanceEstimate& rival = other.trial.estimate;
+      const double noise = std::hypot(rival.error, std::min(rival.error, best.error));
+      if (&other == &chosen || rival.log_mean - best.log_partition < 3 * noise) continue;
+      const AisEstimate second = finish(other);
+      if (second.log_partition > best.log_partition) best = second;
+    }
+    return best;
+  }
+
+ private:
+  struct Entrant {
+    AnnealingPath path;
+    AnnealingPath::Run trial;
+
+    // The variance of the log weights falls in proportion to the steps.
+    double variance_at_one_step() const { return trial.estimate.log_variance * trial.steps; }
+  };
+
+  void enter(const std::vector<double>& biases) {
+    if (std::ranges::any_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; }))
+      return;
+    Entrant& entrant = entrants_.emplace_back(AnnealingPath(target_, biases));
+    run_trial(entrant, first_trial_steps);
+    run_trial(entrant, 4 * first_trial_steps);
+  }
+
+  void run_trial(Entrant& entrant, std::uint64_t steps) {
+    entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
+  }
+
+  void run_trials() {
+    const double most = std::min(most_steps_ / 2, trial_budget / (cost_ * chains_per_trial));
+    for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
+      if (entrants_.front().trial.estimate.log_variance <= settled_log_variance) return;
+      for (Entrant& entrant : entrants_) run_trial(entrant, steps);
+    }
+  }
+
+  // Not the one whose weights are most even, for that is often one that keeps to a single mode.
+  Entrant& leader() {
+    return *std::ranges::max_element(entrants_, {},
+                                     [](const Entrant& one) { return one.trial.estimate.high_log_weight; });
+  }
+
+  // A fresh run, as a trial that was chosen for looking good would understate its error.
+  AisEstimate finish(Entrant& entrant) {
+    const double needed = entrant.variance_at_one_step() / std::log1p(wanted_error * wanted_error * chains_);
+    const double wanted = std::max({needed, 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
+    const auto steps = static_cast<std::uint64_t>(settings_.steps ? most_steps_ : std::min(wanted, most_steps_));
+    const ImportanceEstimate estimate = entrant.path.run(chains_, steps, random_.bits()).estimate;
+    const double rounding = relative_rounding * (1 + std::abs(estimate.log_mean));
+    return {estimate.log_mean, std::hypot(estimate.error, rounding), chains_, steps};
+  }
+
+  const Target& target_;
+  AisSettings settings_;
+  double cost_;
+  Random random_;
+  std::size_t chains_ = 0;
+  double most_steps_ = 0;
+  std::vector<Entrant> entrants_;
+};
+
+}  // namespace
+
+AisEstimate ais(const Target& target, const AisSettings& settings) {
+  check_distribution(target.network, target.temperature);
+  check_pairwise(target.network, "`ais`");
+  const Rescaled rescaled(target);
+  AisEstimate estimate = Race(rescaled.target, settings).run();
+  estimate.log_partition += rescaled.log_factor;
+  return estimate;
+}
+
+}  // namespace nnp::inference

@@ -1,0 +1,127 @@
+#include "runtime/methods/inference/annealing_path.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/base/progress.h"
+#include "runtime/base/random.h"
+#include "runtime/methods/inference/scaled_network.h"
+#include "runtime/methods/inference/sums.h"
+#include "runtime/methods/inference/sweeps.h"
+
+namespace nnp::inference {
+namespace {
+
+constexpr std::size_t stretches = 32;
+constexpr std::uint64_t max_steps_at_once = 4096;
+constexpr const char* gap_record = "gap";
+
+// Even steps, but finer near zero where the weights are so large that the network freezes early.
+std::vector<double> first_knots(const model::Network& network, std::span<const double> reference_biases) {
+  double scale = melting_temperature(network);
+  for (Row row = 0; row < reference_biases.size(); ++row) {
+    scale = std::max(scale, std::abs(network.biases[row] - reference_biases[row]));
+  }
+  const double growth = std::log1p(0.01 + scale / 8);
+  std::vector<double> knots(stretches + 1);
+  for (std::size_t knot = 0; knot <= stretches; ++knot) {
+    knots[knot] = std::expm1(growth * knot / stretches) / std::expm1(growth);
+  }
+  return knots;
+}
+
+}  // namespace
+
+AnnealingPath::AnnealingPath(const Target& target, std::vector<double> reference_biases)
+    : target_(target),
+      reference_biases_(std::move(reference_biases)),
+      knots_(first_knots(target.network, reference_biases_)) {
+  const std::vector<Site> sites = sites_of(target.network);
+  model::Expression less_reference;
+  for (Unit unit = 0; unit < sites.size(); ++unit) {
+    if (target.clamp && !std::isnan((*target.clamp)[unit])) continue;
+    const Site& site = sites[unit];
+    reference_log_partition_ += site.log_sum(&reference_biases_[site.first_row], 1);
+    for (Row row = site.first_row; row < site.end_row(); ++row) {
+      if (reference_biases_[row] != 0) less_reference.polynomial.add_term(reference_biases_[row], std::array{row});
+      if (site.is_gaussian()) less_reference.polynomial.add_term(-0.5, std::array{row, row});
+    }
+  }
+  using Op = model::Expression::Op;
+  model::Expression gap{.op = Op::sum, .operands = {{.op = Op::energy}, std::move(less_reference)}};
+  record_gap_ = {model::RecordNumber{gap_record, std::make_shared<const model::Expression>(std::move(gap))}};
+}
+
+double AnnealingPath::beta_at(std::uint64_t step, std::uint64_t steps) const {
+  const std::size_t knot = step * stretches / steps;
+  if (knot == stretches) return 1;
+  return std::lerp(knots_[knot], knots_[knot + 1], static_cast<double>(step * stretches % steps) / steps);
+}
+
+// The first step is at a beta of zero, so it draws from the reference exactly.
+model::Schedule AnnealingPath::schedule_of(std::uint64_t first_step, std::uint64_t end_step,
+                                           std::uint64_t steps) const {
+  model::Schedule schedule;
+  for (std::uint64_t step = first_step; step < end_step; ++step) {
+    schedule.steps.push_back(gibbs_sweeps(target_.network, 1 / beta_at(step, steps)));
+    schedule.steps.push_back(record_gap_);
+  }
+  return schedule;
+}
+
+AnnealingPath::Run AnnealingPath::run(std::size_t chains, std::uint64_t steps, std::uint64_t seed) {
+  const engine::ChainPlan plan{
+      .chains = chains, .clamps = target_.clamp.has_value(), .reference_biases = reference_biases_};
+  engine::Sampler sampler(target_.network, schedule_of(0, std::min(steps, max_steps_at_once), steps), plan,
+                          target_.context);
+  const std::uint64_t at_once = std::clamp<std::uint64_t>(steps / 16, 256, max_steps_at_once);
+  Progress progress(target_.context, "annealing", steps);
+  engine::RunInputs inputs{.clamp = target_.clamp};
+  std::vector<double> gains(chains * stretches);  // in log weight
+  for (std::uint64_t first = 0; first < steps; first += at_once) {
+    const std::uint64_t count = std::min(at_once, steps - first);
+    inputs.seed = derive_seed(seed, first);
+    const engine::Draws draws = sampler.run(schedule_of(first, first + count, steps), inputs);
+    inputs.start = draws.final_states;
+    const Array& gaps = draws.numbers.at(gap_record);
+    for (std::uint64_t step = first; step < first + count; ++step) {
+      const double rise = beta_at(step + 1, steps) - beta_at(step, steps);
+      for (std::size_t chain = 0; chain < chains; ++chain) {
+        gains[chain * stretches + step * stretches / steps] -= rise * gaps[chain * count + step - first];
+      }
+    }
+    progress.advance(count);
+  }
+
+  std::vector<double> log_weights(chains);
+  for (std::size_t chain = 0; chain < chains; ++chain) {
+    log_weights[chain] = reference_log_partition_ + sum(std::span(gains).subspan(chain * stretches, stretches));
+  }
+  respace(gains, log_weights);
+  return {estimate_from(log_weights), steps, std::move(*inputs.start)};
+}
+
+// The variance is least when each stretch adds as much of it. Chains that froze in poor states would go on adding
+// to it however slowly they cooled, so only the better half is asked.
+void AnnealingPath::respace(std::span<const double> gains, std::span<const double> log_weights) {
+  std::vector<std::size_t> better(log_weights.size());
+  std::iota(better.begin(), better.end(), 0);
+  std::ranges::stable_sort(better, std::greater{}, [&](std::size_t chain) { return log_weights[chain]; });
+  better.resize(better.size() / 2);
+
+  std::vector<double> lengths(stretches);
+  std::vector<double> stretch_gains(better.size());
+  for (std::size_t stretch = 0; stretch < stretches; ++stretch) {
+    std::ranges::transform(better, stretch_gains.begin(),
+                           [&](std::size_t chain) { return gains[chain * stretches + stretch]; });
+    lengths[stretch] = std::sqrt(variance(stretch_gains));
+  }
+  const double least = mean(lengths) / 4;
+  if (!(least > 0)) return;
+  for (double& length : lengths) length += least;
+  knots_ = spread_evenly(knots_, lengths, knots_.size());
+}
+
+}  // namespace nnp::inference

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/engine/sampler.h"
+#include "runtime/methods/inference/chains.h"
+#include "runtime/methods/inference/importance.h"
+
+namespace nnp::inference {
+
+// The distributions exp(-beta E - (1 - beta) E0), from independent units with the energy E0 to a network at the
+// temperature 1.
+class AnnealingPath {
+ public:
+  struct Run {
+    ImportanceEstimate estimate;  // of the log partition
+    std::uint64_t steps = 0;
+    Array final_states;
+  };
+
+  // The biases of E0, for each row. The target must outlive the path.
+  AnnealingPath(const Target& target, std::vector<double> reference_biases);
+
+  // Each run learns where along the path the weights gain their variance, and the next takes smaller steps there.
+  Run run(std::size_t chains, std::uint64_t steps, std::uint64_t seed);
+
+  const std::vector<double>& reference_biases() const { return reference_biases_; }
+
+ private:
+  double beta_at(std::uint64_t step, std::uint64_t steps) const;
+  model::Schedule schedule_of(std::uint64_t first_step, std::uint64_t end_step, std::uint64_t steps) const;
+  void respace(std::span<const double> gains, std::span<const double> log_weights);
+
+  const Target& target_;
+  std::vector<double> reference_biases_;
+  double reference_log_partition_ = 0;
+  model::Step record_gap_;     // E - E0
+  std::vector<double> knots_;  // values of beta, with as many steps between each pair
+};
+
+}  // namespace nnp::inference

@@ -1,0 +1,180 @@
+#include "runtime/methods/inference/conditional.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/progress.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/methods/inference/listing.h"
+#include "runtime/methods/inference/part_sum.h"
+#include "runtime/methods/inference/sums.h"
+
+namespace nnp::inference {
+namespace {
+
+constexpr double max_log2_listed_states = 30;
+
+}  // namespace
+
+void Conditional::condition_on(std::vector<double> state) {
+  state_ = std::move(state);
+  std::vector<bool> free(state_.size());
+  features_.assign(machine_.biases.size(), 0);
+  fields_ = machine_.biases;
+  for (Unit unit = 0; unit < state_.size(); ++unit) {
+    free[unit] = std::isnan(state_[unit]);
+    if (free[unit]) continue;
+    const Site& site = machine_.sites[unit];
+    const Row row = site.row_of_value(state_[unit]);
+    features_[row] = site.feature_of_value(state_[unit]);
+    add_weights(machine_.links, row, features_[row], fields_.data());
+  }
+  if (free == free_) return;
+  split_ = split_free_units(machine_, free);
+  free_ = std::move(free);
+}
+
+double Conditional::work() const {
+  constexpr double too_much = std::numeric_limits<double>::infinity();
+  if (engine::is_pairwise(machine_.network)) return split_.oversized_part() ? too_much : split_.work();
+  const double log2_count = Listing(machine_, state_).log2_count();
+  return log2_count > max_log2_listed_states ? too_much : std::exp2(log2_count) * state_.size();
+}
+
+std::string Conditional::size_text() const {
+  if (!engine::is_pairwise(machine_.network)) {
+    return text("it has {} states here, and the limit is {}", power_of_two_text(Listing(machine_, state_).log2_count()),
+                power_of_two_text(max_log2_listed_states));
+  }
+  const Part& part = *split_.oversized_part();
+  return text("{} connected units leave {} states after summing out {} of them",
+              part.listed.size() + part.summed.size(), power_of_two_text(part.log2_states), part.summed.size());
+}
+
+void Conditional::check_size() const {
+  if (std::isfinite(work())) return;
+  std::string advice = "`ais(net)` estimates the log partition, and `log_likelihood` takes it as `log_partition = `";
+  if (std::ranges::count(free_, false) > 0) {
+    advice = "hidden units and `?` are summed over; `ais(net, clamp = row)` estimates the log of that sum";
+  }
+  if (!engine::is_pairwise(machine_.network)) {
+    advice = "`ais` estimates larger sums, but only without constraints and terms above the second degree";
+  }
+  throw Error(text("`{}` is too large for an exact sum: {}", machine_.network.name, size_text())).with_note(advice);
+}
+
+double Conditional::log_sum_without_parts() const {
+  // A field counts each pair of known units from both ends.
+  const std::size_t rows = features_.size();
+  double log_sum =
+      (dot(features_.data(), fields_.data(), rows) + dot(features_.data(), machine_.biases.data(), rows)) / 2;
+  double energy = 0;
+  for (Unit unit = 0; unit < state_.size(); ++unit) {
+    if (!free_[unit] && machine_.sites[unit].is_gaussian()) energy += state_[unit] * state_[unit] / 2;
+  }
+  for (const Unit unit : split_.lone) {
+    const Site& site = machine_.sites[unit];
+    log_sum += site.log_sum(&fields_[site.first_row], machine_.temperature);
+  }
+  return log_sum - energy / machine_.temperature;
+}
+
+double Conditional::log_sum() const {
+  check_size();
+  if (!engine::is_pairwise(machine_.network)) return log_sum_by_listing();
+  double log_sum = log_sum_without_parts();
+  for (const Part& part : split_.parts) log_sum += log_sum_of_part({machine_, split_, part}, fields_, context_);
+  return log_sum;
+}
+
+double Conditional::expect_pairwise(std::span<double> means,
+                                    const std::function<void(std::uint32_t, double)>& visit) const {
+  for (const Unit unit : split_.lone) {
+    const Site& site = machine_.sites[unit];
+    site.expect(&fields_[site.first_row], machine_.temperature, &means[site.first_row]);
+  }
+  double total = 0;
+  for (const Part& part : split_.parts) {
+    const PartTables tables(machine_, split_, part);
+    const double log_sum = log_sum_of_part(tables, fields_, context_);
+    const std::vector<double> covariances = expect_part(tables, fields_, log_sum, means, context_);
+    for (std::size_t link = 0; link < covariances.size(); ++link)
+      visit(tables.machine_entries[link], covariances[link]);
+    total += log_sum;
+  }
+  return total;
+}
+
+std::vector<double> Conditional::expect() const {
+  check_size();
+  if (!engine::is_pairwise(machine_.network)) return expect_by_listing();
+  std::vector<double> means = features_;
+  expect_pairwise(means, [](std::uint32_t, double) {});
+  return means;
+}
+
+double Conditional::add_moments(double weight, Moments& moments) const {
+  check_size();
+  std::vector<double> means = features_;
+  const double log_sum = expect_pairwise(
+      means, [&](std::uint32_t entry, double covariance) { moments.links[entry] += weight * covariance; });
+  add_independent_moments(machine_, means, weight, moments);
+  return log_sum + log_sum_without_parts();
+}
+
+double Conditional::log_sum_by_listing() const {
+  double log_sum = log_zero;
+  Listing(machine_, state_).for_each_batch(context_, [&](const Listing::Batch& batch) {
+    log_sum = log_add(log_sum, log_sum_exp(batch.log_factors));
+  });
+  return log_sum;
+}
+
+std::vector<double> Conditional::expect_by_listing() const {
+  const double log_sum = log_sum_by_listing();
+  check_feasible(machine_.network, log_sum);
+  std::vector<double> means(features_.size());
+  double total = 0;  // 1, but for the rounding of a large log
+  Listing(machine_, state_).for_each_batch(context_, [&](const Listing::Batch& batch) {
+    for (std::size_t row = 0; row < batch.log_factors.size(); ++row) {
+      const double probability = std::exp(batch.log_factors[row] - log_sum);
+      if (probability == 0) continue;
+      total += probability;
+      const std::span<const double> state = batch.states.values().subspan(row * state_.size(), state_.size());
+      add_scaled(means.data(), probability, engine::features_of(machine_.network, state).data(), means.size());
+    }
+  });
+  for (double& mean : means) mean /= total;
+  return means;
+}
+
+void for_each_conditional(const Machine& machine, const Array& data, const Context& context,
+                          const std::function<void(std::size_t, const Conditional&)>& visit) {
+  const std::size_t rows = data.shape().front();
+  std::vector<Conditional> conditionals(worker_count(context), Conditional(machine, context));
+  Progress progress(context, "summing", rows > 1 ? rows : 0);
+  parallel_for(context, rows, [&](std::size_t row, std::size_t worker) {
+    check_interrupt();
+    conditionals[worker].condition_on(machine.state_from(data, row));
+    visit(row, conditionals[worker]);
+    progress.advance(1);
+  });
+}
+
+void add_independent_moments(const Machine& machine, std::span<const double> means, double weight, Moments& moments) {
+  const model::Adjacency& links = machine.links;
+  for (Row row = 0; row < means.size(); ++row) {
+    const double factor = weight * means[row];
+    if (factor == 0) continue;
+    moments.rows[row] += factor;
+    for (std::uint32_t entry = links.starts[row]; entry < links.starts[row + 1]; ++entry) {
+      if (links.neighbours[entry] < row) continue;
+      moments.links[entry] += factor * means[links.neighbours[entry]];
+    }
+  }
+}
+
+}  // namespace nnp::inference

@@ -1,0 +1,224 @@
+#include "runtime/methods/inference/expectation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/progress.h"
+#include "runtime/base/random.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/engine/features.h"
+#include "runtime/methods/inference/chains.h"
+#include "runtime/methods/inference/conditional.h"
+#include "runtime/methods/inference/sums.h"
+#include "runtime/methods/inference/sweeps.h"
+
+namespace nnp::inference {
+namespace {
+
+// A row is summed exactly if it is within either.
+constexpr double quick_work = 0x1p25;
+constexpr double quick_work_for_all_rows = 0x1p33;
+
+constexpr std::size_t chains_per_row = 32;
+constexpr std::size_t rows_at_once = 8;
+constexpr std::uint64_t default_sweeps = 500;
+constexpr std::uint64_t max_records = 256;
+constexpr std::uint64_t records_at_once = 16;
+
+// Writes one row of an answer, from the mean of each of the machine's rows.
+using Finish = std::function<void(std::size_t row, std::span<const double> means, double* answer)>;
+
+// The clamps of the chains that stand for these rows of the data. Each chain tosses its own coin for a probability.
+Array clamps_for(const Machine& machine, const Array& data, std::span<const std::size_t> rows, Random& random) {
+  std::vector<double> clamps;
+  for (const std::size_t row : rows) {
+    const std::vector<double> state = machine.state_from(data, row);
+    for (std::size_t chain = 0; chain < chains_per_row; ++chain) {
+      for (Unit unit = 0; unit < state.size(); ++unit) {
+        const bool is_probability = machine.sites[unit].domain == Domain::binary && state[unit] > 0 && state[unit] < 1;
+        clamps.push_back(is_probability ? random.uniform() < state[unit] : state[unit]);
+      }
+    }
+  }
+  return {{rows.size() * chains_per_row, machine.sites.size()}, std::move(clamps)};
+}
+
+// [chains, machine's rows], over the second half of the sweeps.
+std::vector<double> chain_means(const Machine& machine, GibbsChains& chains, std::uint64_t sweeps) {
+  const std::uint64_t records = std::min((sweeps + 1) / 2, max_records);
+  const std::uint64_t every = (sweeps + 1) / 2 / records;
+  chains.cool(sweeps / 4);
+  chains.advance(sweeps - sweeps / 4 - records * every);
+  const std::size_t width = machine.biases.size();
+  std::vector<double> means(chains.count() * width);
+  std::vector<double> state(machine.sites.size());
+  for (std::uint64_t done = 0; done < records; done += records_at_once) {
+    const std::uint64_t count = std::min(records_at_once, records - done);
+    const Array states = chains.record(count, every).states;
+    for (std::size_t index = 0; index < chains.count() * count; ++index) {
+      states.copy_to(index * state.size(), state);
+      add_scaled(&means[index / count * width], 1, engine::features_of(machine.network, state).data(), width);
+    }
+  }
+  for (double& total : means) total /= records;
+  return means;
+}
+
+// Pools the chains of one row into `means`, and gives the largest standard error among its free units.
+double pool_chains(const Machine& machine, std::span<const double> state, const double* chains,
+                   std::span<double> means) {
+  double largest_error = 0;
+  std::vector<double> column(chains_per_row);
+  for (Row row = 0; row < means.size(); ++row) {
+    const Unit unit = machine.unit_of_row[row];
+    const Site& site = machine.sites[unit];
+    if (!std::isnan(state[unit])) {
+      means[row] = site.row_of_value(state[unit]) == row ? site.feature_of_value(state[unit]) : 0;
+      continue;
+    }
+    for (std::size_t chain = 0; chain < chains_per_row; ++chain) column[chain] = chains[chain * means.size() + row];
+    means[row] = mean(column);
+    const double range = site.domain == Domain::spin || site.is_gaussian() ? 2 : 1;
+    largest_error = std::max(largest_error, std::sqrt(variance(column) / chains_per_row) / range);
+  }
+  return largest_error;
+}
+
+double sample_rows(const Machine& machine, const Array& data, std::span<const std::size_t> rows,
+                   const Estimation& estimation, const Context& context,
+                   const std::function<void(std::size_t row, std::span<const double> means)>& visit) {
+  Random random(estimation.seed);
+  Progress progress(context, "sampling", rows.size());
+  std::vector<double> means(machine.biases.size());
+  double largest_error = 0;
+  for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
+    const std::span<const std::size_t> batch = rows.subspan(first, std::min(rows_at_once, rows.size() - first));
+    const Target target{machine.network, 1, clamps_for(machine, data, batch, random), context};
+    GibbsChains chains(target, random_starts(machine.network, batch.size() * chains_per_row), random.bits());
+    const std::vector<double> by_chain = chain_means(machine, chains, estimation.sweeps.value_or(default_sweeps));
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      const double error = pool_chains(machine, machine.state_from(data, batch[index]),
+                                       &by_chain[index * chains_per_row * means.size()], means);
+      largest_error = std::max(largest_error, error);
+      visit(batch[index], means);
+    }
+    progress.advance(batch.size());
+  }
+  return largest_error;
+}
+
+Expected expect_rows(const Machine& machine, const Array& data, std::size_t width, const Estimation& estimation,
+                     const Context& context, const Finish& finish) {
+  const Shape shape{data.shape().front(), width};
+  std::vector<double> answers(element_count(shape));
+  const auto write = [&](std::size_t row, std::span<const double> means) {
+    finish(row, means, answers.data() + row * width);
+  };
+  const double most_work = estimation.sweeps ? 0 : std::max(quick_work, quick_work_for_all_rows / shape.front());
+  std::vector<std::uint8_t> is_left(shape.front());
+  for_each_conditional(machine, data, context, [&](std::size_t row, const Conditional& conditional) {
+    is_left[row] =
+        engine::is_pairwise(machine.network) && !conditional.split().parts.empty() && conditional.work() > most_work;
+    if (!is_left[row]) write(row, conditional.expect());
+  });
+  std::vector<std::size_t> left;
+  for (std::size_t row = 0; row < is_left.size(); ++row) {
+    if (is_left[row]) left.push_back(row);
+  }
+  const double largest_error = sample_rows(machine, data, left, estimation, context, write);
+  return {Array(shape, std::move(answers)), largest_error};
+}
+
+// For each visible unit, as if the features of the others were exactly these.
+void expect_visible_given(const Machine& machine, std::span<const double> features, double* values) {
+  std::vector<double> fields = machine.biases;
+  for (Row row = 0; row < features.size(); ++row) add_weights(machine.links, row, features[row], fields.data());
+  for (const Unit unit : machine.visible) {
+    const Site& site = machine.sites[unit];
+    site.expect(&fields[site.first_row], 1, &fields[site.first_row]);
+    *values++ = site.expected_value(&fields[site.first_row]);
+  }
+}
+
+}  // namespace
+
+Expected features(const model::Network& network, const Array& data, const Estimation& estimation,
+                  const Context& context) {
+  if (std::optional<Array> means = engine::independent_features(network, data, context)) return {*std::move(means)};
+  std::vector<Row> hidden;
+  for (const model::Group& group : network.groups) {
+    for (Row row = group.rows.begin; group.role == model::Role::hidden && row < group.rows.end; ++row) {
+      hidden.push_back(row);
+    }
+  }
+  if (hidden.empty()) fail("`{}` has no hidden units, so it has no features", network.name);
+  return expect_rows(Machine(network, 1), data, hidden.size(), estimation, context,
+                     [&](std::size_t, std::span<const double> means, double* answer) {
+                       std::ranges::transform(hidden, answer, [&](Row row) { return means[row]; });
+                     });
+}
+
+Expected predict(const model::Network& network, const Array& data, const Estimation& estimation,
+                 const Context& context) {
+  const Machine machine(network, 1);
+  const std::size_t width = machine.visible.size();
+  return expect_rows(machine, data, width, estimation, context,
+                     [&](std::size_t row, std::span<const double> means, double* answer) {
+                       data.copy_to(row * width, {answer, width});
+                       for (std::size_t column = 0; column < width; ++column) {
+                         const Site& site = machine.sites[machine.visible[column]];
+                         if (std::isnan(answer[column])) answer[column] = site.expected_value(&means[site.first_row]);
+                       }
+                     });
+}
+
+Expected reconstruct(const model::Network& network, const Array& data, const Estimation& estimation,
+                     const Context& context) {
+  check_pairwise(network, "`reconstruct`");
+  const Machine machine(network, 1);
+  return expect_rows(machine, data, machine.visible.size(), estimation, context,
+                     [&](std::size_t, std::span<const double> means, double* answer) {
+                       expect_visible_given(machine, means, answer);
+                     });
+}
+
+std::vector<double> reconstruction_errors(const Array& data, const Array& reconstruction) {
+  const std::size_t width = data.shape()[1];
+  std::vector<double> errors(data.shape().front());
+  for (std::size_t row = 0; row < errors.size(); ++row) {
+    double known = 0;
+    for (std::size_t index = row * width; index < (row + 1) * width; ++index) {
+      if (std::isnan(data[index])) continue;
+      errors[row] += std::pow(reconstruction[index] - data[index], 2);
+      ++known;
+    }
+    errors[row] = known > 0 ? errors[row] / known : unknown;
+  }
+  return errors;
+}
+
+Array generate(const model::Network& network, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
+               const Context& context) {
+  check_pairwise(network, "`generate`");
+  const Machine machine(network, 1);
+  GibbsChains chains({.network = network, .context = context}, random_starts(network, count), seed);
+  chains.cool(sweeps / 2);
+  chains.advance(sweeps - sweeps / 2);
+
+  const std::size_t width = machine.visible.size();
+  std::vector<double> values(element_count(Shape{count, width}));
+  parallel_for(context, count, [&](std::size_t row, std::size_t) {
+    check_interrupt();
+    std::vector<double> state(network.unit_count());
+    chains.states().copy_to(row * state.size(), state);
+    double* answer = values.data() + row * width;
+    if (means) return expect_visible_given(machine, engine::features_of(network, state), answer);
+    std::ranges::transform(machine.visible, answer, [&](Unit unit) { return state[unit]; });
+  });
+  return {{count, width}, std::move(values)};
+}
+
+}  // namespace nnp::inference

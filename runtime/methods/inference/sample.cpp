@@ -1,0 +1,227 @@
+#include "runtime/methods/inference/sample.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/array/writer.h"
+#include "runtime/base/progress.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/methods/inference/exact.h"
+#include "runtime/methods/inference/ladders.h"
+#include "runtime/methods/inference/sweeps.h"
+
+namespace nnp::inference {
+namespace {
+
+constexpr std::size_t trial_chains = 64;
+constexpr std::size_t trial_ladders = 16;
+constexpr double gibbs_budget = 4e10;
+constexpr double tempering_budget = 1e11;
+constexpr double hopeful_budget = 4e11;
+constexpr double hopeful_tempering_budget = 2e11;
+// About what tuning a ladder and one trial on it cost, in sweeps of each replica.
+constexpr double least_tempering_sweeps = 3000;
+// In sweeps between the records of a trial.
+constexpr std::uint64_t short_spacing = 8;
+constexpr std::uint64_t first_ladder_spacing = 4;
+constexpr std::uint64_t last_ladder_spacing = 1024;
+
+enum Stream : std::uint64_t { gibbs_stream, mirror_stream, ladder_stream, tuning_stream };
+
+std::size_t row_count(const std::optional<Array>& states) { return states ? states->shape().front() : 1; }
+
+Order order_of(const Target& target, const Request& request, std::size_t most_chains) {
+  while (request.rows % most_chains != 0) --most_chains;
+  const std::size_t chains = request.chains.value_or(most_chains);
+  if (chains > request.rows)
+    fail("{} chains need at least as many rows, but only {} are asked for", chains, request.rows);
+  const std::size_t records = (request.rows + chains - 1) / chains;
+  element_count(std::array<std::size_t, 3>{chains, records, target.network.unit_count()});
+  return {chains, records, request.every};
+}
+
+Array starts_for(const Target& target, const Request& request, std::size_t chains) {
+  return request.start ? cycle_rows(*request.start, chains) : random_starts(target.network, chains);
+}
+
+// Random states all lie in the widest basin, so chains from them can agree and still miss a deeper one. A quarter of
+// the chains therefore start with all units alike, and a quarter as far as can be from where another has settled.
+void disperse(const model::Network& network, GibbsChains& chains) {
+  chains.advance(short_spacing);
+  const std::vector<Site> sites = sites_of(network);
+  ArrayWriter starts(chains.states().shape(), !network.has_domain(Domain::gaussian));
+  std::vector<double> state(sites.size());
+  for (std::size_t chain = 0; chain < chains.count(); ++chain) {
+    const bool alike = chain % 4 == 2;
+    const bool opposite = chain % 4 == 3;
+    chains.states().copy_to((opposite ? chain - 3 : chain) * state.size(), state);
+    for (Unit unit = 0; (alike || opposite) && unit < sites.size(); ++unit) {
+      const std::span<const double> values = sites[unit].values;
+      const std::size_t choice = alike ? chain / 4 : std::ranges::find(values, state[unit]) - values.begin() + 1;
+      state[unit] = sites[unit].is_gaussian() ? -state[unit] : values[choice % values.size()];
+    }
+    starts.append(state);
+  }
+  chains.restart(std::move(starts).finish());
+}
+
+[[noreturn]] void refuse_unmixed(const Target& target, const Settler& settler, std::string_view circumstance) {
+  const Convergence& trial = settler.last_trial();
+  const std::string finding = trial.agrees() || std::isnan(trial.rhat)
+                                  ? "too few replicas crossed the ladder of temperatures"
+                                  : text("R-hat is {:.3g}, and must be at most {}", trial.rhat, Convergence::max_rhat);
+  throw Error(text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}", target.network.name,
+                   target.temperature, circumstance, settler.sweeps(), finding))
+      .with_note("their states would not follow the network's distribution, so none are returned")
+      .with_note(text("`burn = {}` takes the chains as they are after that many sweeps, as is usual for a large RBM",
+                      settler.sweeps()))
+      .with_note("a `start` samples one mode, if the chains stay in it; a higher temperature mixes sooner")
+      .with_note("`anneal` and `solve` find states of low energy");
+}
+
+std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& request, Settler& settler,
+                                     GibbsChains& chains) {
+  const Order order = order_of(target, request, trial_chains);
+  // The time to mix at a critical point grows with the size, but a small network that is slow is better tempered.
+  const std::uint64_t long_spacing = std::max<std::uint64_t>(short_spacing, target.network.unit_count());
+  const Settler::Limits limits{.cost = gibbs_budget,
+                               .hopeful_cost = hopeful_budget,
+                               .assured_spacing = short_spacing,
+                               .last_spacing = long_spacing};
+  if (!has_mirror_symmetry(target)) return settler.settle_and_draw(chains, order, limits);
+
+  // Chains that are given a start keep to its side for as long as they can agree there.
+  Settler::Limits unmirrored = limits;
+  if (!request.start) unmirrored.last_spacing = short_spacing;
+  if (auto drawn = settler.settle_and_draw(chains, order, unmirrored)) return drawn;
+  settler.identify_mirror_images(derive_seed(request.seed, mirror_stream));
+  return settler.settle_and_draw(chains, order, limits);
+}
+
+Drawn settle_by_tempering(const Target& target, const Request& request, Settler& settler, Ladders& ladders) {
+  const Settler::Limits limits{.cost = tempering_budget,
+                               .hopeful_cost = hopeful_tempering_budget,
+                               .first_spacing = first_ladder_spacing,
+                               .assured_spacing = first_ladder_spacing,
+                               .last_spacing = last_ladder_spacing};
+  auto drawn = settler.settle_and_draw(ladders, order_of(target, request, trial_ladders), limits);
+  if (!drawn) refuse_unmixed(target, settler, "even with parallel tempering");
+  return std::move(*drawn);
+}
+
+Samples sample_until_mixed(const Target& target, const Request& request) {
+  const std::size_t chains_wanted = request.chains.value_or(1);
+  GibbsChains chains(target, starts_for(target, request, std::max(trial_chains, chains_wanted)),
+                     derive_seed(request.seed, gibbs_stream));
+  if (!request.start) disperse(target.network, chains);
+  Settler settler(target);
+  if (auto drawn = settle_by_gibbs(target, request, settler, chains)) return {std::move(*drawn), "gibbs"};
+
+  // A ladder needs about as many rungs as the root of the number of units.
+  const double replicas = trial_ladders * std::sqrt(target.network.unit_count());
+  if (replicas * sweep_cost(target.network) * least_tempering_sweeps <= hopeful_tempering_budget) {
+    Ladders ladders(target, {.temperatures = Ladders::first_guess(target, {})},
+                    cycle_rows(chains.states(), std::max(trial_ladders, chains_wanted)),
+                    derive_seed(request.seed, ladder_stream));
+    if (ladders.tune(hopeful_tempering_budget)) {
+      return {settle_by_tempering(target, request, settler, ladders), "tempering"};
+    }
+  }
+  refuse_unmixed(target, settler, "and it is too large for parallel tempering");
+}
+
+Samples sample_as_set(const Target& target, const Request& request) {
+  const Order order = order_of(target, request, trial_chains);
+  GibbsChains chains(target, starts_for(target, request, order.chains), derive_seed(request.seed, gibbs_stream));
+  Drawn drawn = Settler(target).draw_after(chains, *request.burn, order);
+  // Chains under different clamps are not meant to agree.
+  if (row_count(target.clamp) > 1) drawn.convergence = {};
+  return {std::move(drawn), "gibbs"};
+}
+
+Samples sample_by_listing(const Target& target, const Request& request) {
+  const Order order = order_of(target, request, trial_chains);
+  const std::size_t rows = order.chains * order.records;
+  const Array states =
+      draw_exactly(target.network, target.temperature, target.clamp, rows, request.seed, target.context);
+  return {{.states = states.reshaped({order.chains, order.records, target.network.unit_count()}),
+           .convergence = {.rhat = 1, .effective_size = static_cast<double>(rows)}},
+          "exact"};
+}
+
+Samples sample_one_clamp(const Target& target, const Request& request) {
+  return engine::is_pairwise(target.network) ? sample_until_mixed(target, request) : sample_by_listing(target, request);
+}
+
+// Each row has a distribution of its own, which must be judged on its own.
+Samples sample_each_clamp(const Target& target, const Request& request) {
+  const Order order = order_of(target, request, trial_chains);
+  ArrayWriter states({order.chains, order.records, target.network.unit_count()},
+                     !target.network.has_domain(Domain::gaussian));
+  Samples all{{.convergence = {.rhat = 0, .effective_size = 0}}};
+  Progress progress(target.context, "sampling", order.chains);
+  for (std::size_t chain = 0; chain < order.chains; ++chain) {
+    Target one_target = target;
+    one_target.clamp = take_rows(*target.clamp, {&chain, 1});
+    Request one_request = request;
+    if (row_count(request.start) > 1) one_request.start = take_rows(*request.start, {&chain, 1});
+    one_request.rows = order.records;
+    one_request.chains = 1;
+    one_request.seed = derive_seed(request.seed, chain);
+    const Samples one = sample_one_clamp(one_target, one_request);
+    states.append(one.states, 0, one.states.size());
+    all.convergence.rhat = std::max(all.convergence.rhat, one.convergence.rhat);
+    all.convergence.effective_size += one.convergence.effective_size;
+    all.burn = std::max(all.burn, one.burn);
+    all.every = std::max(all.every, one.every);
+    if (all.method != "tempering") all.method = one.method;
+    progress.advance(1);
+  }
+  all.states = std::move(states).finish();
+  return all;
+}
+
+}  // namespace
+
+Samples sample(const Target& given, const Request& request) {
+  check_distribution(given.network, given.temperature);
+  if (request.start || request.burn || request.every) {
+    check_pairwise(given.network, "sampling with `start`, `burn` or `every`");
+  }
+  const model::Network network = without_offset(given.network);
+  const Target target{network, given.temperature, given.clamp, given.context};
+  if (request.burn) return sample_as_set(target, request);
+  return row_count(target.clamp) == 1 ? sample_one_clamp(target, request) : sample_each_clamp(target, request);
+}
+
+Tempered temper(const Target& given, const Request& request, const LadderRequest& ladder) {
+  check_distribution(given.network, given.temperature);
+  check_pairwise(given.network, "`temper`");
+  const model::Network network = without_offset(given.network);
+  const Target target{network, given.temperature, given.clamp, given.context};
+  const Order order = order_of(target, request, trial_ladders);
+  Ladders::Options options{
+      .temperatures = ladder.temperatures ? *ladder.temperatures : Ladders::first_guess(target, ladder.hottest),
+      .adapts = !ladder.temperatures,
+      .records_all_rungs = true};
+  const Array starts = starts_for(target, request, std::max(trial_ladders, order.chains));
+  const std::uint64_t seed = derive_seed(request.seed, ladder_stream);
+  Settler settler(target);
+
+  if (request.burn) {
+    Ladders tuner(target, options, starts, derive_seed(request.seed, tuning_stream));
+    tuner.tune();
+    options.temperatures = tuner.temperatures();
+    Ladders ladders(target, options, cycle_rows(starts, order.chains), seed);
+    return {settler.draw_after(ladders, *request.burn, order), ladders.temperatures(), ladders.swap_rates()};
+  }
+  GibbsChains scouts(target, starts, derive_seed(request.seed, gibbs_stream));
+  if (!request.start) disperse(target.network, scouts);
+  Ladders ladders(target, options, scouts.states(), seed);
+  ladders.tune();
+  return {settle_by_tempering(target, request, settler, ladders), ladders.temperatures(), ladders.swap_rates()};
+}
+
+}  // namespace nnp::inference

@@ -1,0 +1,84 @@
+#include "runtime/methods/inference/sweeps.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/array/selection.h"
+#include "runtime/methods/inference/scaled_network.h"
+
+namespace nnp::inference {
+namespace {
+
+constexpr double row_cost = 8;
+constexpr double edge_cost = 2;
+constexpr double block_cell_cost = 0.3;
+
+// For each row, the most that a neighbour's change of `swing` can move its field, over all its neighbours.
+// A categorical neighbour has only one of its rows on.
+std::vector<double> field_swings(const Machine& machine, std::span<const double> swings) {
+  std::vector<double> totals(machine.biases.size());
+  for (Row row = 0; row < totals.size(); ++row) {
+    const std::uint32_t end = machine.links.starts[row + 1];
+    for (std::uint32_t entry = machine.links.starts[row]; entry < end;) {
+      const Unit other = machine.unit_across(entry);
+      double largest = 0;
+      for (; entry < end && machine.unit_across(entry) == other; ++entry) {
+        largest = std::max(largest, std::abs(machine.links.weights[entry]));
+      }
+      totals[row] += largest * swings[other];
+    }
+  }
+  return totals;
+}
+
+}  // namespace
+
+model::Step gibbs_sweeps(const model::Network& network, double temperature, std::uint64_t count) {
+  model::Step sweep{model::Update{.who = {{0, network.unit_count()}}, .temperature = temperature}};
+  if (count == 1) return sweep;
+  return {model::Repeat{.count = count, .body = {std::move(sweep)}}};
+}
+
+model::Step record_energy() {
+  static const auto energy = std::make_shared<const model::Expression>(model::Expression::Op::energy);
+  return {model::RecordNumber{energy_record, energy}};
+}
+
+double sweep_cost(const model::Network& network) {
+  double cost = row_cost * (network.row_count() + 1) + edge_cost * network.edges.size();
+  for (const model::DenseBlock& block : network.blocks) cost += block_cell_cost * block.weights.size();
+  return cost;
+}
+
+// Dobrushin's condition, with each unit taken as a spin of half its range.
+double melting_temperature(const model::Network& network) {
+  const Machine machine(network, 1);
+  std::vector<double> swings;
+  swings.reserve(machine.sites.size());
+  for (const Site& site : machine.sites) swings.push_back(site.domain == Domain::binary ? 0.5 : 1);
+  // A gaussian unit moves as far as its field does.
+  const std::vector<double> direct = field_swings(machine, swings);
+  for (Unit unit = 0; unit < swings.size(); ++unit) {
+    if (machine.sites[unit].is_gaussian()) swings[unit] = direct[machine.sites[unit].first_row];
+  }
+  const std::vector<double> totals = field_swings(machine, swings);
+  double hottest = 0;
+  for (Row row = 0; row < totals.size(); ++row) {
+    const Unit unit = machine.unit_of_row[row];
+    if (!machine.sites[unit].is_gaussian()) hottest = std::max(hottest, swings[unit] * totals[row]);
+  }
+  return hottest;
+}
+
+Array take_rows(const Array& array, std::span<const std::size_t> rows) {
+  return gather(array, taking(array.shape(), 0, {rows.begin(), rows.end()}));
+}
+
+Array cycle_rows(const Array& array, std::size_t count) {
+  if (array.shape().front() == count) return array;
+  std::vector<std::size_t> rows(count);
+  for (std::size_t row = 0; row < count; ++row) rows[row] = row % array.shape().front();
+  return take_rows(array, rows);
+}
+
+}  // namespace nnp::inference

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/model/network.h"
+#include "runtime/base/context.h"
+#include "runtime/methods/learning/cases.h"
+#include "runtime/methods/learning/learner.h"
+#include "runtime/methods/learning/settings.h"
+
+namespace nnp::learning {
+
+// cd, pcd and two_phase on any connectivity, with both phases run by the sampler. The rule's chains must be given.
+std::unique_ptr<Estimator> make_chain_estimator(const model::Network& network, Cases cases, const Rule& rule,
+                                                const Context& context);
+
+}  // namespace nnp::learning

@@ -1,0 +1,344 @@
+#include "runtime/methods/learning/layer_learner.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "compiler/lower/restricted/contrast.h"
+#include "compiler/lower/restricted/layers.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/random.h"
+#include "runtime/execute/executable.h"
+#include "runtime/methods/learning/centring.h"
+#include "runtime/methods/learning/parameters.h"
+
+namespace nnp::learning {
+namespace {
+
+using lower::Floats;
+using lower::Layer;
+using lower::tile_lanes;
+
+constexpr std::size_t most_call_chains = 128;
+// In weights times chains: below the first, threads cost more than they save; the second takes a moment.
+constexpr double least_shared_work = 1e6;
+constexpr double most_call_work = 2e9;
+// At each visit to a row with a `?`.
+constexpr std::int64_t guessing_sweeps = 2;
+
+std::size_t parts(std::size_t count, std::size_t size) { return (count + size - 1) / size; }
+
+// Adds up `count` rows that begin `stride` apart.
+void sum_rows(const float* rows, std::size_t count, std::size_t stride, std::span<float> sums) {
+  for (std::size_t column = 0; column < sums.size(); column += tile_lanes) {
+    std::array<float, tile_lanes> tile{};
+    for (std::size_t row = 0; row < count; ++row) {
+      for (std::size_t lane = 0; lane < tile_lanes; ++lane) tile[lane] += rows[row * stride + column + lane];
+    }
+    std::ranges::copy(tile, &sums[column]);
+  }
+}
+
+// What is kept for each slot of a layer.
+struct Slots {
+  Slots(const Layer& layer, std::size_t shift_rows)
+      : velocity(layer.width()),
+        offsets(layer.width()),
+        means(layer.width()),
+        changes(layer.width()),
+        shifts(shift_rows * layer.width()) {
+    // Without centring, this is where a spin is 0.
+    for (std::size_t slot = 0; slot < offsets.size(); ++slot) offsets[slot] = layer.is_spin(slot) ? 0.5 : 0;
+  }
+
+  void move_biases(const Layer& layer, std::span<float> biases, float rate, float momentum) {
+    Floats shift(biases.size());
+    sum_rows(shifts.data(), shifts.size() / shift.size(), shift.size(), shift);
+    for (std::size_t slot = 0; slot < biases.size(); ++slot) {
+      const float gradient = layer.scales[slot] * layer.scales[slot] * changes[slot] - shift[slot];
+      velocity[slot] = momentum * velocity[slot] + gradient;
+      biases[slot] += rate * velocity[slot];
+    }
+  }
+
+  Floats velocity;
+  Floats offsets;
+  Floats means;    // in the clamped phase
+  Floats changes;  // those means less the free phase's
+  Floats shifts;
+};
+
+// A bit's step is that of its spin times the square of its scale.
+Floats weight_gains(const model::Network& network, const lower::Layers& layers, std::size_t cells) {
+  Floats gains(cells);
+  layers.for_each_connection(network, [&](std::size_t v, std::size_t h, double) {
+    const float scale = layers.visible.scales[v] * layers.hidden.scales[h];
+    gains[layers.visible.cell(v, h)] = scale * scale;
+  });
+  const auto hidden = static_cast<std::size_t>(std::count(layers.is_hidden.begin(), layers.is_hidden.end(), true));
+  const bool all_one = std::cmp_equal(std::ranges::count(gains, 1), hidden * (network.row_count() - hidden));
+  return all_one ? Floats{} : gains;
+}
+
+class LayerLearner : public Learner {
+ public:
+  LayerLearner(model::Network start, Cases cases, const Settings& settings, const Context& context)
+      : start_(std::move(start)),
+        cases_(std::move(cases)),
+        settings_(settings),
+        context_(context),
+        layers_(lower::layers_of(start_)),
+        weights_(lower::layer_weights(start_, layers_)),
+        gains_(weight_gains(start_, layers_, weights_.up.size())),
+        velocity_(settings.momentum > 0 ? weights_.up.size() : 0),
+        visible_slots_(layers_.visible, 1),
+        hidden_slots_(layers_.hidden, blocks()) {
+    const std::size_t batch = *settings.batch;
+    const std::size_t free_chains = persistent() ? *settings.rule.chains : batch;
+    const std::size_t longest = std::max(batch, free_chains);
+    plan_ = {.cases = batch + free_chains,
+             .call_chains = std::min(longest, most_call_chains),
+             .unknowns = cases_.has_unknowns(),
+             .probabilities = cases_.has_probabilities(),
+             .gains = !gains_.empty(),
+             .momentum = !velocity_.empty()};
+    visible_.resize(element_count(Shape{plan_.cases, visible_width()}) + lower::update_slots);
+    means_.resize(element_count(Shape{plan_.cases + 1, hidden_width()}));
+    hidden_.resize(longest * hidden_width());
+    if (persistent()) chains_.resize(free_chains * hidden_width());
+    if (plan_.unknowns) held_.resize(plan_.cases * visible_width());
+    if (static_cast<double>(weights_.up.size() * longest) < least_shared_work) context_.threads = 1;
+
+    const double rows = static_cast<double>(*settings.epochs) * static_cast<double>(cases_.count());
+    const double instructions = rows * static_cast<double>(weights_.up.size()) * (settings.rule.sweeps + 1.0) / 8;
+    const Executable phase(lower::lower_phase(layers_, plan_), context, instructions);
+    const Executable update(lower::lower_update(layers_, plan_), context, instructions);
+    for (std::size_t worker = 0; worker < worker_count(context_); ++worker) {
+      bind_phase(phases_.emplace_back(phase));
+      bind_update(updates_.emplace_back(update));
+    }
+  }
+
+  void learn(const Batch& batch) override {
+    const std::size_t clamped = batch.cases.size();
+    const std::size_t free = persistent() ? *settings_.rule.chains : clamped;
+    run_phase({0, clamped, derive_seed(batch.seed, 0), 0, 1 + (plan_.unknowns ? guessing_sweeps : 0)}, batch.cases);
+    if (persistent() && batch.step > 0) {
+      std::ranges::copy(chains_, hidden_.begin());
+    } else {
+      for (std::size_t index = clamped * hidden_width(); index < free * hidden_width(); ++index) {
+        hidden_[index] = hidden_[index - clamped * hidden_width()];
+      }
+    }
+    run_phase({clamped, free, derive_seed(batch.seed, 1), 1, std::int64_t{1} + settings_.rule.sweeps}, {});
+
+    std::copy_n(hidden_.begin(), chains_.size(), chains_.begin());
+    keep_guesses(batch.cases);
+    find_changes(clamped, free);
+    for (Slots* slots : {&visible_slots_, &hidden_slots_}) {
+      if (settings_.centre) follow_means<float>(slots->offsets, slots->means, batch.step);
+    }
+    update(clamped + free, static_cast<float>(batch.rate));
+  }
+
+  model::Network network() const override {
+    model::Network network = start_;
+    set_parameters(network, lower::layer_parameters(start_, layers_, weights_));
+    return network;
+  }
+
+  double largest_magnitude() const override {
+    return std::max({largest_magnitude_of(weights_.up), largest_magnitude_of(weights_.visible_biases),
+                     largest_magnitude_of(weights_.hidden_biases)});
+  }
+
+  Memory memory() const override {
+    Memory memory;
+    cases_.remember(memory);
+    for_each_kept(*this, [&](const char* name, const Floats& numbers) { memory[name] = remembered(numbers); });
+    return memory;
+  }
+
+  void restore(const Memory& memory) override {
+    cases_.restore(memory);
+    for_each_kept(*this, [&](const char* name, Floats& numbers) { recall(memory, name, numbers); });
+  }
+
+ private:
+  struct Phase {
+    std::size_t first_case = 0;
+    std::size_t chains = 0;
+    std::uint64_t seed = 0;
+    std::int64_t begin_sweep = 0;
+    std::int64_t end_sweep = 0;
+  };
+
+  static void for_each_kept(auto& self, const auto& visit) {
+    visit("up", self.weights_.up);
+    visit("down", self.weights_.down);
+    visit("velocity", self.velocity_);
+    visit("chains", self.chains_);
+    visit("visible_biases", self.weights_.visible_biases);
+    visit("visible_velocity", self.visible_slots_.velocity);
+    visit("visible_offsets", self.visible_slots_.offsets);
+    visit("hidden_biases", self.weights_.hidden_biases);
+    visit("hidden_velocity", self.hidden_slots_.velocity);
+    visit("hidden_offsets", self.hidden_slots_.offsets);
+  }
+
+  bool persistent() const { return settings_.rule.method == Method::pcd; }
+  std::size_t visible_width() const { return layers_.visible.width(); }
+  std::size_t hidden_width() const { return layers_.hidden.width(); }
+  std::size_t blocks() const { return parts(visible_width(), lower::update_slots); }
+  // Where a group begins in the visible values of a case.
+  std::size_t place(std::size_t item, const model::Group& group) const {
+    return item * visible_width() + layers_.slot_of_row[group.rows.begin];
+  }
+
+  void bind_weights(Instance& kernel) {
+    kernel.bind<float>("up", weights_.up);
+    kernel.bind<float>("down", weights_.down);
+    kernel.bind<float>("means", means_);
+  }
+
+  void bind_phase(Instance& kernel) {
+    bind_weights(kernel);
+    kernel.bind<float>("visible_biases", weights_.visible_biases);
+    kernel.bind<float>("hidden_biases", weights_.hidden_biases);
+  }
+
+  void bind_update(Instance& kernel) {
+    bind_weights(kernel);
+    kernel.bind<float>("visible", visible_);
+    if (plan_.gains) kernel.bind<float>("gains", gains_);
+    if (plan_.momentum) kernel.bind<float>("velocity", velocity_);
+    for (const auto& [name, slots] : {std::pair{"visible", &visible_slots_}, {"hidden", &hidden_slots_}}) {
+      kernel.bind<float>(text("{}_offsets", name), slots->offsets);
+      kernel.bind<float>(text("{}_changes", name), slots->changes);
+      kernel.bind<float>(text("{}_shifts", name), slots->shifts);
+    }
+  }
+
+  // The phase is clamped to the rows of data, or free if there are none.
+  void run_phase(const Phase& phase, std::span<const std::uint32_t> rows) {
+    const std::size_t calls = parts(parts(phase.chains, most_call_chains), phases_.size()) * phases_.size();
+    const std::size_t call_chains = parts(parts(phase.chains, calls), lower::stream_chains) * lower::stream_chains;
+    const auto call_sweeps =
+        static_cast<std::int64_t>(most_call_work / static_cast<double>(weights_.up.size() * call_chains)) + 1;
+    const std::array share{(rows.empty() ? -1.0F : 1.0F) / static_cast<float>(phase.chains)};
+    parallel_for(context_, parts(phase.chains, call_chains), [&](std::size_t call, std::size_t worker) {
+      const std::size_t first = call * call_chains;
+      const std::size_t chains = std::min(call_chains, phase.chains - first);
+      const std::size_t first_case = phase.first_case + first;
+      if (!rows.empty()) clamp(rows.subspan(first, chains), first_case);
+      Instance& kernel = phases_[worker];
+      kernel.bind("share", std::span<const float>(share));
+      kernel.bind("visible", std::span(visible_).subspan(first_case * visible_width()));
+      kernel.bind("hidden", std::span(hidden_).subspan(first * hidden_width()));
+      if (plan_.unknowns) {
+        const auto held = std::span(held_).subspan(first_case * visible_width(), chains * visible_width());
+        if (rows.empty()) std::ranges::fill(held, 0);
+        kernel.bind("held", held);
+      }
+      for (std::int64_t sweep = phase.begin_sweep; sweep < phase.end_sweep; sweep += call_sweeps) {
+        check_interrupt();
+        const auto job = std::bit_cast<std::array<std::int64_t, 6>>(lower::PhaseJob{
+            static_cast<std::int64_t>(chains), static_cast<std::int64_t>(first_case), static_cast<std::int64_t>(first),
+            static_cast<std::int64_t>(phase.seed), sweep, std::min(sweep + call_sweeps, phase.end_sweep)});
+        kernel.bind("job", std::span<const std::int64_t>(job));
+        kernel.call();
+      }
+    });
+  }
+
+  void clamp(std::span<const std::uint32_t> rows, std::size_t item) {
+    std::vector<double> values(cases_.width());
+    for (const std::uint32_t row : rows) {
+      cases_.read(row, values);
+      for (const auto& [group, column] : cases_.groups()) {
+        lower::encode_units(group, std::span(values).subspan(column, group.units.size()),
+                            std::span(visible_).subspan(place(item, group)));
+      }
+      if (plan_.unknowns) std::fill_n(&held_[item * visible_width()], visible_width(), 1);
+      cases_.for_each_unknown(row, [&](const model::Group& group, std::size_t unit, double) {
+        std::fill_n(&held_[place(item, group) + unit * group.rows_per_unit()], group.rows_per_unit(), 0);
+      });
+      ++item;
+    }
+  }
+
+  void keep_guesses(std::span<const std::uint32_t> rows) {
+    for (std::size_t item = 0; item < rows.size(); ++item) {
+      cases_.for_each_unknown(rows[item], [&](const model::Group& group, std::size_t unit, double& guess) {
+        guess = lower::decode_unit(group, unit, std::span(visible_).subspan(place(item, group)));
+      });
+    }
+  }
+
+  void find_changes(std::size_t clamped, std::size_t free) {
+    Slots& visible = visible_slots_;
+    sum_rows(visible_.data(), clamped, visible_width(), visible.means);
+    sum_rows(&visible_[clamped * visible_width()], free, visible_width(), visible.changes);
+    for (std::size_t slot = 0; slot < visible_width(); ++slot) {
+      visible.means[slot] /= static_cast<float>(clamped);
+      visible.changes[slot] = visible.means[slot] - visible.changes[slot] / static_cast<float>(free);
+    }
+    // The kernel has already given each case's hidden means their sign and share.
+    Slots& hidden = hidden_slots_;
+    const std::size_t lanes = lower::strip_lanes(layers_);
+    for (std::size_t slot = 0; slot < hidden_width(); slot += lanes) {
+      const float* strip = &means_[slot * (plan_.cases + 1)];
+      sum_rows(strip, clamped, lanes, std::span(hidden.means).subspan(slot, lanes));
+      sum_rows(strip + clamped * lanes, free, lanes, std::span(hidden.changes).subspan(slot, lanes));
+    }
+    for (std::size_t slot = 0; slot < hidden_width(); ++slot) hidden.changes[slot] += hidden.means[slot];
+  }
+
+  void update(std::size_t cases, float rate) {
+    const auto momentum = static_cast<float>(settings_.momentum);
+    const std::array rates{rate, momentum, static_cast<float>(settings_.weight_decay)};
+    parallel_for(context_, blocks(), [&](std::size_t block, std::size_t worker) {
+      const std::array job{static_cast<std::int64_t>(block), static_cast<std::int64_t>(cases)};
+      updates_[worker].bind("job", std::span<const std::int64_t>(job));
+      updates_[worker].bind("rates", std::span<const float>(rates));
+      updates_[worker].call();
+    });
+    visible_slots_.move_biases(layers_.visible, weights_.visible_biases, rate, momentum);
+    hidden_slots_.move_biases(layers_.hidden, weights_.hidden_biases, rate, momentum);
+  }
+
+  model::Network start_;
+  Cases cases_;
+  Settings settings_;
+  Context context_;
+  lower::Layers layers_;
+  lower::LayerWeights weights_;
+  Floats gains_;     // empty when all are 1
+  Floats velocity_;  // empty without momentum
+  Slots visible_slots_;
+  Slots hidden_slots_;
+  lower::ContrastPlan plan_;
+
+  Floats visible_;  // of the clamped cases, then the free ones
+  Floats hidden_;   // of the phase at work
+  Floats means_;
+  Floats chains_;  // the hidden values that pcd goes on from
+  std::vector<std::uint8_t> held_;
+  std::vector<Instance> phases_;  // for each worker
+  std::vector<Instance> updates_;
+};
+
+}  // namespace
+
+bool runs_in_layers(const Rule& rule, const model::Network& network) {
+  return (rule.method == Method::cd || rule.method == Method::pcd) && lower::has_dense_layers(network);
+}
+
+std::unique_ptr<Learner> make_layer_learner(model::Network start, Cases cases, const Settings& settings,
+                                            const Context& context) {
+  return std::make_unique<LayerLearner>(std::move(start), std::move(cases), settings, context);
+}
+
+}  // namespace nnp::learning

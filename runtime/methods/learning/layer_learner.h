@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/model/network.h"
+#include "runtime/base/context.h"
+#include "runtime/methods/learning/cases.h"
+#include "runtime/methods/learning/learner.h"
+#include "runtime/methods/learning/settings.h"
+
+namespace nnp::learning {
+
+bool runs_in_layers(const Rule& rule, const model::Network& network);
+
+// cd and pcd in kernels, where runs_in_layers. The settings' epochs, batch and chains must be given.
+std::unique_ptr<Learner> make_layer_learner(model::Network start, Cases cases, const Settings& settings,
+                                            const Context& context);
+
+}  // namespace nnp::learning

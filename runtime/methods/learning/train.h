@@ -1,0 +1,15 @@
+#pragma once
+
+#include "compiler/model/network.h"
+#include "runtime/base/array.h"
+#include "runtime/base/context.h"
+#include "runtime/methods/learning/loop.h"
+#include "runtime/methods/learning/settings.h"
+
+namespace nnp::learning {
+
+// `data` is [rows, visible units], with values that the caller has checked against the units' domains. It may
+// hold `?`, and probabilities for binary units. The result does not depend on the context.
+Trained train(const model::Network& network, const Array& data, const Settings& settings, const Context& context);
+
+}  // namespace nnp::learning

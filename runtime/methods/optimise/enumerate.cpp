@@ -1,0 +1,118 @@
+#include "runtime/methods/optimise/enumerate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace nnp::search {
+namespace {
+
+constexpr double steps_between_stops = 1e6;
+
+// In a problem that can be relaxed, any two energies differ by a multiple of this.
+Amount energy_step(const Problem& problem) {
+  Amount step = 0;
+  for (const Amount amount : problem.linear) step = std::gcd(step, amount);
+  for (const Form& form : problem.forms) step = std::gcd(step, form.penalty);
+  return std::max(step, Problem::tolerance);
+}
+
+}  // namespace
+
+Enumeration::Enumeration(const Problem& problem)
+    : problem_(problem),
+      state_(problem),
+      relaxation_(relax(problem)),
+      order_(problem.row_count()),
+      energy_step_(energy_step(problem)) {
+  if (relaxation_) relaxed_floors_.push_back(relaxation_->floor);
+  for (std::uint32_t form = 0; form < problem.forms.size(); ++form) {
+    if (problem.forms[form].one_hot) one_hots_.push_back(form);
+  }
+  // The rows that matter most come first, so that the floor rises early and the close calls are tried most often.
+  std::vector<double> influence(problem.row_count());
+  for (Row row = 0; row < problem.row_count(); ++row) {
+    influence[row] = std::abs(price_of(row));
+    for (const Coupling& to : problem.couplings[row]) influence[row] += std::abs(static_cast<double>(to.amount));
+  }
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::stable_sort(order_, [&](Row a, Row b) { return influence[a] > influence[b]; });
+}
+
+bool Enumeration::advance(Finding& best, double steps, const Stops& stops) {
+  const double end = steps_taken() + steps;
+  for (double next_stop = 0; steps_taken() < end;) {
+    if (steps_taken() >= next_stop) {
+      if (stops.are_due() || stops.is_enough(best.score)) return false;
+      next_stop = steps_taken() + steps_between_stops;
+    }
+    if (state_.propagate() && may_beat(best.score)) {
+      if (state_.decided().size() < problem_.row_count()) {
+        branch();
+        continue;
+      }
+      best = {state_.features(), {0, state_.floor()}, 1, best.tries + 1};
+    }
+    if (!take_other_side()) return true;
+  }
+  return false;
+}
+
+bool Enumeration::may_beat(Score best) {
+  if (!is_better({0, state_.floor()}, best)) return false;
+  if (!relaxation_ || best.broken > 0) return true;
+  for (const Row row : state_.decided().subspan(relaxed_floors_.size() - 1)) {
+    relaxed_floors_.push_back(relaxed_floors_.back() + relaxation_->regret(row, state_.features()[row]));
+  }
+  return relaxed_floors_.back() <= static_cast<double>(best.energy - energy_step_);
+}
+
+double Enumeration::price_of(Row row) const {
+  return relaxation_ ? relaxation_->prices[row] : static_cast<double>(state_.field(row));
+}
+
+// The cheapest row of the one-hot form that has the fewest left.
+std::optional<Row> Enumeration::row_of_narrowest_one_hot() {
+  std::optional<std::uint32_t> narrowest;
+  std::size_t fewest = problem_.row_count() + 1;
+  for (const std::uint32_t form : one_hots_) {
+    const std::size_t count = state_.undecided_count(form);
+    if (count == 0 || count >= fewest) continue;
+    narrowest = form;
+    fewest = count;
+  }
+  own_steps_ += static_cast<double>(one_hots_.size());
+  if (!narrowest) return {};
+  std::optional<Row> cheapest;
+  for (const Term& term : problem_.terms[*narrowest]) {
+    const Row row = problem_.factors[term.first];
+    if (state_.features()[row] == undecided && (!cheapest || price_of(row) < price_of(*cheapest))) cheapest = row;
+  }
+  return cheapest;
+}
+
+void Enumeration::branch() {
+  Branch next{.feature = 1, .decided_before = state_.decided().size(), .place_in_order = place_in_order_};
+  if (const std::optional<Row> row = row_of_narrowest_one_hot()) {
+    next.row = *row;
+  } else {
+    while (state_.features()[order_[place_in_order_]] != undecided) ++place_in_order_;
+    next.row = order_[place_in_order_];
+    if (price_of(next.row) >= 0) next.feature = problem_.off[next.row];
+  }
+  state_.decide(next.row, next.feature);
+  open_.push_back(next);
+}
+
+bool Enumeration::take_other_side() {
+  if (open_.empty()) return false;
+  const Branch last = open_.back();
+  open_.pop_back();
+  state_.undo_to(last.decided_before);
+  relaxed_floors_.resize(std::min(relaxed_floors_.size(), last.decided_before + 1));
+  place_in_order_ = last.place_in_order;
+  state_.decide(last.row, problem_.flipped(last.row, last.feature));
+  return true;
+}
+
+}  // namespace nnp::search

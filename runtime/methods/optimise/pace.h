@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "runtime/base/interrupt.h"
+#include "runtime/methods/optimise/problem.h"
+
+namespace nnp::search {
+
+using Clock = std::chrono::steady_clock;
+
+// What ends a search before its work is done, besides Ctrl-C.
+struct Stops {
+  std::optional<Clock::time_point> deadline;
+  Amount goal = std::numeric_limits<Amount>::min();  // a feasible state of this energy or less is enough
+  std::atomic<bool> goal_met = false;
+
+  bool is_enough(Score score) const { return score.broken == 0 && score.energy <= goal; }
+  // Ctrl-C, the deadline, or that another run has met the goal.
+  bool are_due() const { return interrupt_requested() || goal_met || (deadline && Clock::now() >= *deadline); }
+};
+
+// Counts off the sweeps of one run. With a deadline the run hurries as much as it must to end in time, and cold.
+class Pace {
+ public:
+  Pace(std::uint64_t sweeps, const Stops& stops) : sweeps_(sweeps), stops_(stops) {}
+
+  // False when the run is over.
+  bool next_sweep() {
+    if (share_ >= 1 || interrupt_requested() || stops_.goal_met) return false;
+    share_ = static_cast<double>(++done_) / static_cast<double>(sweeps_);
+    if (stops_.deadline) {
+      const std::chrono::duration<double> allowed = (*stops_.deadline - start_) * share_of_time_for_sweeps;
+      const std::chrono::duration<double> used = Clock::now() - start_;
+      share_ = used >= allowed ? 1 : std::max(share_, used / allowed);
+    }
+    return true;
+  }
+
+  // How much of the run is done after this sweep, up to 1.
+  double share() const { return share_; }
+  std::uint64_t sweeps_done() const { return done_; }
+  const Stops& stops() const { return stops_; }
+
+ private:
+  // The rest is left for the descent that ends a run.
+  static constexpr double share_of_time_for_sweeps = 0.97;
+
+  std::uint64_t sweeps_;
+  const Stops& stops_;
+  Clock::time_point start_ = Clock::now();
+  std::uint64_t done_ = 0;
+  double share_ = 0;
+};
+
+// The best state that some search has met.
+struct Finding {
+  Features features;
+  Score score;
+  std::uint64_t hits = 1;   // the chains that ended this well
+  std::uint64_t tries = 1;  // all chains
+};
+
+// Whether the first is better by more than rounding.
+inline bool is_better(Score a, Score b) { return Score{a.broken, a.energy + Problem::tolerance} < b; }
+
+}  // namespace nnp::search
