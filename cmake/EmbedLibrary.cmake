@@ -6,7 +6,7 @@ foreach(path IN LISTS FILES)
   string(APPEND entries "{\"stdlib/${name}\", R\"nnp(${text})nnp\"},\n")
 endforeach()
 file(WRITE ${OUTPUT} "#include \"runtime/language/evaluate/library.h\"
-std::span<const nnp::script::EmbeddedFile> nnp::script::embedded_library() {
+std::span<const nnp::language::EmbeddedFile> nnp::language::embedded_library() {
 static const std::vector<EmbeddedFile> files{
 ${entries}};
 return files;

@@ -28,7 +28,7 @@ std::size_t whole_lines(const BufferInfo& buffer) {
 
 class Exporter {
  public:
-  Exporter(llvm::Module& module, const Machine& machine)
+  Exporter(llvm::Module& module, const Target& machine)
       : module_(module), machine_(machine), ir_(module.getContext()) {}
 
   void add(const Export& exported) {
@@ -119,7 +119,7 @@ class Exporter {
   }
 
   llvm::Module& module_;
-  const Machine& machine_;
+  const Target& machine_;
   llvm::IRBuilder<> ir_;
   std::map<llvm::Constant*, llvm::GlobalVariable*> tables_;
 };
@@ -165,7 +165,7 @@ std::size_t workspace_bytes(const kernel::Program& program) {
   return bytes;
 }
 
-std::string compile_exports(const Machine& machine, const std::string& name, std::span<const Export> exports,
+std::string compile_exports(const Target& machine, const std::string& name, std::span<const Export> exports,
                             Output output) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::llvm_ir);

@@ -30,7 +30,7 @@ struct Export {
 
 std::size_t workspace_bytes(const kernel::Program& program);
 
-std::string compile_exports(const Machine& machine, const std::string& name, std::span<const Export> exports,
+std::string compile_exports(const Target& machine, const std::string& name, std::span<const Export> exports,
                             Output output);
 
 // A static library of one object, with the index that linkers need.

@@ -61,7 +61,7 @@ void optimise(llvm::Module& module, llvm::TargetMachine& target) {
 
 }  // namespace
 
-Machine::Machine(const std::string& triple_name, const std::string& cpu) {
+Target::Target(const std::string& triple_name, const std::string& cpu) {
   static std::once_flag registered;
   std::call_once(registered, register_targets);
 
@@ -82,22 +82,22 @@ Machine::Machine(const std::string& triple_name, const std::string& cpu) {
   } else if (!is_cpu_of(*target, triple, cpu)) {
     fail("`{}` is not a cpu of {}", cpu, triple.getArchName().str());
   }
-  target_.reset(target->createTargetMachine(triple, cpu == "native" ? llvm::sys::getHostCPUName() : cpu,
-                                            features.getString(), {}, llvm::Reloc::PIC_));
+  machine_.reset(target->createTargetMachine(triple, cpu == "native" ? llvm::sys::getHostCPUName() : cpu,
+                                             features.getString(), {}, llvm::Reloc::PIC_));
 }
 
-Machine::~Machine() = default;
+Target::~Target() = default;
 
-std::string Machine::identity() const {
-  return text("{} {} {} {} {}", NNP_CODEGEN_DIGEST, LLVM_VERSION_STRING, target_->getTargetTriple().str(),
-              target_->getTargetCPU().str(), target_->getTargetFeatureString().str());
+std::string Target::identity() const {
+  return text("{} {} {} {} {}", NNP_CODEGEN_DIGEST, LLVM_VERSION_STRING, machine_->getTargetTriple().str(),
+              machine_->getTargetCPU().str(), machine_->getTargetFeatureString().str());
 }
 
-std::string Machine::compile(const kernel::Program& program, const std::string& symbol, Output output) const {
+std::string Target::compile(const kernel::Program& program, const std::string& symbol, Output output) const {
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::llvm_ir);
   llvm::Module module(program.name, context);
-  llvm::Function* body = translate(program, module, *target_);
+  llvm::Function* body = translate(program, module, *machine_);
 
   llvm::IRBuilder<> ir(context);
   auto* type = llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy()}, false);
@@ -113,15 +113,15 @@ std::string Machine::compile(const kernel::Program& program, const std::string& 
   return emit(module, output);
 }
 
-std::string Machine::emit(llvm::Module& module, Output output) const {
-  module.setTargetTriple(target_->getTargetTriple());
-  module.setDataLayout(target_->createDataLayout());
+std::string Target::emit(llvm::Module& module, Output output) const {
+  module.setTargetTriple(machine_->getTargetTriple());
+  module.setDataLayout(machine_->createDataLayout());
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
-    function.addFnAttr("target-cpu", target_->getTargetCPU());
-    function.addFnAttr("target-features", target_->getTargetFeatureString());
+    function.addFnAttr("target-cpu", machine_->getTargetCPU());
+    function.addFnAttr("target-features", machine_->getTargetFeatureString());
   }
-  optimise(module, *target_);
+  optimise(module, *machine_);
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
@@ -131,7 +131,7 @@ std::string Machine::emit(llvm::Module& module, Output output) const {
     llvm::legacy::PassManager backend;
     const auto kind =
         output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-    target_->addPassesToEmitFile(backend, stream, nullptr, kind);
+    machine_->addPassesToEmitFile(backend, stream, nullptr, kind);
     backend.run(module);
   }
   return std::string(bytes);

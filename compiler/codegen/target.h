@@ -15,13 +15,13 @@ namespace nnp::codegen {
 enum class Output { llvm_ir, assembly, object };
 
 // A CPU to make code for.
-class Machine {
+class Target {
  public:
   // An empty triple is this machine's, and the cpu "native" is this machine's with all its features.
-  explicit Machine(const std::string& triple = "", const std::string& cpu = "native");
-  ~Machine();
+  explicit Target(const std::string& triple = "", const std::string& cpu = "native");
+  ~Target();
 
-  const llvm::TargetMachine& target() const { return *target_; }
+  const llvm::TargetMachine& target() const { return *machine_; }
   // Machines with the same identity make the same code from a program.
   std::string identity() const;
 
@@ -31,7 +31,7 @@ class Machine {
   std::string emit(llvm::Module& module, Output output) const;
 
  private:
-  std::unique_ptr<llvm::TargetMachine> target_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
 };
 
 }  // namespace nnp::codegen

@@ -4,7 +4,7 @@
 
 #include "runtime/base/array.h"
 
-namespace nnp::standalone {
+namespace nnp::exporter {
 namespace {
 
 using kernel::Element;
@@ -74,4 +74,4 @@ void work_if(Value is_valid, const std::function<void()>& work) {
   builder.when(is_valid, work);
 }
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

@@ -5,7 +5,7 @@
 #include "compiler/lower/scoring/row_features.h"
 
 // Generated code checks the values that it is given, as a script does.
-namespace nnp::standalone {
+namespace nnp::exporter {
 
 struct Leeway {
   bool unknowns = false;
@@ -25,4 +25,4 @@ kernel::Value are_in_domains(const kernel::Buffer& values, kernel::Value rows, c
 // Does the work and returns 0 if the input is valid, and else only returns -1.
 void work_if(kernel::Value is_valid, const std::function<void()>& work);
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

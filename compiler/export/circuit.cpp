@@ -6,7 +6,7 @@
 #include "compiler/model/analysis/kind.h"
 #include "compiler/model/rows.h"
 
-namespace nnp::standalone {
+namespace nnp::exporter {
 namespace {
 
 using kernel::Buffer;
@@ -85,4 +85,4 @@ void add_circuit(Interface& interface, const model::Network& network) {
        step_program(network, true)});
 }
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

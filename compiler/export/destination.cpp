@@ -6,7 +6,7 @@
 #include "compiler/export/header.h"
 #include "runtime/io/file.h"
 
-namespace nnp::standalone {
+namespace nnp::exporter {
 namespace {
 
 namespace fs = std::filesystem;
@@ -67,4 +67,4 @@ std::string Destination::encode(std::vector<Routine> routines) const {
   return code;
 }
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

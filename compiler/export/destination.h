@@ -4,7 +4,7 @@
 
 #include "compiler/export/interface.h"
 
-namespace nnp::standalone {
+namespace nnp::exporter {
 
 struct OutputOptions {
   std::string path;    // ends in .o, .a, .so, .ll or .s
@@ -28,7 +28,7 @@ class Destination {
   OutputOptions options_;
   std::string extension_;
   std::string header_path_;
-  codegen::Machine machine_;
+  codegen::Target machine_;
 };
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

@@ -8,7 +8,7 @@
 #include "runtime/engine/assessment.h"
 
 // The sums here are in the order of engine::assess, so that they round as a script's do.
-namespace nnp::standalone {
+namespace nnp::exporter {
 namespace {
 
 using kernel::Buffer;
@@ -220,4 +220,4 @@ void add_energy(Interface& interface, const model::Network& network, Element val
       [](const Judge& judge) { return convert(judge.is_feasible(), Element::i32); });
 }
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

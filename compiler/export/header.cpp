@@ -6,7 +6,7 @@
 
 #include "compiler/diagnostics/error.h"
 
-namespace nnp::standalone {
+namespace nnp::exporter {
 namespace {
 
 constexpr std::size_t line_width = 100;
@@ -116,4 +116,4 @@ std::string write_header(const Interface& interface, const std::string& name, co
   return HeaderWriter(name).write(interface, origin);
 }
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

@@ -11,7 +11,7 @@
 #include "compiler/model/names.h"
 #include "runtime/engine/assessment.h"
 
-namespace nnp::standalone {
+namespace nnp::exporter {
 namespace {
 
 // As "hidden h[8][8]: -1 or 1".
@@ -78,4 +78,4 @@ Interface interface_of(const model::Network& network, const std::optional<Sampli
   return interface;
 }
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

@@ -11,7 +11,7 @@
 #include "compiler/model/schedule.h"
 
 // A network as C functions that need nothing of nnp.
-namespace nnp::standalone {
+namespace nnp::exporter {
 
 struct Parameter {
   std::string type;  // as C writes it before the name: "const int8_t *"
@@ -66,4 +66,4 @@ inline constexpr std::string_view status_doc =
 std::string input_type(kernel::Element value);
 std::string output_type(kernel::Element value);
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

@@ -9,7 +9,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 
-namespace nnp::standalone {
+namespace nnp::exporter {
 namespace {
 
 using kernel::Buffer;
@@ -30,9 +30,9 @@ class Driver {
   Driver(const model::Network& network, const model::Schedule& schedule, const lower::ChainPlan& plan)
       : chains(plan.chains), units(network.unit_count()) {
     element_count(Shape{chains, units});
-    const lower::Repertoire repertoire = lower::repertoire_of(schedule);
-    kernel_ = lower::lower_sampling(network, repertoire, plan, check_interrupt);
-    tape = lower::write_tape(schedule, repertoire, units);
+    const lower::ScheduleSummary summary = lower::summary_of(schedule);
+    kernel_ = lower::lower_sampling(network, summary, plan, check_interrupt);
+    tape = lower::write_tape(schedule, summary, units);
     state_records = per_chain(tape.state_records, chains, units);
     for (const lower::Tape::Series& series : tape.series) {
       first_numbers.push_back(static_cast<std::int64_t>(numbers));
@@ -172,7 +172,7 @@ void add_run(Interface& interface, const model::Network& network, const Sampling
 }
 
 void add_recall(Interface& interface, const model::Network& network) {
-  const model::Update sweep{.who = {{0, network.unit_count()}}, .rule = model::Rule::threshold};
+  const model::Update sweep{.who = {{0, network.unit_count()}}, .rule = model::UpdateRule::threshold};
   const Driver driver(network, {{{model::UntilStable{{{sweep}}}}}},
                       {.blank_spins = network.has_domain(model::Domain::spin)});
   kernel::Builder builder("recall");
@@ -199,4 +199,4 @@ void add_recall(Interface& interface, const model::Network& network) {
        builder.finish()});
 }
 
-}  // namespace nnp::standalone
+}  // namespace nnp::exporter

@@ -15,7 +15,7 @@ inline constexpr std::array<std::string_view, 3> order_names{"index", "randomly"
 
 inline std::string_view name_of(Role role) { return role_names[static_cast<std::size_t>(role)]; }
 inline std::string_view name_of(Domain domain) { return domain_names[static_cast<std::size_t>(domain)]; }
-inline std::string_view name_of(Rule rule) { return rule_names[static_cast<std::size_t>(rule)]; }
-inline std::string_view name_of(Order order) { return order_names[static_cast<std::size_t>(order)]; }
+inline std::string_view name_of(UpdateRule rule) { return rule_names[static_cast<std::size_t>(rule)]; }
+inline std::string_view name_of(UpdateOrder order) { return order_names[static_cast<std::size_t>(order)]; }
 
 }  // namespace nnp::model

@@ -38,7 +38,7 @@ std::string print_steps(const Steps& steps, const std::string& indent) {
     for (const Range range : update->who) line += text(" {}..{}", range.begin, range.end);
     line += text(" by {}", name_of(update->rule));
     if (is_stochastic(update->rule)) line += text(" at {}", update->temperature);
-    return update->order == Order::by_index ? line : text("{} {}", line, name_of(update->order));
+    return update->order == UpdateOrder::by_index ? line : text("{} {}", line, name_of(update->order));
   });
 }
 

@@ -11,10 +11,10 @@
 
 namespace nnp::model {
 
-enum class Rule { threshold, descent, gibbs, metropolis };
-enum class Order { by_index, randomly, synchronously };
+enum class UpdateRule { threshold, descent, gibbs, metropolis };
+enum class UpdateOrder { by_index, randomly, synchronously };
 
-inline bool is_stochastic(Rule rule) { return rule == Rule::gibbs || rule == Rule::metropolis; }
+inline bool is_stochastic(UpdateRule rule) { return rule == UpdateRule::gibbs || rule == UpdateRule::metropolis; }
 
 struct Step;
 using Steps = std::vector<Step>;
@@ -37,9 +37,9 @@ class UnitRanges {
 // update WHO by RULE at TEMPERATURE ORDER
 struct Update {
   UnitRanges who;
-  Rule rule = Rule::gibbs;
+  UpdateRule rule = UpdateRule::gibbs;
   double temperature = 1;  // above zero, and may be infinite
-  Order order = Order::by_index;
+  UpdateOrder order = UpdateOrder::by_index;
 };
 
 // repeat COUNT { BODY }

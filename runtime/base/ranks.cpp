@@ -12,7 +12,7 @@ thread_local bool inside_share = false;
 
 const Ranks* ranks_to_share_with() { return inside_share || inside_parallel_task() ? nullptr : joined; }
 
-bool on_any_rank(const Share& ranks, bool own) {
+bool on_any_rank(const WorkSplit& ranks, bool own) {
   std::vector<char> flags(ranks.task_count(), static_cast<char>(own));
   ranks.exchange(flags, 1);
   return std::ranges::count(flags, 1) > 0;
@@ -22,19 +22,19 @@ bool on_any_rank(const Share& ranks, bool own) {
 
 void join_ranks(const Ranks& ranks) { joined = &ranks; }
 
-Share::Share(std::size_t tasks) : tasks_(tasks) {
+WorkSplit::WorkSplit(std::size_t tasks) : tasks_(tasks) {
   if (const Ranks* ranks = ranks_to_share_with()) {
     rank_ = ranks->rank();
     ranks_ = ranks->count();
   }
 }
 
-Share Share::one_each() {
+WorkSplit WorkSplit::one_each() {
   const Ranks* ranks = ranks_to_share_with();
-  return Share(ranks != nullptr ? ranks->count() : 1);
+  return WorkSplit(ranks != nullptr ? ranks->count() : 1);
 }
 
-void Share::run(const Context& context, const std::function<void(std::size_t, std::size_t)>& task) const {
+void WorkSplit::run(const Context& context, const std::function<void(std::size_t, std::size_t)>& task) const {
   struct Inside {
     bool before = std::exchange(inside_share, true);
     ~Inside() { inside_share = before; }
@@ -43,7 +43,7 @@ void Share::run(const Context& context, const std::function<void(std::size_t, st
                [&](std::size_t index, std::size_t worker) { task(first_of(rank_) + index, worker); });
 }
 
-void Share::exchange_bytes(std::span<std::byte> results, std::size_t per_task) const {
+void WorkSplit::exchange_bytes(std::span<std::byte> results, std::size_t per_task) const {
   if (ranks_ == 1) return;
   for (std::size_t rank = 0; rank < ranks_; ++rank) {
     const std::size_t begin = std::min(first_of(rank) * per_task, results.size());
@@ -52,12 +52,12 @@ void Share::exchange_bytes(std::span<std::byte> results, std::size_t per_task) c
   }
 }
 
-void Share::spread_bytes(std::size_t task, std::span<std::byte> result) const {
+void WorkSplit::spread_bytes(std::size_t task, std::span<std::byte> result) const {
   if (ranks_ > 1) joined->broadcast(result, task * ranks_ / tasks_);
 }
 
 void do_once(const std::function<void()>& action) {
-  const Share ranks = Share::one_each();
+  const WorkSplit ranks = WorkSplit::one_each();
   on_any_rank(ranks, false);
   ranks.run({}, [&](std::size_t rank, std::size_t) {
     if (rank == 0) action();
@@ -68,7 +68,7 @@ void do_once(const std::function<void()>& action) {
 StopLink::StopLink(std::atomic<bool>& stop) {
   if (joined == nullptr) return;
   watcher_ = std::jthread([&stop](const std::stop_token& dropped) {
-    while (!on_any_rank(Share::one_each(), dropped.stop_requested())) {
+    while (!on_any_rank(WorkSplit::one_each(), dropped.stop_requested())) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
     stop = true;

@@ -11,7 +11,7 @@
 
 // Several processes, the ranks, may run one script together. Each runs all of it, but does only its share of
 // the heavy work and is sent the rest. So all ranks must make the calls here in the same order. With a single
-// process, and inside a task of parallel_for or Share::run, each call is local.
+// process, and inside a task of parallel_for or WorkSplit::run, each call is local.
 namespace nnp {
 
 class Ranks {
@@ -26,11 +26,11 @@ class Ranks {
 void join_ranks(const Ranks& ranks);
 
 // Tasks dealt out to the ranks in runs.
-class Share {
+class WorkSplit {
  public:
-  explicit Share(std::size_t tasks);
+  explicit WorkSplit(std::size_t tasks);
   // One task for each rank.
-  static Share one_each();
+  static WorkSplit one_each();
 
   std::size_t task_count() const { return tasks_; }
   std::size_t own_count() const { return first_of(rank_ + 1) - first_of(rank_); }

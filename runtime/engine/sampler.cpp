@@ -55,7 +55,7 @@ class StateBuffer {
     instance.bind(name, std::span(doubles_));
   }
 
-  void exchange(const Share& share, std::size_t chains_per_task) {
+  void exchange(const WorkSplit& share, std::size_t chains_per_task) {
     const std::size_t per_task = chains_per_task * element_count(std::span(shape_).subspan(1));
     share.exchange(bytes_, per_task);
     share.exchange(doubles_, per_task);
@@ -108,7 +108,7 @@ struct Sampler::Parts {
   Context context;
   ChainPlan plan;
   std::size_t units = 0;
-  lower::Repertoire repertoire;
+  lower::ScheduleSummary summary;
   lower::SamplingKernel kernel;
   std::optional<Executable> executable;
   std::vector<std::optional<Instance>> instances;  // for each worker
@@ -118,10 +118,10 @@ struct Sampler::Parts {
 
 Sampler::Sampler(const model::Network& network, const model::Schedule& schedule, const ChainPlan& plan,
                  const Context& context)
-    : parts_(std::make_unique<Parts>(context, plan, network.unit_count(), lower::repertoire_of(schedule))) {
+    : parts_(std::make_unique<Parts>(context, plan, network.unit_count(), lower::summary_of(schedule))) {
   if (context.dumps.model) std::fputs((model::print(network) + model::print(schedule)).c_str(), stderr);
   element_count(Shape{plan.chains, parts_->units});
-  parts_->kernel = lower::lower_sampling(network, parts_->repertoire, plan, check_interrupt);
+  parts_->kernel = lower::lower_sampling(network, parts_->summary, plan, check_interrupt);
   parts_->instances.resize(worker_count(context));
 }
 
@@ -134,8 +134,8 @@ Draws Sampler::run(const model::Schedule& schedule, const RunInputs& inputs) {
   const std::size_t chains = parts.plan.chains;
   const std::size_t units = parts.units;
   assert(parts.plan.clamps || !inputs.clamp);
-  const lower::Tape tape = lower::write_tape(schedule, parts.repertoire, units);
-  const Share share(parts.blocks());
+  const lower::Tape tape = lower::write_tape(schedule, parts.summary, units);
+  const WorkSplit share(parts.blocks());
   const double work = tape.work * static_cast<double>(share.own_count());
   const double cycles_per_visit = std::max(parts.kernel.cycles_per_visit, 1.0);
   if (!parts.executable) {
@@ -205,8 +205,8 @@ Draws Sampler::run(const model::Schedule& schedule, const RunInputs& inputs) {
 }
 
 std::string describe_kernel(const model::Network& network, const model::Schedule& schedule, const ChainPlan& plan) {
-  const lower::Repertoire repertoire = lower::repertoire_of(schedule);
-  return lower::choose_layout(lower::Problem(network, repertoire, plan, check_interrupt)).description;
+  const lower::ScheduleSummary summary = lower::summary_of(schedule);
+  return lower::choose_layout(lower::SamplingSpec(network, summary, plan, check_interrupt)).description;
 }
 
 }  // namespace nnp::engine

@@ -44,7 +44,7 @@ Code& code_for(const kernel::Program& program) {
 
 void dump(const kernel::Program& program, const Dumps& dumps) {
   const auto compiled = [&](codegen::Output output) {
-    return codegen::Machine().compile(program, program.name, output);
+    return codegen::Target().compile(program, program.name, output);
   };
   if (dumps.kernel) std::fputs(print(program).c_str(), stderr);
   if (dumps.llvm) std::fputs(compiled(codegen::Output::llvm_ir).c_str(), stderr);

@@ -1,6 +1,6 @@
 find_package(utf8proc REQUIRED)
 
-nnp_library(script LINKS utf8proc::utf8proc USES syntax array learning memory recommendation search plot)
+nnp_library(language LINKS utf8proc::utf8proc USES syntax array learning hopfield recommendation optimise plot)
 
 file(GLOB library_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*.nnp)
 add_custom_command(
@@ -9,4 +9,4 @@ add_custom_command(
     -P ${PROJECT_SOURCE_DIR}/cmake/EmbedLibrary.cmake
   DEPENDS ${library_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedLibrary.cmake
   VERBATIM)
-target_sources(nnp_script PRIVATE embedded_library.cpp)
+target_sources(nnp_language PRIVATE embedded_library.cpp)

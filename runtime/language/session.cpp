@@ -9,7 +9,7 @@
 #include "runtime/language/evaluate/program.h"
 #include "runtime/language/values/function.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // Flushed at once, so that results keep their order with diagnostics and a killed run loses none.
@@ -80,4 +80,4 @@ std::vector<Documentation> Session::library_documentation() const { return evalu
 
 const Context& Session::context() const { return evaluator_->options().context; }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

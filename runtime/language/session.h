@@ -11,7 +11,7 @@
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/evaluate/library.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 struct SessionOptions {
   Context context;
@@ -63,4 +63,4 @@ class Session {
   std::unique_ptr<Evaluator> evaluator_;
 };
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -1,5 +1,5 @@
 add_library(nnp_fuzz_targets STATIC targets.cpp)
-target_link_libraries(nnp_fuzz_targets PUBLIC nnp_script)
+target_link_libraries(nnp_fuzz_targets PUBLIC nnp_language)
 nnp_precompile(nnp_fuzz_targets)
 
 add_executable(fuzz_test replay.cpp)

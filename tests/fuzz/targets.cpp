@@ -42,10 +42,10 @@ void evaluation(const File& file) {
   for (const char* word : {"use", "load", "save", "file", "checkpoint", "png", "svg"}) {
     if (file.bytes.find(word) != std::string::npos) return;
   }
-  script::Session({.context = {.backend = Backend::interpreter, .threads = 1},
-                   .seed = 1,
-                   .write = [](std::string_view) {},
-                   .warn = [](const Error&) {}})
+  language::Session({.context = {.backend = Backend::interpreter, .threads = 1},
+                     .seed = 1,
+                     .write = [](std::string_view) {},
+                     .warn = [](const Error&) {}})
       .run(file.bytes, file.name);
 }
 

@@ -1,1 +1,1 @@
-nnp_test(kernel backend)
+nnp_test(kernel execute)

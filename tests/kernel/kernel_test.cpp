@@ -154,7 +154,7 @@ TEST(Kernel, LookupUsesEachMachinesShuffle) {
   memory.store(0, lookup(table, memory.load(16, 32)));
   const Program program = builder.finish();
   const auto has = [&](const char* triple, const char* cpu, const char* mnemonic) {
-    return codegen::Machine(triple, cpu).compile(program, "f", codegen::Output::assembly).find(mnemonic) !=
+    return codegen::Target(triple, cpu).compile(program, "f", codegen::Output::assembly).find(mnemonic) !=
            std::string::npos;
   };
   EXPECT_NE(print(program).find("%4: u8x32 = lookup %1, %3"), std::string::npos);

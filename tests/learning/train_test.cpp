@@ -115,13 +115,13 @@ void expect_near(const std::vector<double>& found, const std::vector<double>& wa
   }
 }
 
-Rule two_phase_rule(const Network& network, double temperature) {
+LearningRule two_phase_rule(const Network& network, double temperature) {
   const model::Update sweep{.who = {{0, network.unit_count()}}, .temperature = temperature};
   return {.method = Method::two_phase, .schedule = {{{model::Repeat{20, {{sweep}}}}}}};
 }
 
 // At a tiny and steady rate, the way that the parameters move is the rule's mean estimate.
-void expect_follows_gradient(const Problem& problem, const Rule& rule) {
+void expect_follows_gradient(const Problem& problem, const LearningRule& rule) {
   const Settings settings{.rule = rule, .epochs = 25, .batch = 4000, .rate = 1e-4, .final_rate = 1e-4, .centre = false};
   const Array data = repeated(problem.rows, 4000 / problem.rows.size());
   std::vector<double> moved = parameters_of(train(problem.network, data, settings, compiled).network);

@@ -26,7 +26,7 @@ Network random_network(Domain domain) {
 }
 
 // exp(-energy) of the votes, summed over every hidden state.
-double weight_of(const Machine& machine, const Taste& taste, const std::vector<Vote>& votes) {
+double weight_of(const RatingsRbm& machine, const Taste& taste, const std::vector<Vote>& votes) {
   double total = 0;
   for (unsigned state = 0; state < 1U << hidden; ++state) {
     double term = 1;
@@ -48,36 +48,37 @@ double weight_of(const Machine& machine, const Taste& taste, const std::vector<V
 }
 
 // Of the levels of the vote at that place, given the others.
-std::vector<double> conditional(const Machine& machine, const Taste& taste, std::vector<Vote> votes, std::size_t at) {
+std::vector<double> conditional(const RatingsRbm& machine, const Taste& taste, std::vector<Vote> votes,
+                                std::size_t at) {
   std::vector<double> weights;
   for (votes[at].level = 0; votes[at].level < 3; ++votes[at].level) weights.push_back(weight_of(machine, taste, votes));
   const double total = weights[0] + weights[1] + weights[2];
   return {weights[0] / total, weights[1] / total, weights[2] / total};
 }
 
-TEST(Machine, GivesBackItsNetwork) {
+TEST(RatingsRbm, GivesBackItsNetwork) {
   for (const Domain domain : {Domain::categorical, Domain::binary, Domain::spin}) {
     const Network network = random_network(domain);
     const std::vector<double> before = learning::parameters_of(network);
-    const std::vector<double> after = learning::parameters_of(Machine(network).network(network));
+    const std::vector<double> after = learning::parameters_of(RatingsRbm(network).network(network));
     for (std::size_t at = 0; at < before.size(); ++at) EXPECT_NEAR(after[at], before[at], 1e-6);
   }
 }
 
 TEST(Taste, SumsTheHiddenUnitsOut) {
-  const Machine machine(random_network(Domain::categorical));
+  const RatingsRbm machine(random_network(Domain::categorical));
   const Taste taste(machine, std::vector<Vote>{{0, 2}, {3, 0}});
   const std::vector<double> chances = conditional(machine, taste, {{0, 2}, {3, 0}, {1, 0}}, 2);
   EXPECT_NEAR(taste.expected_rating(1), chances[0] + 2.5 * chances[1] + 3 * chances[2], 1e-5);
 }
 
 TEST(Pseudolikelihood, GradientMatchesFiniteDifferences) {
-  const Machine machine(random_network(Domain::categorical));
+  const RatingsRbm machine(random_network(Domain::categorical));
   const std::vector<Vote> votes = {{0, 2}, {1, 1}, {3, 0}};
-  const auto slope = [&](const std::function<void(Machine&, float)>& move) {
+  const auto slope = [&](const std::function<void(RatingsRbm&, float)>& move) {
     double difference = 0;
     for (const float step : {0.01F, -0.01F}) {
-      Machine moved = machine;
+      RatingsRbm moved = machine;
       move(moved, step);
       for (std::size_t at = 0; at < votes.size(); ++at) {
         difference += std::log(conditional(moved, Taste(moved, votes), votes, at)[votes[at].level]) / (2 * step);
@@ -89,9 +90,9 @@ TEST(Pseudolikelihood, GradientMatchesFiniteDifferences) {
   std::vector<float> by_vote(votes.size() * gradient_width(machine)), by_hidden(hidden);
   pseudolikelihood_gradient(machine, votes, {by_vote, by_hidden});
   for (std::size_t j = 0; j < hidden; ++j) {
-    EXPECT_NEAR(by_hidden[j], slope([&](Machine& moved, float step) { moved.hidden_biases[j] += step; }), 1e-3);
+    EXPECT_NEAR(by_hidden[j], slope([&](RatingsRbm& moved, float step) { moved.hidden_biases[j] += step; }), 1e-3);
     for (std::size_t at = 0; at < votes.size(); ++at) {
-      const auto tilt = [&](Machine& moved, float step) {
+      const auto tilt = [&](RatingsRbm& moved, float step) {
         for (std::size_t level = 0; level < 3; ++level) {
           moved.weights[moved.row(votes[at].item, level) * hidden + j] += step * moved.scores[level];
         }

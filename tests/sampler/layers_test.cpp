@@ -29,7 +29,8 @@ Network restricted_network(const std::vector<model::Domain>& domains, std::size_
 }
 
 Schedule sweeps(const Network& network, std::uint64_t count, double temperature) {
-  return {{{model::Repeat{count, {{model::Update{{{0, network.unit_count()}}, model::Rule::gibbs, temperature}}}}}}};
+  return {
+      {{model::Repeat{count, {{model::Update{{{0, network.unit_count()}}, model::UpdateRule::gibbs, temperature}}}}}}};
 }
 
 // The lanes are checked against exact transitions. Two sweeps test the order too, not only where a chain ends up.

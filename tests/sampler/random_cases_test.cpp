@@ -18,9 +18,9 @@ namespace nnp::engine {
 namespace {
 
 using model::Domain;
-using model::Order;
 using model::Row;
-using model::Rule;
+using model::UpdateOrder;
+using model::UpdateRule;
 
 constexpr int cases_per_test = 20;
 constexpr Context one_interpreter{.backend = Backend::interpreter, .threads = 1};
@@ -172,7 +172,7 @@ class RandomCase {
     if (is_restricted_) {
       const std::uint32_t hidden = plain.groups[0].units.end;
       targets_.insert(targets_.end(), {{{0, hidden}}, {{hidden, units}}});
-      kinds_ = {{.rule = Rule::gibbs}};
+      kinds_ = {{.rule = UpdateRule::gibbs}};
       return;
     }
     for (std::uint32_t left = dice_.below(3); left > 0; --left) {
@@ -182,11 +182,11 @@ class RandomCase {
         who.push_back({begin, std::min(units, begin + 1 + dice_.below(longest))});
       }
     }
-    const Order unusual = dice_.pick({Order::by_index, Order::synchronously, Order::randomly});
+    const UpdateOrder unusual = dice_.pick({UpdateOrder::by_index, UpdateOrder::synchronously, UpdateOrder::randomly});
     for (const std::uint32_t rules : {2, 4, 4}) {
-      const bool is_usual = dice_.chance(0.5) || (is_exact_ && unusual == Order::randomly);
-      kinds_.push_back({.rule = static_cast<Rule>(dice_.below(is_exact_ ? 2 : rules)),
-                        .order = is_usual ? Order::by_index : unusual});
+      const bool is_usual = dice_.chance(0.5) || (is_exact_ && unusual == UpdateOrder::randomly);
+      kinds_.push_back({.rule = static_cast<UpdateRule>(dice_.below(is_exact_ ? 2 : rules)),
+                        .order = is_usual ? UpdateOrder::by_index : unusual});
     }
   }
 

@@ -16,13 +16,14 @@ namespace {
 using testing::jit;
 
 using model::Network;
-using model::Order;
-using model::Rule;
 using model::Schedule;
+using model::UpdateOrder;
+using model::UpdateRule;
 using testing::State;
 using enum model::Domain;
 
-model::Step sweep(const Network& network, Rule rule, double temperature = 1, Order order = Order::by_index) {
+model::Step sweep(const Network& network, UpdateRule rule, double temperature = 1,
+                  UpdateOrder order = UpdateOrder::by_index) {
   return {model::Update{{{0, network.unit_count()}}, rule, temperature, order}};
 }
 
@@ -38,7 +39,7 @@ State row_of(const Array& states, std::size_t row) {
 }
 
 // One step of a rule from its definition, by comparing energies: the chance of each value of the unit.
-std::map<double, double> transition(const Network& network, State state, model::Unit unit, Rule rule,
+std::map<double, double> transition(const Network& network, State state, model::Unit unit, UpdateRule rule,
                                     double temperature) {
   const model::Group& group = network.groups[unit];
   const double present = state[unit];
@@ -58,14 +59,15 @@ std::map<double, double> transition(const Network& network, State state, model::
   for (const auto& [value, energy] : energies) {
     const double ratio = std::exp((energies[present] - energy) / temperature);
     if (energy < lowest + 1e-12 && (!best || group.domain != categorical)) best = value;
-    if (rule == Rule::gibbs) chances[value] = ratio / total;
-    if (rule == Rule::metropolis && value != present) {
+    if (rule == UpdateRule::gibbs) chances[value] = ratio / total;
+    if (rule == UpdateRule::metropolis && value != present) {
       const double taken = std::min(ratio, 1.0) / static_cast<double>(energies.size() - 1);
       chances[value] = taken;
       chances[present] += 1 / static_cast<double>(energies.size() - 1) - taken;
     }
   }
-  if (!is_stochastic(rule)) chances[rule == Rule::descent && energies[present] < lowest + 1e-12 ? present : *best] = 1;
+  if (!is_stochastic(rule))
+    chances[rule == UpdateRule::descent && energies[present] < lowest + 1e-12 ? present : *best] = 1;
   return chances;
 }
 
@@ -73,7 +75,7 @@ using Distribution = std::map<State, double>;
 
 // `before` is what the fields see, when that is not the state itself.
 Distribution after_units(const Network& network, const Distribution& start, const std::vector<model::Unit>& units,
-                         Rule rule, double temperature, const State* before = nullptr) {
+                         UpdateRule rule, double temperature, const State* before = nullptr) {
   Distribution now = start;
   for (const model::Unit unit : units) {
     Distribution next;
@@ -89,11 +91,11 @@ Distribution after_units(const Network& network, const Distribution& start, cons
   return now;
 }
 
-Distribution after_sweep(const Network& network, const Distribution& start, std::vector<model::Unit> units, Rule rule,
-                         double temperature, Order order) {
-  if (order == Order::by_index) return after_units(network, start, units, rule, temperature);
+Distribution after_sweep(const Network& network, const Distribution& start, std::vector<model::Unit> units,
+                         UpdateRule rule, double temperature, UpdateOrder order) {
+  if (order == UpdateOrder::by_index) return after_units(network, start, units, rule, temperature);
   Distribution mixed;
-  if (order == Order::synchronously) {
+  if (order == UpdateOrder::synchronously) {
     for (const auto& [state, weight] : start) {
       for (const auto& [next, chance] : after_units(network, {{state, weight}}, units, rule, temperature, &state))
         mixed[next] += chance;
@@ -124,25 +126,28 @@ void expect_drawn_from(const Distribution& expected, const Array& states) {
 struct Case {
   std::string layout;
   testing::NetworkRecipe recipe;
-  std::vector<Order> orders;
+  std::vector<UpdateOrder> orders;
 };
 
 const std::vector<Case> cases{
-    {"lanes", {{spin, binary, spin, binary}, 0.8, 0.25}, {Order::by_index, Order::synchronously}},
-    {"lanes", {{spin, categorical, binary, categorical}}, {Order::by_index, Order::synchronously}},
-    {"lanes", {{spin, spin, spin, spin}}, {Order::randomly}},
-    {"bits", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {Order::by_index, Order::synchronously}},
-    {"bits", {{binary, spin, binary, spin, spin}, 1, 0.1}, {Order::by_index}},
-    {"cached", {{spin, binary, spin, binary}, 0.8, 0.25}, {Order::by_index, Order::randomly, Order::synchronously}},
-    {"cached", {{categorical, spin, categorical, binary}}, {Order::by_index, Order::randomly}},
-    {"levels", {{spin, binary, spin, binary, spin}, 0.5, 0.25}, {Order::by_index}},
-    {"levels", {{spin, spin, spin, spin, spin}, 0.5}, {Order::by_index}},
+    {"lanes", {{spin, binary, spin, binary}, 0.8, 0.25}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
+    {"lanes", {{spin, categorical, binary, categorical}}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
+    {"lanes", {{spin, spin, spin, spin}}, {UpdateOrder::randomly}},
+    {"bits", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
+    {"bits", {{binary, spin, binary, spin, spin}, 1, 0.1}, {UpdateOrder::by_index}},
+    {"cached",
+     {{spin, binary, spin, binary}, 0.8, 0.25},
+     {UpdateOrder::by_index, UpdateOrder::randomly, UpdateOrder::synchronously}},
+    {"cached", {{categorical, spin, categorical, binary}}, {UpdateOrder::by_index, UpdateOrder::randomly}},
+    {"levels", {{spin, binary, spin, binary, spin}, 0.5, 0.25}, {UpdateOrder::by_index}},
+    {"levels", {{spin, spin, spin, spin, spin}, 0.5}, {UpdateOrder::by_index}},
 };
 
-Schedule every_rule(const Network& network, const std::vector<Order>& orders) {
+Schedule every_rule(const Network& network, const std::vector<UpdateOrder>& orders) {
   Schedule all;
-  for (const Order order : orders) {
-    for (const Rule rule : {Rule::threshold, Rule::descent, Rule::gibbs, Rule::metropolis}) {
+  for (const UpdateOrder order : orders) {
+    for (const UpdateRule rule :
+         {UpdateRule::threshold, UpdateRule::descent, UpdateRule::gibbs, UpdateRule::metropolis}) {
       all.steps.push_back(sweep(network, rule, 0.8, order));
     }
   }
@@ -189,14 +194,14 @@ TEST(Sampler, DeterministicRulesFollowTheDefinitionOnLargerNetworks) {
     std::vector<double> start(3 * 70);
     for (double& value : start) value = random() % 2 == 0 ? 1 : -1;
     const Array starts({3, 70}, start);
-    const Schedule schedule{{sweep(network, Rule::threshold), sweep(network, Rule::descent)}};
+    const Schedule schedule{{sweep(network, UpdateRule::threshold), sweep(network, UpdateRule::descent)}};
     for (const char* layout : {"lanes", "bits", "cached", "levels"}) {
       if (density > 0.2 && std::string(layout) == "levels") continue;
       const Draws draws =
           run(network, schedule, {.chains = 3, .layout = layout}, {.start = starts}, {.backend = Backend::interpreter});
       for (std::size_t chain = 0; chain < 3; ++chain) {
         State state = row_of(starts, chain);
-        for (const Rule rule : {Rule::threshold, Rule::descent}) {
+        for (const UpdateRule rule : {UpdateRule::threshold, UpdateRule::descent}) {
           for (model::Unit unit = 0; unit < 70; ++unit)
             state[unit] = transition(network, state, unit, rule, 1).begin()->first;
         }
@@ -217,7 +222,7 @@ Network lone_units(model::Domain domain, const std::vector<double>& biases) {
 TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) {
   const std::vector<double> biases{0, 1, -7, 15, 16, -23, 31, 36, -40, 45, 60};
   const Network network = lone_units(binary, biases);
-  Schedule schedule{{{model::Repeat{250, {sweep(network, Rule::gibbs, 3.3), {model::RecordState{}}}}}}};
+  Schedule schedule{{{model::Repeat{250, {sweep(network, UpdateRule::gibbs, 3.3), {model::RecordState{}}}}}}};
   Sampler sampler(network, schedule, {.chains = 1024, .layout = "bits"}, jit);
   std::vector<double> on(biases.size());
   double agreements = 0;
@@ -240,7 +245,7 @@ TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) {
 TEST(Sampler, ChainTemperaturesAndReferencesScaleTheField) {
   for (const char* layout : {"lanes", "cached", "levels"}) {
     const Network network = lone_units(spin, {1});
-    const Schedule schedule{{sweep(network, Rule::gibbs, 2)}};
+    const Schedule schedule{{sweep(network, UpdateRule::gibbs, 2)}};
     const ChainPlan plan{.chains = 20000, .chain_temperatures = true, .reference_biases = {-0.5}, .layout = layout};
     RunInputs inputs{.temperature_factors = std::vector<double>(20000, 0.5)};
     for (std::size_t chain = 1; chain < 20000; chain += 2) inputs.temperature_factors[chain] = 2;
@@ -254,7 +259,7 @@ TEST(Sampler, ChainTemperaturesAndReferencesScaleTheField) {
 
 TEST(Sampler, AGaussianUnitHasItsFieldAsMeanAndTheTemperatureAsVariance) {
   const Network network = lone_units(gaussian, {1.5});
-  const Array states = run(network, {{sweep(network, Rule::gibbs, 4)}}, {.chains = 40000}).states;
+  const Array states = run(network, {{sweep(network, UpdateRule::gibbs, 4)}}, {.chains = 40000}).states;
   double mean = 0;
   double variance = 0;
   for (const double value : states.to_vector()) {

@@ -40,14 +40,14 @@ bool attempt(const std::function<void()>& work) noexcept {
   return false;
 }
 
-nnp_value* attempt_value(const std::function<script::Value()>& make) noexcept {
+nnp_value* attempt_value(const std::function<language::Value()>& make) noexcept {
   nnp_value* made = nullptr;
   attempt([&] { made = std::make_unique<nnp_value>(make()).release(); });
   return made;
 }
 
-script::Value list_of(const std::vector<std::string>& strings) {
-  return script::stack_values({strings.begin(), strings.end()});
+language::Value list_of(const std::vector<std::string>& strings) {
+  return language::stack_values({strings.begin(), strings.end()});
 }
 
 }  // namespace nnp::libnnp

@@ -7,7 +7,7 @@
 #include "runtime/language/values/value.h"
 
 struct nnp_value {
-  nnp::script::Value value;
+  nnp::language::Value value;
   nnp::Shape shape = shape_of(value);
 };
 
@@ -18,8 +18,8 @@ namespace nnp::libnnp {
 bool attempt(const std::function<void()>& work) noexcept;
 
 // Null if making it throws.
-nnp_value* attempt_value(const std::function<script::Value()>& make) noexcept;
+nnp_value* attempt_value(const std::function<language::Value()>& make) noexcept;
 
-script::Value list_of(const std::vector<std::string>& strings);
+language::Value list_of(const std::vector<std::string>& strings);
 
 }  // namespace nnp::libnnp

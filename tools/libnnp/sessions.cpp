@@ -5,15 +5,15 @@
 #include "tools/libnnp/worker.h"
 
 using namespace nnp;
-using script::Value;
+using language::Value;
 
 static_assert(NNP_INTERPRETER == static_cast<int>(Backend::interpreter) && NNP_JIT == static_cast<int>(Backend::jit));
 
 namespace {
 
-script::SessionOptions session_options(const nnp_options& given, libnnp::Worker& worker) {
+language::SessionOptions session_options(const nnp_options& given, libnnp::Worker& worker) {
   if (given.threads < 0) fail("the number of threads cannot be {}", given.threads);
-  script::SessionOptions options{.context = {static_cast<Backend>(given.backend), given.threads}};
+  language::SessionOptions options{.context = {static_cast<Backend>(given.backend), given.threads}};
   if (given.seed) options.seed = *given.seed;
   for (std::size_t index = 0; index < given.param_count; ++index) {
     options.settings[given.param_names[index]] = given.param_texts[index];
@@ -35,7 +35,7 @@ struct nnp_session {
       : worker([poll = options.poll, user = options.user] { return poll && poll(user) != 0; }),
         session(session_options(options, worker)) {}
 
-  nnp_value* answer(const std::function<Value(script::Session&)>& question) {
+  nnp_value* answer(const std::function<Value(language::Session&)>& question) {
     return libnnp::attempt_value([&] {
       Value value;
       worker.run([&] { value = question(session); });
@@ -44,7 +44,7 @@ struct nnp_session {
   }
 
   libnnp::Worker worker;
-  script::Session session;
+  language::Session session;
 };
 
 nnp_session* nnp_session_new(const nnp_options* options) {
@@ -56,19 +56,19 @@ nnp_session* nnp_session_new(const nnp_options* options) {
 void nnp_session_free(nnp_session* session) { delete session; }
 
 nnp_value* nnp_run_file(nnp_session* session, const char* path) {
-  return session->answer([&](script::Session& script) { return script.run_file(path), Value(); });
+  return session->answer([&](language::Session& script) { return script.run_file(path), Value(); });
 }
 
 nnp_value* nnp_bind(nnp_session* session, const char* name, const nnp_value* value) {
-  return session->answer([&](script::Session& script) { return script.bind(name, value->value), Value(); });
+  return session->answer([&](language::Session& script) { return script.bind(name, value->value), Value(); });
 }
 
 nnp_value* nnp_evaluate(nnp_session* session, const char* text, size_t size) {
-  return session->answer([&](script::Session& script) { return script.evaluate({text, size}).value_or(Value()); });
+  return session->answer([&](language::Session& script) { return script.evaluate({text, size}).value_or(Value()); });
 }
 
 nnp_value* nnp_find(nnp_session* session, const char* name) {
-  return session->answer([&](script::Session& script) {
+  return session->answer([&](language::Session& script) {
     const std::optional<Value> found = script.find(name);
     if (!found) fail("there is no name `{}`{}", name, did_you_mean(name, script.names()));
     return *found;
@@ -76,13 +76,13 @@ nnp_value* nnp_find(nnp_session* session, const char* name) {
 }
 
 nnp_value* nnp_names(nnp_session* session) {
-  return session->answer([](script::Session& script) { return libnnp::list_of(script.names()); });
+  return session->answer([](language::Session& script) { return libnnp::list_of(script.names()); });
 }
 
 nnp_value* nnp_call(nnp_session* session, const nnp_value* function, size_t count, const char* const* names,
                     const nnp_value* const* arguments) {
-  return session->answer([&](script::Session& script) {
-    std::vector<script::Argument> given(count);
+  return session->answer([&](language::Session& script) {
+    std::vector<language::Argument> given(count);
     for (std::size_t index = 0; index < count; ++index) given[index] = {arguments[index]->value, names[index]};
     return script.call(function->value, std::move(given));
   });

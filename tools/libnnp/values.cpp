@@ -6,9 +6,9 @@
 #include "tools/libnnp/boundary.h"
 
 using namespace nnp;
+using language::Value;
 using libnnp::attempt;
 using libnnp::attempt_value;
-using script::Value;
 
 static_assert(NNP_ARRAY == static_cast<int>(Value::Kind::array) && NNP_OBJECT == static_cast<int>(Value::Kind::object));
 
@@ -39,7 +39,7 @@ nnp_value* nnp_make_array(size_t rank, const size_t* shape, nnp_element type, co
 
 nnp_value* nnp_make_string(const char* text, size_t size) {
   return attempt_value([&] {
-    script::check_string_size(size);
+    language::check_string_size(size);
     return composed({text, size}).value_or(std::string(text, size));
   });
 }
@@ -48,13 +48,13 @@ nnp_value* nnp_make_list(size_t count, const nnp_value* const* items) {
   return attempt_value([&] {
     std::vector<Value> values(count);
     for (std::size_t index = 0; index < count; ++index) values[index] = items[index]->value;
-    return script::stack_values(std::move(values));
+    return language::stack_values(std::move(values));
   });
 }
 
 nnp_value* nnp_make_record(size_t count, const char* const* names, const nnp_value* const* fields) {
   return attempt_value([&] {
-    script::Record record;
+    language::Record record;
     for (std::size_t index = 0; index < count; ++index) record.set(names[index], fields[index]->value);
     return record;
   });
@@ -99,13 +99,13 @@ nnp_value* nnp_item(const nnp_value* value, size_t index) {
 }
 
 nnp_value* nnp_field(const nnp_value* value, const char* name) {
-  return attempt_value([&] { return script::field_of(value->value, name); });
+  return attempt_value([&] { return language::field_of(value->value, name); });
 }
 
 nnp_value* nnp_field_names(const nnp_value* value) {
-  return attempt_value([&] { return libnnp::list_of(script::field_names(value->value)); });
+  return attempt_value([&] { return libnnp::list_of(language::field_names(value->value)); });
 }
 
 nnp_value* nnp_text(const nnp_value* value) {
-  return attempt_value([&] { return script::to_text(value->value); });
+  return attempt_value([&] { return language::to_text(value->value); });
 }

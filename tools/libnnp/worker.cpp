@@ -19,7 +19,7 @@ constexpr std::chrono::milliseconds poll_interval(50);
 int start_thread(pthread_t& thread, std::function<void()>& body) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, script::full_stack_bytes);
+  pthread_attr_setstacksize(&attributes, language::full_stack_bytes);
   const auto call = [](void* given) -> void* { return (*static_cast<std::function<void()>*>(given))(), nullptr; };
   const int error = pthread_create(&thread, &attributes, call, &body);
   pthread_attr_destroy(&attributes);

@@ -4,7 +4,7 @@ find_library(EDIT_LIBRARY edit REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(nnp_command OBJECT ${sources})
-target_link_libraries(nnp_command PUBLIC nnp_script nnp_standalone CLI11::CLI11 nlohmann_json::nlohmann_json ${EDIT_LIBRARY})
+target_link_libraries(nnp_command PUBLIC nnp_language nnp_exporter CLI11::CLI11 nlohmann_json::nlohmann_json ${EDIT_LIBRARY})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS NNP_VERSION="${PROJECT_VERSION}")
 nnp_precompile(nnp_command)
 

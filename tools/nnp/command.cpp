@@ -27,10 +27,10 @@ void SessionFlags::add_to(std::vector<Option>& options, bool has_script) {
       {"--dump", "Print a stage of compilation on standard error", &dumps, {"model", "kernel", "llvm", "asm"}});
 }
 
-script::SessionOptions SessionFlags::session_options() const {
+language::SessionOptions SessionFlags::session_options() const {
   const auto dumps_stage = [&](const char* stage) { return std::ranges::find(dumps, stage) != dumps.end(); };
-  if (threads == 0) throw script::UsageError("--threads must be at least 1");
-  script::SessionOptions options;
+  if (threads == 0) throw language::UsageError("--threads must be at least 1");
+  language::SessionOptions options;
   options.context = {
       .backend = backend == "jit"      ? Backend::jit
                  : backend == "interp" ? Backend::interpreter
@@ -43,7 +43,7 @@ script::SessionOptions SessionFlags::session_options() const {
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos || equals == 0)
-      throw script::UsageError(text("--set needs NAME=VALUE, but it is given `{}`", setting));
+      throw language::UsageError(text("--set needs NAME=VALUE, but it is given `{}`", setting));
     options.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
   return options;

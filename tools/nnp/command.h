@@ -34,7 +34,7 @@ struct Command {
 struct SessionFlags {
   // --seed, --threads, --backend and --dump, and --set if there is a script.
   void add_to(std::vector<Option>& options, bool has_script = true);
-  script::SessionOptions session_options() const;
+  language::SessionOptions session_options() const;
 
   std::vector<std::string> settings;
   std::optional<std::uint64_t> seed;

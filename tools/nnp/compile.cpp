@@ -12,20 +12,20 @@ struct CompileArguments {
   std::string schedule;
   std::optional<std::uint64_t> chains;
   bool clamp = false;
-  standalone::OutputOptions output;
+  exporter::OutputOptions output;
   SessionFlags flags;
 };
 
-standalone::Destination checked_destination(const CompileArguments& arguments) {
+exporter::Destination checked_destination(const CompileArguments& arguments) {
   if (arguments.schedule.empty() && (arguments.chains || arguments.clamp)) {
-    throw script::UsageError(text("{} needs --schedule", arguments.clamp ? "--clamp" : "--chains"));
+    throw language::UsageError(text("{} needs --schedule", arguments.clamp ? "--clamp" : "--chains"));
   }
-  if (arguments.network.empty()) throw script::UsageError("--network needs an expression");
-  if (arguments.chains == 0) throw script::UsageError("--chains must be at least 1");
+  if (arguments.network.empty()) throw language::UsageError("--network needs an expression");
+  if (arguments.chains == 0) throw language::UsageError("--chains must be at least 1");
   try {
-    return standalone::Destination(arguments.output);
+    return exporter::Destination(arguments.output);
   } catch (const Error& error) {
-    script::UsageError misuse(error.message);
+    language::UsageError misuse(error.message);
     misuse.notes = error.notes;
     throw std::move(misuse);
   }
@@ -33,29 +33,29 @@ standalone::Destination checked_destination(const CompileArguments& arguments) {
 
 // Gives read(the expression's value), and points any error without a place at the expression.
 template <typename Read>
-auto read_option(script::Session& session, const char* option, const std::string& expression, const Read& read) {
+auto read_option(language::Session& session, const char* option, const std::string& expression, const Read& read) {
   const auto source = std::make_shared<const Source>(option, expression);
-  return script::located({source, 0, static_cast<std::uint32_t>(expression.size())},
-                         [&] { return read(session.evaluate(expression, option).value_or(script::Value())); });
+  return language::located({source, 0, static_cast<std::uint32_t>(expression.size())},
+                           [&] { return read(session.evaluate(expression, option).value_or(language::Value())); });
 }
 
 int compile(const CompileArguments& arguments) {
-  const standalone::Destination destination = checked_destination(arguments);
-  script::Session session(arguments.flags.session_options());
+  const exporter::Destination destination = checked_destination(arguments);
+  language::Session session(arguments.flags.session_options());
   session.run_file(arguments.file);
-  const auto network = read_option(session, "--network", arguments.network, std::mem_fn(&script::Value::network));
+  const auto network = read_option(session, "--network", arguments.network, std::mem_fn(&language::Value::network));
   std::vector<std::string> origin{"Script: " + arguments.file, "Network: " + arguments.network};
   for (const std::string& setting : arguments.flags.settings) origin.push_back("Param: " + setting);
 
-  std::optional<standalone::Sampling> sampling;
+  std::optional<exporter::Sampling> sampling;
   if (!arguments.schedule.empty()) {
     if (model::is_circuit(*network)) fail("`{}` is a circuit, so it takes no --schedule", network->name);
-    const auto evaluate = [&](const script::Value& schedule) { return session.schedule(schedule, network); };
+    const auto evaluate = [&](const language::Value& schedule) { return session.schedule(schedule, network); };
     sampling = {read_option(session, "--schedule", arguments.schedule, evaluate), arguments.chains.value_or(1),
                 arguments.clamp};
     origin.push_back("Schedule: " + arguments.schedule);
   }
-  destination.write(standalone::interface_of(*network, sampling), std::move(origin));
+  destination.write(exporter::interface_of(*network, sampling), std::move(origin));
   return 0;
 }
 

@@ -14,7 +14,7 @@
 namespace nnp::tool {
 namespace {
 
-using script::Documentation;
+using language::Documentation;
 
 constexpr std::size_t page_width = 120;
 
@@ -45,7 +45,7 @@ struct Chapter {
 };
 
 // Builtins and declarations whose topics have one title share a chapter.
-std::vector<Chapter> chapters_of(const script::Session& session) {
+std::vector<Chapter> chapters_of(const language::Session& session) {
   std::vector<Chapter> chapters;
   for (Documentation& entry : session.library_documentation()) {
     const std::string title = title_of(entry.topic);
@@ -71,7 +71,7 @@ std::string anchor_of(const std::string& title) {
 }
 
 // This is docs/library.md.
-std::string library_page(const script::Session& session) {
+std::string library_page(const language::Session& session) {
   std::string page =
       "# The library\n\n"
       "Every name that is always in scope. A parameter whose default is `...` may be left out.\n"
@@ -96,9 +96,9 @@ const std::vector<std::string> keywords{
     "maximize",   "require",  "prefer", "penalty", "update",   "threshold",   "descent", "gibbs",
     "metropolis", "randomly", "until",  "stable",  "record",   "true",        "false",   "synchronously"};
 
-std::size_t output_width() { return script::output_width(isatty(STDOUT_FILENO) != 0); }
+std::size_t output_width() { return language::output_width(isatty(STDOUT_FILENO) != 0); }
 
-std::string help_on(script::Session& session, const std::string& name) {
+std::string help_on(language::Session& session, const std::string& name) {
   if (const auto entry = session.documentation(name)) {
     return entry->signature + '\n' + wrapped(entry->text, "  ", output_width());
   }
@@ -108,7 +108,7 @@ std::string help_on(script::Session& session, const std::string& name) {
   fail("nothing is named `{}`{}", name, did_you_mean(name, session.names()));
 }
 
-std::string library_overview(const script::Session& session) {
+std::string library_overview(const language::Session& session) {
   std::string overview;
   for (const Chapter& chapter : chapters_of(session))
     overview += chapter.title + '\n' + wrapped(names_in(chapter), "  ", output_width());
@@ -118,7 +118,7 @@ std::string library_overview(const script::Session& session) {
 Command help_command() {
   const auto name = std::make_shared<std::string>();
   const auto run = [name] {
-    script::Session session;
+    language::Session session;
     if (name->empty()) {
       std::cout << "`nnp help NAME` describes one of these names, and `nnp --help` the command.\n\n"
                 << library_overview(session);

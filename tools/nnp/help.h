@@ -14,9 +14,9 @@ extern const std::vector<std::string> keywords;
 std::size_t output_width();
 
 // How a name is called and what it does. Fails for an unknown name.
-std::string help_on(script::Session& session, const std::string& name);
+std::string help_on(language::Session& session, const std::string& name);
 
 // The library's names, topic by topic.
-std::string library_overview(const script::Session& session);
+std::string library_overview(const language::Session& session);
 
 }  // namespace nnp::tool

@@ -21,7 +21,7 @@ enum ExitStatus { success = 0, fault = 1, wrong_usage = 2, interrupted = 130 };
 void enlarge_stack() {
   rlimit limit{};
   if (getrlimit(RLIMIT_STACK, &limit) != 0) return;
-  limit.rlim_cur = std::min<rlim_t>(script::full_stack_bytes, limit.rlim_max);
+  limit.rlim_cur = std::min<rlim_t>(language::full_stack_bytes, limit.rlim_max);
   setrlimit(RLIMIT_STACK, &limit);
 }
 
@@ -37,16 +37,16 @@ void store(std::optional<Number>* target, const std::string& names, const std::s
   Number number{};
   const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), number);
   if (error != std::errc{} || end != given.data() + given.size()) {
-    throw script::UsageError(text("{} needs {}, but it is given `{}`", names,
-                                  std::is_integral_v<Number> ? "a whole number from 0 to 2^64 - 1" : "a number",
-                                  given));
+    throw language::UsageError(text("{} needs {}, but it is given `{}`", names,
+                                    std::is_integral_v<Number> ? "a whole number from 0 to 2^64 - 1" : "a number",
+                                    given));
   }
   *target = number;
 }
 void store(std::string* target, const std::string&, const std::string& given) { *target = given; }
 void store(std::vector<std::string>* target, const std::string&, const std::string& given) { target->push_back(given); }
 void store(bool* target, const std::string& names, const std::string& given) {
-  if (given != "true") throw script::UsageError(text("{} takes no value, but it is given `{}`", names, given));
+  if (given != "true") throw language::UsageError(text("{} takes no value, but it is given `{}`", names, given));
   *target = true;
 }
 
@@ -71,7 +71,7 @@ void refuse_unknown_command(const std::string& word, const std::vector<Command>&
   names.reserve(commands.size());
   for (const Command& command : commands) names.push_back(command.name);
   if (word.starts_with('-') || std::ranges::find(names, word) != names.end()) return;
-  throw script::UsageError(
+  throw language::UsageError(
       text("`{}` is not a command{}", word,
            word.ends_with(".nnp") ? text("; did you mean `nnp run {}`?", word) : suggest_choice(word, names)));
 }
@@ -95,11 +95,11 @@ int dispatch(int count, char** words) {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    throw script::UsageError(text("{}; see `nnp {}--help`", error.what(), chosen().empty() ? "" : chosen() + " "));
+    throw language::UsageError(text("{}; see `nnp {}--help`", error.what(), chosen().empty() ? "" : chosen() + " "));
   }
   if (chosen().empty()) return prompt.run();
   // An option before the command was taken for the prompt's.
-  if (chosen() != words[1]) throw script::UsageError(text("`{}` must come after `{}`", words[1], chosen()));
+  if (chosen() != words[1]) throw language::UsageError(text("`{}` must come after `{}`", words[1], chosen()));
   return std::ranges::find(commands, chosen(), &Command::name)->run();
 }
 
@@ -118,7 +118,7 @@ int run_command_line(int count, char** words) {
     const int status = dispatch(count, words);
     flush_output();
     return interrupt_is_postponed() ? interrupted : status;
-  } catch (const script::UsageError& error) {
+  } catch (const language::UsageError& error) {
     return report(error, wrong_usage);
   } catch (const Interrupted&) {
     return report(Error("interrupted"), interrupted);

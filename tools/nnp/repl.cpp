@@ -57,7 +57,7 @@ class PipedLines {
 // Carries out statements and commands.
 class Repl {
  public:
-  explicit Repl(script::Session& session) : session_(session) {}
+  explicit Repl(language::Session& session) : session_(session) {}
 
   int read_terminal() {
     LineEditor editor([&](const std::string& before) { return vocabulary(before); });
@@ -122,8 +122,8 @@ class Repl {
     std::cout << std::flush;
   }
 
-  static void show(const std::optional<script::Value>& value) {
-    if (value) std::cout << script::display_text(*value, {.width = output_width()}) << '\n';
+  static void show(const std::optional<language::Value>& value) {
+    if (value) std::cout << language::display_text(*value, {.width = output_width()}) << '\n';
   }
 
   void obey(const std::string& command, const std::string& argument, std::size_t line) {
@@ -163,18 +163,18 @@ class Repl {
     const std::string path = before.substr(before.find_last_of(" \t\n()[]{},;:=+-*/%@<>|") + 1);
     std::size_t end = path.find('.');
     try {
-      std::optional<script::Value> value = session_.find(path.substr(0, end));
+      std::optional<language::Value> value = session_.find(path.substr(0, end));
       for (std::size_t first = end + 1; value && first < path.size(); first = end + 1) {
         end = path.find('.', first);
-        value = script::field_of(*value, path.substr(first, end - first));
+        value = language::field_of(*value, path.substr(first, end - first));
       }
-      return value ? script::field_names(*value) : Names{};
+      return value ? language::field_names(*value) : Names{};
     } catch (...) {  // nothing may be thrown through the editor, which is C
       return {};
     }
   }
 
-  script::Session& session_;
+  language::Session& session_;
   bool quitting_ = false;
   bool failed_ = false;
 };
@@ -186,7 +186,7 @@ Command repl_command() {
   Command command{.summary = "With no subcommand nnp opens a prompt, or runs the statements that are piped to it."};
   flags->add_to(command.options, false);
   command.run = [flags] {
-    script::Session session(flags->session_options());
+    language::Session session(flags->session_options());
     return isatty(STDIN_FILENO) ? Repl(session).read_terminal() : Repl(session).read_pipe();
   };
   return command;

@@ -12,9 +12,9 @@ Command script_command(std::string name, std::string summary, bool only_checks) 
   Command command{std::move(name), std::move(summary), {{"FILE", "The script", &arguments->file, {}, true}}};
   arguments->flags.add_to(command.options);
   command.run = [arguments, only_checks] {
-    script::SessionOptions options = arguments->flags.session_options();
+    language::SessionOptions options = arguments->flags.session_options();
     options.only_checks = only_checks;
-    script::Session(std::move(options)).run_file(arguments->file);
+    language::Session(std::move(options)).run_file(arguments->file);
     return 0;
   };
   return command;

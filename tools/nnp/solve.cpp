@@ -17,13 +17,13 @@ namespace nnp::tool {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using search::Solution;
+using optimise::Solution;
 
 struct SolveArguments {
   std::string file;
   io::ProblemOptions problem;
   std::optional<std::uint64_t> instance;
-  search::SolveOptions search;
+  optimise::SolveOptions search;
   bool maximize = false;
   bool minimize = false;
   bool json = false;
@@ -31,7 +31,7 @@ struct SolveArguments {
 };
 
 struct Report {
-  const io::Problem& problem;
+  const io::LoadedProblem& problem;
   const Solution& solution;
   double seconds = 0;
 
@@ -69,15 +69,15 @@ std::string as_text(const Report& report) {
   std::string head = text("format: {}\nconvention: {}\nstatus: {}\n", report.problem.format, report.problem.convention,
                           solution.status());
   if (!solution.feasible) return head;
-  return text("{}objective: {}\nstate: {}\n", head, script::number_text(report.objective()),
+  return text("{}objective: {}\nstate: {}\n", head, language::number_text(report.objective()),
               fmt::join(solution.state, " "));
 }
 
 void check_usage(const SolveArguments& arguments) {
-  if (arguments.maximize && arguments.minimize) throw script::UsageError("give --maximize or --minimize, not both");
-  if (!(arguments.search.seconds.value_or(1) > 0)) throw script::UsageError("--seconds must be above zero");
-  if (std::isnan(arguments.search.target.value_or(0))) throw script::UsageError("--target needs a number");
-  if (arguments.instance == 0) throw script::UsageError("--instance counts from 1");
+  if (arguments.maximize && arguments.minimize) throw language::UsageError("give --maximize or --minimize, not both");
+  if (!(arguments.search.seconds.value_or(1) > 0)) throw language::UsageError("--seconds must be above zero");
+  if (std::isnan(arguments.search.target.value_or(0))) throw language::UsageError("--target needs a number");
+  if (arguments.instance == 0) throw language::UsageError("--instance counts from 1");
 }
 
 // The readers name their options as `load_network` does.
@@ -88,7 +88,7 @@ std::string in_command_terms(std::string message) {
   return message;
 }
 
-io::Problem load(const SolveArguments& arguments) {
+io::LoadedProblem load(const SolveArguments& arguments) {
   const auto warn = [](const std::string& message) {
     std::fputs(text("warning: {}\n", in_command_terms(message)).c_str(), stderr);
   };
@@ -102,14 +102,14 @@ io::Problem load(const SolveArguments& arguments) {
 
 int solve_file(SolveArguments& arguments) {
   check_usage(arguments);
-  const script::SessionOptions session = arguments.flags.session_options();
+  const language::SessionOptions session = arguments.flags.session_options();
   arguments.search.seed = session.seed.value_or(0);
   arguments.problem.instance = arguments.instance;
   if (arguments.maximize || arguments.minimize) arguments.problem.maximize = arguments.maximize;
-  const io::Problem problem = load(arguments);
+  const io::LoadedProblem problem = load(arguments);
 
   const auto start = std::chrono::steady_clock::now();
-  const Solution solution = search::solve(problem.network, arguments.search, session.context);
+  const Solution solution = optimise::solve(problem.network, arguments.search, session.context);
   const Report report{problem, solution,
                       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   const bool interrupted = interrupt_requested();

@@ -8,21 +8,20 @@ namespace nnp::lower {
 
 using model::Domain;
 
-Stage::Stage(kernel::Builder& given_builder, const Problem& given_problem, const kernel::Generator& generator,
-             int chains_per_block)
+KernelContext::KernelContext(kernel::Builder& given_builder, const SamplingSpec& given_spec,
+                             const kernel::Generator& generator, int chains_per_block)
     : builder(given_builder),
-      problem(given_problem),
+      spec(given_spec),
       random(generator),
-      unit_count(builder.parameter<std::int64_t>("unit_count", problem.network.unit_count())),
-      row_count(builder.parameter<std::int64_t>("row_count", problem.network.row_count())) {
-  if (problem.plan.chain_temperatures)
-    chain_coldness = builder.scratch("chain_coldness", Element::f64, chains_per_block);
+      unit_count(builder.parameter<std::int64_t>("unit_count", spec.network.unit_count())),
+      row_count(builder.parameter<std::int64_t>("row_count", spec.network.row_count())) {
+  if (spec.plan.chain_temperatures) chain_coldness = builder.scratch("chain_coldness", Element::f64, chains_per_block);
   describe_units();
   describe_targets();
 }
 
-void Stage::describe_units() {
-  const model::Network& network = problem.network;
+void KernelContext::describe_units() {
+  const model::Network& network = spec.network;
   const auto is_spin = [](const model::Group& group) { return group.domain == Domain::spin; };
   if (std::ranges::any_of(network.groups, is_spin) && !std::ranges::all_of(network.groups, is_spin)) {
     std::vector<double> values = off_values_of(network);
@@ -48,35 +47,35 @@ void Stage::describe_units() {
   categories_ = builder.table("categories", std::move(categories));
 }
 
-void Stage::describe_targets() {
+void KernelContext::describe_targets() {
   std::vector<std::int64_t> starts{0};
   std::vector<std::int64_t> bounds;
-  for (const auto* who : by_number(problem.repertoire.targets)) {
+  for (const auto* who : by_number(spec.summary.targets)) {
     for (const model::Range range : *who) bounds.insert(bounds.end(), {range.begin, range.end});
     starts.push_back(static_cast<std::int64_t>(bounds.size()));
   }
   target_starts_ = builder.table("target_starts", std::move(starts));
   target_ranges_ = builder.table("target_ranges", std::move(bounds));
-  if (problem.repertoire.has(model::Order::randomly)) {
-    shuffled_ = builder.scratch("shuffled", Element::u32, problem.network.unit_count());
+  if (spec.summary.has(model::UpdateOrder::randomly)) {
+    shuffled_ = builder.scratch("shuffled", Element::u32, spec.network.unit_count());
   }
 }
 
-Value Stage::first_row(Value unit) const { return first_rows_ ? as_index(first_rows_->load(unit)) : unit; }
+Value KernelContext::first_row(Value unit) const { return first_rows_ ? as_index(first_rows_->load(unit)) : unit; }
 
-Value Stage::off_value(Value row, Element element, int lanes) const {
+Value KernelContext::off_value(Value row, Element element, int lanes) const {
   if (off_values_) return convert(off_values_->load(row, lanes), element);
-  return builder.constant(element, problem.network.has_domain(Domain::spin) ? -1 : 0, lanes);
+  return builder.constant(element, spec.network.has_domain(Domain::spin) ? -1 : 0, lanes);
 }
 
-Value Stage::add_product(Value sum, Value feature, Value weight) const {
+Value KernelContext::add_product(Value sum, Value feature, Value weight) const {
   // Any other feature, or a change in one, is at most 2 and whole, so the product needs no rounding.
-  const bool may_round = problem.network.has_domain(Domain::gaussian);
+  const bool may_round = spec.network.has_domain(Domain::gaussian);
   return may_round ? sum + feature * weight : add_exact_product(sum, feature, weight);
 }
 
-void Stage::by_domain(Value unit, const Cases& cases) const {
-  const model::Network& network = problem.network;
+void KernelContext::by_domain(Value unit, const Cases& cases) const {
+  const model::Network& network = spec.network;
   const auto branch = [&](Domain domain, const std::function<void()>& then, const std::function<void()>& otherwise) {
     if (!network.has_domain(domain)) return otherwise();
     builder.when(equal(domains_->load(unit), static_cast<int>(domain)), then, otherwise);
@@ -88,18 +87,19 @@ void Stage::by_domain(Value unit, const Cases& cases) const {
   });
 }
 
-void Stage::for_each_range(Value target, const std::function<void(Value, Value)>& body) const {
+void KernelContext::for_each_range(Value target, const std::function<void(Value, Value)>& body) const {
   builder.loop(target_starts_.load(target), target_starts_.load(target + 1), 2,
                [&](Value bound) { body(target_ranges_.load(bound), target_ranges_.load(bound + 1)); });
 }
 
-void Stage::for_each_unit(Value target, model::Order order, const std::function<void(Value)>& body) const {
-  if (order != model::Order::randomly) {
+void KernelContext::for_each_unit(Value target, model::UpdateOrder order,
+                                  const std::function<void(Value)>& body) const {
+  if (order != model::UpdateOrder::randomly) {
     return for_each_range(target, [&](Value begin, Value end) { builder.loop(begin, end, body); });
   }
   // Fisher and Yates's shuffle, inside out.
   const Variable count = builder.variable(index(0));
-  for_each_unit(target, model::Order::by_index, [&](Value unit) {
+  for_each_unit(target, model::UpdateOrder::by_index, [&](Value unit) {
     const Value last = count.get();
     const Value place = (as_index(random.bits(Element::u32, 1)) * (last + 1)) >> 32;
     shuffled_->store(last, shuffled_->load(place));

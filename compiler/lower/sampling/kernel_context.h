@@ -21,12 +21,13 @@ inline constexpr int row_padding = 32;
 inline Value as_index(Value integer) { return convert(integer, Element::i64); }
 
 // The kernel being built, and what all its parts know of the units.
-class Stage {
+class KernelContext {
  public:
-  Stage(kernel::Builder& builder, const Problem& problem, const kernel::Generator& random, int chains_per_block);
+  KernelContext(kernel::Builder& builder, const SamplingSpec& spec, const kernel::Generator& random,
+                int chains_per_block);
 
   kernel::Builder& builder;
-  const Problem& problem;
+  const SamplingSpec& spec;
   kernel::Generator random;
   Value unit_count;
   Value row_count;
@@ -53,7 +54,7 @@ class Stage {
 
   // Over the units that a target of the tape names.
   void for_each_range(Value target, const std::function<void(Value begin, Value end)>& body) const;
-  void for_each_unit(Value target, model::Order order, const std::function<void(Value unit)>& body) const;
+  void for_each_unit(Value target, model::UpdateOrder order, const std::function<void(Value unit)>& body) const;
 
  private:
   void describe_units();

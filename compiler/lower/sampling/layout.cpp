@@ -4,15 +4,15 @@
 
 namespace nnp::lower {
 
-Offer choose_layout(const Problem& problem) {
-  std::optional<Offer> best;
-  for (const auto make_offer : {offer_lanes, offer_bits, offer_cached, offer_levels, offer_layers}) {
-    problem.poll();
-    std::optional<Offer> offer = make_offer(problem);
-    if (!offer || (!problem.plan.layout.empty() && offer->name != problem.plan.layout)) continue;
-    if (!best || offer->cycles < best->cycles) best = std::move(offer);
+LayoutCandidate choose_layout(const SamplingSpec& spec) {
+  std::optional<LayoutCandidate> best;
+  for (const auto consider : {consider_lanes, consider_bits, consider_cached, consider_levels, consider_layers}) {
+    spec.poll();
+    std::optional<LayoutCandidate> candidate = consider(spec);
+    if (!candidate || (!spec.plan.layout.empty() && candidate->name != spec.plan.layout)) continue;
+    if (!best || candidate->cycles < best->cycles) best = std::move(candidate);
   }
-  if (!best) throw std::logic_error("the layout " + problem.plan.layout + " cannot run this");
+  if (!best) throw std::logic_error("the layout " + spec.plan.layout + " cannot run this");
   return *std::move(best);
 }
 

@@ -29,12 +29,12 @@ class Layout {
   // `beta` is 1 / temperature, as f64.
   virtual void update(UpdateKind kind, Value target, Value beta) const = 0;
 
-  // Under Offer::has_energy: each lane's energy, as f64.
+  // Under LayoutCandidate::has_energy: each lane's energy, as f64.
   virtual Value energy(Value /*part*/) const { return {}; }
 };
 
 // What a layout would cost for a problem, and how to make it.
-struct Offer {
+struct LayoutCandidate {
   std::string name;
   std::string description;  // for users
   int lanes = 1;
@@ -42,19 +42,19 @@ struct Offer {
   Element feature = Element::i8;
   bool has_energy = false;  // quicker than summing over the connections
   double cycles = 0;        // of a 256-bit CPU, to update one unit in all the chains
-  std::function<std::unique_ptr<Layout>(const Stage&)> make;
+  std::function<std::unique_ptr<Layout>(const KernelContext&)> make;
 
   int chains_per_block() const { return lanes * parts; }
 };
 
 // Each gives nothing for a problem that its layout cannot run.
-std::optional<Offer> offer_lanes(const Problem& problem);
-std::optional<Offer> offer_bits(const Problem& problem);
-std::optional<Offer> offer_cached(const Problem& problem);
-std::optional<Offer> offer_levels(const Problem& problem);
-std::optional<Offer> offer_layers(const Problem& problem);
+std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec);
 
 // The cheapest. The choice never depends on the machine, so neither does a result.
-Offer choose_layout(const Problem& problem);
+LayoutCandidate choose_layout(const SamplingSpec& spec);
 
 }  // namespace nnp::lower

@@ -41,7 +41,7 @@ struct Encoder {
 
   void add(const Expression& expression, std::size_t depth) {
     deepest = std::max(deepest, depth + 1);
-    if (expression.op == Op::energy && !block.offer.has_energy) return add_energy();
+    if (expression.op == Op::energy && !block.candidate.has_energy) return add_energy();
     if (expression.op == Op::polynomial || (expression.op == Op::sum && expression.operands.empty())) {
       return add(expression.polynomial);
     }
@@ -55,7 +55,7 @@ struct Encoder {
   // Its terms are stored once, however many measures use it.
   void add_energy() {
     if (energy_step.empty()) {
-      add(energy_polynomial(block.stage.problem.network));
+      add(energy_polynomial(block.context.spec.network));
       energy_step.assign(steps.end() - step_size, steps.end());
     } else {
       steps.insert(steps.end(), energy_step.begin(), energy_step.end());
@@ -115,10 +115,10 @@ Value full_log(Value x) {
 
 }  // namespace
 
-Measures::Measures(const Block& block) : block_(block), builder_(block.stage.builder) {
+NumberRecords::NumberRecords(const Block& block) : block_(block), builder_(block.context.builder) {
   Encoder encoder{block};
   std::vector<std::int64_t> starts{0};
-  for (const auto* measure : by_number(block.stage.problem.repertoire.measures)) {
+  for (const auto* measure : by_number(block.context.spec.summary.measures)) {
     encoder.add(**measure, 0);
     starts.push_back(static_cast<std::int64_t>(encoder.steps.size()));
   }
@@ -130,12 +130,12 @@ Measures::Measures(const Block& block) : block_(block), builder_(block.stage.bui
   runs_ = builder_.table("term_runs", std::move(encoder.runs));
   coefficients_ = builder_.table("run_coefficients", std::move(encoder.coefficients));
   factors_ = builder_.table("term_factors", std::move(encoder.factors));
-  stack_ = builder_.scratch("measure_stack", Element::f64, encoder.deepest * block.offer.lanes);
+  stack_ = builder_.scratch("measure_stack", Element::f64, encoder.deepest * block.candidate.lanes);
 }
 
-Value Measures::evaluate(Value measure, Value part) const {
-  const int lanes = block_.offer.lanes;
-  const Variable top = builder_.variable(block_.stage.index(-lanes));
+Value NumberRecords::evaluate(Value measure, Value part) const {
+  const int lanes = block_.candidate.lanes;
+  const Variable top = builder_.variable(block_.context.index(-lanes));
   builder_.loop(measure_starts_.load(measure), measure_starts_.load(measure + 1), step_size, [&](Value step) {
     for (const Op op : used_) {
       builder_.when(equal(steps_.load(step), static_cast<int>(op)), [&] {
@@ -156,9 +156,9 @@ Value Measures::evaluate(Value measure, Value part) const {
   return stack_.load(0, lanes);
 }
 
-Value Measures::sum_terms(Value first_run, Value end_run, Value part) const {
-  const int lanes = block_.offer.lanes;
-  const Element narrow = block_.offer.feature == Element::i8 ? Element::i16 : block_.offer.feature;
+Value NumberRecords::sum_terms(Value first_run, Value end_run, Value part) const {
+  const int lanes = block_.candidate.lanes;
+  const Element narrow = block_.candidate.feature == Element::i8 ? Element::i16 : block_.candidate.feature;
   const auto feature = [&](Value factor) {
     return convert(block_.layout.read(as_index(factors_.load(factor)), part), narrow);
   };
@@ -182,7 +182,7 @@ Value Measures::sum_terms(Value first_run, Value end_run, Value part) const {
   return total.get();
 }
 
-Value Measures::apply(Op op, Value left, Value right) {
+Value NumberRecords::apply(Op op, Value left, Value right) {
   switch (op) {
     case Op::sum:
       return left + right;

@@ -8,9 +8,9 @@ namespace nnp::lower {
 
 // The code of `record NAME = expression`. An expression is a table of postfix steps, so the code has one
 // case for each operation in use, however large the expressions are.
-class Measures {
+class NumberRecords {
  public:
-  explicit Measures(const Block& block);
+  explicit NumberRecords(const Block& block);
 
   // The measure of that number, as f64, for each lane of the part.
   Value evaluate(Value measure, Value part) const;

@@ -29,7 +29,8 @@ struct UnitAccess {
 class Rules {
  public:
   // `reference_biases` is the table that reference_table made. Lanes that are not chains have `lanes` 1.
-  Rules(const Stage& stage, model::Rule rule, Value beta, int lanes, std::optional<Buffer> reference_biases);
+  Rules(const KernelContext& context, model::UpdateRule rule, Value beta, int lanes,
+        std::optional<Buffer> reference_biases);
 
   // What next_value needs, which is nothing under a deterministic rule.
   Value noise(int lanes) const;
@@ -54,8 +55,8 @@ class Rules {
   void update_categorical(Value unit, const UnitAccess& access) const;
   void update_gaussian(Value row, const UnitAccess& access) const;
 
-  const Stage& stage_;
-  model::Rule rule_;
+  const KernelContext& context_;
+  model::UpdateRule rule_;
   Value beta_;
   Value scale_;  // turns a field, as it is held, into the field over the temperature
   Value narrow_scale_;
@@ -63,6 +64,6 @@ class Rules {
 };
 
 // ChainPlan::reference_biases by row, if there are any.
-std::optional<Buffer> reference_table(const Stage& stage);
+std::optional<Buffer> reference_table(const KernelContext& context);
 
 }  // namespace nnp::lower

@@ -15,16 +15,16 @@ class TapePlayer {
  public:
   TapePlayer(const Block& block, Buffer control)
       : block_(block),
-        problem_(block.stage.problem),
-        builder_(block.stage.builder),
+        spec_(block.context.spec),
+        builder_(block.context.builder),
         control_(control),
-        transfer_(block, problem_.plan.clamps ? std::optional(given("clamp", Control::clamp_stride)) : std::nullopt),
+        transfer_(block, spec_.plan.clamps ? std::optional(given("clamp", Control::clamp_stride)) : std::nullopt),
         tape_(builder_.argument("tape", Element::i64)),
-        records_(builder_.argument("records", problem_.value)),
+        records_(builder_.argument("records", spec_.value)),
         records_made_(builder_.scratch("records_made", Element::i64, 1)),
-        repeats_left_(builder_.scratch("repeats_left", Element::u64, problem_.repertoire.repeat_depth)),
+        repeats_left_(builder_.scratch("repeats_left", Element::u64, spec_.summary.repeat_depth)),
         position_(builder_.variable(load(control, Control::position))) {
-    if (problem_.repertoire.stable_depth > 0) stability_.emplace(block, builder_.argument("periods", Element::u32));
+    if (spec_.summary.stable_depth > 0) stability_.emplace(block, builder_.argument("periods", Element::u32));
   }
 
   void play() {
@@ -43,14 +43,14 @@ class TapePlayer {
 
  private:
   GivenStates given(const char* name, Control stride) const {
-    return {builder_.argument(name, problem_.value), load(control_, stride)};
+    return {builder_.argument(name, spec_.value), load(control_, stride)};
   }
 
   void start_block() {
     transfer_.load(given("start", Control::start_stride));
-    if (const auto& coldness = block_.stage.chain_coldness) {
+    if (const auto& coldness = block_.context.chain_coldness) {
       const Buffer factors = builder_.argument("temperature_factors", Element::f64);
-      builder_.loop(block_.stage.index(0), block_.offer.chains_per_block(), [&](Value place) {
+      builder_.loop(block_.context.index(0), block_.candidate.chains_per_block(), [&](Value place) {
         coldness->store(place, 1 / factors.load(min(block_.first_chain + place, block_.chain_count - 1)));
       });
     }
@@ -60,14 +60,12 @@ class TapePlayer {
   }
 
   void act(Value action, Value subject, Value value) {
-    const Repertoire& repertoire = problem_.repertoire;
+    const ScheduleSummary& summary = spec_.summary;
     const auto on = [&](Action which, const std::function<void()>& body, std::size_t variant = 0) {
       builder_.when(equal(action, static_cast<std::size_t>(which) + variant), body);
     };
-    for (std::size_t kind = 0; kind < repertoire.updates.size(); ++kind) {
-      const auto update = [&] {
-        block_.layout.update(repertoire.updates[kind], subject, bitcast(value, Element::f64));
-      };
+    for (std::size_t kind = 0; kind < summary.updates.size(); ++kind) {
+      const auto update = [&] { block_.layout.update(summary.updates[kind], subject, bitcast(value, Element::f64)); };
       on(Action::first_update, update, kind);
     }
     on(Action::begin_repeat, [&] { repeats_left_.store(subject, convert(value, Element::u64)); });
@@ -80,14 +78,14 @@ class TapePlayer {
       on(Action::begin_stable, [&] { stability_->begin(subject); });
       on(Action::end_stable, [&] { jump_if(stability_->end_pass(subject), value); });
     }
-    if (!repertoire.measures.empty()) on(Action::record_number, [&] { record_number(subject, value); });
+    if (!summary.measures.empty()) on(Action::record_number, [&] { record_number(subject, value); });
     on(Action::record_state, [&] {
       const Value made = records_made_.load(0);
       transfer_.store(records_, load(control_, Control::state_records), made);
       records_made_.store(0, made + 1);
     });
     on(Action::stop, [&] {
-      transfer_.store(builder_.argument("final", problem_.value), block_.stage.index(1), block_.stage.index(0));
+      transfer_.store(builder_.argument("final", spec_.value), block_.context.index(1), block_.context.index(0));
       position_.set(-1);
     });
   }
@@ -97,10 +95,10 @@ class TapePlayer {
   }
 
   void record_number(Value measure, Value name) const {
-    const Measures measures(block_);
+    const NumberRecords measures(block_);
     const Buffer numbers = builder_.argument("numbers", Element::f64);
     const Buffer cursors = builder_.argument("cursors", Element::i64);
-    const Buffer measured = builder_.scratch("measured", Element::f64, block_.offer.lanes);
+    const Buffer measured = builder_.scratch("measured", Element::f64, block_.candidate.lanes);
     const Value cursor = cursors.load(name);
     const Value stride = load(control_, Control::numbers);
     block_.for_each_part([&](Value part) {
@@ -112,7 +110,7 @@ class TapePlayer {
   }
 
   const Block& block_;
-  const Problem& problem_;
+  const SamplingSpec& spec_;
   kernel::Builder& builder_;
   Buffer control_;
   Transfer transfer_;
@@ -126,11 +124,11 @@ class TapePlayer {
 
 }  // namespace
 
-SamplingKernel lower_sampling(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan,
+SamplingKernel lower_sampling(const model::Network& network, const ScheduleSummary& summary, const ChainPlan& plan,
                               model::Poll poll) {
-  const Problem problem(network, repertoire, plan, poll);
-  const Offer offer = choose_layout(problem);
-  kernel::Builder builder("sample_" + offer.name);
+  const SamplingSpec spec(network, summary, plan, poll);
+  const LayoutCandidate candidate = choose_layout(spec);
+  kernel::Builder builder("sample_" + candidate.name);
   const Buffer control = builder.argument("control", Element::i64);
   const Value block = load(control, Control::block);
 
@@ -139,14 +137,14 @@ SamplingKernel lower_sampling(const model::Network& network, const Repertoire& r
     const Value seed = convert(load(control, Control::seed), Element::u64);
     kernel::Generator::seeded(seed, convert(block, Element::u64)).save(saved_random);
   });
-  const Stage stage(builder, problem, kernel::Generator::loaded(saved_random), offer.chains_per_block());
-  const std::unique_ptr<Layout> layout = offer.make(stage);
-  const Block chains{stage, offer, *layout, block * offer.chains_per_block(), load(control, Control::chains)};
+  const KernelContext context(builder, spec, kernel::Generator::loaded(saved_random), candidate.chains_per_block());
+  const std::unique_ptr<Layout> layout = candidate.make(context);
+  const Block chains{context, candidate, *layout, block * candidate.chains_per_block(), load(control, Control::chains)};
   TapePlayer(chains, control).play();
-  stage.random.save(saved_random);
+  context.random.save(saved_random);
 
-  return {builder.finish(), problem.value, static_cast<std::size_t>(offer.chains_per_block()),
-          offer.cycles / problem.blocks_of(offer.chains_per_block())};
+  return {builder.finish(), spec.value, static_cast<std::size_t>(candidate.chains_per_block()),
+          candidate.cycles / spec.blocks_of(candidate.chains_per_block())};
 }
 
 }  // namespace nnp::lower

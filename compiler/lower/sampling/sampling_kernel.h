@@ -42,7 +42,7 @@ struct SamplingKernel {
   double cycles_per_visit = 0;  // roughly, for one unit in one block
 };
 
-SamplingKernel lower_sampling(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan,
+SamplingKernel lower_sampling(const model::Network& network, const ScheduleSummary& summary, const ChainPlan& plan,
                               model::Poll poll);
 
 }  // namespace nnp::lower

@@ -22,9 +22,9 @@ Element state_element(const model::Network& network) {
   return std::ranges::all_of(network.groups, values_fit_bytes) ? Element::i8 : Element::f64;
 }
 
-Problem::Problem(const model::Network& given_network, const Repertoire& given_repertoire, const ChainPlan& given_plan,
-                 model::Poll given_poll)
-    : network(given_network), repertoire(given_repertoire), plan(given_plan), poll(given_poll) {
+SamplingSpec::SamplingSpec(const model::Network& given_network, const ScheduleSummary& given_summary,
+                           const ChainPlan& given_plan, model::Poll given_poll)
+    : network(given_network), summary(given_summary), plan(given_plan), poll(given_poll) {
   if (!network.has_domain(model::Domain::gaussian)) step = model::find_weight_step(network, poll);
   if (step) {
     field = step->largest_field <= INT16_MAX ? Element::i16 : Element::i32;
@@ -37,12 +37,12 @@ Problem::Problem(const model::Network& given_network, const Repertoire& given_re
   mean_degree = 2 * connections / std::max(network.row_count(), 1U);
 }
 
-const model::Adjacency& Problem::adjacency() const {
+const model::Adjacency& SamplingSpec::adjacency() const {
   if (!adjacency_) adjacency_ = model::adjacency_of(network, poll);
   return *adjacency_;
 }
 
-Problem::Magnitudes Problem::magnitudes() const {
+SamplingSpec::Magnitudes SamplingSpec::magnitudes() const {
   poll();
   Magnitudes found{std::numeric_limits<double>::infinity(), 0};
   const auto include = [&](double number) {
@@ -53,11 +53,11 @@ Problem::Magnitudes Problem::magnitudes() const {
   return found;
 }
 
-double Problem::blocks_of(int chains) const {
+double SamplingSpec::blocks_of(int chains) const {
   return std::ceil(static_cast<double>(std::max<std::size_t>(plan.chains, 1)) / chains);
 }
 
-std::string Problem::arithmetic_name() const {
+std::string SamplingSpec::arithmetic_name() const {
   return text("{}-bit {}", 8 * size_of(field), step ? "integer" : "floating-point");
 }
 

@@ -16,12 +16,12 @@ namespace nnp::lower {
 kernel::Element state_element(const model::Network& network);
 
 // What a sampling kernel is to be made for, with the analyses that its layouts share.
-class Problem {
+class SamplingSpec {
  public:
-  Problem(const model::Network& network, const Repertoire& repertoire, const ChainPlan& plan, model::Poll poll);
+  SamplingSpec(const model::Network& network, const ScheduleSummary& summary, const ChainPlan& plan, model::Poll poll);
 
   const model::Network& network;
-  const Repertoire& repertoire;
+  const ScheduleSummary& summary;
   const ChainPlan& plan;
   model::Poll poll;
 

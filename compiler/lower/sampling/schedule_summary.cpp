@@ -5,7 +5,7 @@
 namespace nnp::lower {
 namespace {
 
-void collect(const model::Steps& steps, std::size_t repeat_depth, std::size_t stable_depth, Repertoire& found) {
+void collect(const model::Steps& steps, std::size_t repeat_depth, std::size_t stable_depth, ScheduleSummary& found) {
   found.repeat_depth = std::max(found.repeat_depth, repeat_depth);
   found.stable_depth = std::max(found.stable_depth, stable_depth);
   for (const model::Step& step : steps) {
@@ -25,16 +25,16 @@ void collect(const model::Steps& steps, std::size_t repeat_depth, std::size_t st
 
 }  // namespace
 
-bool Repertoire::has(model::Order order) const {
+bool ScheduleSummary::has(model::UpdateOrder order) const {
   return std::ranges::find(updates, order, &UpdateKind::order) != updates.end();
 }
 
-bool Repertoire::has_stochastic_rule() const {
+bool ScheduleSummary::has_stochastic_rule() const {
   return std::ranges::any_of(updates, model::is_stochastic, &UpdateKind::rule);
 }
 
-Repertoire repertoire_of(const model::Schedule& schedule) {
-  Repertoire found;
+ScheduleSummary summary_of(const model::Schedule& schedule) {
+  ScheduleSummary found;
   collect(schedule.steps, 0, 0, found);
   return found;
 }

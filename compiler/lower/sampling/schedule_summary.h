@@ -9,22 +9,22 @@
 namespace nnp::lower {
 
 struct UpdateKind {
-  model::Rule rule = model::Rule::gibbs;
-  model::Order order = model::Order::by_index;
+  model::UpdateRule rule = model::UpdateRule::gibbs;
+  model::UpdateOrder order = model::UpdateOrder::by_index;
 
   bool operator==(const UpdateKind&) const = default;
 };
 
 // What a schedule is made of. A kernel has code for each kind of step and reads their sequence from a tape,
 // so its size does not grow with the schedule.
-struct Repertoire {
+struct ScheduleSummary {
   std::vector<UpdateKind> updates;
   std::map<std::vector<model::Range>, std::size_t> targets;                  // each WHO, with its number
   std::map<std::shared_ptr<const model::Expression>, std::size_t> measures;  // likewise
   std::size_t repeat_depth = 0;
   std::size_t stable_depth = 0;
 
-  bool has(model::Order order) const;
+  bool has(model::UpdateOrder order) const;
   bool has_stochastic_rule() const;
 };
 
@@ -36,7 +36,7 @@ std::vector<const Key*> by_number(const std::map<Key, std::size_t>& numbered) {
   return keys;
 }
 
-Repertoire repertoire_of(const model::Schedule& schedule);
+ScheduleSummary summary_of(const model::Schedule& schedule);
 std::uint32_t unit_count_of(const std::vector<model::Range>& who);
 
 }  // namespace nnp::lower

@@ -3,31 +3,31 @@
 namespace nnp::lower {
 
 Stability::Stability(const Block& block, Buffer periods)
-    : block_(block), builder_(block.stage.builder), periods_(periods) {
-  const Problem& problem = block.stage.problem;
-  const std::size_t depth = problem.repertoire.stable_depth;
-  const std::size_t chains = block.offer.chains_per_block();
+    : block_(block), builder_(block.context.builder), periods_(periods) {
+  const SamplingSpec& spec = block.context.spec;
+  const std::size_t depth = spec.summary.stable_depth;
+  const std::size_t chains = block.candidate.chains_per_block();
   // One unit at a time, in exact arithmetic, no rule raises the energy or undoes a tie, so none can cycle.
-  const bool may_cycle = problem.repertoire.has(model::Order::synchronously) || !problem.step;
+  const bool may_cycle = spec.summary.has(model::UpdateOrder::synchronously) || !spec.step;
   for (const char* name : {"previous", "before_previous", "checkpoint"}) {
-    copies_.push_back(builder_.scratch(name, block.offer.feature, depth * chains * problem.network.row_count()));
+    copies_.push_back(builder_.scratch(name, block.candidate.feature, depth * chains * spec.network.row_count()));
     if (!may_cycle) break;
   }
   moving_ = builder_.scratch("moving", Element::u8, (depth + 1) * chains);
   passes_ = builder_.scratch("passes", Element::u32, 2 * depth);
-  found_ = builder_.scratch("found_periods", Element::u32, block.offer.lanes);
+  found_ = builder_.scratch("found_periods", Element::u32, block.candidate.lanes);
 }
 
 Value Stability::place_of_copy(Value depth, Value part, Value row) const {
-  return ((depth * block_.offer.parts + part) * block_.stage.row_count + row) * block_.offer.lanes;
+  return ((depth * block_.candidate.parts + part) * block_.context.row_count + row) * block_.candidate.lanes;
 }
 
 Value Stability::place_of_flags(Value depth, Value part) const {
-  return ((depth + 1) * block_.offer.parts + part) * block_.offer.lanes;
+  return ((depth + 1) * block_.candidate.parts + part) * block_.candidate.lanes;
 }
 
 void Stability::start() const {
-  const int lanes = block_.offer.lanes;
+  const int lanes = block_.candidate.lanes;
   block_.for_each_part([&](Value part) {
     const Value chains = min(block_.chain_count - block_.first_chain - part * lanes, lanes);
     const Value has_chain = builder_.iota(Element::u8, lanes) < convert(chains, Element::u8);
@@ -39,8 +39,8 @@ void Stability::start() const {
 void Stability::begin(Value depth) const {
   passes_.store(depth * 2, builder_.constant(Element::u32, 0, 2));
   block_.for_each_part([&](Value part) {
-    moving_.store(place_of_flags(depth, part), moving_.load(place_of_flags(depth - 1, part), block_.offer.lanes));
-    builder_.loop(0, block_.stage.row_count, [&](Value row) {
+    moving_.store(place_of_flags(depth, part), moving_.load(place_of_flags(depth - 1, part), block_.candidate.lanes));
+    builder_.loop(0, block_.context.row_count, [&](Value row) {
       const Value features = block_.layout.read(row, part);
       for (const Buffer& copy : copies_) copy.store(place_of_copy(depth, part, row), features);
     });
@@ -49,11 +49,11 @@ void Stability::begin(Value depth) const {
 
 // Zero where a chain matches none of its copies. Moves the copies on.
 Value Stability::find_periods(Value depth, Value part) const {
-  const int lanes = block_.offer.lanes;
+  const int lanes = block_.candidate.lanes;
   const Value passes = passes_.load(depth * 2);
   std::vector<Variable> differs(copies_.size());
   for (Variable& flag : differs) flag = builder_.variable(builder_.constant(Element::u8, 0, lanes));
-  builder_.loop(0, block_.stage.row_count, [&](Value row) {
+  builder_.loop(0, block_.context.row_count, [&](Value row) {
     const Value features = block_.layout.read(row, part);
     const Value place = place_of_copy(depth, part, row);
     std::vector<Value> old;
@@ -76,7 +76,7 @@ Value Stability::find_periods(Value depth, Value part) const {
 }
 
 Value Stability::end_pass(Value depth) const {
-  const int lanes = block_.offer.lanes;
+  const int lanes = block_.candidate.lanes;
   const Value passes = passes_.load(depth * 2) + 1;
   passes_.store(depth * 2, passes);
   const Variable goes_on = builder_.variable(builder_.constant(Element::boolean, 0));

@@ -10,7 +10,7 @@ namespace {
 
 class TapeWriter {
  public:
-  TapeWriter(const Repertoire& repertoire, std::size_t unit_count) : repertoire_(repertoire), units_(unit_count) {}
+  TapeWriter(const ScheduleSummary& summary, std::size_t unit_count) : summary_(summary), units_(unit_count) {}
 
   Tape finish(const model::Steps& steps) {
     write(steps);
@@ -25,9 +25,9 @@ class TapeWriter {
 
   void write(const model::Update& update) {
     const std::size_t kind =
-        std::ranges::find(repertoire_.updates, UpdateKind{update.rule, update.order}) - repertoire_.updates.begin();
-    const auto target = repertoire_.targets.find(update.who.ranges());
-    require(kind < repertoire_.updates.size() && target != repertoire_.targets.end());
+        std::ranges::find(summary_.updates, UpdateKind{update.rule, update.order}) - summary_.updates.begin();
+    const auto target = summary_.targets.find(update.who.ranges());
+    require(kind < summary_.updates.size() && target != summary_.targets.end());
     const double beta = std::min(1 / update.temperature, std::numeric_limits<double>::max());
     append(static_cast<Action>(static_cast<std::size_t>(Action::first_update) + kind), target->second,
            std::bit_cast<std::uint64_t>(beta), unit_count_of(update.who.ranges()));
@@ -36,7 +36,7 @@ class TapeWriter {
   void write(const model::Repeat& repeat) {
     if (repeat.count == 0 || repeat.body.empty()) return;
     const std::size_t depth = repeat_depth_++;
-    require(depth < repertoire_.repeat_depth);
+    require(depth < summary_.repeat_depth);
     append(Action::begin_repeat, depth, repeat.count, 0);
     const double outer_passes = passes_;
     passes_ *= static_cast<double>(repeat.count);
@@ -47,7 +47,7 @@ class TapeWriter {
 
   void write(const model::UntilStable& until) {
     const std::size_t depth = stable_depth_++;
-    require(depth < repertoire_.stable_depth);
+    require(depth < summary_.stable_depth);
     tape_.finds_periods = true;
     append(Action::begin_stable, depth, 0, units_);
     write_loop(until.body, Action::end_stable, depth, units_);
@@ -60,8 +60,8 @@ class TapeWriter {
   }
 
   void write(const model::RecordNumber& record) {
-    const auto measure = repertoire_.measures.find(record.expression);
-    require(measure != repertoire_.measures.end());
+    const auto measure = summary_.measures.find(record.expression);
+    require(measure != summary_.measures.end());
     const std::size_t name = std::ranges::find(tape_.series, record.name, &Tape::Series::name) - tape_.series.begin();
     if (name == tape_.series.size()) tape_.series.push_back({record.name});
     tape_.series[name].records += passes_;
@@ -86,7 +86,7 @@ class TapeWriter {
     if (!is_provided_for) throw std::logic_error("a schedule has a step that its kernel was not prepared for");
   }
 
-  const Repertoire& repertoire_;
+  const ScheduleSummary& summary_;
   std::size_t units_;
   Tape tape_;
   double passes_ = 1;
@@ -96,8 +96,8 @@ class TapeWriter {
 
 }  // namespace
 
-Tape write_tape(const model::Schedule& schedule, const Repertoire& repertoire, std::size_t unit_count) {
-  return TapeWriter(repertoire, unit_count).finish(schedule.steps);
+Tape write_tape(const model::Schedule& schedule, const ScheduleSummary& summary, std::size_t unit_count) {
+  return TapeWriter(summary, unit_count).finish(schedule.steps);
 }
 
 }  // namespace nnp::lower

@@ -39,6 +39,6 @@ struct Tape {
 // One of a tape's counts as a size. Any that is cut short is still past the limit on arrays.
 inline std::size_t as_count(double records) { return static_cast<std::size_t>(records < 0x1p62 ? records : 0x1p62); }
 
-Tape write_tape(const model::Schedule& schedule, const Repertoire& repertoire, std::size_t unit_count);
+Tape write_tape(const model::Schedule& schedule, const ScheduleSummary& summary, std::size_t unit_count);
 
 }  // namespace nnp::lower

@@ -12,17 +12,17 @@ Value is_known(Value value) { return is_float(value.element()) ? equal(value, va
 
 Transfer::Transfer(const Block& block, const std::optional<GivenStates>& clamp)
     : block_(block),
-      stage_(block.stage),
+      context_(block.context),
       clamp_(clamp),
-      tile_(stage_.builder.scratch("tile", stage_.problem.value, std::size_t{tile_units} * block.offer.lanes)) {}
+      tile_(context_.builder.scratch("tile", context_.spec.value, std::size_t{tile_units} * block.candidate.lanes)) {}
 
 Value Transfer::fetch(const GivenStates& given, Value part, Value unit) const {
-  const int lanes = block_.offer.lanes;
+  const int lanes = block_.candidate.lanes;
   if (lanes == 1) return given.values.load(block_.first_chain * given.stride + unit);
   // Lanes without a chain copy the first.
   const Value first = block_.first_chain + part * lanes;
-  const Variable values = stage_.builder.variable(splat(given.values.load(first * given.stride + unit), lanes));
-  stage_.builder.when(given.stride > 0, [&] {
+  const Variable values = context_.builder.variable(splat(given.values.load(first * given.stride + unit), lanes));
+  context_.builder.when(given.stride > 0, [&] {
     tile_.store(0, values.get());
     block_.for_each_chain(
         part, [&](Value lane, Value chain) { tile_.store(lane, given.values.load(chain * given.stride + unit)); });
@@ -33,7 +33,7 @@ Value Transfer::fetch(const GivenStates& given, Value part, Value unit) const {
 
 void Transfer::load(const GivenStates& start) const {
   block_.for_each_part([&](Value part) {
-    stage_.builder.loop(0, stage_.unit_count, [&](Value unit) {
+    context_.builder.loop(0, context_.unit_count, [&](Value unit) {
       Value given = fetch(start, part, unit);
       if (clamp_) {
         const Value held = fetch(*clamp_, part, unit);
@@ -47,60 +47,63 @@ void Transfer::load(const GivenStates& start) const {
 }
 
 void Transfer::load_unit(Value unit, Value part, Value given) const {
-  const int lanes = block_.offer.lanes;
-  const Value first = stage_.first_row(unit);
+  const int lanes = block_.candidate.lanes;
+  const Value first = context_.first_row(unit);
   const Value known = is_known(given);
   const auto write = [&](Value row, Value features) {
-    block_.layout.write(row, part, convert(features, block_.offer.feature));
+    block_.layout.write(row, part, convert(features, block_.candidate.feature));
   };
   const auto two_valued = [&] {
-    const Value drawn = select(stage_.random.bits(Element::i8, lanes) < 0, 1, stage_.off_value(first, given.element()));
+    const Value drawn =
+        select(context_.random.bits(Element::i8, lanes) < 0, 1, context_.off_value(first, given.element()));
     write(first, select(known, given, drawn));
   };
   const auto categorical = [&] {
-    const Value end = stage_.first_row(unit + 1);
-    const Value drawn = first + ((as_index(stage_.random.bits(Element::u32, lanes)) * (end - first)) >> 32);
-    stage_.builder.loop(first, end, [&](Value row) {
-      write(row, select(known, equal(given, convert(stage_.category(row), given.element())), equal(drawn, row)));
+    const Value end = context_.first_row(unit + 1);
+    const Value drawn = first + ((as_index(context_.random.bits(Element::u32, lanes)) * (end - first)) >> 32);
+    context_.builder.loop(first, end, [&](Value row) {
+      write(row, select(known, equal(given, convert(context_.category(row), given.element())), equal(drawn, row)));
     });
   };
-  const auto gaussian = [&] { write(first, select(known, given, convert(stage_.random.normal(lanes), Element::f64))); };
-  stage_.by_domain(unit, {two_valued, categorical, gaussian});
+  const auto gaussian = [&] {
+    write(first, select(known, given, convert(context_.random.normal(lanes), Element::f64)));
+  };
+  context_.by_domain(unit, {two_valued, categorical, gaussian});
 }
 
 Value Transfer::value_of(Value unit, Value part) const {
   const Element element = tile_.element;
-  const Value first = stage_.first_row(unit);
-  const Variable value = stage_.builder.variable(convert(block_.layout.read(first, part), element));
+  const Value first = context_.first_row(unit);
+  const Variable value = context_.builder.variable(convert(block_.layout.read(first, part), element));
   const auto categorical = [&] {
-    stage_.builder.loop(first, stage_.first_row(unit + 1), [&](Value row) {
-      value.set(select(block_.layout.read(row, part) > 0, convert(stage_.category(row), element), value.get()));
+    context_.builder.loop(first, context_.first_row(unit + 1), [&](Value row) {
+      value.set(select(block_.layout.read(row, part) > 0, convert(context_.category(row), element), value.get()));
     });
   };
-  stage_.by_domain(unit, {[] {}, categorical, [] {}});
+  context_.by_domain(unit, {[] {}, categorical, [] {}});
   return value.get();
 }
 
 // A gaussian unit that is held comes back as it was given, even from a layout that keeps only 32 bits of it.
 Value Transfer::unrounded(Value value, Value chain, Value unit) const {
-  if (!clamp_ || block_.offer.feature != Element::f32 || value.element() != Element::f64) return value;
+  if (!clamp_ || block_.candidate.feature != Element::f32 || value.element() != Element::f64) return value;
   const Value held = clamp_->values.load(chain * clamp_->stride + unit);
   return select(is_known(held), held, value);
 }
 
 void Transfer::store(const Buffer& rows, Value records, Value record) const {
-  kernel::Builder& builder = stage_.builder;
-  const int lanes = block_.offer.lanes;
-  const auto row_of = [&](Value chain) { return (chain * records + record) * stage_.unit_count; };
+  kernel::Builder& builder = context_.builder;
+  const int lanes = block_.candidate.lanes;
+  const auto row_of = [&](Value chain) { return (chain * records + record) * context_.unit_count; };
   if (lanes == 1) {
     const Value row = row_of(block_.first_chain);
-    return builder.loop(0, stage_.unit_count, [&](Value unit) {
-      rows.store(row + unit, unrounded(value_of(unit, stage_.index(0)), block_.first_chain, unit));
+    return builder.loop(0, context_.unit_count, [&](Value unit) {
+      rows.store(row + unit, unrounded(value_of(unit, context_.index(0)), block_.first_chain, unit));
     });
   }
   block_.for_each_part([&](Value part) {
-    builder.loop(0, stage_.unit_count, tile_units, [&](Value first) {
-      const Value count = min(stage_.unit_count - first, tile_units);
+    builder.loop(0, context_.unit_count, tile_units, [&](Value first) {
+      const Value count = min(context_.unit_count - first, tile_units);
       builder.loop(0, count, [&](Value place) { tile_.store(place * lanes, value_of(first + place, part)); });
       block_.for_each_chain(part, [&](Value lane, Value chain) {
         const Value start = row_of(chain) + first;

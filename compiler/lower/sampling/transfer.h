@@ -27,7 +27,7 @@ class Transfer {
   Value unrounded(Value value, Value chain, Value unit) const;
 
   const Block& block_;
-  const Stage& stage_;
+  const KernelContext& context_;
   std::optional<GivenStates> clamp_;
   Buffer tile_;
 };

@@ -20,8 +20,8 @@ void check(LLVMErrorRef error) {
   throw Error("compiled code could not be loaded on this machine").with_note("`--backend interp` runs without it");
 }
 
-const codegen::Machine& host() {
-  static const codegen::Machine machine;
+const codegen::Target& host() {
+  static const codegen::Target machine;
   return machine;
 }
 

@@ -248,7 +248,7 @@ std::string declared_format(const File& file) {
   ask_for_format(file);
 }
 
-Problem read_saved(const File& file, const ProblemOptions& options) {
+LoadedProblem read_saved(const File& file, const ProblemOptions& options) {
   model::Network network = network_of(read_npz(file), file);
   if (options.maximize && *options.maximize != network.maximizes) {
     file.fail("a saved network keeps its own objective, so its direction cannot be chosen");
@@ -257,7 +257,7 @@ Problem read_saved(const File& file, const ProblemOptions& options) {
   return {std::move(network), "npz", std::move(convention)};
 }
 
-Problem problem_of(const File& file, const Format& format, Statement statement, bool maximize) {
+LoadedProblem problem_of(const File& file, const Format& format, Statement statement, bool maximize) {
   if (!statement.objective.is_finite()) file.fail("its weights add up to more than a number can hold");
   model::Network network = std::move(statement.units);
   network.name = "Problem";
@@ -276,7 +276,7 @@ Problem problem_of(const File& file, const Format& format, Statement statement, 
 
 }  // namespace
 
-Problem read_problem(const File& file, const ProblemOptions& options) {
+LoadedProblem read_problem(const File& file, const ProblemOptions& options) {
   const std::string name = options.format.empty() ? declared_format(file) : lower_case(options.format);
   const Format* format = std::ranges::find(formats, name, &Format::name);
   if (format == std::end(formats) && name != "npz") {

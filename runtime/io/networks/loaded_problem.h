@@ -17,16 +17,16 @@ struct ProblemOptions {
   std::optional<std::size_t> instance;  // from 1, in an OR-Library file that holds several
 };
 
-struct Problem {
+struct LoadedProblem {
   model::Network network;
   std::string format;
   // How the file was read, as "minimise x'Qx over x in {0, 1}; an entry off the diagonal counts twice".
   std::string convention;
 };
 
-Problem read_problem(const File& file, const ProblemOptions& options);
+LoadedProblem read_problem(const File& file, const ProblemOptions& options);
 
-inline Problem load_problem(const std::string& path, const ProblemOptions& options, Warn warn = {}) {
+inline LoadedProblem load_problem(const std::string& path, const ProblemOptions& options, Warn warn = {}) {
   return read_problem(read_file(path, std::move(warn)), options);
 }
 

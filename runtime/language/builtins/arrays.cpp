@@ -8,7 +8,7 @@
 #include "runtime/language/values/display.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 Value len(Call& call) {
@@ -166,4 +166,4 @@ extern const Topic arrays_topic{
          [](Call& call) { return triangle(call, false); }},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

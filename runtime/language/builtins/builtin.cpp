@@ -6,7 +6,7 @@
 
 #include "compiler/diagnostics/suggest.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 const Argument& Call::argument(std::string_view name) const {
   const auto found = std::ranges::find(named_, name, &Argument::name);
@@ -73,4 +73,4 @@ NetworkPointer Call::symmetric_network(std::string_view name) const {
           "a circuit is run by `evaluate` or `simulate`");
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

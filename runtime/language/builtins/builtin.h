@@ -10,7 +10,7 @@
 #include "runtime/base/context.h"
 #include "runtime/language/values/value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 class Call;
 class Evaluator;
@@ -124,4 +124,4 @@ class Call {
 // Every topic, in the manual's order.
 std::vector<const Topic*> builtin_topics();
 
-}  // namespace nnp::script
+}  // namespace nnp::language

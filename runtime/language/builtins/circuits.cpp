@@ -6,7 +6,7 @@
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/states.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using model::Network;
@@ -136,4 +136,4 @@ extern const Topic circuits_topic{
          simulate},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -8,7 +8,7 @@
 #include "runtime/language/evaluate/program.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -121,4 +121,4 @@ extern const Topic core_topic{
          fields},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -11,7 +11,7 @@
 #include "runtime/language/values/states.h"
 #include "runtime/methods/inference/likelihood.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using model::Domain;
@@ -205,4 +205,4 @@ extern const Topic describe_topic{
          describe},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

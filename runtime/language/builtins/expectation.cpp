@@ -3,7 +3,7 @@
 #include "runtime/language/builtins/inference_arguments.h"
 #include "runtime/language/builtins/recommendation.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 constexpr double rough_error = 0.05;
@@ -97,4 +97,4 @@ extern const Topic expectation_topic{
       "Unlike `sample`, it does not check that the chains have mixed.",
       generate, /*is_work=*/true}}};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -10,7 +10,7 @@
 #include "runtime/language/values/file_values.h"
 #include "runtime/language/values/ratings_value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // In lower case; empty if it was left out.
@@ -49,7 +49,7 @@ Value load_network(Call& call) {
   io::ProblemOptions options{.format = optional_word(call, "format"), .vartype = optional_word(call, "vartype")};
   if (call.has("maximize")) options.maximize = call.boolean("maximize");
   if (call.has("instance")) options.instance = call.count("instance", 1);
-  io::Problem problem = io::read_problem(file_of(call), options);
+  io::LoadedProblem problem = io::read_problem(file_of(call), options);
   Record fields;
   fields.set("convention", std::move(problem.convention));
   return {std::make_shared<const model::Network>(std::move(problem.network)), std::move(fields)};
@@ -132,4 +132,4 @@ extern const Topic files_topic{
       ".qubo. A further .gz compresses it. The old file is replaced only once the new one is complete.",
       save, true}}};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

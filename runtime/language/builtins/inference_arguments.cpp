@@ -1,6 +1,6 @@
 #include "runtime/language/builtins/inference_arguments.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 std::optional<std::size_t> optional_count(const Call& call, std::string_view name, std::size_t least) {
   return call.has(name) ? std::optional(call.count(name, least)) : std::nullopt;
@@ -15,4 +15,4 @@ std::optional<Array> single_clamp(const Call& call, const model::Network& networ
   return std::move(states.rows);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -6,11 +6,11 @@
 #include "runtime/language/values/states.h"
 
 // Arguments that may be left out, as the builtins for sampling, probabilities and learning take them.
-namespace nnp::script {
+namespace nnp::language {
 
 std::optional<std::size_t> optional_count(const Call& call, std::string_view name, std::size_t least);
 
 // The argument `clamp` as [1, units], where a batch is an error.
 std::optional<Array> single_clamp(const Call& call, const model::Network& network);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -15,7 +15,7 @@
 #include "runtime/methods/learning/fingerprint.h"
 #include "runtime/methods/learning/train.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using learning::Method;
@@ -23,7 +23,7 @@ using learning::Method;
 // The most work in a log partition that the history takes on unasked.
 constexpr double cheap_log_partition = 1e8;
 
-Value rule_value(std::string spelling, learning::Rule rule, Value schedule = {}) {
+Value rule_value(std::string spelling, learning::LearningRule rule, Value schedule = {}) {
   return std::make_shared<RuleValue>(std::move(spelling), std::move(rule), std::move(schedule));
 }
 
@@ -156,4 +156,4 @@ extern const Topic learning_topic{
       "sampling and no partition function, so it suits large networks.",
       pseudolikelihood}}};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

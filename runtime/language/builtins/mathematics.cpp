@@ -8,7 +8,7 @@
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/evaluate/operators.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 template <double (*function)(double)>
@@ -114,4 +114,4 @@ extern const Topic mathematics_topic{
          of_matrix<eigensystem_record>},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

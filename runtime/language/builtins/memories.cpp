@@ -7,7 +7,7 @@
 #include "runtime/methods/hopfield/recall.h"
 #include "runtime/methods/hopfield/trace.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // Thresholds see only biases and weights, and a gaussian unit never comes to rest.
@@ -36,9 +36,9 @@ void warn_of_cycles(const Call& call, const std::vector<std::uint32_t>& periods)
 Value recall(Call& call) {
   const NetworkPointer network = memory_network(call, true);
   const States probes = read_states(call, "probes", *network, partial_states);
-  const auto order = static_cast<model::Order>(call.choice("order", {"index", "random", "synchronous"}));
+  const auto order = static_cast<model::UpdateOrder>(call.choice("order", {"index", "random", "synchronous"}));
   if (probes.rows.size() == 0) return state_value(probes.rows, probes.batch, network);
-  const engine::Draws draws = memory::recall(*network, probes.rows, order, call.fresh_seed(), call.context());
+  const engine::Draws draws = hopfield::recall(*network, probes.rows, order, call.fresh_seed(), call.context());
   warn_of_cycles(call, draws.periods);
   return state_value(draws.final_states, probes.batch, network);
 }
@@ -61,9 +61,9 @@ Value trace(Call& call) {
   const States probe = read_states(call, "probe", *network, partial_states);
   if (probe.count() != 1) call.fail_at("probe", "a trace follows one probe, and this is a batch of {}", probe.count());
   const auto read = [&](const Value& units) { return read_units(units, *network); };
-  const memory::Trace steps = call.has("order")
-                                  ? memory::trace_units(*network, probe.rows.to_vector(), call.about("order", read))
-                                  : memory::trace_recall(*network, probe.rows.to_vector());
+  const hopfield::Trace steps = call.has("order")
+                                    ? hopfield::trace_units(*network, probe.rows.to_vector(), call.about("order", read))
+                                    : hopfield::trace_recall(*network, probe.rows.to_vector());
   const Shape shape{steps.units.size()};
   return Record{{{"step", WholeRange{1, shape[0]}},
                  {"unit", Array(shape, steps.units)},
@@ -74,7 +74,7 @@ Value trace(Call& call) {
 
 Value fixed_points(Call& call) {
   const NetworkPointer network = memory_network(call, false);
-  return state_value(memory::fixed_points(*network, call.context()), network);
+  return state_value(hopfield::fixed_points(*network, call.context()), network);
 }
 
 }  // namespace
@@ -95,4 +95,4 @@ extern const Topic memories_topic{
          fixed_points, true},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

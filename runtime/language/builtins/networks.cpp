@@ -8,7 +8,7 @@
 #include "runtime/language/values/units.h"
 #include "runtime/methods/optimise/run_chains.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using model::Network;
@@ -85,7 +85,7 @@ Value run(Call& call) {
   Starts starts = read_starts(call, *network);
   call.evaluator().begin_work();
   const engine::RunInputs inputs{call.fresh_seed(), std::move(starts.start), std::move(starts.clamp)};
-  engine::Draws draws = search::run_chains(*network, schedule, starts.chains, inputs, call.context());
+  engine::Draws draws = optimise::run_chains(*network, schedule, starts.chains, inputs, call.context());
 
   Record extra;
   if (!draws.periods.empty())
@@ -123,4 +123,4 @@ extern const Topic networks_topic{
          kind},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

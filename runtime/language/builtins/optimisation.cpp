@@ -10,13 +10,13 @@
 #include "runtime/methods/optimise/solve.h"
 #include "runtime/methods/optimise/temperatures.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // A result of one row, which also says how far to trust it.
 class Answer final : public Result {
  public:
-  Answer(const NetworkPointer& network, const search::Solution& solution, const Context& context)
+  Answer(const NetworkPointer& network, const optimise::Solution& solution, const Context& context)
       : Result(network, Array({1, 1, solution.state.size()}, solution.state), context, fields_of(solution)),
         summary_(solution.feasible
                      ? text("objective {}: {}", number_text(engine::objective_of(*network, solution.energy)),
@@ -27,7 +27,7 @@ class Answer final : public Result {
   std::string to_text() const override { return summary_; }
 
  private:
-  static Record fields_of(const search::Solution& solution) {
+  static Record fields_of(const optimise::Solution& solution) {
     return {{{"energies", Array({1}, {solution.energy})},
              {"feasible", Array::from_booleans({1}, {solution.feasible})},
              {"proved", solution.is_proved()},
@@ -43,11 +43,11 @@ Value solve(Call& call) {
   // The script went on after Ctrl-C so that it could report an answer, and not to search again.
   if (interrupt_is_postponed()) throw Interrupted{};
   const NetworkPointer network = call.symmetric_network("net");
-  search::SolveOptions options{.seed = call.fresh_seed()};
+  optimise::SolveOptions options{.seed = call.fresh_seed()};
   if (call.has("seconds")) options.seconds = call.positive("seconds");
   if (call.has("target")) options.target = call.number("target");
-  const search::Solution solution = search::solve(*network, options, call.context());
-  if (solution.ending == search::Solution::Ending::interrupt) {
+  const optimise::Solution solution = optimise::solve(*network, options, call.context());
+  if (solution.ending == optimise::Solution::Ending::interrupt) {
     postpone_interrupt();
     call.warn("`solve` was interrupted, and gives the best that it had found");
   }
@@ -67,14 +67,14 @@ Value violations(Call& call) {
 }
 
 Value temperatures(Call& call) {
-  const search::Temperatures range = search::find_temperatures(*call.symmetric_network("net"));
+  const optimise::Temperatures range = optimise::find_temperatures(*call.symmetric_network("net"));
   return Record{{{"hot", range.hot}, {"cold", range.cold}}};
 }
 
 Value qubo(Call& call) {
   const auto penalty = call.has("penalty") ? std::optional(call.positive("penalty")) : std::nullopt;
   if (penalty && std::isinf(*penalty)) call.fail_at("penalty", "a penalty must be finite");
-  return search::to_qubo(*call.symmetric_network("net"), penalty);
+  return optimise::to_qubo(*call.symmetric_network("net"), penalty);
 }
 
 }  // namespace
@@ -102,4 +102,4 @@ extern const Topic optimisation_topic{
       "more, which by default is more than the objective can vary.",
       qubo}}};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -15,7 +15,7 @@
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 double spin_of(std::string_view character) {
@@ -196,4 +196,4 @@ extern const Topic patterns_topic{
          "Checks that a list of patterns holds only spins, and gives it as [patterns, units].", pattern_rows},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -15,7 +15,7 @@
 #include "runtime/plot/render.h"
 #include "runtime/plot/scale.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -261,4 +261,4 @@ extern const Topic pictures_topic{
          diagram, true},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

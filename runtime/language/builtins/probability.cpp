@@ -6,7 +6,7 @@
 #include "runtime/methods/inference/exact.h"
 #include "runtime/methods/inference/likelihood.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // Past this the weights are too uneven for their spread to be known well.
@@ -115,4 +115,4 @@ extern const Topic probability_topic{
       "complete rows as their likelihood does, lowest first, and needs no log partition.",
       free_energy}}};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -11,7 +11,7 @@
 #include "runtime/language/values/axes.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Indices = std::vector<std::size_t>;
@@ -187,4 +187,4 @@ extern const Topic randomness_topic{
         {"permutation(x)", "The items or rows of `x` in a random order. A count stands for `0..count`.", permutation},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

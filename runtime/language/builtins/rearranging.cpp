@@ -9,7 +9,7 @@
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/axes.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 Value rearrange_argument(const Call& call, const std::function<Array(const Array&)>& move) {
@@ -177,4 +177,4 @@ extern const Topic rearranging_topic{
         {"zip(arrays...)", "Pairs up arrays of one length: `for (a, b) in zip(xs, ys)`.", zip},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

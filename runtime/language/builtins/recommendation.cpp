@@ -13,7 +13,7 @@
 #include "runtime/methods/recommendation/split.h"
 #include "runtime/methods/recommendation/training.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using recommendation::label_text;
@@ -267,4 +267,4 @@ extern const Topic recommendation_topic{
       "to `train`. It gives them as a record of `model`, `user_plus_item`, `item_mean` and `global_mean`.",
       evaluate_ratings, true}}};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

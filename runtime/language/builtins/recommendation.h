@@ -4,7 +4,7 @@
 #include "runtime/language/values/ratings_value.h"
 
 // What `train`, `predict` and `features` do when their `data` are ratings.
-namespace nnp::script {
+namespace nnp::language {
 
 inline bool has_ratings(const Call& call) { return call.value("data").as<RatingsValue>() != nullptr; }
 
@@ -12,4 +12,4 @@ Value train_on_ratings(const Call& call);
 Value predict_from_ratings(const Call& call);
 Value features_from_ratings(const Call& call);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

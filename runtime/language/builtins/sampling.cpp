@@ -6,7 +6,7 @@
 #include "runtime/methods/inference/sample.h"
 #include "runtime/methods/inference/sweeps.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // In place of a number of chains, where the arguments leave it to the sampler.
@@ -62,7 +62,7 @@ Value result_of(const Call& call, const NetworkPointer& network, const inference
 Value sample(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   const Starts starts = read_starts(call, *network, any_chains);
-  const inference::Target target{*network, call.positive("temperature"), starts.clamp, call.context()};
+  const inference::TargetDistribution target{*network, call.positive("temperature"), starts.clamp, call.context()};
   const inference::Samples samples = inference::sample(target, read_request(call, starts));
   return result_of(call, network, samples, 1, {{{"method", samples.method}}});
 }
@@ -96,7 +96,7 @@ Value temper(Call& call) {
       call.fail_at("hottest", "the hottest temperature must be finite and above the coldest, which is {}", coldest);
     }
   }
-  const inference::Target target{*network, coldest, single_clamp(call, *network), call.context()};
+  const inference::TargetDistribution target{*network, coldest, single_clamp(call, *network), call.context()};
   const inference::Request request = read_request(call, read_starts(call, *network, any_chains));
   const inference::Tempered tempered = inference::temper(target, request, ladder);
 
@@ -127,4 +127,4 @@ extern const Topic sampling_topic{
       "`swap_rates`. The other arguments and fields are those of `sample`, for the coldest rung.",
       temper, /*is_work=*/true}}};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -10,7 +10,7 @@
 #include "runtime/language/evaluate/operators.h"
 #include "runtime/language/values/axes.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Indices = std::vector<std::size_t>;
@@ -211,4 +211,4 @@ extern const Topic sorting_topic{
         {"argwhere(x)", "A row of indices for each true element: `for (i, j) in argwhere(W != 0)`.", argwhere},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

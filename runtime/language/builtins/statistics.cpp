@@ -12,7 +12,7 @@
 #include "runtime/language/values/text.h"
 #include "runtime/methods/inference/sums.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Lane = std::span<double>;
@@ -231,4 +231,4 @@ extern const Topic statistics_topic{
          histogram},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

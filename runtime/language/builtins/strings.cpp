@@ -11,7 +11,7 @@
 #include "runtime/language/values/display.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
@@ -166,4 +166,4 @@ extern const Topic strings_topic{
         {"endswith(text, part)", "Whether the text ends with `part`.", endswith},
     }};
 
-}  // namespace nnp::script
+}  // namespace nnp::language

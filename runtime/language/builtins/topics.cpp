@@ -1,6 +1,6 @@
 #include "runtime/language/builtins/builtin.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 #define NNP_TOPIC(name) extern const Topic name##_topic;
 #include "runtime/language/builtins/topics.inc"
@@ -14,4 +14,4 @@ std::vector<const Topic*> builtin_topics() {
   };
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 #include "runtime/language/builtins/inference_arguments.h"
 #include "runtime/language/builtins/recommendation.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 double amount(const Call& call, std::string_view name) {
@@ -16,7 +16,7 @@ double amount(const Call& call, std::string_view name) {
   return number;
 }
 
-learning::Rule read_rule(const Call& call, const NetworkPointer& network) {
+learning::LearningRule read_rule(const Call& call, const NetworkPointer& network) {
   if (!call.has("rule")) return {has_ratings(call) ? learning::Method::pseudolikelihood : learning::Method::pcd};
   // A rule that needs no arguments may be named without its brackets.
   const Value& given = call.value("rule");
@@ -24,7 +24,7 @@ learning::Rule read_rule(const Call& call, const NetworkPointer& network) {
   const Span* place = &call.span("rule");
   const auto& value = Call(call.evaluator(), call.span(), {{made, "rule", place}}, {})
                           .object<RuleValue>("rule", "a learning rule, such as `pcd(1)`");
-  learning::Rule rule = value.rule;
+  learning::LearningRule rule = value.rule;
   if (rule.method == learning::Method::two_phase) {
     rule.schedule =
         Call(call.evaluator(), call.span(), {{value.schedule, "schedule", place}}, {}).schedule("schedule", network);
@@ -76,4 +76,4 @@ Value trained_value(learning::Trained trained) {
   return {std::make_shared<const model::Network>(std::move(trained.network)), std::move(fields)};
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

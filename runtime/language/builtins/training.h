@@ -8,17 +8,17 @@
 #include "runtime/methods/learning/settings.h"
 
 // What the builtins that train share.
-namespace nnp::script {
+namespace nnp::language {
 
 struct RuleValue : Object {
-  RuleValue(std::string as_written, learning::Rule meaning, Value its_schedule)
+  RuleValue(std::string as_written, learning::LearningRule meaning, Value its_schedule)
       : spelling(std::move(as_written)), rule(std::move(meaning)), schedule(std::move(its_schedule)) {}
 
   std::string description() const override { return "a learning rule"; }
   std::string to_text() const override { return spelling; }
 
   std::string spelling;
-  learning::Rule rule;
+  learning::LearningRule rule;
   Value schedule;  // of two_phase, which waits for the network
 };
 
@@ -28,4 +28,4 @@ learning::Settings read_settings(const Call& call, const NetworkPointer& network
 // The network, with its history as a field.
 Value trained_value(learning::Trained trained);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

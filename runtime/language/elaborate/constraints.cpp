@@ -9,7 +9,7 @@
 #include "runtime/language/evaluate/operators.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using model::Relation;
@@ -184,4 +184,4 @@ void NetworkDraft::add(const syntax::Constrain& node, Frame& frame) {
   }
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -6,7 +6,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using model::Domain;
@@ -314,4 +314,4 @@ Value negate_condition(const Value& value) {
   return compare(opposites[static_cast<std::size_t>(operation) - static_cast<std::size_t>(equal)], left, right);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -8,7 +8,7 @@
 #include "runtime/language/values/units.h"
 
 // Values that depend on the state of a network. With Units, they are the "expressions in units".
-namespace nnp::script {
+namespace nnp::language {
 
 // In a network this is always a polynomial. In a schedule's `record` it may be any expression.
 class Formula final : public Object {
@@ -59,4 +59,4 @@ Value negate_condition(const Value& value);
 // What `and` or `or` makes of single expressions in units, where taking them two at a time would be dear.
 std::optional<Value> join_at_once(Operation operation, std::span<const Value> conditions);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -11,7 +11,7 @@
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -251,4 +251,4 @@ Value build_network(Evaluator& evaluator, const Function& function, Frame& frame
   return located(function.definition->word.span, [&] { return draft.builder().finish(); });
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

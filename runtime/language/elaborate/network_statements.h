@@ -7,7 +7,7 @@
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/units.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // A network whose body is being evaluated.
 class NetworkDraft {
@@ -53,4 +53,4 @@ Value evaluate_units(Evaluator& evaluator, const syntax::Expression& expression,
 // The position of a word among the choices, or an Error that says what the word was meant to be.
 std::size_t choose(const syntax::Word& word, std::string_view what, std::span<const std::string_view> choices);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -7,7 +7,7 @@
 #include "compiler/model/analysis/kind.h"
 #include "runtime/language/values/states.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using model::Group;
@@ -101,4 +101,4 @@ Value add_part(NetworkDraft& draft, const Network& part, const std::vector<Argum
   return outputs.fields.size() == 1 ? outputs.fields.front().second : Value(std::move(outputs));
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -13,7 +13,7 @@
 #include "runtime/language/values/result.h"
 #include "runtime/language/values/states.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -144,9 +144,9 @@ void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
     std::ranges::copy(located(who.span, [&] { return ranges_of(who, frame); }), std::back_inserter(ranges));
   }
   model::Update update{*targets_.emplace(merged(std::move(ranges))).first};
-  update.rule = static_cast<model::Rule>(choose_word(node.rule, "a rule", model::rule_names, frame));
+  update.rule = static_cast<model::UpdateRule>(choose_word(node.rule, "a rule", model::rule_names, frame));
   if (node.order)
-    update.order = static_cast<model::Order>(choose_word(*node.order, "an order", model::order_names, frame));
+    update.order = static_cast<model::UpdateOrder>(choose_word(*node.order, "an order", model::order_names, frame));
   const std::string_view rule = name_of(update.rule);
   if (node.temperature && !is_stochastic(update.rule)) {
     throw Error(text("`{}` takes no temperature; `gibbs` and `metropolis` do", rule), node.temperature->span);
@@ -230,4 +230,4 @@ model::Schedule evaluate_schedule(Evaluator& evaluator, const ScheduleValue& sch
   return std::move(draft).finish();
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -7,7 +7,7 @@
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/units.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // A schedule whose body is being evaluated for one network.
 class ScheduleDraft {
@@ -51,4 +51,4 @@ class ScheduleDraft {
 
 model::Schedule evaluate_schedule(Evaluator& evaluator, const ScheduleValue& schedule, NetworkPointer network);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

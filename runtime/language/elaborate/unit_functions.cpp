@@ -7,7 +7,7 @@
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/evaluate/operators.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Op = model::Expression::Op;
@@ -126,4 +126,4 @@ const Function* overload_for_units(std::string_view name) {
   return found == functions.end() ? nullptr : &*found;
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

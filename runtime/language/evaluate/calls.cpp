@@ -13,7 +13,7 @@
 #include "runtime/language/values/function.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -176,4 +176,4 @@ void Evaluator::run_body(const Function& function, Frame& frame) {
   execute_in_place(function.definition->body, frame);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -9,7 +9,7 @@
 #include "runtime/language/evaluate/name_check.h"
 #include "runtime/language/values/function.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // A function that is returned outlives its call, and the cycle with its scope is found only here, once it is dropped.
@@ -127,4 +127,4 @@ model::Schedule Call::schedule(std::string_view name, const NetworkPointer& netw
   return about(name, [&](const Value& given) { return evaluate_schedule(evaluator_, given.schedule(), network); });
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

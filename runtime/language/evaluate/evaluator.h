@@ -8,7 +8,7 @@
 #include "runtime/language/evaluate/scope.h"
 #include "runtime/language/session.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 class NetworkDraft;
 class ScheduleDraft;
@@ -174,4 +174,4 @@ class Evaluator {
   Watch watch_;
 };
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -9,7 +9,7 @@
 #include "runtime/language/evaluate/stack_guard.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -257,4 +257,4 @@ Value Evaluator::comprehend(const syntax::Comprehension& comprehension, Frame& f
   return stack_values(std::move(terms.items));
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

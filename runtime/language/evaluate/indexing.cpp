@@ -9,7 +9,7 @@
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/units.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -341,4 +341,4 @@ void assign(Value& whole, std::span<const PathStep> path, const Value& part) {
   assign_step(whole, path.front(), inner);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

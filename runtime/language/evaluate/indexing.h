@@ -8,7 +8,7 @@
 #include "runtime/language/evaluate/evaluator.h"
 
 // Taking values apart and replacing their parts: x[i], x.name, (a, b) and x[i].name = e.
-namespace nnp::script {
+namespace nnp::language {
 
 struct Subscript {
   std::variant<Value, Slice> choice;
@@ -36,4 +36,4 @@ Value follow(Value whole, std::span<const PathStep> path);
 // A fault in the path or a part that does not fit leaves `whole` as it was.
 void assign(Value& whole, std::span<const PathStep> path, const Value& part);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -8,7 +8,7 @@
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/function.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 std::optional<std::string_view> declared_name(std::string_view line) {
@@ -112,4 +112,4 @@ Documentation document(const Function& function) {
   return document_declaration(function.name, declaration);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -8,7 +8,7 @@
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/evaluate/scope.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 struct EmbeddedFile {
   std::string_view name;
@@ -60,4 +60,4 @@ class Library {
 // Of a function that is written in nnp.
 Documentation document(const Function& function);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -6,7 +6,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/language/values/function.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using namespace syntax;
@@ -277,4 +277,4 @@ std::vector<Symbol> assigned_names(const Statement& statement) {
   return names;
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 
 #include "runtime/language/evaluate/evaluator.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // Finds unknown names and arguments that do not fit before anything runs, so that a slip on a script's last
 // line does not wait for an hour's training. `known` are the names bound before the statements.
@@ -19,4 +19,4 @@ std::vector<Symbol> declared_names(const syntax::Statement& statement);
 // What it gives new values to, in its blocks too.
 std::vector<Symbol> assigned_names(const syntax::Statement& statement);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -11,7 +11,7 @@
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -186,4 +186,4 @@ Value map_values(const Value& value, const std::function<Value(const Value&)>& c
   return list;
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 #include "runtime/base/context.h"
 #include "runtime/language/values/value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // Element by element, with broadcasting, on numbers, strings and expressions in units.
 Value apply(Operation operation, const Value& left, const Value& right);
@@ -17,4 +17,4 @@ Value apply(syntax::Operator op, const Value& operand);
 // Gives change(element) for each element of an array or a list, in its shape.
 Value map_values(const Value& value, const std::function<Value(const Value&)>& change);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

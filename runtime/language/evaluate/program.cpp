@@ -8,7 +8,7 @@
 #include "runtime/io/file.h"
 #include "runtime/language/evaluate/name_check.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 constexpr std::size_t max_use_depth = 100;
@@ -138,4 +138,4 @@ Value run_program(Evaluator& evaluator, const Span& source, syntax::Mode mode) {
   return located({}, [&] { return Program(evaluator).run(source, mode); });
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

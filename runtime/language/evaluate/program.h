@@ -5,7 +5,7 @@
 #include "compiler/syntax/parse.h"
 #include "runtime/language/evaluate/evaluator.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 std::string read_script(const std::string& path);
 
@@ -16,4 +16,4 @@ std::string beside(const Span& span, const std::string& path);
 // At a prompt, gives the value of the last statement.
 Value run_program(Evaluator& evaluator, const Span& source, syntax::Mode mode);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

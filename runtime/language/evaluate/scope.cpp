@@ -5,7 +5,7 @@
 
 #include "runtime/language/values/function.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -94,4 +94,4 @@ void release(const ScopePointer& scope) {
   if (scope.use_count() == own + 1) scope->clear();
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -7,7 +7,7 @@
 #include "compiler/syntax/symbol.h"
 #include "runtime/language/values/value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 using syntax::Symbol;
 
@@ -39,4 +39,4 @@ using ScopePointer = std::shared_ptr<Scope>;
 // alive. This frees them, if nothing but the given pointer can reach them.
 void release(const ScopePointer& scope);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -7,7 +7,7 @@
 
 #include "compiler/diagnostics/error.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // For a builtin, or the compiler, that is called from the deepest place.
@@ -32,4 +32,4 @@ void check_stack() {
   }
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace nnp::script {
+namespace nnp::language {
 
 // The usual 8 MB would run out before the limit on recursion is reached.
 inline constexpr std::size_t full_stack_bytes = 96 << 20;
@@ -11,4 +11,4 @@ inline constexpr std::size_t full_stack_bytes = 96 << 20;
 // call may nest its expressions deep, and a program that embeds nnp may give it a small stack.
 void check_stack();
 
-}  // namespace nnp::script
+}  // namespace nnp::language

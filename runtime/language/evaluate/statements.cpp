@@ -9,7 +9,7 @@
 #include "runtime/language/evaluate/operators.h"
 #include "runtime/language/evaluate/stack_guard.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -181,4 +181,4 @@ Flow Evaluator::execute_in_place(const syntax::Block& block, Frame& frame) {
   return Flow::onward;
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

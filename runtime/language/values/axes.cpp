@@ -6,7 +6,7 @@
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // Moves the axes to the end, and makes them one.
@@ -86,4 +86,4 @@ Array index_array(Shape shape, const std::vector<std::size_t>& indices) {
   return {std::move(shape), std::vector<double>(indices.begin(), indices.end())};
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

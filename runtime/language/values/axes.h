@@ -5,7 +5,7 @@
 #include "runtime/array/reduce.h"
 #include "runtime/language/builtins/builtin.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // The argument `axis`, for an array with `rank` axes.
 std::size_t read_axis(const Call& call, std::size_t rank);
@@ -27,4 +27,4 @@ Value take_rows(const Value& value, const std::vector<std::size_t>& rows);
 // Positions or counts as an array.
 Array index_array(Shape shape, const std::vector<std::size_t>& indices);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -15,7 +15,7 @@
 #include "runtime/plot/grids.h"
 #include "runtime/plot/render.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -308,4 +308,4 @@ std::optional<Value> picture_of_states(const Value& states) {
   return group_of_states(states, groups.front()->name);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -4,7 +4,7 @@
 
 #include "runtime/language/values/value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 struct DisplayOptions {
   std::size_t width = 80;  // in characters
@@ -27,4 +27,4 @@ std::vector<std::string> axis_labels(const Value& value, std::size_t axis);
 // States as [..., rows, columns], if they cover just one visible group with two axes.
 std::optional<Value> picture_of_states(const Value& states);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

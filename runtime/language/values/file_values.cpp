@@ -6,7 +6,7 @@
 
 #include "runtime/base/interrupt.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 constexpr std::ptrdiff_t deepest_name = 16;
@@ -98,4 +98,4 @@ io::CsvOptions csv_options(const Call& call) {
   return options;
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 #include "runtime/language/builtins/builtin.h"
 
 // Between a script's values and what files hold.
-namespace nnp::script {
+namespace nnp::language {
 
 // An empty string becomes `?` where `empty_is_unknown`.
 Value value_of(io::Data data, bool empty_is_unknown = false);
@@ -21,4 +21,4 @@ io::File file_of(const Call& call);
 // Reads the arguments `header`, `separator`, `skip` and `footer`.
 io::CsvOptions csv_options(const Call& call);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/ast.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 // The pieces between the commas that are in no brackets or quotes of their own.
@@ -95,4 +95,4 @@ std::vector<Argument> Function::match(std::vector<Argument> arguments) const {
   return matched;
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

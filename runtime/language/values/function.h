@@ -10,7 +10,7 @@ namespace nnp::syntax {
 struct Definition;
 }
 
-namespace nnp::script {
+namespace nnp::language {
 
 struct Scope;
 
@@ -48,4 +48,4 @@ struct ScheduleValue {
 // "near", from "near(a, b, tolerance = 1e-9)".
 std::string_view name_of(const Builtin& builtin);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/diagnostics/suggest.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 Value label_value(const model::Label& label) {
@@ -76,4 +76,4 @@ std::string RatingsValue::to_text() const {
               counted(ratings_.users->size(), "user"), range);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

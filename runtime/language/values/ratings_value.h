@@ -5,7 +5,7 @@
 #include "runtime/base/ratings.h"
 #include "runtime/language/values/value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 class RatingsValue : public Object {
  public:
@@ -27,4 +27,4 @@ class RatingsValue : public Object {
 // The labels at these positions.
 Value labels_at(const Ratings::Labels& labels, std::span<const std::uint32_t> positions);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -6,7 +6,7 @@
 #include "runtime/engine/assessment.h"
 #include "runtime/language/values/states.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 const std::vector<std::string> own_fields{"states", "chains", "energies", "feasible", "best"};
@@ -97,4 +97,4 @@ Value Result::best() const {
   return item_of(state_value(states(), network_), *lowest);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -4,7 +4,7 @@
 
 #include "runtime/language/builtins/builtin.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // What `run`, `sample` and their like give. Fields that take work are computed when first asked for.
 class Result : public Object {
@@ -35,4 +35,4 @@ class Result : public Object {
   mutable Record fields_;
 };
 
-}  // namespace nnp::script
+}  // namespace nnp::language

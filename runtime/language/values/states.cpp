@@ -6,7 +6,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/language/values/display.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using model::Domain;
@@ -333,4 +333,4 @@ std::optional<Value> group_of_states(const Value& states, std::string_view name)
   return Value(whole ? array.reshaped(shape) : array.take(shape, starts, group->units.size()), std::move(notes));
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 
 #include "runtime/language/builtins/builtin.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // What a function accepts where it takes values of units.
 struct StateForm {
@@ -59,4 +59,4 @@ Value state_value(const Array& rows, const Shape& batch, NetworkPointer network,
 // `state.name`: the group in its declared shape, if the states cover one of that name.
 std::optional<Value> group_of_states(const Value& states, std::string_view name);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

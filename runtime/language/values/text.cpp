@@ -9,7 +9,7 @@
 #include "runtime/language/evaluate/stack_guard.h"
 #include "runtime/language/values/function.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -155,4 +155,4 @@ void check_string_size(std::size_t bytes) {
   if (bytes > max_string_bytes) fail("this makes a string of over {} GB, which is the limit", max_string_bytes >> 30);
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

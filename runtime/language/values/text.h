@@ -5,7 +5,7 @@
 
 #include "runtime/language/values/value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // What `print` writes for a value, and what "{value}" puts into a string. Nothing is left out.
 std::string to_text(const Value& value);
@@ -19,4 +19,4 @@ std::string format(const Value& value, std::string_view specification);
 // Refuses a string past the limit.
 void check_string_size(std::size_t bytes);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -5,7 +5,7 @@
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/text.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 void check_same_network(const Space& a, const Space& b) {
   if (!a.network || !b.network || a.network == b.network) return;
@@ -105,4 +105,4 @@ void refuse_label(std::string_view owner, const Value& label, std::span<const mo
   fail("{} has no label {}{}", owner, literal_text(label), suggest_choice(to_text(label), known));
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

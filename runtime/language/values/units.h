@@ -8,7 +8,7 @@
 #include "runtime/array/selection.h"
 #include "runtime/language/values/value.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 // Where a value that stands for units was made: in a network's own body, or in a schedule that it runs.
 struct Space {
@@ -63,4 +63,4 @@ std::optional<Value> units_called(std::string_view word, const Space& space);
 
 [[noreturn]] void refuse_label(std::string_view owner, const Value& label, std::span<const model::Label> labels);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

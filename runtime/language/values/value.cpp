@@ -9,7 +9,7 @@
 #include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 
-namespace nnp::script {
+namespace nnp::language {
 namespace {
 
 using Kind = Value::Kind;
@@ -335,4 +335,4 @@ Value rearrange(const Value& value, const std::function<Array(const Array&)>& mo
   return moved;
 }
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -14,7 +14,7 @@
 #include "runtime/base/array.h"
 #include "runtime/base/graph.h"
 
-namespace nnp::script {
+namespace nnp::language {
 
 class Value;
 class Object;
@@ -195,4 +195,4 @@ Value item_of(const Value& value, std::size_t index);
 // Applies a function that only moves elements (a reshape, a transpose, a selection) to an array or a list.
 Value rearrange(const Value& value, const std::function<Array(const Array&)>& move);
 
-}  // namespace nnp::script
+}  // namespace nnp::language

@@ -1,1 +1,1 @@
-nnp_library(memory USES engine)
+nnp_library(hopfield USES engine)

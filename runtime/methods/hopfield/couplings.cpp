@@ -4,7 +4,7 @@
 #include "compiler/model/rows.h"
 #include "runtime/base/interrupt.h"
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 
 Couplings::Couplings(const model::Network& network)
     : adjacency(model::adjacency_of(network, check_interrupt)), biases(network.biases), off(off_values_of(network)) {
@@ -23,4 +23,4 @@ double Couplings::field(model::Unit unit, std::span<const double> state) const {
   return sum + biases[unit];
 }
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

@@ -4,7 +4,7 @@
 
 #include "compiler/model/analysis/adjacency.h"
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 
 // The weights and biases of a network of binary units and spins, for following one state at a time. Where they
 // share a step they are counted in it, so that fields are exact and ties fall as they do in the kernels.
@@ -22,4 +22,4 @@ struct Couplings {
   std::vector<double> off;  // each unit's value when it is not on
 };
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

@@ -8,7 +8,7 @@
 #include "runtime/base/progress.h"
 #include "runtime/methods/hopfield/couplings.h"
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 namespace {
 
 constexpr std::size_t progress_depth = 12;
@@ -104,4 +104,4 @@ Array fixed_points(const model::Network& network, const Context& context) {
   return Search(network, context).run();
 }
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

@@ -4,7 +4,7 @@
 #include "runtime/base/array.h"
 #include "runtime/base/context.h"
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 
 inline constexpr std::size_t max_fixed_point_units = 40;
 inline constexpr std::size_t max_fixed_points = 1'000'000;
@@ -12,4 +12,4 @@ inline constexpr std::size_t max_fixed_points = 1'000'000;
 // Every state of binary units and spins that `threshold` leaves as it is: [states, units], counting up.
 Array fixed_points(const model::Network& network, const Context& context);
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

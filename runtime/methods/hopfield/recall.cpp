@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 
-engine::Draws recall(const model::Network& network, const Array& probes, model::Order order, std::uint64_t seed,
+engine::Draws recall(const model::Network& network, const Array& probes, model::UpdateOrder order, std::uint64_t seed,
                      const Context& context) {
   engine::ChainPlan plan{.chains = probes.shape()[0]};
   Array start = probes;
@@ -19,9 +19,9 @@ engine::Draws recall(const model::Network& network, const Array& probes, model::
       }
     }
   }
-  const model::Update sweep{.who = {{0, network.unit_count()}}, .rule = model::Rule::threshold, .order = order};
+  const model::Update sweep{.who = {{0, network.unit_count()}}, .rule = model::UpdateRule::threshold, .order = order};
   const model::Schedule schedule{{{model::UntilStable{{{sweep}}}}}};
   return engine::Sampler(network, schedule, plan, context).run(schedule, {.seed = seed, .start = std::move(start)});
 }
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

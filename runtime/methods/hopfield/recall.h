@@ -2,11 +2,11 @@
 
 #include "runtime/engine/sampler.h"
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 
 // Updates each probe of [rows, units] by `threshold` until it is stable. A binary unit or a spin that is `?` adds
 // nothing to a field until its first update; a categorical one starts at random.
-engine::Draws recall(const model::Network& network, const Array& probes, model::Order order, std::uint64_t seed,
+engine::Draws recall(const model::Network& network, const Array& probes, model::UpdateOrder order, std::uint64_t seed,
                      const Context& context);
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

@@ -6,7 +6,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/methods/hopfield/couplings.h"
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 namespace {
 
 class Tracer {
@@ -58,4 +58,4 @@ Trace trace_recall(const model::Network& network, std::vector<double> state) {
   return std::move(tracer.trace);
 }
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

@@ -4,7 +4,7 @@
 
 #include "compiler/model/network.h"
 
-namespace nnp::memory {
+namespace nnp::hopfield {
 
 // A column for each, with a row for each update.
 struct Trace {
@@ -19,4 +19,4 @@ Trace trace_units(const model::Network& network, std::vector<double> state, std:
 // Sweeps in index order, up to and including the first sweep that changes nothing.
 Trace trace_recall(const model::Network& network, std::vector<double> state);
 
-}  // namespace nnp::memory
+}  // namespace nnp::hopfield

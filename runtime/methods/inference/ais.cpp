@@ -28,16 +28,16 @@ constexpr double relative_rounding = 1e-7;
 
 // The same distribution at the temperature 1 and with no offset, for a path can end nowhere else.
 struct Rescaled {
-  explicit Rescaled(const Target& original)
+  explicit Rescaled(const TargetDistribution& original)
       : network(original.network), target{network, 1, original.clamp, original.context} {
     const double temperature = original.temperature;
     log_factor = -std::exchange(network.offset, 0) / temperature;
     // A gaussian unit is measured in its standard deviations.
     std::vector<double> units(network.row_count(), 1);
-    const std::vector<Site> sites = sites_of(network);
-    for (Unit unit = 0; unit < sites.size(); ++unit) {
-      if (!sites[unit].is_gaussian()) continue;
-      units[sites[unit].first_row] = std::sqrt(temperature);
+    const std::vector<UnitInfo> infos = unit_infos(network);
+    for (Unit unit = 0; unit < infos.size(); ++unit) {
+      if (!infos[unit].is_gaussian()) continue;
+      units[infos[unit].first_row] = std::sqrt(temperature);
       const double clamped = target.clamp ? (*target.clamp)[unit] : unknown;
       if (std::isnan(clamped)) {
         log_factor += std::log(temperature) / 2;
@@ -59,7 +59,7 @@ struct Rescaled {
   Rescaled& operator=(const Rescaled&) = delete;
 
   model::Network network;
-  Target target;
+  TargetDistribution target;
   double log_factor = 0;  // to add to its log partition
 };
 
@@ -81,12 +81,12 @@ std::vector<double> fitted_biases(const model::Network& network, const Array& st
     states.copy_to(row * state.size(), state);
     add_scaled(totals.data(), 1, engine::features_of(network, state).data(), totals.size());
   }
-  for (const Site& site : sites_of(network)) {
-    for (double& total : std::span(totals).subspan(site.first_row, site.row_count())) {
-      if (site.domain == Domain::binary) total = std::log((total + 1) / (count - total + 1));
-      if (site.domain == Domain::spin) total = std::atanh(total / (count + 2));
-      if (site.is_categorical()) total = std::log(total + 1);
-      if (site.is_gaussian()) total /= count;
+  for (const UnitInfo& info : unit_infos(network)) {
+    for (double& total : std::span(totals).subspan(info.first_row, info.row_count())) {
+      if (info.domain == Domain::binary) total = std::log((total + 1) / (count - total + 1));
+      if (info.domain == Domain::spin) total = std::atanh(total / (count + 2));
+      if (info.is_categorical()) total = std::log(total + 1);
+      if (info.is_gaussian()) total /= count;
     }
   }
   return totals;
@@ -96,7 +96,7 @@ std::vector<double> fitted_biases(const model::Network& network, const Array& st
 // from biases or means can lead every chain into one of several modes. So short trials race the three.
 class Race {
  public:
-  Race(const Target& target, const AisSettings& settings)
+  Race(const TargetDistribution& target, const AisSettings& settings)
       : target_(target), settings_(settings), cost_(sweep_cost(target.network)), random_(settings.seed) {
     const bool is_dear = cost_ * 256 * 10000 > budget;
     chains_ = settings.chains.value_or(is_dear ? 128 : 256);
@@ -171,7 +171,7 @@ class Race {
     return {estimate.log_mean, std::hypot(estimate.error, rounding), chains_, steps};
   }
 
-  const Target& target_;
+  const TargetDistribution& target_;
   AisSettings settings_;
   double cost_;
   Random random_;
@@ -182,7 +182,7 @@ class Race {
 
 }  // namespace
 
-AisEstimate ais(const Target& target, const AisSettings& settings) {
+AisEstimate ais(const TargetDistribution& target, const AisSettings& settings) {
   check_distribution(target.network, target.temperature);
   check_pairwise(target.network, "`ais`");
   const Rescaled rescaled(target);

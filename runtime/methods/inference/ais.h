@@ -23,6 +23,6 @@ struct AisEstimate {
 };
 
 // Annealed importance sampling of the log partition, over the states that agree with the target's one clamp.
-AisEstimate ais(const Target& target, const AisSettings& settings);
+AisEstimate ais(const TargetDistribution& target, const AisSettings& settings);
 
 }  // namespace nnp::inference

@@ -34,19 +34,19 @@ std::vector<double> first_knots(const model::Network& network, std::span<const d
 
 }  // namespace
 
-AnnealingPath::AnnealingPath(const Target& target, std::vector<double> reference_biases)
+AnnealingPath::AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases)
     : target_(target),
       reference_biases_(std::move(reference_biases)),
       knots_(first_knots(target.network, reference_biases_)) {
-  const std::vector<Site> sites = sites_of(target.network);
+  const std::vector<UnitInfo> infos = unit_infos(target.network);
   model::Expression less_reference;
-  for (Unit unit = 0; unit < sites.size(); ++unit) {
+  for (Unit unit = 0; unit < infos.size(); ++unit) {
     if (target.clamp && !std::isnan((*target.clamp)[unit])) continue;
-    const Site& site = sites[unit];
-    reference_log_partition_ += site.log_sum(&reference_biases_[site.first_row], 1);
-    for (Row row = site.first_row; row < site.end_row(); ++row) {
+    const UnitInfo& info = infos[unit];
+    reference_log_partition_ += info.log_sum(&reference_biases_[info.first_row], 1);
+    for (Row row = info.first_row; row < info.end_row(); ++row) {
       if (reference_biases_[row] != 0) less_reference.polynomial.add_term(reference_biases_[row], std::array{row});
-      if (site.is_gaussian()) less_reference.polynomial.add_term(-0.5, std::array{row, row});
+      if (info.is_gaussian()) less_reference.polynomial.add_term(-0.5, std::array{row, row});
     }
   }
   using Op = model::Expression::Op;

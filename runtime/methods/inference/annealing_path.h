@@ -21,7 +21,7 @@ class AnnealingPath {
   };
 
   // The biases of E0, for each row. The target must outlive the path.
-  AnnealingPath(const Target& target, std::vector<double> reference_biases);
+  AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases);
 
   // Each run learns where along the path the weights gain their variance, and the next takes smaller steps there.
   Run run(std::size_t chains, std::uint64_t steps, std::uint64_t seed);
@@ -33,7 +33,7 @@ class AnnealingPath {
   model::Schedule schedule_of(std::uint64_t first_step, std::uint64_t end_step, std::uint64_t steps) const;
   void respace(std::span<const double> gains, std::span<const double> log_weights);
 
-  const Target& target_;
+  const TargetDistribution& target_;
   std::vector<double> reference_biases_;
   double reference_log_partition_ = 0;
   model::Step record_gap_;     // E - E0

@@ -11,7 +11,7 @@ namespace nnp::inference {
 // Steps through the blocks of a part, and weighs the states in each with the summed units summed out.
 class BlockWalk {
  public:
-  // `fields` is for each of the machine's rows: its bias, and what the known units add.
+  // `fields` is for each of the network's rows: its bias, and what the known units add.
   BlockWalk(const PartTables& tables, std::span<const double> fields, std::uint64_t first_block);
 
   void next();
@@ -29,19 +29,19 @@ class BlockWalk {
 
  private:
   // With what the outer units before `level` add.
-  double* fields_at(std::size_t level) { return &field_levels_[level * tables_.machine_rows.size()]; }
+  double* fields_at(std::size_t level) { return &field_levels_[level * tables_.network_rows.size()]; }
   const double* fields() { return fields_at(choices_.size()); }
   void descend_from(std::size_t level);
 
   void weigh_inner_units();
-  void multiply_by(const Site& site);
-  void add_logs_of(const Site& site);
+  void multiply_by(const UnitInfo& info);
+  void add_logs_of(const UnitInfo& info);
   void move_weights_to_logs();
   void move_logs_to_weights();
   // Fills shares_ with the factor of each choice over the largest, and gives the log of the largest.
-  double share_out(const Site& site);
+  double share_out(const UnitInfo& info);
   // Fills shares_ with the unit's fields in one state of the block.
-  const double* fields_in(std::size_t state, const Site& site);
+  const double* fields_in(std::size_t state, const UnitInfo& info);
 
   const PartTables& tables_;
   std::vector<std::uint32_t> choices_;

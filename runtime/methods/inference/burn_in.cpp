@@ -33,18 +33,18 @@ Array mirror_at_random(const Array& states, std::uint64_t seed) {
 
 }  // namespace
 
-bool has_mirror_symmetry(const Target& target) {
+bool has_mirror_symmetry(const TargetDistribution& target) {
   const model::Network& network = target.network;
   return !target.clamp && std::ranges::all_of(network.biases, [](double bias) { return bias == 0; }) &&
          std::ranges::all_of(network.groups, [](const model::Group& group) { return group.domain == Domain::spin; });
 }
 
-void Settler::identify_mirror_images(std::uint64_t seed) {
+void BurnIn::identify_mirror_images(std::uint64_t seed) {
   pivot_ = last_trial_.worst_unit;
   mirror_seed_ = seed;
 }
 
-Convergence Settler::run_trial(Chains& chains, std::uint64_t spacing) {
+Convergence BurnIn::run_trial(Chains& chains, std::uint64_t spacing) {
   const std::size_t values_per_record = chains.count() * (target_.network.unit_count() + 1);
   const std::size_t at_once = std::clamp<std::size_t>(max_values_at_once / values_per_record, 1, trial_records);
   Monitor monitor(target_.network, target_.temperature, chains.count(), trial_records, pivot_);
@@ -56,7 +56,7 @@ Convergence Settler::run_trial(Chains& chains, std::uint64_t spacing) {
   return monitor.convergence();
 }
 
-Drawn Settler::draw(Chains& chains, std::size_t records, std::uint64_t every) {
+Drawn BurnIn::draw(Chains& chains, std::size_t records, std::uint64_t every) {
   const Records drawn = chains.record(records, every);
   Monitor monitor(target_.network, target_.temperature, chains.count(), records, pivot_);
   monitor.add(drawn.states, drawn.energies);
@@ -66,28 +66,28 @@ Drawn Settler::draw(Chains& chains, std::size_t records, std::uint64_t every) {
           .every = every};
 }
 
-Drawn Settler::draw_after(Chains& chains, std::uint64_t burn, const Order& order) {
+Drawn BurnIn::draw_after(Chains& chains, std::uint64_t burn, const DrawRequest& draws) {
   chains.advance(burn);
   sweeps_ += burn;
-  return draw(chains, order.records, order.every.value_or(1));
+  return draw(chains, draws.records, draws.every.value_or(1));
 }
 
-std::optional<Drawn> Settler::draw_after_trial(Chains& chains, const Order& order, std::uint64_t spacing,
-                                               double budget) {
-  const std::unique_ptr<Chains> few = order.chains < chains.count() ? chains.first(order.chains) : nullptr;
+std::optional<Drawn> BurnIn::draw_after_trial(Chains& chains, const DrawRequest& draws, std::uint64_t spacing,
+                                              double budget) {
+  const std::unique_ptr<Chains> few = draws.chains < chains.count() ? chains.first(draws.chains) : nullptr;
   Chains& drawing = few ? *few : chains;
   const double efficiency = last_trial_.effective_size / (chains.count() * trial_records);
   const double wanted = spacing * (efficiency < enough_efficiency ? 2.0 : 1.0);
-  const double affordable = std::max(1.0, budget / (drawing.cost() * order.records));
-  const std::uint64_t every = order.every.value_or(static_cast<std::uint64_t>(std::min(wanted, affordable)));
-  Drawn drawn = draw(drawing, order.records, every);
+  const double affordable = std::max(1.0, budget / (drawing.cost() * draws.records));
+  const std::uint64_t every = draws.every.value_or(static_cast<std::uint64_t>(std::min(wanted, affordable)));
+  Drawn drawn = draw(drawing, draws.records, every);
 
   // A run that has seen more than the trial overrules it: a chain may have found a deep state only now.
   const bool outlasts_trial =
-      order.records >= 2 * trial_records && order.records * every >= 2 * trial_records * spacing;
+      draws.records >= 2 * trial_records && draws.records * every >= 2 * trial_records * spacing;
   if (!outlasts_trial) {
-    const double records_worth = order.records * std::min(1.0, efficiency * every / spacing);
-    drawn.convergence = {last_trial_.rhat, order.chains * std::max(1.0, records_worth)};
+    const double records_worth = draws.records * std::min(1.0, efficiency * every / spacing);
+    drawn.convergence = {last_trial_.rhat, draws.chains * std::max(1.0, records_worth)};
   } else if (!drawn.convergence.agrees()) {
     last_trial_ = drawn.convergence;
     return std::nullopt;
@@ -95,7 +95,7 @@ std::optional<Drawn> Settler::draw_after_trial(Chains& chains, const Order& orde
   return drawn;
 }
 
-std::optional<Drawn> Settler::settle_and_draw(Chains& chains, const Order& order, const Limits& limits) {
+std::optional<Drawn> BurnIn::settle_and_draw(Chains& chains, const DrawRequest& draws, const Limits& limits) {
   double spent = 0;
   for (std::uint64_t spacing = limits.first_spacing; spacing <= limits.last_spacing; spacing *= 2) {
     const std::uint64_t lead = spacing == limits.first_spacing ? trial_records * spacing / 2 : 0;
@@ -107,7 +107,7 @@ std::optional<Drawn> Settler::settle_and_draw(Chains& chains, const Order& order
     chains.adapt();
     last_trial_ = run_trial(chains, spacing);
     if (!last_trial_.agrees() || !chains.has_explored()) continue;
-    if (auto drawn = draw_after_trial(chains, order, spacing, limits.cost)) return drawn;
+    if (auto drawn = draw_after_trial(chains, draws, spacing, limits.cost)) return drawn;
   }
   return std::nullopt;
 }

@@ -9,7 +9,7 @@
 namespace nnp::inference {
 
 // What to draw once the chains are ready.
-struct Order {
+struct DrawRequest {
   std::size_t chains = 1;
   std::size_t records = 1;
   std::optional<std::uint64_t> every;
@@ -23,7 +23,7 @@ struct Drawn {
 };
 
 // Burns chains in, over longer and longer trial runs, until they agree.
-class Settler {
+class BurnIn {
  public:
   struct Limits {
     double cost = 0;
@@ -33,12 +33,12 @@ class Settler {
     std::uint64_t last_spacing = ~0ULL;
   };
 
-  explicit Settler(Target target) : target_(std::move(target)) {}
+  explicit BurnIn(TargetDistribution target) : target_(std::move(target)) {}
 
   // Nothing if the chains still disagree at the limits.
-  std::optional<Drawn> settle_and_draw(Chains& chains, const Order& order, const Limits& limits);
+  std::optional<Drawn> settle_and_draw(Chains& chains, const DrawRequest& draws, const Limits& limits);
   // Runs exactly these sweeps, and reports what it finds.
-  Drawn draw_after(Chains& chains, std::uint64_t burn, const Order& order);
+  Drawn draw_after(Chains& chains, std::uint64_t burn, const DrawRequest& draws);
 
   // From now on a state and its mirror image count as one, and each draw is mirrored or not at the toss of a coin.
   // That is exact where the energy is the same for both, and there is no other way between the two halves of an
@@ -51,9 +51,9 @@ class Settler {
  private:
   Convergence run_trial(Chains& chains, std::uint64_t spacing);
   Drawn draw(Chains& chains, std::size_t records, std::uint64_t every);
-  std::optional<Drawn> draw_after_trial(Chains& chains, const Order& order, std::uint64_t spacing, double budget);
+  std::optional<Drawn> draw_after_trial(Chains& chains, const DrawRequest& draws, std::uint64_t spacing, double budget);
 
-  Target target_;
+  TargetDistribution target_;
   std::uint64_t sweeps_ = 0;
   Convergence last_trial_;
   std::optional<Unit> pivot_;
@@ -61,6 +61,6 @@ class Settler {
 };
 
 // Whether every state has the energy of its mirror image, in which all the spins are flipped.
-bool has_mirror_symmetry(const Target& target);
+bool has_mirror_symmetry(const TargetDistribution& target);
 
 }  // namespace nnp::inference

@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::uint64_t max_cooling_stages = 256;
 
-model::Schedule recording(const Target& target, std::size_t records, std::uint64_t every) {
+model::Schedule recording(const TargetDistribution& target, std::size_t records, std::uint64_t every) {
   model::Steps body{gibbs_sweeps(target.network, target.temperature, every), {model::RecordState{}}, record_energy()};
   return {{{model::Repeat{.count = records, .body = std::move(body)}}}};
 }
 
 }  // namespace
 
-GibbsChains::GibbsChains(Target target, Array start, std::uint64_t seed)
+GibbsChains::GibbsChains(TargetDistribution target, Array start, std::uint64_t seed)
     : target_(std::move(target)),
       states_(std::move(start)),
       seed_(seed),

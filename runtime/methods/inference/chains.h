@@ -12,7 +12,7 @@
 namespace nnp::inference {
 
 // The distribution to draw from.
-struct Target {
+struct TargetDistribution {
   const model::Network& network;
   double temperature = 1;
   std::optional<Array> clamp;  // [1, units], or a row for each chain
@@ -48,7 +48,7 @@ class Chains {
 class GibbsChains : public Chains {
  public:
   // `start` has a row for each chain.
-  GibbsChains(Target target, Array start, std::uint64_t seed);
+  GibbsChains(TargetDistribution target, Array start, std::uint64_t seed);
 
   std::size_t count() const override { return states_.shape().front(); }
   double cost() const override;
@@ -65,7 +65,7 @@ class GibbsChains : public Chains {
  private:
   engine::Draws run(const model::Schedule& schedule);
 
-  Target target_;
+  TargetDistribution target_;
   Array states_;
   std::uint64_t seed_;
   std::uint64_t runs_ = 0;

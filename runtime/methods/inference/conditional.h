@@ -13,7 +13,7 @@ namespace nnp::inference {
 
 // Weighted totals of expectations, which make up the gradient of a log sum.
 struct Moments {
-  explicit Moments(const Machine& machine) : rows(machine.biases.size()), links(machine.links.weights.size()) {}
+  explicit Moments(const ScaledNetwork& scaled) : rows(scaled.biases.size()), links(scaled.links.weights.size()) {}
 
   std::vector<double> rows;   // of each feature
   std::vector<double> links;  // of the product across a connection, which is shared between its two entries
@@ -22,7 +22,7 @@ struct Moments {
 // Exact sums over the units that a state leaves as `?`. It is quickest on states in a row that leave the same ones.
 class Conditional {
  public:
-  Conditional(const Machine& machine, const Context& context) : machine_(machine), context_(context) {}
+  Conditional(const ScaledNetwork& scaled, const Context& context) : scaled_(scaled), context_(context) {}
 
   // A binary unit may have a probability for its value.
   void condition_on(std::vector<double> state);
@@ -54,7 +54,7 @@ class Conditional {
   double log_sum_by_listing() const;
   std::vector<double> expect_by_listing() const;
 
-  const Machine& machine_;
+  const ScaledNetwork& scaled_;
   Context context_;
   std::vector<double> state_;
   std::vector<bool> free_;
@@ -64,10 +64,11 @@ class Conditional {
 };
 
 // Calls visit(row, conditional) for each row of data, [rows, visible units], on threads.
-void for_each_conditional(const Machine& machine, const Array& data, const Context& context,
+void for_each_conditional(const ScaledNetwork& scaled, const Array& data, const Context& context,
                           const std::function<void(std::size_t row, const Conditional&)>& visit);
 
 // Adds `weight` times each mean, and times the product of the means across each connection.
-void add_independent_moments(const Machine& machine, std::span<const double> means, double weight, Moments& moments);
+void add_independent_moments(const ScaledNetwork& scaled, std::span<const double> means, double weight,
+                             Moments& moments);
 
 }  // namespace nnp::inference

@@ -18,8 +18,8 @@ namespace {
 constexpr double max_log2_states = 24;
 constexpr double max_bytes = 1e9;
 
-Listing listing_under(const Machine& machine, const std::optional<Array>& clamp) {
-  return {machine, clamp ? clamp->to_vector() : std::vector<double>(machine.sites.size(), unknown)};
+Listing listing_under(const ScaledNetwork& scaled, const std::optional<Array>& clamp) {
+  return {scaled, clamp ? clamp->to_vector() : std::vector<double>(scaled.infos.size(), unknown)};
 }
 
 void check_size(const model::Network& network, const Listing& listing) {
@@ -46,8 +46,8 @@ void append(std::vector<double>& whole, const std::vector<double>& more) {
 
 Distribution exact(const model::Network& network, double temperature, const std::optional<Array>& clamp,
                    const Context& context) {
-  const Machine machine(network, temperature);
-  const Listing listing = listing_under(machine, clamp);
+  const ScaledNetwork scaled(network, temperature);
+  const Listing listing = listing_under(scaled, clamp);
   check_size(network, listing);
 
   Distribution distribution;
@@ -63,8 +63,8 @@ Distribution exact(const model::Network& network, double temperature, const std:
 
 Array draw_exactly(const model::Network& network, double temperature, const std::optional<Array>& clamp,
                    std::size_t rows, std::uint64_t seed, const Context& context) {
-  const Machine machine(network, temperature);
-  const Listing listing = listing_under(machine, clamp);
+  const ScaledNetwork scaled(network, temperature);
+  const Listing listing = listing_under(scaled, clamp);
   if (listing.log2_count() > max_log2_states) {
     throw Error(text("constraints and terms above the second degree are sampled from a list of all the states, but "
                      "`{}` has {} here, and the limit is {}",

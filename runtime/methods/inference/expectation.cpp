@@ -28,39 +28,39 @@ constexpr std::uint64_t default_sweeps = 500;
 constexpr std::uint64_t max_records = 256;
 constexpr std::uint64_t records_at_once = 16;
 
-// Writes one row of an answer, from the mean of each of the machine's rows.
+// Writes one row of an answer, from the mean of each of the network's rows.
 using Finish = std::function<void(std::size_t row, std::span<const double> means, double* answer)>;
 
 // The clamps of the chains that stand for these rows of the data. Each chain tosses its own coin for a probability.
-Array clamps_for(const Machine& machine, const Array& data, std::span<const std::size_t> rows, Random& random) {
+Array clamps_for(const ScaledNetwork& scaled, const Array& data, std::span<const std::size_t> rows, Random& random) {
   std::vector<double> clamps;
   for (const std::size_t row : rows) {
-    const std::vector<double> state = machine.state_from(data, row);
+    const std::vector<double> state = scaled.state_from(data, row);
     for (std::size_t chain = 0; chain < chains_per_row; ++chain) {
       for (Unit unit = 0; unit < state.size(); ++unit) {
-        const bool is_probability = machine.sites[unit].domain == Domain::binary && state[unit] > 0 && state[unit] < 1;
+        const bool is_probability = scaled.infos[unit].domain == Domain::binary && state[unit] > 0 && state[unit] < 1;
         clamps.push_back(is_probability ? random.uniform() < state[unit] : state[unit]);
       }
     }
   }
-  return {{rows.size() * chains_per_row, machine.sites.size()}, std::move(clamps)};
+  return {{rows.size() * chains_per_row, scaled.infos.size()}, std::move(clamps)};
 }
 
 // [chains, machine's rows], over the second half of the sweeps.
-std::vector<double> chain_means(const Machine& machine, GibbsChains& chains, std::uint64_t sweeps) {
+std::vector<double> chain_means(const ScaledNetwork& scaled, GibbsChains& chains, std::uint64_t sweeps) {
   const std::uint64_t records = std::min((sweeps + 1) / 2, max_records);
   const std::uint64_t every = (sweeps + 1) / 2 / records;
   chains.cool(sweeps / 4);
   chains.advance(sweeps - sweeps / 4 - records * every);
-  const std::size_t width = machine.biases.size();
+  const std::size_t width = scaled.biases.size();
   std::vector<double> means(chains.count() * width);
-  std::vector<double> state(machine.sites.size());
+  std::vector<double> state(scaled.infos.size());
   for (std::uint64_t done = 0; done < records; done += records_at_once) {
     const std::uint64_t count = std::min(records_at_once, records - done);
     const Array states = chains.record(count, every).states;
     for (std::size_t index = 0; index < chains.count() * count; ++index) {
       states.copy_to(index * state.size(), state);
-      add_scaled(&means[index / count * width], 1, engine::features_of(machine.network, state).data(), width);
+      add_scaled(&means[index / count * width], 1, engine::features_of(scaled.network, state).data(), width);
     }
   }
   for (double& total : means) total /= records;
@@ -68,39 +68,39 @@ std::vector<double> chain_means(const Machine& machine, GibbsChains& chains, std
 }
 
 // Pools the chains of one row into `means`, and gives the largest standard error among its free units.
-double pool_chains(const Machine& machine, std::span<const double> state, const double* chains,
+double pool_chains(const ScaledNetwork& scaled, std::span<const double> state, const double* chains,
                    std::span<double> means) {
   double largest_error = 0;
   std::vector<double> column(chains_per_row);
   for (Row row = 0; row < means.size(); ++row) {
-    const Unit unit = machine.unit_of_row[row];
-    const Site& site = machine.sites[unit];
+    const Unit unit = scaled.unit_of_row[row];
+    const UnitInfo& info = scaled.infos[unit];
     if (!std::isnan(state[unit])) {
-      means[row] = site.row_of_value(state[unit]) == row ? site.feature_of_value(state[unit]) : 0;
+      means[row] = info.row_of_value(state[unit]) == row ? info.feature_of_value(state[unit]) : 0;
       continue;
     }
     for (std::size_t chain = 0; chain < chains_per_row; ++chain) column[chain] = chains[chain * means.size() + row];
     means[row] = mean(column);
-    const double range = site.domain == Domain::spin || site.is_gaussian() ? 2 : 1;
+    const double range = info.domain == Domain::spin || info.is_gaussian() ? 2 : 1;
     largest_error = std::max(largest_error, std::sqrt(variance(column) / chains_per_row) / range);
   }
   return largest_error;
 }
 
-double sample_rows(const Machine& machine, const Array& data, std::span<const std::size_t> rows,
+double sample_rows(const ScaledNetwork& scaled, const Array& data, std::span<const std::size_t> rows,
                    const Estimation& estimation, const Context& context,
                    const std::function<void(std::size_t row, std::span<const double> means)>& visit) {
   Random random(estimation.seed);
   Progress progress(context, "sampling", rows.size());
-  std::vector<double> means(machine.biases.size());
+  std::vector<double> means(scaled.biases.size());
   double largest_error = 0;
   for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
     const std::span<const std::size_t> batch = rows.subspan(first, std::min(rows_at_once, rows.size() - first));
-    const Target target{machine.network, 1, clamps_for(machine, data, batch, random), context};
-    GibbsChains chains(target, random_starts(machine.network, batch.size() * chains_per_row), random.bits());
-    const std::vector<double> by_chain = chain_means(machine, chains, estimation.sweeps.value_or(default_sweeps));
+    const TargetDistribution target{scaled.network, 1, clamps_for(scaled, data, batch, random), context};
+    GibbsChains chains(target, random_starts(scaled.network, batch.size() * chains_per_row), random.bits());
+    const std::vector<double> by_chain = chain_means(scaled, chains, estimation.sweeps.value_or(default_sweeps));
     for (std::size_t index = 0; index < batch.size(); ++index) {
-      const double error = pool_chains(machine, machine.state_from(data, batch[index]),
+      const double error = pool_chains(scaled, scaled.state_from(data, batch[index]),
                                        &by_chain[index * chains_per_row * means.size()], means);
       largest_error = std::max(largest_error, error);
       visit(batch[index], means);
@@ -110,7 +110,7 @@ double sample_rows(const Machine& machine, const Array& data, std::span<const st
   return largest_error;
 }
 
-Expected expect_rows(const Machine& machine, const Array& data, std::size_t width, const Estimation& estimation,
+Expected expect_rows(const ScaledNetwork& scaled, const Array& data, std::size_t width, const Estimation& estimation,
                      const Context& context, const Finish& finish) {
   const Shape shape{data.shape().front(), width};
   std::vector<double> answers(element_count(shape));
@@ -119,27 +119,27 @@ Expected expect_rows(const Machine& machine, const Array& data, std::size_t widt
   };
   const double most_work = estimation.sweeps ? 0 : std::max(quick_work, quick_work_for_all_rows / shape.front());
   std::vector<std::uint8_t> is_left(shape.front());
-  for_each_conditional(machine, data, context, [&](std::size_t row, const Conditional& conditional) {
+  for_each_conditional(scaled, data, context, [&](std::size_t row, const Conditional& conditional) {
     is_left[row] =
-        engine::is_pairwise(machine.network) && !conditional.split().parts.empty() && conditional.work() > most_work;
+        engine::is_pairwise(scaled.network) && !conditional.split().parts.empty() && conditional.work() > most_work;
     if (!is_left[row]) write(row, conditional.expect());
   });
   std::vector<std::size_t> left;
   for (std::size_t row = 0; row < is_left.size(); ++row) {
     if (is_left[row]) left.push_back(row);
   }
-  const double largest_error = sample_rows(machine, data, left, estimation, context, write);
+  const double largest_error = sample_rows(scaled, data, left, estimation, context, write);
   return {Array(shape, std::move(answers)), largest_error};
 }
 
 // For each visible unit, as if the features of the others were exactly these.
-void expect_visible_given(const Machine& machine, std::span<const double> features, double* values) {
-  std::vector<double> fields = machine.biases;
-  for (Row row = 0; row < features.size(); ++row) add_weights(machine.links, row, features[row], fields.data());
-  for (const Unit unit : machine.visible) {
-    const Site& site = machine.sites[unit];
-    site.expect(&fields[site.first_row], 1, &fields[site.first_row]);
-    *values++ = site.expected_value(&fields[site.first_row]);
+void expect_visible_given(const ScaledNetwork& scaled, std::span<const double> features, double* values) {
+  std::vector<double> fields = scaled.biases;
+  for (Row row = 0; row < features.size(); ++row) add_weights(scaled.links, row, features[row], fields.data());
+  for (const Unit unit : scaled.visible) {
+    const UnitInfo& info = scaled.infos[unit];
+    info.expect(&fields[info.first_row], 1, &fields[info.first_row]);
+    *values++ = info.expected_value(&fields[info.first_row]);
   }
 }
 
@@ -155,7 +155,7 @@ Expected features(const model::Network& network, const Array& data, const Estima
     }
   }
   if (hidden.empty()) fail("`{}` has no hidden units, so it has no features", network.name);
-  return expect_rows(Machine(network, 1), data, hidden.size(), estimation, context,
+  return expect_rows(ScaledNetwork(network, 1), data, hidden.size(), estimation, context,
                      [&](std::size_t, std::span<const double> means, double* answer) {
                        std::ranges::transform(hidden, answer, [&](Row row) { return means[row]; });
                      });
@@ -163,14 +163,14 @@ Expected features(const model::Network& network, const Array& data, const Estima
 
 Expected predict(const model::Network& network, const Array& data, const Estimation& estimation,
                  const Context& context) {
-  const Machine machine(network, 1);
-  const std::size_t width = machine.visible.size();
-  return expect_rows(machine, data, width, estimation, context,
+  const ScaledNetwork scaled(network, 1);
+  const std::size_t width = scaled.visible.size();
+  return expect_rows(scaled, data, width, estimation, context,
                      [&](std::size_t row, std::span<const double> means, double* answer) {
                        data.copy_to(row * width, {answer, width});
                        for (std::size_t column = 0; column < width; ++column) {
-                         const Site& site = machine.sites[machine.visible[column]];
-                         if (std::isnan(answer[column])) answer[column] = site.expected_value(&means[site.first_row]);
+                         const UnitInfo& info = scaled.infos[scaled.visible[column]];
+                         if (std::isnan(answer[column])) answer[column] = info.expected_value(&means[info.first_row]);
                        }
                      });
 }
@@ -178,11 +178,10 @@ Expected predict(const model::Network& network, const Array& data, const Estimat
 Expected reconstruct(const model::Network& network, const Array& data, const Estimation& estimation,
                      const Context& context) {
   check_pairwise(network, "`reconstruct`");
-  const Machine machine(network, 1);
-  return expect_rows(machine, data, machine.visible.size(), estimation, context,
-                     [&](std::size_t, std::span<const double> means, double* answer) {
-                       expect_visible_given(machine, means, answer);
-                     });
+  const ScaledNetwork scaled(network, 1);
+  return expect_rows(
+      scaled, data, scaled.visible.size(), estimation, context,
+      [&](std::size_t, std::span<const double> means, double* answer) { expect_visible_given(scaled, means, answer); });
 }
 
 std::vector<double> reconstruction_errors(const Array& data, const Array& reconstruction) {
@@ -203,20 +202,20 @@ std::vector<double> reconstruction_errors(const Array& data, const Array& recons
 Array generate(const model::Network& network, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
                const Context& context) {
   check_pairwise(network, "`generate`");
-  const Machine machine(network, 1);
+  const ScaledNetwork scaled(network, 1);
   GibbsChains chains({.network = network, .context = context}, random_starts(network, count), seed);
   chains.cool(sweeps / 2);
   chains.advance(sweeps - sweeps / 2);
 
-  const std::size_t width = machine.visible.size();
+  const std::size_t width = scaled.visible.size();
   std::vector<double> values(element_count(Shape{count, width}));
   parallel_for(context, count, [&](std::size_t row, std::size_t) {
     check_interrupt();
     std::vector<double> state(network.unit_count());
     chains.states().copy_to(row * state.size(), state);
     double* answer = values.data() + row * width;
-    if (means) return expect_visible_given(machine, engine::features_of(network, state), answer);
-    std::ranges::transform(machine.visible, answer, [&](Unit unit) { return state[unit]; });
+    if (means) return expect_visible_given(scaled, engine::features_of(network, state), answer);
+    std::ranges::transform(scaled.visible, answer, [&](Unit unit) { return state[unit]; });
   });
   return {{count, width}, std::move(values)};
 }

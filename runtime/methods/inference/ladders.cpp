@@ -45,12 +45,12 @@ std::vector<double> respace(const std::vector<double>& temperatures, std::span<c
 
 }  // namespace
 
-Ladders::Ladders(Target target, Options options, const Array& start, std::uint64_t seed)
+Ladders::Ladders(TargetDistribution target, Options options, const Array& start, std::uint64_t seed)
     : target_(std::move(target)), options_(std::move(options)), ladders_(start.shape().front()), random_(seed) {
   rebuild(cycle_rows(start, rungs() * ladders_));
 }
 
-std::vector<double> Ladders::first_guess(const Target& target, std::optional<double> hottest) {
+std::vector<double> Ladders::first_guess(const TargetDistribution& target, std::optional<double> hottest) {
   const double top = hottest ? *hottest : std::max(melting_temperature(target.network), 2 * target.temperature);
   const double rungs = std::clamp(std::sqrt(target.network.unit_count()), 4.0, max_rungs / 4);
   return respace({target.temperature, top}, std::vector{1.0}, static_cast<std::size_t>(rungs));

@@ -22,10 +22,10 @@ class Ladders : public Chains {
   };
 
   // `start` has a row for each ladder.
-  Ladders(Target target, Options options, const Array& start, std::uint64_t seed);
+  Ladders(TargetDistribution target, Options options, const Array& start, std::uint64_t seed);
 
   // From the target's temperature to one where the network melts, or to `hottest`.
-  static std::vector<double> first_guess(const Target& target, std::optional<double> hottest);
+  static std::vector<double> first_guess(const TargetDistribution& target, std::optional<double> hottest);
 
   std::size_t count() const override { return ladders_; }
   double cost() const override;
@@ -55,7 +55,7 @@ class Ladders : public Chains {
   void note_descents();
   void forget_swaps();
 
-  Target target_;
+  TargetDistribution target_;
   Options options_;
   std::size_t ladders_;
   Random random_;

@@ -6,47 +6,49 @@
 namespace nnp::inference {
 namespace {
 
-Conditional under_clamp(const Machine& machine, const std::optional<Array>& clamp, const Context& context) {
-  Conditional conditional(machine, context);
-  conditional.condition_on(clamp ? clamp->to_vector() : std::vector<double>(machine.sites.size(), unknown));
+Conditional under_clamp(const ScaledNetwork& scaled, const std::optional<Array>& clamp, const Context& context) {
+  Conditional conditional(scaled, context);
+  conditional.condition_on(clamp ? clamp->to_vector() : std::vector<double>(scaled.infos.size(), unknown));
   return conditional;
 }
 
-double log_sum(const Machine& machine, const std::optional<Array>& clamp, const Context& context) {
-  const double total = under_clamp(machine, clamp, context).log_sum();
-  check_feasible(machine.network, total);
+double log_sum(const ScaledNetwork& scaled, const std::optional<Array>& clamp, const Context& context) {
+  const double total = under_clamp(scaled, clamp, context).log_sum();
+  check_feasible(scaled.network, total);
   return total;
 }
 
-std::vector<double> log_sums(const Machine& machine, const Array& data, const Context& context) {
+std::vector<double> log_sums(const ScaledNetwork& scaled, const Array& data, const Context& context) {
   std::vector<double> sums(data.shape().front());
-  for_each_conditional(machine, data, context,
+  for_each_conditional(scaled, data, context,
                        [&](std::size_t row, const Conditional& conditional) { sums[row] = conditional.log_sum(); });
   return sums;
 }
 
 }  // namespace
 
-double log_partition_work(const model::Network& network) { return under_clamp(Machine(network, 1), {}, {}).work(); }
+double log_partition_work(const model::Network& network) {
+  return under_clamp(ScaledNetwork(network, 1), {}, {}).work();
+}
 
 double log_partition(const model::Network& network, double temperature, const Context& context,
                      const std::optional<Array>& clamp) {
-  return log_sum(Machine(network, temperature), clamp, context) - network.offset / temperature;
+  return log_sum(ScaledNetwork(network, temperature), clamp, context) - network.offset / temperature;
 }
 
 std::vector<double> free_energies(const model::Network& network, const Array& data, double temperature,
                                   const Context& context) {
-  std::vector<double> energies = log_sums(Machine(network, temperature), data, context);
+  std::vector<double> energies = log_sums(ScaledNetwork(network, temperature), data, context);
   for (double& energy : energies) energy = network.offset - temperature * energy;
   return energies;
 }
 
 std::vector<double> log_likelihoods(const model::Network& network, const Array& data, double temperature,
                                     const Context& context, std::optional<double> known_log_partition) {
-  const Machine machine(network, temperature);
+  const ScaledNetwork scaled(network, temperature);
   const double whole =
-      known_log_partition ? *known_log_partition + network.offset / temperature : log_sum(machine, {}, context);
-  std::vector<double> likelihoods = log_sums(machine, data, context);
+      known_log_partition ? *known_log_partition + network.offset / temperature : log_sum(scaled, {}, context);
+  std::vector<double> likelihoods = log_sums(scaled, data, context);
   for (double& likelihood : likelihoods) likelihood -= whole;
   return likelihoods;
 }

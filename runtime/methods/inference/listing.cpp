@@ -16,16 +16,16 @@ constexpr std::size_t values_per_batch = 1 << 17;
 
 }  // namespace
 
-Listing::Listing(const Machine& machine, std::vector<double> state) : machine_(machine), state_(std::move(state)) {
+Listing::Listing(const ScaledNetwork& scaled, std::vector<double> state) : scaled_(scaled), state_(std::move(state)) {
   for (Unit unit = state_.size(); unit-- > 0;) {
     if (!std::isnan(state_[unit])) continue;
-    const Site& site = machine.sites[unit];
-    if (site.is_gaussian()) {
-      check_pairwise(machine.network, "summing over a gaussian unit");
+    const UnitInfo& info = scaled.infos[unit];
+    if (info.is_gaussian()) {
+      check_pairwise(scaled.network, "summing over a gaussian unit");
       gaussians_.push_back(unit);
     } else {
       counted_.push_back(unit);
-      log2_count_ += std::log2(site.choice_count());
+      log2_count_ += std::log2(info.choice_count());
     }
   }
 }
@@ -35,7 +35,7 @@ std::uint64_t Listing::count() const { return std::llround(std::exp2(log2_count_
 void Listing::fill(std::uint64_t index, std::span<double> state) const {
   std::ranges::copy(state_, state.begin());
   for (const Unit unit : counted_) {
-    const std::span<const double> values = machine_.sites[unit].values;
+    const std::span<const double> values = scaled_.infos[unit].values;
     const std::uint64_t rest = values.size() == 2 ? index / 2 : index / values.size();
     state[unit] = values[index - rest * values.size()];
     index = rest;
@@ -44,14 +44,14 @@ void Listing::fill(std::uint64_t index, std::span<double> state) const {
 }
 
 double Listing::gaussian_mean(Unit unit, std::span<const double> state) const {
-  double field = machine_.biases[machine_.sites[unit].first_row];
-  machine_.for_each_link(unit, [&](std::uint32_t entry) {
-    const Unit other = machine_.unit_across(entry);
-    const Site& site = machine_.sites[other];
-    if (site.row_of_value(state[other]) != machine_.links.neighbours[entry]) return;
-    field += machine_.links.weights[entry] * site.feature_of_value(state[other]);
+  double field = scaled_.biases[scaled_.infos[unit].first_row];
+  scaled_.for_each_link(unit, [&](std::uint32_t entry) {
+    const Unit other = scaled_.unit_across(entry);
+    const UnitInfo& info = scaled_.infos[other];
+    if (info.row_of_value(state[other]) != scaled_.links.neighbours[entry]) return;
+    field += scaled_.links.weights[entry] * info.feature_of_value(state[other]);
   });
-  return machine_.temperature * field;
+  return scaled_.temperature * field;
 }
 
 void Listing::for_each_batch(const Context& context, const std::function<void(const Batch&)>& visit) const {
@@ -65,9 +65,9 @@ void Listing::for_each_batch(const Context& context, const std::function<void(co
     std::vector<double> values(size * units);
     for (std::size_t row = 0; row < size; ++row) fill(first + row, std::span(values).subspan(row * units, units));
     Batch batch{Array({size, units}, std::move(values))};
-    const auto [energies, feasible] = engine::assess(machine_.network, batch.states, context);
+    const auto [energies, feasible] = engine::assess(scaled_.network, batch.states, context);
     for (std::size_t row = 0; row < size; ++row) {
-      batch.log_factors.push_back(feasible[row] ? -energies[row] / machine_.temperature : log_zero);
+      batch.log_factors.push_back(feasible[row] ? -energies[row] / scaled_.temperature : log_zero);
     }
     visit(batch);
     progress.advance(size);

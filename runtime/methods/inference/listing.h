@@ -23,7 +23,7 @@ class Listing {
     std::vector<double> log_factors;  // -E / T, or log_zero where a `require` is broken
   };
 
-  Listing(const Machine& machine, std::vector<double> state);
+  Listing(const ScaledNetwork& scaled, std::vector<double> state);
 
   double log2_count() const { return log2_count_; }
   // These two are for a listing that the caller has found small enough.
@@ -36,7 +36,7 @@ class Listing {
  private:
   double gaussian_mean(Unit unit, std::span<const double> state) const;
 
-  const Machine& machine_;
+  const ScaledNetwork& scaled_;
   std::vector<double> state_;
   std::vector<Unit> counted_;
   std::vector<Unit> gaussians_;

@@ -18,7 +18,7 @@ constexpr std::uint64_t blocks_between_reports = 64;
 
 std::size_t task_count(const PartTables& tables) {
   const auto blocks = static_cast<double>(tables.block_count);
-  const double work = blocks * tables.width * (tables.machine_rows.size() - tables.first_summed_row + 1);
+  const double work = blocks * tables.width * (tables.network_rows.size() - tables.first_summed_row + 1);
   return static_cast<std::size_t>(std::clamp(work / work_per_task, 1.0, std::min(blocks, max_tasks)));
 }
 
@@ -84,7 +84,7 @@ class Tally {
 
  private:
   void allocate() {
-    means.resize(tables_.machine_rows.size());
+    means.resize(tables_.network_rows.size());
     products.resize(tables_.links.weights.size());
     block_means_.resize(means.size());
     state_shares_.resize(tables_.width);
@@ -93,9 +93,9 @@ class Tally {
 
   double* means_by_state(Row row) { return &means_by_state_[(row - tables_.first_inner_row) * tables_.width]; }
 
-  void add_summed_unit(const Site& site, std::span<const double> expected, std::span<const double> weights) {
-    for (Row row = site.first_row; row < site.end_row(); ++row) {
-      const double* row_expected = &expected[(row - site.first_row) * weights.size()];
+  void add_summed_unit(const UnitInfo& info, std::span<const double> expected, std::span<const double> weights) {
+    for (Row row = info.first_row; row < info.end_row(); ++row) {
+      const double* row_expected = &expected[(row - info.first_row) * weights.size()];
       block_means_[row] = dot(row_expected, weights.data(), weights.size());
       double* totals = means_by_state(row);
       for (std::size_t state = 0; state < weights.size(); ++state)
@@ -160,7 +160,7 @@ std::vector<double> expect_part(const PartTables& tables, std::span<const double
   // It is 1, but for the rounding of a large log.
   for (double& mean : whole.means) mean /= whole.probability;
   for (double& product : whole.products) product /= whole.probability;
-  for (Row row = 0; row < whole.means.size(); ++row) means[tables.machine_rows[row]] = whole.means[row];
+  for (Row row = 0; row < whole.means.size(); ++row) means[tables.network_rows[row]] = whole.means[row];
   for (Row row = 0; row < tables.first_summed_row; ++row) {
     for (std::uint32_t link = tables.links.starts[row]; link < tables.links.starts[row + 1]; ++link) {
       whole.products[link] -= whole.means[row] * whole.means[tables.links.neighbours[link]];

@@ -7,7 +7,7 @@
 
 namespace nnp::inference {
 
-// `fields` and `means` are for each of the machine's rows. Neither function's result depends on the threads.
+// `fields` and `means` are for each of the network's rows. Neither function's result depends on the threads.
 
 // The log of the sum of the Boltzmann factors of the part's states.
 double log_sum_of_part(const PartTables& tables, std::span<const double> fields, const Context& context);

@@ -15,15 +15,15 @@ constexpr std::size_t max_table_size = 1 << 20;
 
 }  // namespace
 
-PartTables::PartTables(const Machine& machine, const Split& split, const Part& part)
-    : temperature(machine.temperature) {
-  arrange(machine, split, part);
-  link(machine, split);
+PartTables::PartTables(const ScaledNetwork& scaled, const Split& split, const Part& part)
+    : temperature(scaled.temperature) {
+  arrange(scaled, split, part);
+  link(scaled, split);
   tabulate_features();
   tabulate_pulls();
-  for (const Site& site : summed) {
-    spreads.push_back(tabulate_ratios(site));
-    const auto [least, most] = std::ranges::minmax(std::span(pulls(site.first_row), site.row_count() * width));
+  for (const UnitInfo& info : summed) {
+    spreads.push_back(tabulate_ratios(info));
+    const auto [least, most] = std::ranges::minmax(std::span(pulls(info.first_row), info.row_count() * width));
     reaches.push_back(std::max(-least, most));
   }
 
@@ -33,18 +33,18 @@ PartTables::PartTables(const Machine& machine, const Split& split, const Part& p
   for (const double base_log : base_logs) base_factors.push_back(std::exp(base_log - peak));
 }
 
-void PartTables::arrange(const Machine& machine, const Split& split, const Part& part) {
+void PartTables::arrange(const ScaledNetwork& scaled, const Split& split, const Part& part) {
   const auto place = [&](Unit unit) {
-    Site site = machine.sites[unit];
-    for (Row row = site.first_row; row < site.end_row(); ++row) machine_rows.push_back(row);
-    site.first_row = split.places[site.first_row];
-    return site;
+    UnitInfo info = scaled.infos[unit];
+    for (Row row = info.first_row; row < info.end_row(); ++row) network_rows.push_back(row);
+    info.first_row = split.places[info.first_row];
+    return info;
   };
   for (const Unit unit : part.listed) outer.push_back(place(unit));
-  first_inner_row = first_summed_row = machine_rows.size();
+  first_inner_row = first_summed_row = network_rows.size();
   for (const Unit unit : part.summed) summed.push_back(place(unit));
 
-  const std::size_t widest = std::min(max_width, max_table_size / (machine_rows.size() - first_summed_row));
+  const std::size_t widest = std::min(max_width, max_table_size / (network_rows.size() - first_summed_row));
   while (!outer.empty() && width * outer.back().choice_count() <= widest &&
          first_summed_row - outer.back().first_row <= max_inner_rows) {
     width *= outer.back().choice_count();
@@ -52,24 +52,24 @@ void PartTables::arrange(const Machine& machine, const Split& split, const Part&
     inner.insert(inner.begin(), outer.back());
     outer.pop_back();
   }
-  for (const Site& site : outer) block_count *= site.choice_count();
+  for (const UnitInfo& info : outer) block_count *= info.choice_count();
 }
 
-void PartTables::link(const Machine& machine, const Split& split) {
+void PartTables::link(const ScaledNetwork& scaled, const Split& split) {
   std::vector<std::pair<Row, std::uint32_t>> later;
   links.starts.push_back(0);
   for (Row row = 0; row < first_summed_row; ++row) {
     later.clear();
-    const Row source = machine_rows[row];
-    for (std::uint32_t entry = machine.links.starts[source]; entry < machine.links.starts[source + 1]; ++entry) {
-      const Row place = split.places[machine.links.neighbours[entry]];
+    const Row source = network_rows[row];
+    for (std::uint32_t entry = scaled.links.starts[source]; entry < scaled.links.starts[source + 1]; ++entry) {
+      const Row place = split.places[scaled.links.neighbours[entry]];
       if (place != Split::not_in_a_part && place > row) later.emplace_back(place, entry);
     }
     std::ranges::sort(later);
     for (const auto& [place, entry] : later) {
       links.neighbours.push_back(place);
-      links.weights.push_back(machine.links.weights[entry]);
-      machine_entries.push_back(entry);
+      links.weights.push_back(scaled.links.weights[entry]);
+      network_entries.push_back(entry);
     }
     links.starts.push_back(links.neighbours.size());
   }
@@ -79,18 +79,18 @@ void PartTables::link(const Machine& machine, const Split& split) {
 void PartTables::tabulate_features() {
   features_.resize((first_summed_row - first_inner_row) * width);
   std::size_t stride = 1;
-  for (const Site& site : inner) {
+  for (const UnitInfo& info : inner) {
     for (std::size_t state = 0; state < width; ++state) {
-      const std::uint32_t choice = state / stride % site.choice_count();
-      features_[(site.row(choice) - first_inner_row) * width + state] = site.feature(choice);
+      const std::uint32_t choice = state / stride % info.choice_count();
+      features_[(info.row(choice) - first_inner_row) * width + state] = info.feature(choice);
     }
-    stride *= site.choice_count();
+    stride *= info.choice_count();
   }
 }
 
 void PartTables::tabulate_pulls() {
   base_logs.resize(width);
-  pulls_.resize((machine_rows.size() - first_summed_row) * width);
+  pulls_.resize((network_rows.size() - first_summed_row) * width);
   ratios_.resize(pulls_.size());
   for (Row row = first_inner_row; row < first_summed_row; ++row) {
     for (std::uint32_t entry = links.starts[row]; entry < links.starts[row + 1]; ++entry) {
@@ -106,20 +106,20 @@ void PartTables::tabulate_pulls() {
   }
 }
 
-double PartTables::tabulate_ratios(const Site& site) {
-  if (site.is_gaussian()) return std::numeric_limits<double>::infinity();
+double PartTables::tabulate_ratios(const UnitInfo& info) {
+  if (info.is_gaussian()) return std::numeric_limits<double>::infinity();
   double largest = 0;
-  for (std::uint32_t choice = 1; choice < site.choice_count(); ++choice) {
-    double* choice_ratios = &ratios_[(site.row(choice) - first_summed_row) * width];
+  for (std::uint32_t choice = 1; choice < info.choice_count(); ++choice) {
+    double* choice_ratios = &ratios_[(info.row(choice) - first_summed_row) * width];
     for (std::size_t state = 0; state < width; ++state) {
       const double gain =
-          site.feature(choice) * pulls(site.row(choice))[state] - site.feature(0) * pulls(site.row(0))[state];
+          info.feature(choice) * pulls(info.row(choice))[state] - info.feature(0) * pulls(info.row(0))[state];
       choice_ratios[state] = std::exp(gain);
       largest = std::max(largest, std::abs(gain));
     }
   }
-  const double spread = largest + std::log(site.choice_count());
-  if (spread <= max_spread) add_scaled(base_logs.data(), site.feature(0), pulls(site.row(0)), width);
+  const double spread = largest + std::log(info.choice_count());
+  if (spread <= max_spread) add_scaled(base_logs.data(), info.feature(0), pulls(info.row(0)), width);
   return spread;
 }
 

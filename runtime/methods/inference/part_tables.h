@@ -17,7 +17,7 @@ namespace nnp::inference {
 struct PartTables {
   static constexpr double max_spread = 300;
 
-  PartTables(const Machine& machine, const Split& split, const Part& part);
+  PartTables(const ScaledNetwork& scaled, const Split& split, const Part& part);
 
   // Each of these has a number for each state in a block.
   const double* features(Row inner_row) const { return &features_[(inner_row - first_inner_row) * width]; }
@@ -27,17 +27,17 @@ struct PartTables {
   const double* ratios(Row summed_row) const { return &ratios_[(summed_row - first_summed_row) * width]; }
 
   double temperature;
-  std::vector<Site> outer;
-  std::vector<Site> inner;
-  std::vector<Site> summed;
-  std::vector<Row> machine_rows;
+  std::vector<UnitInfo> outer;
+  std::vector<UnitInfo> inner;
+  std::vector<UnitInfo> summed;
+  std::vector<Row> network_rows;
   Row first_inner_row = 0;
   Row first_summed_row = 0;
   std::size_t width = 1;
   std::uint64_t block_count = 1;
 
   model::Adjacency links;  // to later rows only
-  std::vector<std::uint32_t> machine_entries;
+  std::vector<std::uint32_t> network_entries;
 
   // The inner units' weights among themselves, and the pulls that the ratios leave out.
   std::vector<double> base_logs;
@@ -48,11 +48,11 @@ struct PartTables {
   std::vector<double> reaches;  // for each summed unit, the largest magnitude of a pull
 
  private:
-  void arrange(const Machine& machine, const Split& split, const Part& part);
-  void link(const Machine& machine, const Split& split);
+  void arrange(const ScaledNetwork& scaled, const Split& split, const Part& part);
+  void link(const ScaledNetwork& scaled, const Split& split);
   void tabulate_features();
   void tabulate_pulls();
-  double tabulate_ratios(const Site& site);
+  double tabulate_ratios(const UnitInfo& info);
 
   std::vector<double> features_;
   std::vector<double> pulls_;

@@ -32,7 +32,7 @@ enum Stream : std::uint64_t { gibbs_stream, mirror_stream, ladder_stream, tuning
 
 std::size_t row_count(const std::optional<Array>& states) { return states ? states->shape().front() : 1; }
 
-Order order_of(const Target& target, const Request& request, std::size_t most_chains) {
+DrawRequest draws_for(const TargetDistribution& target, const Request& request, std::size_t most_chains) {
   while (request.rows % most_chains != 0) --most_chains;
   const std::size_t chains = request.chains.value_or(most_chains);
   if (chains > request.rows)
@@ -42,7 +42,7 @@ Order order_of(const Target& target, const Request& request, std::size_t most_ch
   return {chains, records, request.every};
 }
 
-Array starts_for(const Target& target, const Request& request, std::size_t chains) {
+Array starts_for(const TargetDistribution& target, const Request& request, std::size_t chains) {
   return request.start ? cycle_rows(*request.start, chains) : random_starts(target.network, chains);
 }
 
@@ -50,74 +50,75 @@ Array starts_for(const Target& target, const Request& request, std::size_t chain
 // the chains therefore start with all units alike, and a quarter as far as can be from where another has settled.
 void disperse(const model::Network& network, GibbsChains& chains) {
   chains.advance(short_spacing);
-  const std::vector<Site> sites = sites_of(network);
+  const std::vector<UnitInfo> infos = unit_infos(network);
   ArrayWriter starts(chains.states().shape(), !network.has_domain(Domain::gaussian));
-  std::vector<double> state(sites.size());
+  std::vector<double> state(infos.size());
   for (std::size_t chain = 0; chain < chains.count(); ++chain) {
     const bool alike = chain % 4 == 2;
     const bool opposite = chain % 4 == 3;
     chains.states().copy_to((opposite ? chain - 3 : chain) * state.size(), state);
-    for (Unit unit = 0; (alike || opposite) && unit < sites.size(); ++unit) {
-      const std::span<const double> values = sites[unit].values;
+    for (Unit unit = 0; (alike || opposite) && unit < infos.size(); ++unit) {
+      const std::span<const double> values = infos[unit].values;
       const std::size_t choice = alike ? chain / 4 : std::ranges::find(values, state[unit]) - values.begin() + 1;
-      state[unit] = sites[unit].is_gaussian() ? -state[unit] : values[choice % values.size()];
+      state[unit] = infos[unit].is_gaussian() ? -state[unit] : values[choice % values.size()];
     }
     starts.append(state);
   }
   chains.restart(std::move(starts).finish());
 }
 
-[[noreturn]] void refuse_unmixed(const Target& target, const Settler& settler, std::string_view circumstance) {
-  const Convergence& trial = settler.last_trial();
+[[noreturn]] void refuse_unmixed(const TargetDistribution& target, const BurnIn& burn_in,
+                                 std::string_view circumstance) {
+  const Convergence& trial = burn_in.last_trial();
   const std::string finding = trial.agrees() || std::isnan(trial.rhat)
                                   ? "too few replicas crossed the ladder of temperatures"
                                   : text("R-hat is {:.3g}, and must be at most {}", trial.rhat, Convergence::max_rhat);
   throw Error(text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}", target.network.name,
-                   target.temperature, circumstance, settler.sweeps(), finding))
+                   target.temperature, circumstance, burn_in.sweeps(), finding))
       .with_note("their states would not follow the network's distribution, so none are returned")
       .with_note(text("`burn = {}` takes the chains as they are after that many sweeps, as is usual for a large RBM",
-                      settler.sweeps()))
+                      burn_in.sweeps()))
       .with_note("a `start` samples one mode, if the chains stay in it; a higher temperature mixes sooner")
       .with_note("`anneal` and `solve` find states of low energy");
 }
 
-std::optional<Drawn> settle_by_gibbs(const Target& target, const Request& request, Settler& settler,
+std::optional<Drawn> settle_by_gibbs(const TargetDistribution& target, const Request& request, BurnIn& burn_in,
                                      GibbsChains& chains) {
-  const Order order = order_of(target, request, trial_chains);
+  const DrawRequest draws = draws_for(target, request, trial_chains);
   // The time to mix at a critical point grows with the size, but a small network that is slow is better tempered.
   const std::uint64_t long_spacing = std::max<std::uint64_t>(short_spacing, target.network.unit_count());
-  const Settler::Limits limits{.cost = gibbs_budget,
-                               .hopeful_cost = hopeful_budget,
-                               .assured_spacing = short_spacing,
-                               .last_spacing = long_spacing};
-  if (!has_mirror_symmetry(target)) return settler.settle_and_draw(chains, order, limits);
+  const BurnIn::Limits limits{.cost = gibbs_budget,
+                              .hopeful_cost = hopeful_budget,
+                              .assured_spacing = short_spacing,
+                              .last_spacing = long_spacing};
+  if (!has_mirror_symmetry(target)) return burn_in.settle_and_draw(chains, draws, limits);
 
   // Chains that are given a start keep to its side for as long as they can agree there.
-  Settler::Limits unmirrored = limits;
+  BurnIn::Limits unmirrored = limits;
   if (!request.start) unmirrored.last_spacing = short_spacing;
-  if (auto drawn = settler.settle_and_draw(chains, order, unmirrored)) return drawn;
-  settler.identify_mirror_images(derive_seed(request.seed, mirror_stream));
-  return settler.settle_and_draw(chains, order, limits);
+  if (auto drawn = burn_in.settle_and_draw(chains, draws, unmirrored)) return drawn;
+  burn_in.identify_mirror_images(derive_seed(request.seed, mirror_stream));
+  return burn_in.settle_and_draw(chains, draws, limits);
 }
 
-Drawn settle_by_tempering(const Target& target, const Request& request, Settler& settler, Ladders& ladders) {
-  const Settler::Limits limits{.cost = tempering_budget,
-                               .hopeful_cost = hopeful_tempering_budget,
-                               .first_spacing = first_ladder_spacing,
-                               .assured_spacing = first_ladder_spacing,
-                               .last_spacing = last_ladder_spacing};
-  auto drawn = settler.settle_and_draw(ladders, order_of(target, request, trial_ladders), limits);
-  if (!drawn) refuse_unmixed(target, settler, "even with parallel tempering");
+Drawn settle_by_tempering(const TargetDistribution& target, const Request& request, BurnIn& burn_in, Ladders& ladders) {
+  const BurnIn::Limits limits{.cost = tempering_budget,
+                              .hopeful_cost = hopeful_tempering_budget,
+                              .first_spacing = first_ladder_spacing,
+                              .assured_spacing = first_ladder_spacing,
+                              .last_spacing = last_ladder_spacing};
+  auto drawn = burn_in.settle_and_draw(ladders, draws_for(target, request, trial_ladders), limits);
+  if (!drawn) refuse_unmixed(target, burn_in, "even with parallel tempering");
   return std::move(*drawn);
 }
 
-Samples sample_until_mixed(const Target& target, const Request& request) {
+Samples sample_until_mixed(const TargetDistribution& target, const Request& request) {
   const std::size_t chains_wanted = request.chains.value_or(1);
   GibbsChains chains(target, starts_for(target, request, std::max(trial_chains, chains_wanted)),
                      derive_seed(request.seed, gibbs_stream));
   if (!request.start) disperse(target.network, chains);
-  Settler settler(target);
-  if (auto drawn = settle_by_gibbs(target, request, settler, chains)) return {std::move(*drawn), "gibbs"};
+  BurnIn burn_in(target);
+  if (auto drawn = settle_by_gibbs(target, request, burn_in, chains)) return {std::move(*drawn), "gibbs"};
 
   // A ladder needs about as many rungs as the root of the number of units.
   const double replicas = trial_ladders * std::sqrt(target.network.unit_count());
@@ -126,48 +127,48 @@ Samples sample_until_mixed(const Target& target, const Request& request) {
                     cycle_rows(chains.states(), std::max(trial_ladders, chains_wanted)),
                     derive_seed(request.seed, ladder_stream));
     if (ladders.tune(hopeful_tempering_budget)) {
-      return {settle_by_tempering(target, request, settler, ladders), "tempering"};
+      return {settle_by_tempering(target, request, burn_in, ladders), "tempering"};
     }
   }
-  refuse_unmixed(target, settler, "and it is too large for parallel tempering");
+  refuse_unmixed(target, burn_in, "and it is too large for parallel tempering");
 }
 
-Samples sample_as_set(const Target& target, const Request& request) {
-  const Order order = order_of(target, request, trial_chains);
-  GibbsChains chains(target, starts_for(target, request, order.chains), derive_seed(request.seed, gibbs_stream));
-  Drawn drawn = Settler(target).draw_after(chains, *request.burn, order);
+Samples sample_as_set(const TargetDistribution& target, const Request& request) {
+  const DrawRequest draws = draws_for(target, request, trial_chains);
+  GibbsChains chains(target, starts_for(target, request, draws.chains), derive_seed(request.seed, gibbs_stream));
+  Drawn drawn = BurnIn(target).draw_after(chains, *request.burn, draws);
   // Chains under different clamps are not meant to agree.
   if (row_count(target.clamp) > 1) drawn.convergence = {};
   return {std::move(drawn), "gibbs"};
 }
 
-Samples sample_by_listing(const Target& target, const Request& request) {
-  const Order order = order_of(target, request, trial_chains);
-  const std::size_t rows = order.chains * order.records;
+Samples sample_by_listing(const TargetDistribution& target, const Request& request) {
+  const DrawRequest draws = draws_for(target, request, trial_chains);
+  const std::size_t rows = draws.chains * draws.records;
   const Array states =
       draw_exactly(target.network, target.temperature, target.clamp, rows, request.seed, target.context);
-  return {{.states = states.reshaped({order.chains, order.records, target.network.unit_count()}),
+  return {{.states = states.reshaped({draws.chains, draws.records, target.network.unit_count()}),
            .convergence = {.rhat = 1, .effective_size = static_cast<double>(rows)}},
           "exact"};
 }
 
-Samples sample_one_clamp(const Target& target, const Request& request) {
+Samples sample_one_clamp(const TargetDistribution& target, const Request& request) {
   return engine::is_pairwise(target.network) ? sample_until_mixed(target, request) : sample_by_listing(target, request);
 }
 
 // Each row has a distribution of its own, which must be judged on its own.
-Samples sample_each_clamp(const Target& target, const Request& request) {
-  const Order order = order_of(target, request, trial_chains);
-  ArrayWriter states({order.chains, order.records, target.network.unit_count()},
+Samples sample_each_clamp(const TargetDistribution& target, const Request& request) {
+  const DrawRequest draws = draws_for(target, request, trial_chains);
+  ArrayWriter states({draws.chains, draws.records, target.network.unit_count()},
                      !target.network.has_domain(Domain::gaussian));
   Samples all{{.convergence = {.rhat = 0, .effective_size = 0}}};
-  Progress progress(target.context, "sampling", order.chains);
-  for (std::size_t chain = 0; chain < order.chains; ++chain) {
-    Target one_target = target;
+  Progress progress(target.context, "sampling", draws.chains);
+  for (std::size_t chain = 0; chain < draws.chains; ++chain) {
+    TargetDistribution one_target = target;
     one_target.clamp = take_rows(*target.clamp, {&chain, 1});
     Request one_request = request;
     if (row_count(request.start) > 1) one_request.start = take_rows(*request.start, {&chain, 1});
-    one_request.rows = order.records;
+    one_request.rows = draws.records;
     one_request.chains = 1;
     one_request.seed = derive_seed(request.seed, chain);
     const Samples one = sample_one_clamp(one_target, one_request);
@@ -185,43 +186,43 @@ Samples sample_each_clamp(const Target& target, const Request& request) {
 
 }  // namespace
 
-Samples sample(const Target& given, const Request& request) {
+Samples sample(const TargetDistribution& given, const Request& request) {
   check_distribution(given.network, given.temperature);
   if (request.start || request.burn || request.every) {
     check_pairwise(given.network, "sampling with `start`, `burn` or `every`");
   }
   const model::Network network = without_offset(given.network);
-  const Target target{network, given.temperature, given.clamp, given.context};
+  const TargetDistribution target{network, given.temperature, given.clamp, given.context};
   if (request.burn) return sample_as_set(target, request);
   return row_count(target.clamp) == 1 ? sample_one_clamp(target, request) : sample_each_clamp(target, request);
 }
 
-Tempered temper(const Target& given, const Request& request, const LadderRequest& ladder) {
+Tempered temper(const TargetDistribution& given, const Request& request, const LadderRequest& ladder) {
   check_distribution(given.network, given.temperature);
   check_pairwise(given.network, "`temper`");
   const model::Network network = without_offset(given.network);
-  const Target target{network, given.temperature, given.clamp, given.context};
-  const Order order = order_of(target, request, trial_ladders);
+  const TargetDistribution target{network, given.temperature, given.clamp, given.context};
+  const DrawRequest draws = draws_for(target, request, trial_ladders);
   Ladders::Options options{
       .temperatures = ladder.temperatures ? *ladder.temperatures : Ladders::first_guess(target, ladder.hottest),
       .adapts = !ladder.temperatures,
       .records_all_rungs = true};
-  const Array starts = starts_for(target, request, std::max(trial_ladders, order.chains));
+  const Array starts = starts_for(target, request, std::max(trial_ladders, draws.chains));
   const std::uint64_t seed = derive_seed(request.seed, ladder_stream);
-  Settler settler(target);
+  BurnIn burn_in(target);
 
   if (request.burn) {
     Ladders tuner(target, options, starts, derive_seed(request.seed, tuning_stream));
     tuner.tune();
     options.temperatures = tuner.temperatures();
-    Ladders ladders(target, options, cycle_rows(starts, order.chains), seed);
-    return {settler.draw_after(ladders, *request.burn, order), ladders.temperatures(), ladders.swap_rates()};
+    Ladders ladders(target, options, cycle_rows(starts, draws.chains), seed);
+    return {burn_in.draw_after(ladders, *request.burn, draws), ladders.temperatures(), ladders.swap_rates()};
   }
   GibbsChains scouts(target, starts, derive_seed(request.seed, gibbs_stream));
   if (!request.start) disperse(target.network, scouts);
   Ladders ladders(target, options, scouts.states(), seed);
   ladders.tune();
-  return {settle_by_tempering(target, request, settler, ladders), ladders.temperatures(), ladders.swap_rates()};
+  return {settle_by_tempering(target, request, burn_in, ladders), ladders.temperatures(), ladders.swap_rates()};
 }
 
 }  // namespace nnp::inference

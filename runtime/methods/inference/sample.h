@@ -25,7 +25,7 @@ struct Samples : Drawn {
   std::string method;  // "gibbs", "tempering" or "exact"
 };
 
-Samples sample(const Target& given, const Request& request);
+Samples sample(const TargetDistribution& given, const Request& request);
 
 // Given temperatures are kept; they rise from the target's.
 struct LadderRequest {
@@ -40,6 +40,6 @@ struct Tempered : Drawn {
   std::vector<double> swap_rates;
 };
 
-Tempered temper(const Target& given, const Request& request, const LadderRequest& ladder);
+Tempered temper(const TargetDistribution& given, const Request& request, const LadderRequest& ladder);
 
 }  // namespace nnp::inference

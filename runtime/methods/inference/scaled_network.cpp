@@ -43,11 +43,11 @@ void divide(std::vector<double>& values, double temperature) {
 
 }  // namespace
 
-Row Site::row_of_value(double value) const {
+Row UnitInfo::row_of_value(double value) const {
   return first_row + (is_categorical() ? std::ranges::find(values, value) - values.begin() : 0);
 }
 
-double Site::log_sum(const double* fields, double temperature) const {
+double UnitInfo::log_sum(const double* fields, double temperature) const {
   const double field = fields[0];
   if (domain == Domain::binary) return softplus(field);
   if (domain == Domain::spin) return softplus(2 * field) - field;
@@ -55,7 +55,7 @@ double Site::log_sum(const double* fields, double temperature) const {
   return log_sum_exp({fields, values.size()});
 }
 
-void Site::expect(const double* fields, double temperature, double* means) const {
+void UnitInfo::expect(const double* fields, double temperature, double* means) const {
   if (domain == Domain::binary) {
     means[0] = 1 / (1 + std::exp(-fields[0]));
   } else if (domain == Domain::spin) {
@@ -67,19 +67,19 @@ void Site::expect(const double* fields, double temperature, double* means) const
   }
 }
 
-double Site::expected_value(const double* means) const {
+double UnitInfo::expected_value(const double* means) const {
   return is_categorical() ? dot(values.data(), means, values.size()) : means[0];
 }
 
-std::vector<Site> sites_of(const model::Network& network) {
-  std::vector<Site> sites;
-  sites.reserve(network.unit_count());
+std::vector<UnitInfo> unit_infos(const model::Network& network) {
+  std::vector<UnitInfo> infos;
+  infos.reserve(network.unit_count());
   for (const model::Group& group : network.groups) {
     for (Unit unit = group.units.begin; unit < group.units.end; ++unit) {
-      sites.push_back({group.domain, group.first_row(unit), values_of(group)});
+      infos.push_back({group.domain, group.first_row(unit), values_of(group)});
     }
   }
-  return sites;
+  return infos;
 }
 
 void check_pairwise(const model::Network& network, std::string_view method) {
@@ -105,21 +105,21 @@ model::Network without_offset(model::Network network) {
   return network;
 }
 
-Machine::Machine(model::Network source, double at_temperature)
+ScaledNetwork::ScaledNetwork(model::Network source, double at_temperature)
     : network(without_offset(std::move(source))),
       temperature(at_temperature),
-      sites(sites_of(network)),
+      infos(unit_infos(network)),
       visible(visible_units(network)),
       biases(network.biases),
       links(model::adjacency_of(network)) {
   check_distribution(network, temperature);
-  for (Unit unit = 0; unit < sites.size(); ++unit) unit_of_row.resize(sites[unit].end_row(), unit);
+  for (Unit unit = 0; unit < infos.size(); ++unit) unit_of_row.resize(infos[unit].end_row(), unit);
   divide(biases, temperature);
   divide(links.weights, temperature);
 }
 
-std::vector<double> Machine::state_from(const Array& data, std::size_t row) const {
-  std::vector<double> state(sites.size(), unknown);
+std::vector<double> ScaledNetwork::state_from(const Array& data, std::size_t row) const {
+  std::vector<double> state(infos.size(), unknown);
   for (std::size_t column = 0; column < visible.size(); ++column) {
     state[visible[column]] = data[row * visible.size() + column];
   }

@@ -16,7 +16,7 @@ using model::Row;
 using model::Unit;
 
 // A unit, in the form that sums need. Each choice of a unit that is not gaussian gives one of its rows a feature.
-struct Site {
+struct UnitInfo {
   Domain domain = Domain::binary;
   Row first_row = 0;
   std::span<const double> values;  // for each choice
@@ -41,7 +41,7 @@ struct Site {
 };
 
 // They refer to the network's groups.
-std::vector<Site> sites_of(const model::Network& network);
+std::vector<UnitInfo> unit_infos(const model::Network& network);
 
 // Refuses constraints and higher terms, for a method that knows only biases and weights.
 void check_pairwise(const model::Network& network, std::string_view method);
@@ -52,16 +52,16 @@ void check_distribution(const model::Network& network, double temperature);
 model::Network without_offset(model::Network network);
 
 // A network without its offset, at a temperature, which its biases and weights are divided by.
-struct Machine {
-  Machine(model::Network source, double at_temperature);
-  Machine(const Machine&) = delete;
-  Machine& operator=(const Machine&) = delete;
+struct ScaledNetwork {
+  ScaledNetwork(model::Network source, double at_temperature);
+  ScaledNetwork(const ScaledNetwork&) = delete;
+  ScaledNetwork& operator=(const ScaledNetwork&) = delete;
 
   // Calls visit(entry) for the links of all the unit's rows.
   template <typename Visit>
   void for_each_link(Unit unit, const Visit& visit) const {
-    const std::uint32_t end = links.starts[sites[unit].end_row()];
-    for (std::uint32_t entry = links.starts[sites[unit].first_row]; entry < end; ++entry) visit(entry);
+    const std::uint32_t end = links.starts[infos[unit].end_row()];
+    for (std::uint32_t entry = links.starts[infos[unit].first_row]; entry < end; ++entry) visit(entry);
   }
   Unit unit_across(std::uint32_t entry) const { return unit_of_row[links.neighbours[entry]]; }
 
@@ -70,7 +70,7 @@ struct Machine {
 
   model::Network network;
   double temperature;
-  std::vector<Site> sites;
+  std::vector<UnitInfo> infos;
   std::vector<Unit> unit_of_row;
   std::vector<Unit> visible;
   std::vector<double> biases;

@@ -16,11 +16,11 @@ constexpr double always_allowed_log2_states = 25;
 
 class Splitter {
  public:
-  Splitter(const Machine& machine, const std::vector<bool>& free)
-      : machine_(machine), free_(free), sides_(free.size(), unseen), degrees_(free.size()), blocked_(free.size()) {}
+  Splitter(const ScaledNetwork& scaled, const std::vector<bool>& free)
+      : scaled_(scaled), free_(free), sides_(free.size(), unseen), degrees_(free.size()), blocked_(free.size()) {}
 
   Split split() {
-    Split split{.places = std::vector<Row>(machine_.biases.size(), Split::not_in_a_part)};
+    Split split{.places = std::vector<Row>(scaled_.biases.size(), Split::not_in_a_part)};
     for (Unit unit = 0; unit < free_.size(); ++unit) {
       if (!free_[unit] || sides_[unit] != unseen) continue;
       const std::vector<Unit> units = connected_to(unit);
@@ -43,8 +43,8 @@ class Splitter {
     sides_[first] = 0;
     for (std::size_t next = 0; next < units.size(); ++next) {
       const Unit unit = units[next];
-      machine_.for_each_link(unit, [&](std::uint32_t entry) {
-        const Unit other = machine_.unit_across(entry);
+      scaled_.for_each_link(unit, [&](std::uint32_t entry) {
+        const Unit other = scaled_.unit_across(entry);
         if (!free_[other]) return;
         ++degrees_[unit];
         if (sides_[other] != unseen) return;
@@ -62,29 +62,29 @@ class Splitter {
       if (std::tie(other.work, other.log2_states) < std::tie(best.work, best.log2_states)) best = std::move(other);
     }
     std::ranges::stable_sort(best.listed, std::greater{},
-                             [&](Unit unit) { return machine_.sites[unit].choice_count(); });
+                             [&](Unit unit) { return scaled_.infos[unit].choice_count(); });
     return best;
   }
 
   // Sums out units greedily: the gaussian ones, which cannot be listed, then those of the side, then the rest.
   Part part_favouring(int side, std::vector<Unit> units) {
     std::ranges::sort(units, {}, [&](Unit unit) {
-      return std::tuple(!machine_.sites[unit].is_gaussian(), sides_[unit] != side,
-                        degrees_[unit] / machine_.sites[unit].row_count(), unit);
+      return std::tuple(!scaled_.infos[unit].is_gaussian(), sides_[unit] != side,
+                        degrees_[unit] / scaled_.infos[unit].row_count(), unit);
     });
     for (const Unit unit : units) blocked_[unit] = false;
     Part part;
     double summed_rows = 0;
     for (const Unit unit : units) {
-      const Site& site = machine_.sites[unit];
+      const UnitInfo& info = scaled_.infos[unit];
       if (blocked_[unit]) {
-        if (site.is_gaussian()) fail("`{}` is joined to another gaussian unit", machine_.network.unit_name(unit));
+        if (info.is_gaussian()) fail("`{}` is joined to another gaussian unit", scaled_.network.unit_name(unit));
         part.listed.push_back(unit);
-        part.log2_states += std::log2(site.choice_count());
+        part.log2_states += std::log2(info.choice_count());
       } else {
         part.summed.push_back(unit);
-        summed_rows += site.row_count();
-        machine_.for_each_link(unit, [&](std::uint32_t entry) { blocked_[machine_.unit_across(entry)] = true; });
+        summed_rows += info.row_count();
+        scaled_.for_each_link(unit, [&](std::uint32_t entry) { blocked_[scaled_.unit_across(entry)] = true; });
       }
     }
     part.work = std::exp2(part.log2_states) * (summed_rows + 1);
@@ -95,13 +95,13 @@ class Splitter {
     Row next = 0;
     for (const std::vector<Unit>* units : {&part.listed, &part.summed}) {
       for (const Unit unit : *units) {
-        const Site& site = machine_.sites[unit];
-        for (Row row = site.first_row; row < site.end_row(); ++row) places[row] = next++;
+        const UnitInfo& info = scaled_.infos[unit];
+        for (Row row = info.first_row; row < info.end_row(); ++row) places[row] = next++;
       }
     }
   }
 
-  const Machine& machine_;
+  const ScaledNetwork& scaled_;
   const std::vector<bool>& free_;
   std::vector<int> sides_;
   std::vector<std::uint32_t> degrees_;
@@ -121,8 +121,8 @@ const Part* Split::oversized_part() const {
   return found == parts.end() ? nullptr : &*found;
 }
 
-Split split_free_units(const Machine& machine, const std::vector<bool>& free) {
-  return Splitter(machine, free).split();
+Split split_free_units(const ScaledNetwork& scaled, const std::vector<bool>& free) {
+  return Splitter(scaled, free).split();
 }
 
 std::string power_of_two_text(double exponent) {

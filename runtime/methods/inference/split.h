@@ -30,7 +30,7 @@ struct Split {
   const Part* oversized_part() const;
 };
 
-Split split_free_units(const Machine& machine, const std::vector<bool>& free);
+Split split_free_units(const ScaledNetwork& scaled, const std::vector<bool>& free);
 
 // As "2^40", or "about 2^63.4".
 std::string power_of_two_text(double exponent);

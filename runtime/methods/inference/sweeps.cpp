@@ -15,15 +15,15 @@ constexpr double block_cell_cost = 0.3;
 
 // For each row, the most that a neighbour's change of `swing` can move its field, over all its neighbours.
 // A categorical neighbour has only one of its rows on.
-std::vector<double> field_swings(const Machine& machine, std::span<const double> swings) {
-  std::vector<double> totals(machine.biases.size());
+std::vector<double> field_swings(const ScaledNetwork& scaled, std::span<const double> swings) {
+  std::vector<double> totals(scaled.biases.size());
   for (Row row = 0; row < totals.size(); ++row) {
-    const std::uint32_t end = machine.links.starts[row + 1];
-    for (std::uint32_t entry = machine.links.starts[row]; entry < end;) {
-      const Unit other = machine.unit_across(entry);
+    const std::uint32_t end = scaled.links.starts[row + 1];
+    for (std::uint32_t entry = scaled.links.starts[row]; entry < end;) {
+      const Unit other = scaled.unit_across(entry);
       double largest = 0;
-      for (; entry < end && machine.unit_across(entry) == other; ++entry) {
-        largest = std::max(largest, std::abs(machine.links.weights[entry]));
+      for (; entry < end && scaled.unit_across(entry) == other; ++entry) {
+        largest = std::max(largest, std::abs(scaled.links.weights[entry]));
       }
       totals[row] += largest * swings[other];
     }
@@ -52,20 +52,20 @@ double sweep_cost(const model::Network& network) {
 
 // Dobrushin's condition, with each unit taken as a spin of half its range.
 double melting_temperature(const model::Network& network) {
-  const Machine machine(network, 1);
+  const ScaledNetwork scaled(network, 1);
   std::vector<double> swings;
-  swings.reserve(machine.sites.size());
-  for (const Site& site : machine.sites) swings.push_back(site.domain == Domain::binary ? 0.5 : 1);
+  swings.reserve(scaled.infos.size());
+  for (const UnitInfo& info : scaled.infos) swings.push_back(info.domain == Domain::binary ? 0.5 : 1);
   // A gaussian unit moves as far as its field does.
-  const std::vector<double> direct = field_swings(machine, swings);
+  const std::vector<double> direct = field_swings(scaled, swings);
   for (Unit unit = 0; unit < swings.size(); ++unit) {
-    if (machine.sites[unit].is_gaussian()) swings[unit] = direct[machine.sites[unit].first_row];
+    if (scaled.infos[unit].is_gaussian()) swings[unit] = direct[scaled.infos[unit].first_row];
   }
-  const std::vector<double> totals = field_swings(machine, swings);
+  const std::vector<double> totals = field_swings(scaled, swings);
   double hottest = 0;
   for (Row row = 0; row < totals.size(); ++row) {
-    const Unit unit = machine.unit_of_row[row];
-    if (!machine.sites[unit].is_gaussian()) hottest = std::max(hottest, swings[unit] * totals[row]);
+    const Unit unit = scaled.unit_of_row[row];
+    if (!scaled.infos[unit].is_gaussian()) hottest = std::max(hottest, swings[unit] * totals[row]);
   }
   return hottest;
 }

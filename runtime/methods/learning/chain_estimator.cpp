@@ -133,7 +133,7 @@ class Features {
 
 class ChainEstimator : public Estimator {
  public:
-  ChainEstimator(const Network& network, Cases cases, const Rule& rule, const Context& context)
+  ChainEstimator(const Network& network, Cases cases, const LearningRule& rule, const Context& context)
       : cases_(std::move(cases)),
         method_(rule.method),
         chains_(*rule.chains),
@@ -269,7 +269,7 @@ class ChainEstimator : public Estimator {
 
 }  // namespace
 
-std::unique_ptr<Estimator> make_chain_estimator(const Network& network, Cases cases, const Rule& rule,
+std::unique_ptr<Estimator> make_chain_estimator(const Network& network, Cases cases, const LearningRule& rule,
                                                 const Context& context) {
   return std::make_unique<ChainEstimator>(network, std::move(cases), rule, context);
 }

@@ -11,7 +11,7 @@
 namespace nnp::learning {
 
 // cd, pcd and two_phase on any connectivity, with both phases run by the sampler. The rule's chains must be given.
-std::unique_ptr<Estimator> make_chain_estimator(const model::Network& network, Cases cases, const Rule& rule,
+std::unique_ptr<Estimator> make_chain_estimator(const model::Network& network, Cases cases, const LearningRule& rule,
                                                 const Context& context);
 
 }  // namespace nnp::learning

@@ -67,7 +67,7 @@ double network_fingerprint(const model::Network& network) {
   return hash.fingerprint();
 }
 
-double rule_fingerprint(const Rule& rule) {
+double rule_fingerprint(const LearningRule& rule) {
   Hash hash;
   hash.add(rule.method, rule.sweeps, rule.chains.value_or(0));
   hash.add_steps(rule.schedule.steps);

@@ -332,7 +332,7 @@ class LayerLearner : public Learner {
 
 }  // namespace
 
-bool runs_in_layers(const Rule& rule, const model::Network& network) {
+bool runs_in_layers(const LearningRule& rule, const model::Network& network) {
   return (rule.method == Method::cd || rule.method == Method::pcd) && lower::has_dense_layers(network);
 }
 

@@ -10,7 +10,7 @@
 
 namespace nnp::learning {
 
-bool runs_in_layers(const Rule& rule, const model::Network& network);
+bool runs_in_layers(const LearningRule& rule, const model::Network& network);
 
 // cd and pcd in kernels, where runs_in_layers. The settings' epochs, batch and chains must be given.
 std::unique_ptr<Learner> make_layer_learner(model::Network start, Cases cases, const Settings& settings,

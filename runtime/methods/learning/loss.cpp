@@ -44,13 +44,13 @@ std::partial_ordering compare_rows(const Array& data, std::size_t first, std::si
 }  // namespace
 
 Loss::Loss(const model::Network& network, Array data, const Settings& settings, const Context& context)
-    : machine_(numbered(network), 1),
-      parameter_of_link_(machine_.links.weights.begin(), machine_.links.weights.end()),
+    : scaled_(numbered(network), 1),
+      parameter_of_link_(scaled_.links.weights.begin(), scaled_.links.weights.end()),
       data_(std::move(data)),
       is_exact_(settings.rule.method == Method::exact_gradient),
       weight_decay_(settings.weight_decay),
       context_(context) {
-  Conditional conditional(machine_, context);
+  Conditional conditional(scaled_, context);
   const auto count_work = [&](std::vector<double> state, double times) {
     check_interrupt();
     conditional.condition_on(std::move(state));
@@ -60,14 +60,14 @@ Loss::Loss(const model::Network& network, Array data, const Settings& settings, 
                      is_exact_ ? "exact_gradient" : "pseudolikelihood", conditional.size_text()))
         .with_note("the rules `pcd` and `cd` sample in place of summing, and `ais` estimates the likelihood");
   };
-  if (is_exact_) count_work(std::vector(machine_.sites.size(), unknown), 1);
+  if (is_exact_) count_work(std::vector(scaled_.infos.size(), unknown), 1);
   gather_cases();
-  const double sums_per_case = is_exact_ ? 1 : machine_.visible.size();
-  for (const Case& one : cases_) count_work(machine_.state_from(data_, one.row), sums_per_case);
+  const double sums_per_case = is_exact_ ? 1 : scaled_.visible.size();
+  for (const Case& one : cases_) count_work(scaled_.state_from(data_, one.row), sums_per_case);
   // A gaussian unit that is left out joins all its hidden neighbours into one sum.
-  for (const model::Unit unit : machine_.visible) {
-    if (is_exact_ || !machine_.sites[unit].is_gaussian()) continue;
-    std::vector<double> state = machine_.state_from(data_, 0);
+  for (const model::Unit unit : scaled_.visible) {
+    if (is_exact_ || !scaled_.infos[unit].is_gaussian()) continue;
+    std::vector<double> state = scaled_.state_from(data_, 0);
     state[unit] = unknown;
     count_work(std::move(state), cases_.size());
   }
@@ -89,12 +89,12 @@ void Loss::gather_cases() {
 
 // The entropy of the data, where each row is one state of the visible units.
 double Loss::lower_bound() const {
-  if (machine_.network.has_domain(model::Domain::gaussian)) return inference::log_zero;
+  if (scaled_.network.has_domain(model::Domain::gaussian)) return inference::log_zero;
   double entropy = 0;
   for (const Case& one : cases_) {
-    const std::vector<double> state = machine_.state_from(data_, one.row);
-    for (const model::Unit unit : machine_.visible) {
-      if (std::ranges::count(machine_.sites[unit].values, state[unit]) == 0) return 0;
+    const std::vector<double> state = scaled_.state_from(data_, one.row);
+    for (const model::Unit unit : scaled_.visible) {
+      if (std::ranges::count(scaled_.infos[unit].values, state[unit]) == 0) return 0;
     }
     entropy -= one.share * std::log(one.share);
   }
@@ -102,12 +102,12 @@ double Loss::lower_bound() const {
 }
 
 double Loss::add_cases(std::span<const Case> cases, Moments& ascent) const {
-  Conditional conditional(machine_, context_);
-  Pseudolikelihood pseudolikelihood(machine_, context_);
+  Conditional conditional(scaled_, context_);
+  Pseudolikelihood pseudolikelihood(scaled_, context_);
   double total = 0;
   for (const auto& [row, share] : cases) {
     check_interrupt();
-    std::vector<double> state = machine_.state_from(data_, row);
+    std::vector<double> state = scaled_.state_from(data_, row);
     if (is_exact_) {
       conditional.condition_on(std::move(state));
       total += share * conditional.add_moments(share, ascent);
@@ -119,14 +119,14 @@ double Loss::add_cases(std::span<const Case> cases, Moments& ascent) const {
 }
 
 double Loss::evaluate(std::span<const double> parameters, std::span<double> gradient) {
-  const std::size_t rows = machine_.biases.size();
-  std::ranges::copy(parameters.first(rows), machine_.biases.begin());
-  std::ranges::transform(parameter_of_link_, machine_.links.weights.begin(),
+  const std::size_t rows = scaled_.biases.size();
+  std::ranges::copy(parameters.first(rows), scaled_.biases.begin());
+  std::ranges::transform(parameter_of_link_, scaled_.links.weights.begin(),
                          [&](std::size_t place) { return parameters[place]; });
 
   const auto blocks =
       static_cast<std::size_t>(std::clamp<double>(work_ / work_per_block, 1, std::min(cases_.size(), max_blocks)));
-  std::vector<Moments> ascents(blocks, Moments(machine_));
+  std::vector<Moments> ascents(blocks, Moments(scaled_));
   std::vector<double> totals(blocks);
   parallel_for(context_, blocks, [&](std::size_t block, std::size_t) {
     const std::size_t first = cases_.size() * block / blocks;
@@ -135,8 +135,8 @@ double Loss::evaluate(std::span<const double> parameters, std::span<double> grad
   });
   double loss = -inference::sum(totals);
   if (is_exact_) {
-    Conditional free_phase(machine_, context_);
-    free_phase.condition_on(std::vector(machine_.sites.size(), unknown));
+    Conditional free_phase(scaled_, context_);
+    free_phase.condition_on(std::vector(scaled_.infos.size(), unknown));
     loss += free_phase.add_moments(-1, ascents.front());
   }
 

@@ -36,7 +36,7 @@ class Loss {
   double add_cases(std::span<const Case> cases, inference::Moments& ascent) const;
 
   // Made with each weight replaced by its place among the parameters, so that connections of zero weight count too.
-  inference::Machine machine_;
+  inference::ScaledNetwork scaled_;
   std::vector<std::size_t> parameter_of_link_;
   Array data_;
   std::vector<Case> cases_;

@@ -9,7 +9,7 @@
 namespace nnp::learning {
 
 using inference::Moments;
-using inference::Site;
+using inference::UnitInfo;
 using model::Row;
 using model::Unit;
 
@@ -18,20 +18,20 @@ using model::Unit;
 double Pseudolikelihood::add(const std::vector<double>& state, double weight, Moments& gradient) {
   given_all_.condition_on(state);
   means_ = given_all_.expect();
-  shifts_.assign(machine_.biases.size(), 0);
+  shifts_.assign(scaled_.biases.size(), 0);
   log_sums_.resize(state.size());
   for (const Unit unit : given_all_.split().lone) {
-    log_sums_[unit] = machine_.sites[unit].log_sum(&given_all_.fields()[machine_.sites[unit].first_row], 1);
+    log_sums_[unit] = scaled_.infos[unit].log_sum(&given_all_.fields()[scaled_.infos[unit].first_row], 1);
   }
 
   double total = 0;
   double differences = 0;
-  for (const Unit unit : machine_.visible) {
+  for (const Unit unit : scaled_.visible) {
     if (std::isnan(state[unit])) continue;
     find_free_neighbours(state, unit);
     const auto needs_whole_sum = [&](Unit other) {
-      return machine_.sites[unit].is_gaussian() ||
-             given_all_.split().places[machine_.sites[other].first_row] != inference::Split::not_in_a_part;
+      return scaled_.infos[unit].is_gaussian() ||
+             given_all_.split().places[scaled_.infos[other].first_row] != inference::Split::not_in_a_part;
     };
     if (std::ranges::any_of(free_neighbours_, needs_whole_sum)) {
       total -= add_with_unit_free(state, unit, -weight, gradient);
@@ -49,10 +49,10 @@ double Pseudolikelihood::add(const std::vector<double>& state, double weight, Mo
 void Pseudolikelihood::find_free_neighbours(const std::vector<double>& state, Unit unit) {
   free_neighbours_.clear();
   if (given_all_.split().lone.empty() && given_all_.split().parts.empty()) return;
-  machine_.for_each_link(unit, [&](std::uint32_t entry) {
-    if (std::isnan(state[machine_.unit_across(entry)])) free_neighbours_.push_back(machine_.unit_across(entry));
+  scaled_.for_each_link(unit, [&](std::uint32_t entry) {
+    if (std::isnan(state[scaled_.unit_across(entry)])) free_neighbours_.push_back(scaled_.unit_across(entry));
   });
-  if (machine_.sites[unit].is_categorical()) std::ranges::sort(free_neighbours_);
+  if (scaled_.infos[unit].is_categorical()) std::ranges::sort(free_neighbours_);
   free_neighbours_.erase(std::unique(free_neighbours_.begin(), free_neighbours_.end()), free_neighbours_.end());
 }
 
@@ -64,32 +64,32 @@ double Pseudolikelihood::add_with_unit_free(std::vector<double> state, Unit unit
 }
 
 double Pseudolikelihood::shift_alone(Unit unit, double value) {
-  const Site& site = machine_.sites[unit];
-  const double* fields = &given_all_.fields()[site.first_row];
-  site.expect(fields, 1, &shifts_[site.first_row]);
-  for (Row row = site.first_row; row < site.end_row(); ++row) shifts_[row] = means_[row] - shifts_[row];
-  const double own_energy = site.is_gaussian() ? value * value / 2 : 0;
-  return inference::dot(&means_[site.first_row], fields, site.row_count()) - own_energy - site.log_sum(fields, 1);
+  const UnitInfo& info = scaled_.infos[unit];
+  const double* fields = &given_all_.fields()[info.first_row];
+  info.expect(fields, 1, &shifts_[info.first_row]);
+  for (Row row = info.first_row; row < info.end_row(); ++row) shifts_[row] = means_[row] - shifts_[row];
+  const double own_energy = info.is_gaussian() ? value * value / 2 : 0;
+  return inference::dot(&means_[info.first_row], fields, info.row_count()) - own_energy - info.log_sum(fields, 1);
 }
 
 // Sets the changes in the means of the unit and its free neighbours, and gives the change in the log sum.
 double Pseudolikelihood::try_choice(Unit unit, std::uint32_t choice, double* changes) {
-  const Site& site = machine_.sites[unit];
+  const UnitInfo& info = scaled_.infos[unit];
   const std::span<const double> fields = given_all_.fields();
-  const bool is_as_given = means_[site.row(choice)] == site.feature(choice);
+  const bool is_as_given = means_[info.row(choice)] == info.feature(choice);
   fields_.resize(fields.size());
   for (const Unit other : free_neighbours_) {
-    const Site& neighbour = machine_.sites[other];
+    const UnitInfo& neighbour = scaled_.infos[other];
     std::copy_n(&fields[neighbour.first_row], neighbour.row_count(), &fields_[neighbour.first_row]);
   }
   double gain = 0;
-  for (Row row = site.first_row; row < site.end_row(); ++row) {
-    changes[row] = (row == site.row(choice) ? site.feature(choice) : 0) - means_[row];
+  for (Row row = info.first_row; row < info.end_row(); ++row) {
+    changes[row] = (row == info.row(choice) ? info.feature(choice) : 0) - means_[row];
     gain += changes[row] * fields[row];
-    inference::add_weights(machine_.links, row, changes[row], fields_.data());
+    inference::add_weights(scaled_.links, row, changes[row], fields_.data());
   }
   for (const Unit other : free_neighbours_) {
-    const Site& neighbour = machine_.sites[other];
+    const UnitInfo& neighbour = scaled_.infos[other];
     if (!is_as_given) {
       gain += neighbour.log_sum(&fields_[neighbour.first_row], 1) - log_sums_[other];
       neighbour.expect(&fields_[neighbour.first_row], 1, &changes[neighbour.first_row]);
@@ -102,10 +102,10 @@ double Pseudolikelihood::try_choice(Unit unit, std::uint32_t choice, double* cha
 }
 
 double Pseudolikelihood::shift_with_neighbours(Unit unit, double weight, Moments& gradient) {
-  const Site& site = machine_.sites[unit];
-  const model::Adjacency& links = machine_.links;
-  changes_.resize(site.choice_count() * means_.size());
-  std::vector<double> gains(site.choice_count());
+  const UnitInfo& info = scaled_.infos[unit];
+  const model::Adjacency& links = scaled_.links;
+  changes_.resize(info.choice_count() * means_.size());
+  std::vector<double> gains(info.choice_count());
   for (std::uint32_t choice = 0; choice < gains.size(); ++choice) {
     gains[choice] = try_choice(unit, choice, &changes_[choice * means_.size()]);
   }
@@ -114,13 +114,13 @@ double Pseudolikelihood::shift_with_neighbours(Unit unit, double weight, Moments
     const double probability = std::exp(gains[choice] - log_sum);
     const double* changes = &changes_[choice * means_.size()];
     for (const Unit other : free_neighbours_) {
-      const Site& neighbour = machine_.sites[other];
+      const UnitInfo& neighbour = scaled_.infos[other];
       for (Row row = neighbour.first_row; row < neighbour.end_row(); ++row) shifts_[row] -= probability * changes[row];
     }
-    for (Row row = site.first_row; row < site.end_row(); ++row) {
+    for (Row row = info.first_row; row < info.end_row(); ++row) {
       shifts_[row] -= probability * changes[row];
       for (std::uint32_t entry = links.starts[row]; changes[row] != 0 && entry < links.starts[row + 1]; ++entry) {
-        if (!given_all_.is_free(machine_.unit_across(entry))) continue;
+        if (!given_all_.is_free(scaled_.unit_across(entry))) continue;
         gradient.links[entry] -= weight * probability * changes[row] * changes[links.neighbours[entry]];
       }
     }
@@ -129,7 +129,7 @@ double Pseudolikelihood::shift_with_neighbours(Unit unit, double weight, Moments
 }
 
 void Pseudolikelihood::add_shifts(double weight, Moments& gradient) const {
-  const model::Adjacency& links = machine_.links;
+  const model::Adjacency& links = scaled_.links;
   for (Row row = 0; row < shifts_.size(); ++row) {
     gradient.rows[row] += weight * shifts_[row];
     const double factor = weight * means_[row];

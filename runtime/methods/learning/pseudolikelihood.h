@@ -10,8 +10,8 @@ namespace nnp::learning {
 // are `?` are summed out. The machine's temperature is 1.
 class Pseudolikelihood {
  public:
-  Pseudolikelihood(const inference::Machine& machine, const Context& context)
-      : machine_(machine), given_all_(machine, context), given_others_(machine, context) {}
+  Pseudolikelihood(const inference::ScaledNetwork& scaled, const Context& context)
+      : scaled_(scaled), given_all_(scaled, context), given_others_(scaled, context) {}
 
   // Gives the sum, and adds `weight` times its gradient.
   double add(const std::vector<double>& state, double weight, inference::Moments& gradient);
@@ -24,7 +24,7 @@ class Pseudolikelihood {
   double try_choice(model::Unit unit, std::uint32_t choice, double* changes);
   void add_shifts(double weight, inference::Moments& gradient) const;
 
-  const inference::Machine& machine_;
+  const inference::ScaledNetwork& scaled_;
   inference::Conditional given_all_;
   inference::Conditional given_others_;
 

@@ -18,7 +18,7 @@ inline bool is_deterministic(Method method) {
   return method == Method::exact_gradient || method == Method::pseudolikelihood;
 }
 
-struct Rule {
+struct LearningRule {
   Method method = Method::pcd;
   std::uint32_t sweeps = 1;           // the k of cd(k) and pcd(k)
   std::optional<std::size_t> chains;  // in the free phase of pcd and two_phase
@@ -33,7 +33,7 @@ struct Measure {
 
 // What is left empty gets a default that suits the network and the data.
 struct Settings {
-  Rule rule;
+  LearningRule rule;
   std::optional<std::size_t> epochs;  // for a deterministic rule, the most iterations
   std::optional<std::size_t> batch;
   std::optional<double> rate;

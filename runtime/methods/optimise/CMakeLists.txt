@@ -1,1 +1,1 @@
-nnp_library(search USES engine)
+nnp_library(optimise USES engine)

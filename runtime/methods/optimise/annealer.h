@@ -7,7 +7,7 @@
 #include "runtime/methods/optimise/sites.h"
 #include "runtime/methods/optimise/temperatures.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // A way to cool from random states to a local minimum. Runs are independent, and threads may share an annealer.
 class Annealer {
@@ -27,4 +27,4 @@ std::unique_ptr<Annealer> make_guided_annealer(const Problem& problem, const Sit
 // For spins and no forms: a vector of chains in integer lanes, whose best parts are put together at the end.
 std::unique_ptr<Annealer> make_lane_annealer(const Problem& problem, const Sites& sites, Temperatures temperatures);
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

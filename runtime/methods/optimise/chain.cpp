@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
-using model::Rule;
+using model::UpdateRule;
 
 // No change in energy reaches 2^63 quanta, so this puts the penalties first.
-constexpr Acceptance penalties_first{Rule::descent, 1, 0x1p120};
+constexpr Acceptance penalties_first{UpdateRule::descent, 1, 0x1p120};
 constexpr int sweeps_despite_stops = 4;
 
 bool has_tradable_form(const Problem& problem, const Sites& sites) {
@@ -38,13 +38,13 @@ bool Chain::accepts(const Move& move, const Acceptance& acceptance) {
   const double cost = cost_of(move, acceptance);
   if (!model::is_stochastic(acceptance.rule)) {
     const bool turns_on = move.rows.size() == 1 && walker.step(move.rows.front()) > 0;
-    return cost < 0 || (cost == 0 && turns_on && acceptance.rule == Rule::threshold);
+    return cost < 0 || (cost == 0 && turns_on && acceptance.rule == UpdateRule::threshold);
   }
-  if (acceptance.rule == Rule::metropolis && cost <= 0) return true;
+  if (acceptance.rule == UpdateRule::metropolis && cost <= 0) return true;
   const double draw = random_.uniform();
   // The start of the series for exp refuses most moves uphill, and is much cheaper.
   if (cost > 0 && draw * (1 + cost * (1 + cost / 2)) >= 1) return false;
-  return draw * (std::exp(cost) + (acceptance.rule == Rule::gibbs ? 1 : 0)) < 1;
+  return draw * (std::exp(cost) + (acceptance.rule == UpdateRule::gibbs ? 1 : 0)) < 1;
 }
 
 void Chain::attempt(const Move& move, const Acceptance& acceptance) {
@@ -62,7 +62,7 @@ std::uint32_t Chain::pick_row(std::size_t site, const Acceptance& acceptance) {
   }
   const auto cheapest = std::ranges::min_element(costs_);
   const double least = *cheapest;
-  if (acceptance.rule != Rule::gibbs) return least == 0 ? present : cheapest - costs_.begin();
+  if (acceptance.rule != UpdateRule::gibbs) return least == 0 ? present : cheapest - costs_.begin();
 
   double total = 0;
   for (double& cost : costs_) cost = total += std::exp(least - cost);
@@ -70,9 +70,9 @@ std::uint32_t Chain::pick_row(std::size_t site, const Acceptance& acceptance) {
 }
 
 const Move* Chain::decide(std::size_t site, const Acceptance& acceptance) {
-  const bool flips = sites_.list[site].kind == Site::Kind::flip;
+  const bool flips = sites_.list[site].kind == MoveGroup::Kind::flip;
   if (!flips && sites_.rows[site].size() == 1) return nullptr;
-  if (!flips && acceptance.rule != Rule::metropolis) {
+  if (!flips && acceptance.rule != UpdateRule::metropolis) {
     const std::uint32_t index = pick_row(site, acceptance);
     return index == walker.chosen(site) ? nullptr : &proposer.choose(site, index);
   }
@@ -84,12 +84,12 @@ const Move* Chain::decide(std::size_t site, const Acceptance& acceptance) {
 void Chain::update(std::size_t site, const Acceptance& acceptance) {
   const std::size_t others = std::max<std::size_t>(sites_.rows[site].size() - 1, 1);
   const bool stochastic = model::is_stochastic(acceptance.rule);
-  if (sites_.list[site].kind == Site::Kind::line) {
+  if (sites_.list[site].kind == MoveGroup::Kind::line) {
     if (!stochastic) return proposer.for_each_move(site, [&](const Move& move) { attempt(move, acceptance); });
     for (std::size_t left = others; left > 0; --left) attempt(proposer.random_reordering(site, random_), acceptance);
     return;
   }
-  for (std::size_t left = acceptance.rule == Rule::metropolis ? others : 1; left > 0; --left) {
+  for (std::size_t left = acceptance.rule == UpdateRule::metropolis ? others : 1; left > 0; --left) {
     if (const Move* move = decide(site, acceptance)) {
       walker.apply(*move);
       ++moves_made_;
@@ -120,4 +120,4 @@ void Chain::descend(const Stops& stops) {
   }
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -10,11 +10,11 @@
 #include "runtime/methods/optimise/proposer.h"
 #include "runtime/methods/optimise/walker.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // How moves are accepted. One that costs 1 has the odds exp(-1) under a stochastic rule.
 struct Acceptance {
-  model::Rule rule = model::Rule::descent;
+  model::UpdateRule rule = model::UpdateRule::descent;
   double per_energy = 1;  // for each quantum
   double per_penalty = 1;
 };
@@ -52,4 +52,4 @@ class Chain {
   std::vector<double> costs_;
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -6,7 +6,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/methods/optimise/problem.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 Coefficients::Coefficients(const model::Network& network) {
   double count = 0;
@@ -45,4 +45,4 @@ double Coefficients::margin_at(double energy) const {
   return are_exact() || resolution() <= negligible_share * std::max(std::abs(energy), smallest) ? 0 : resolution();
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -4,7 +4,7 @@
 
 #include "compiler/model/network.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // The sizes of the numbers that an energy is summed from, which decide how finely a search can tell states apart.
 struct Coefficients {
@@ -26,4 +26,4 @@ struct Coefficients {
 // The share of an energy that counts as rounding.
 inline constexpr double negligible_share = 1e-9;
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

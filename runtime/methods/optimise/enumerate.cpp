@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 constexpr double steps_between_stops = 1e6;
@@ -25,11 +25,11 @@ Enumeration::Enumeration(const Problem& problem)
       relaxation_(relax(problem)),
       order_(problem.row_count()),
       energy_step_(energy_step(problem)) {
-  if (relaxation_) relaxed_floors_.push_back(relaxation_->floor);
+  if (relaxation_) relaxed_bounds_.push_back(relaxation_->lower_bound);
   for (std::uint32_t form = 0; form < problem.forms.size(); ++form) {
     if (problem.forms[form].one_hot) one_hots_.push_back(form);
   }
-  // The rows that matter most come first, so that the floor rises early and the close calls are tried most often.
+  // The rows that matter most come first, so that the lower bound rises early and the close calls are tried most often.
   std::vector<double> influence(problem.row_count());
   for (Row row = 0; row < problem.row_count(); ++row) {
     influence[row] = std::abs(price_of(row));
@@ -51,7 +51,7 @@ bool Enumeration::advance(Finding& best, double steps, const Stops& stops) {
         branch();
         continue;
       }
-      best = {state_.features(), {0, state_.floor()}, 1, best.tries + 1};
+      best = {state_.features(), {0, state_.lower_bound()}, 1, best.tries + 1};
     }
     if (!take_other_side()) return true;
   }
@@ -59,12 +59,12 @@ bool Enumeration::advance(Finding& best, double steps, const Stops& stops) {
 }
 
 bool Enumeration::may_beat(Score best) {
-  if (!is_better({0, state_.floor()}, best)) return false;
+  if (!is_better({0, state_.lower_bound()}, best)) return false;
   if (!relaxation_ || best.broken > 0) return true;
-  for (const Row row : state_.decided().subspan(relaxed_floors_.size() - 1)) {
-    relaxed_floors_.push_back(relaxed_floors_.back() + relaxation_->regret(row, state_.features()[row]));
+  for (const Row row : state_.decided().subspan(relaxed_bounds_.size() - 1)) {
+    relaxed_bounds_.push_back(relaxed_bounds_.back() + relaxation_->regret(row, state_.features()[row]));
   }
-  return relaxed_floors_.back() <= static_cast<double>(best.energy - energy_step_);
+  return relaxed_bounds_.back() <= static_cast<double>(best.energy - energy_step_);
 }
 
 double Enumeration::price_of(Row row) const {
@@ -109,10 +109,10 @@ bool Enumeration::take_other_side() {
   const Branch last = open_.back();
   open_.pop_back();
   state_.undo_to(last.decided_before);
-  relaxed_floors_.resize(std::min(relaxed_floors_.size(), last.decided_before + 1));
+  relaxed_bounds_.resize(std::min(relaxed_bounds_.size(), last.decided_before + 1));
   place_in_order_ = last.place_in_order;
   state_.decide(last.row, problem_.flipped(last.row, last.feature));
   return true;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -8,9 +8,10 @@
 #include "runtime/methods/optimise/partial_state.h"
 #include "runtime/methods/optimise/relaxation.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
-// Goes through every state, depth first, passing over those that the requirements or a floor under the energy rule out.
+// Goes through every state, depth first, passing over those that the requirements or a lower bound under the energy
+// rule out.
 class Enumeration {
  public:
   explicit Enumeration(const Problem& problem);
@@ -38,7 +39,7 @@ class Enumeration {
   const Problem& problem_;
   PartialState state_;
   std::optional<Relaxation> relaxation_;
-  std::vector<double> relaxed_floors_;  // after each number of decisions
+  std::vector<double> relaxed_bounds_;  // after each number of decisions
   std::vector<std::uint32_t> one_hots_;
   std::vector<Row> order_;
   std::size_t place_in_order_ = 0;  // the rows before it are decided
@@ -47,4 +48,4 @@ class Enumeration {
   double own_steps_ = 0;
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -5,7 +5,7 @@
 #include "runtime/methods/optimise/annealer.h"
 #include "runtime/methods/optimise/chain.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 // Moves that trade one thing for another are finer than those that the temperatures were measured on.
@@ -41,9 +41,9 @@ class GuidedAnnealer final : public Annealer {
   double work_per_sweep() const override {
     double work = 50 + 3 * static_cast<double>(problem_.forms.size());
     for (const Row row : sites_.rows.items()) {
-      const Site& site = sites_.list[sites_.places[row].site];
+      const MoveGroup& site = sites_.list[sites_.places[row].site];
       double rows_in_move = 2;
-      if (site.kind == Site::Kind::line) {
+      if (site.kind == MoveGroup::Kind::line) {
         const Permutation& permutation = sites_.permutations[site.permutation];
         rows_in_move = 4 + (permutation.is_tour() ? permutation.size / 2.0 : 0);
       }
@@ -61,7 +61,7 @@ class GuidedAnnealer final : public Annealer {
     double pressure = first_pressure;
     for (double share = 0; !pace.stops().is_enough(chain.walker.best_score()) && pace.next_sweep();) {
       for (const std::uint32_t form : preferences_) chain.walker.weight(form) = leading / pressure;
-      chain.sweep({model::Rule::metropolis, 1 / temperatures_.at(pace.share()), pressure});
+      chain.sweep({model::UpdateRule::metropolis, 1 / temperatures_.at(pace.share()), pressure});
       const double change = range * (pace.share() - std::exchange(share, pace.share()));
       pressure *= std::exp(chain.walker.score().broken > 0 ? change : -change);
       reweigh(chain.walker);
@@ -94,4 +94,4 @@ std::unique_ptr<Annealer> make_guided_annealer(const Problem& problem, const Sit
   return std::make_unique<GuidedAnnealer>(problem, sites, temperatures);
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

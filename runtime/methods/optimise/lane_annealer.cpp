@@ -4,7 +4,7 @@
 #include "runtime/methods/optimise/chain.h"
 #include "runtime/methods/optimise/lanes.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 // The temperature falls in this many stages, as each costs a new table.
@@ -110,7 +110,7 @@ class LaneAnnealer final : public Annealer {
   const Problem& problem_;
   const Sites& sites_;
   Temperatures temperatures_;
-  LaneLayout layout_;
+  RoundedSpins layout_;
 };
 
 }  // namespace
@@ -119,4 +119,4 @@ std::unique_ptr<Annealer> make_lane_annealer(const Problem& problem, const Sites
   return std::make_unique<LaneAnnealer>(problem, sites, temperatures);
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

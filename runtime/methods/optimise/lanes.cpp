@@ -12,7 +12,7 @@
 #define NNP_WIDEST_VECTORS
 #endif
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 constexpr int threshold_bits = 13;
@@ -55,7 +55,7 @@ void fill_thresholds(std::uint8_t* bytes, float factor) {
 }
 
 struct Sweep {
-  const LaneLayout& layout;
+  const RoundedSpins& layout;
   void* downs;
   const std::uint8_t* thresholds;
   std::uint64_t draw;
@@ -75,12 +75,12 @@ template <typename T>
 [[gnu::always_inline]] inline void sweep_units(Sweep& sweep) {
   using Wrapping = Vector<std::make_unsigned_t<T>>;  // a sum may overflow on its way to a field that fits
   auto* downs = static_cast<Vector<T>*>(sweep.downs);
-  const LaneLayout::Unit* units = sweep.layout.units.data();
-  const LaneLayout::Link* links = sweep.layout.links.data();
-  const LaneLayout::Link* link = links;
+  const RoundedSpins::Unit* units = sweep.layout.units.data();
+  const RoundedSpins::Link* links = sweep.layout.links.data();
+  const RoundedSpins::Link* link = links;
   for (std::size_t unit = 0, count = sweep.layout.first_hub; unit < count; ++unit) {
     auto field = Wrapping(Vector<std::uint32_t>{} + units[unit].field);
-    for (const LaneLayout::Link* end = links + units[unit].links_end; link != end; ++link) {
+    for (const RoundedSpins::Link* end = links + units[unit].links_end; link != end; ++link) {
       field += Wrapping(Vector<std::uint32_t>{} + link->weight) & Wrapping(downs[link->unit]);
     }
     flip_if_cheap<T>(downs[unit], Vector<T>(field), sweep);
@@ -90,11 +90,11 @@ template <typename T>
 [[gnu::always_inline]] inline void sweep_hubs(Sweep& sweep) {
   using Wide [[gnu::vector_size(128)]] = std::int32_t;
   auto* downs = static_cast<Vector<std::int8_t>*>(sweep.downs);
-  const LaneLayout& layout = sweep.layout;
+  const RoundedSpins& layout = sweep.layout;
   for (std::size_t unit = layout.first_hub; unit < layout.units.size(); ++unit) {
     Wide sum = Wide{} + static_cast<std::int32_t>(layout.units[unit].field);
     for (std::size_t at = layout.units[unit - 1].links_end; at < layout.units[unit].links_end; ++at) {
-      const LaneLayout::Link link = layout.links[at];
+      const RoundedSpins::Link link = layout.links[at];
       sum += __builtin_convertvector(downs[link.unit], Wide) & static_cast<std::int32_t>(link.weight);
     }
     Vector<std::int8_t> field;
@@ -113,7 +113,7 @@ NNP_WIDEST_VECTORS void run_sweep(Sweep given) {
 
 }  // namespace
 
-LaneLayout::LaneLayout(const Problem& problem, double coldest) : row_of(problem.row_count()) {
+RoundedSpins::RoundedSpins(const Problem& problem, double coldest) : row_of(problem.row_count()) {
   Amount common = 0;
   std::vector<double> reach(problem.row_count());  // the largest field of each row
   for (Row row = 0; row < problem.row_count(); ++row) {
@@ -169,7 +169,7 @@ LaneLayout::LaneLayout(const Problem& problem, double coldest) : row_of(problem.
   }
 }
 
-Lanes::Lanes(const LaneLayout& layout, Random& random)
+Lanes::Lanes(const RoundedSpins& layout, Random& random)
     : layout_(layout), random_(random), downs_(layout.units.size()), thresholds_(threshold_count * layout.lane_bytes) {
   for (Block& block : downs_) {
     const std::uint64_t bits = random.bits();
@@ -194,4 +194,4 @@ Features Lanes::chain(int lane) const {
   return spins;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -6,11 +6,11 @@
 #include "runtime/base/random.h"
 #include "runtime/methods/optimise/problem.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // A problem of spins and no forms, with its weights as integers that fit the lanes of a 32-byte vector. They
 // are exact where they share a step, and else rounded finely enough to anneal with.
-struct LaneLayout {
+struct RoundedSpins {
   struct Link {
     std::uint32_t unit = 0;
     std::uint32_t weight = 0;  // times -2, and repeated to fill 32 bits unless the unit is a hub
@@ -21,7 +21,7 @@ struct LaneLayout {
   };
 
   // Rounding stays well below the coldest temperature, which is in quanta.
-  LaneLayout(const Problem& problem, double coldest);
+  RoundedSpins(const Problem& problem, double coldest);
 
   int lane_count() const { return 32 / lane_bytes; }
 
@@ -37,7 +37,7 @@ struct LaneLayout {
 // nearly free. That is good enough to search with, but not to sample with.
 class Lanes {
  public:
-  Lanes(const LaneLayout& layout, Random& random);
+  Lanes(const RoundedSpins& layout, Random& random);
 
   // In quanta.
   void set_temperature(double temperature);
@@ -49,10 +49,10 @@ class Lanes {
     std::uint8_t bytes[32];
   };
 
-  const LaneLayout& layout_;
+  const RoundedSpins& layout_;
   Random& random_;
   std::vector<Block> downs_;  // for each unit, all ones in the lanes where it is -1
   std::vector<std::uint8_t> thresholds_;
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

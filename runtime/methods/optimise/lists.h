@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // Many short lists in one block of memory.
 template <typename T>
@@ -40,4 +40,4 @@ class Lists {
   std::vector<T> items_;
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -10,7 +10,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/methods/optimise/problem.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 using Clock = std::chrono::steady_clock;
 
@@ -69,4 +69,4 @@ struct Finding {
 // Whether the first is better by more than rounding.
 inline bool is_better(Score a, Score b) { return Score{a.broken, a.energy + Problem::tolerance} < b; }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 constexpr Row no_row = std::numeric_limits<Row>::max();
@@ -41,8 +41,8 @@ PartialState::PartialState(const Problem& problem)
       fields_(problem.linear),
       is_unchecked_(problem.forms.size()) {
   for (Row row = 0; row < problem.row_count(); ++row) {
-    floor_ += floor_of_row(row);
-    for (const Coupling& to : problem.couplings[row]) floor_ += to.row > row ? floor_of_pair(row, to) : 0;
+    lower_bound_ += lower_bound_of_row(row);
+    for (const Coupling& to : problem.couplings[row]) lower_bound_ += to.row > row ? lower_bound_of_pair(row, to) : 0;
   }
   for (std::uint32_t form = 0; form < problem.forms.size(); ++form) {
     Interval range{problem.forms[form].constant, problem.forms[form].constant};
@@ -51,7 +51,7 @@ PartialState::PartialState(const Problem& problem)
       range = {range.low + part.low, range.high + part.high};
     }
     ranges_.push_back(range);
-    floor_ += floor_of(form);
+    lower_bound_ += lower_bound_of(form);
     is_unchecked_[form] = problem.forms[form].is_hard();
     if (is_unchecked_[form]) unchecked_.push_back(form);
   }
@@ -62,27 +62,29 @@ bool PartialState::is_lost(const Form& form, Interval range) const {
   return range.high < form.lowest || range.low > form.highest;
 }
 
-inline Amount PartialState::floor_of(std::uint32_t form) const {
+inline Amount PartialState::lower_bound_of(std::uint32_t form) const {
   const Form& rule = problem_.forms[form];
   if (rule.kind == Form::Kind::summand) return ranges_[form].low;
   return rule.penalty != 0 && is_lost(rule, ranges_[form]) ? rule.penalty : 0;
 }
 
-Amount PartialState::floor_of_row(Row row) const { return std::min(fields_[row], fields_[row] * problem_.off[row]); }
+Amount PartialState::lower_bound_of_row(Row row) const {
+  return std::min(fields_[row], fields_[row] * problem_.off[row]);
+}
 
-Amount PartialState::floor_of_pair(Row row, const Coupling& to) const {
+Amount PartialState::lower_bound_of_pair(Row row, const Coupling& to) const {
   return problem_.off[row] == 0 && problem_.off[to.row] == 0 ? std::min(to.amount, Amount{0}) : -std::abs(to.amount);
 }
 
 // Moves a row's couplings into the fields of its undecided neighbours, or with a direction of -1 back again.
 void PartialState::shift_pairs(Row row, int direction) {
   const std::int8_t feature = features_[row];
-  floor_ += direction * (fields_[row] * feature - floor_of_row(row));
+  lower_bound_ += direction * (fields_[row] * feature - lower_bound_of_row(row));
   for (const Coupling& to : problem_.couplings[row]) {
     if (features_[to.row] != undecided) continue;
-    floor_ -= floor_of_row(to.row) + direction * floor_of_pair(row, to);
+    lower_bound_ -= lower_bound_of_row(to.row) + direction * lower_bound_of_pair(row, to);
     fields_[to.row] += direction * to.amount * feature;
-    floor_ += floor_of_row(to.row);
+    lower_bound_ += lower_bound_of_row(to.row);
   }
   work_ += 1 + problem_.couplings[row].size();
 }
@@ -94,10 +96,10 @@ void PartialState::shift_forms(Row row, std::int8_t before, std::int8_t after) {
     if (rest.size == 0) continue;
     const Interval old_part = rest.times(before, problem_.off[row]).range();
     const Interval new_part = rest.times(after, problem_.off[row]).range();
-    floor_ -= floor_of(term.form);
+    lower_bound_ -= lower_bound_of(term.form);
     ranges_[term.form].low += new_part.low - old_part.low;
     ranges_[term.form].high += new_part.high - old_part.high;
-    floor_ += floor_of(term.form);
+    lower_bound_ += lower_bound_of(term.form);
   }
 }
 
@@ -163,4 +165,4 @@ std::size_t PartialState::undecided_count(std::uint32_t form) const {
   return (ranges_[form].high - ranges_[form].low) / problem_.forms[form].widest_term;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -5,9 +5,10 @@
 
 #include "runtime/methods/optimise/problem.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
-// A state in which some rows are undecided, with the range that is left to each form and a floor under the energy.
+// A state in which some rows are undecided, with the range that is left to each form and a lower bound under the
+// energy.
 class PartialState {
  public:
   explicit PartialState(const Problem& problem);
@@ -22,7 +23,7 @@ class PartialState {
   const Features& features() const { return features_; }
   std::span<const Row> decided() const { return trail_; }  // in order
   // No way to decide the rest has less energy. It is the energy itself once all rows are decided.
-  Amount floor() const { return floor_; }
+  Amount lower_bound() const { return lower_bound_; }
   // What turning an undecided row on would add, given the decided ones.
   Amount field(Row row) const { return fields_[row]; }
   // Of a one-hot form.
@@ -39,9 +40,9 @@ class PartialState {
 
   Product product_without(const Term& term, Row left_out) const;
   bool is_lost(const Form& form, Interval range) const;
-  Amount floor_of(std::uint32_t form) const;
-  Amount floor_of_row(Row row) const;
-  Amount floor_of_pair(Row row, const Coupling& to) const;
+  Amount lower_bound_of(std::uint32_t form) const;
+  Amount lower_bound_of_row(Row row) const;
+  Amount lower_bound_of_pair(Row row, const Coupling& to) const;
   void shift_pairs(Row row, int direction);
   void shift_forms(Row row, std::int8_t before, std::int8_t after);
   void force_rows_of(std::uint32_t form);
@@ -50,11 +51,11 @@ class PartialState {
   Features features_;
   std::vector<Amount> fields_;
   std::vector<Interval> ranges_;  // of each form
-  Amount floor_ = 0;
+  Amount lower_bound_ = 0;
   std::vector<Row> trail_;
   std::vector<std::uint32_t> unchecked_;  // hard forms whose range has shrunk
   std::vector<std::uint8_t> is_unchecked_;
   std::uint64_t work_ = 0;
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -8,7 +8,7 @@
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/optimise/coefficients.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 using model::Domain;
@@ -155,4 +155,4 @@ std::vector<double> state_from(const model::Network& network, const Features& fe
   return state;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -8,7 +8,7 @@
 #include "compiler/model/network.h"
 #include "runtime/methods/optimise/lists.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 using model::Row;
 
@@ -114,4 +114,4 @@ struct Problem {
 Features features_from(const model::Network& network, std::span<const double> state);
 std::vector<double> state_from(const model::Network& network, const Features& features);
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 // Without a division. Its bias, of bound / 2^32, is the same for a move and for the one that undoes it.
@@ -111,11 +111,11 @@ const Move* Proposer::random_trade(std::size_t site, Random& random) {
   const Row partner_row = one_of(problem_.factors_of(term), random);
   const std::uint32_t partner = sites_.places[partner_row].site;
   if (partner == Place::nowhere || partner == site) return nullptr;
-  const Site& kind = sites_.list[site];
+  const MoveGroup& kind = sites_.list[site];
   if (sites_.list[partner].kind != kind.kind || sites_.list[partner].zone != kind.zone) return nullptr;
 
   move_.rows.clear();
-  if (kind.kind == Site::Kind::flip) {
+  if (kind.kind == MoveGroup::Kind::flip) {
     const bool same_step = (walker_.step(row) > 0) == (walker_.step(partner_row) > 0);
     if (same_step == ((own.coefficient > 0) == (term.coefficient > 0))) return nullptr;
     move_.rows.push_back(row);
@@ -129,10 +129,10 @@ const Move* Proposer::random_trade(std::size_t site, Random& random) {
 }
 
 void Proposer::for_each_move(std::size_t site, const std::function<void(const Move&)>& visit) {
-  const Site& visited = sites_.list[site];
-  if (visited.kind == Site::Kind::flip) return visit(flip(site));
+  const MoveGroup& visited = sites_.list[site];
+  if (visited.kind == MoveGroup::Kind::flip) return visit(flip(site));
   for (std::uint32_t index = 0; index < sites_.rows[site].size(); ++index) {
-    if (visited.kind == Site::Kind::choice) {
+    if (visited.kind == MoveGroup::Kind::choice) {
       if (index != walker_.chosen(site)) visit(choose(site, index));
       continue;
     }
@@ -144,4 +144,4 @@ void Proposer::for_each_move(std::size_t site, const std::function<void(const Mo
   }
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -7,7 +7,7 @@
 #include "runtime/base/random.h"
 #include "runtime/methods/optimise/walker.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // Builds moves from a walker's state. A move lasts until the next is built. Each random move is as likely as the
 // one that undoes it, so the usual rules of acceptance keep the distribution exact.
@@ -47,4 +47,4 @@ class Proposer {
   std::vector<std::uint32_t> columns_;  // the new ones of a stretch of lines
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -9,7 +9,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 using model::Domain;
@@ -268,4 +268,4 @@ model::Network to_qubo(const model::Network& network, std::optional<double> pena
   return Reducer(network, penalty).finish();
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

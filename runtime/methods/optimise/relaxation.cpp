@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 constexpr double most_terms_visited = 2e7;
@@ -17,16 +17,16 @@ class Ascent {
   Ascent(const Problem& problem, std::vector<std::uint32_t> forms)
       : problem_(problem), forms_(std::move(forms)), multipliers_(forms_.size()), slopes_(forms_.size()) {}
 
-  // Each step aims a gap above the best floor, and the gap is halved whenever the floor stops rising.
+  // Each step aims a gap above the best lower bound, and the gap is halved whenever the lower bound stops rising.
   Relaxation run() {
     Relaxation best = evaluate();
     Relaxation latest = best;
     double gap = 0x1p57;
     const double steps =
         std::min<double>(most_steps, most_terms_visited / static_cast<double>(problem_.factors.size()));
-    for (int step = 0, stalled = 0; step < steps && climb(latest, best.floor + gap); ++step) {
+    for (int step = 0, stalled = 0; step < steps && climb(latest, best.lower_bound + gap); ++step) {
       latest = evaluate();
-      if (latest.floor > best.floor) {
+      if (latest.lower_bound > best.lower_bound) {
         best = latest;
         stalled = 0;
       } else if (++stalled == patience) {
@@ -40,7 +40,7 @@ class Ascent {
  private:
   Relaxation evaluate() const {
     std::vector<double> reduced(problem_.linear.begin(), problem_.linear.end());
-    double floor = 0;
+    double lower_bound = 0;
     double gross = 0x1p60;
     for (std::size_t index = 0; index < forms_.size(); ++index) {
       const Form& form = problem_.forms[forms_[index]];
@@ -50,14 +50,14 @@ class Ascent {
       const std::span<const Term> terms = problem_.terms[forms_[index]];
       for (const Term& term : terms)
         reduced[problem_.factors[term.first]] += multiplier * static_cast<double>(term.coefficient);
-      floor += fixed;
+      lower_bound += fixed;
       gross += std::abs(fixed) + std::abs(multipliers_[index]) * static_cast<double>(terms.size());
     }
     for (Row row = 0; row < reduced.size(); ++row) {
-      floor += std::min(reduced[row], reduced[row] * problem_.off[row]);
+      lower_bound += std::min(reduced[row], reduced[row] * problem_.off[row]);
       reduced[row] *= 1 - problem_.off[row];
     }
-    return {floor - rounding * gross, std::move(reduced)};
+    return {lower_bound - rounding * gross, std::move(reduced)};
   }
 
   // False when no multiplier can do better.
@@ -79,7 +79,7 @@ class Ascent {
     for (std::size_t index = 0; index < forms_.size(); ++index) {
       const Form& form = problem_.forms[forms_[index]];
       double& multiplier = multipliers_[index];
-      multiplier += (aim - from.floor) / square * slopes_[index];
+      multiplier += (aim - from.lower_bound) / square * slopes_[index];
       if (form.highest == Form::unbounded) multiplier = std::min(multiplier, 0.0);
       if (form.lowest == -Form::unbounded) multiplier = std::max(multiplier, 0.0);
     }
@@ -108,4 +108,4 @@ std::optional<Relaxation> relax(const Problem& problem) {
   return Ascent(problem, std::move(forms)).run();
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

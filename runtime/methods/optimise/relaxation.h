@@ -5,12 +5,12 @@
 
 #include "runtime/methods/optimise/problem.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // The linear requirements priced into a linear energy by Lagrange multipliers. No feasible state has less energy than
-// `floor` plus the regret of each of its rows, and that is about as tight as linear programming would make it.
+// `lower_bound` plus the regret of each of its rows, and that is about as tight as linear programming would make it.
 struct Relaxation {
-  double floor = 0;            // in quanta, and lowered by what rounding could add
+  double lower_bound = 0;      // in quanta, and lowered by what rounding could add
   std::vector<double> prices;  // what turning each row on adds
 
   double regret(Row row, std::int8_t feature) const { return std::max(feature == 1 ? prices[row] : -prices[row], 0.0); }
@@ -19,4 +19,4 @@ struct Relaxation {
 // There is none unless the problem has a linear energy and linear requirements.
 std::optional<Relaxation> relax(const Problem& problem);
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -12,7 +12,7 @@
 #include "runtime/methods/optimise/scheduled_chain.h"
 #include "runtime/methods/optimise/temperatures.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 using lower::as_count;
@@ -33,7 +33,7 @@ void for_each_update(const model::Steps& steps, const std::function<void(const m
 Freedom freedom_under(const model::Network& network, const model::Schedule& schedule) {
   Freedom freedom{.zones = std::vector<std::uint32_t>(network.row_count() + 1)};
   for_each_update(schedule.steps, [&](const model::Update& update) {
-    if (update.order == model::Order::synchronously) freedom.permutations = false;
+    if (update.order == model::UpdateOrder::synchronously) freedom.permutations = false;
     for (const model::Range units : update.who) {
       const model::Range rows = rows_of(network, units);
       freedom.zones[rows.begin] = freedom.zones[rows.end] = 1;
@@ -80,7 +80,7 @@ class StateTable {
     }
   }
 
-  void exchange(const Share& chains) {
+  void exchange(const WorkSplit& chains) {
     const std::size_t per_chain = element_count(std::span(shape_).subspan(1));
     chains.exchange(bytes_, per_chain);
     chains.exchange(doubles_, per_chain);
@@ -108,7 +108,7 @@ class GeneralRun {
         context_(context),
         problem_(network),
         freedom_(freedom_under(network, schedule)),
-        tape_(lower::write_tape(schedule, lower::repertoire_of(schedule), network.unit_count())),
+        tape_(lower::write_tape(schedule, lower::summary_of(schedule), network.unit_count())),
         records_(network, {chains, as_count(tape_.state_records), network.unit_count()}),
         final_states_(network, {chains, network.unit_count()}),
         periods_(tape_.finds_periods ? chains : 0),
@@ -135,7 +135,7 @@ class GeneralRun {
       }
     }
     // Every rank has run the pilots, so as to reach the same penalties.
-    const Share share(chains_);
+    const WorkSplit share(chains_);
     share.run(context_, [&](std::size_t chain, std::size_t) {
       if (chain >= pilots) run_chain(chain);
     });
@@ -238,4 +238,4 @@ engine::Draws run_chains(const model::Network& network, const model::Schedule& s
   return GeneralRun(network, schedule, chains, inputs, context).run();
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

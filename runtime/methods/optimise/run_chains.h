@@ -2,7 +2,7 @@
 
 #include "runtime/engine/sampler.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // Runs a schedule on any symmetric network. A pairwise one goes to engine::Sampler. Otherwise each update sees the
 // whole energy as written, with no helper units, plus a penalty for each broken `require` that its moves cannot keep.
@@ -10,4 +10,4 @@ namespace nnp::search {
 engine::Draws run_chains(const model::Network& network, const model::Schedule& schedule, std::size_t chains,
                          const engine::RunInputs& inputs, const Context& context);
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

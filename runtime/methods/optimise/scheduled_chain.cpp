@@ -6,7 +6,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 model::Range rows_of(const model::Network& network, model::Range units) {
   const auto first_row = [&](model::Unit unit) {
@@ -35,8 +35,8 @@ void ScheduledChain::run(const model::Update& update) {
   // The floor keeps a cost finite, so that a change of zero costs zero at any temperature.
   const double in_quanta = std::max(temperature / problem_.quantum, 0x1p-64);
   const Acceptance acceptance{update.rule, 1 / in_quanta, 1 / in_quanta};
-  if (update.order == model::Order::synchronously) return chain_.update_together(visits_, acceptance);
-  if (update.order == model::Order::randomly) random_.shuffle(std::span(visits_));
+  if (update.order == model::UpdateOrder::synchronously) return chain_.update_together(visits_, acceptance);
+  if (update.order == model::UpdateOrder::randomly) random_.shuffle(std::span(visits_));
   for (const std::uint32_t site : visits_) chain_.update(site, acceptance);
 }
 
@@ -108,4 +108,4 @@ double ScheduledChain::value_of(const model::Expression& expression, std::span<c
   return 0;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

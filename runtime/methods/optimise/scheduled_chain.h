@@ -9,7 +9,7 @@
 #include "compiler/model/schedule.h"
 #include "runtime/methods/optimise/chain.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // Takes a chain through the steps of a schedule. The weights of its penalties are in quanta.
 class ScheduledChain {
@@ -55,4 +55,4 @@ class ScheduledChain {
 // The rows of those units.
 model::Range rows_of(const model::Network& network, model::Range units);
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

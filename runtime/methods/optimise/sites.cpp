@@ -7,7 +7,7 @@
 
 #include "runtime/methods/optimise/partial_state.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 using Indices = std::vector<std::uint32_t>;
@@ -87,7 +87,7 @@ class SiteFinder {
       } else if (choice_of[row] != none) {
         add_choice(choice_of[row]);
       } else {
-        add_site(Site::Kind::flip, {&row, 1});
+        add_site(MoveGroup::Kind::flip, {&row, 1});
       }
     }
   }
@@ -185,7 +185,7 @@ class SiteFinder {
     return square.size() > 1 && forbidden <= most_forbidden_cells * static_cast<double>(square.size() * square.size());
   }
 
-  void add_site(Site::Kind kind, std::span<const Row> rows) {
+  void add_site(MoveGroup::Kind kind, std::span<const Row> rows) {
     for (std::uint32_t index = 0; index < rows.size(); ++index) {
       sites_.places[rows[index]] = {static_cast<std::uint32_t>(sites_.size()), index};
     }
@@ -196,7 +196,7 @@ class SiteFinder {
   void add_choice(std::uint32_t form) {
     std::vector<Row> rows = rows_of(form);
     std::erase_if(rows, [&](Row row) { return forced_[row] != undecided; });
-    add_site(Site::Kind::choice, rows);
+    add_site(MoveGroup::Kind::choice, rows);
     sites_.kept[form] = 1;
   }
 
@@ -208,7 +208,7 @@ class SiteFinder {
     }
     permutation.first_site = sites_.size();
     permutation.size = square.size();
-    for (const std::vector<Row>& line : square) add_site(Site::Kind::line, line);
+    for (const std::vector<Row>& line : square) add_site(MoveGroup::Kind::line, line);
     sites_.permutations.push_back(std::move(permutation));
   }
 
@@ -232,8 +232,8 @@ Sites::Sites(const Problem& problem, const Freedom& freedom)
 Features Sites::random_state(Random& random) const {
   Features features = resting;
   for (std::size_t site = 0; site < size(); ++site) {
-    if (list[site].kind == Site::Kind::choice) features[rows[site][random.below(rows[site].size())]] = 1;
-    if (list[site].kind == Site::Kind::flip && random.bits() % 2 == 1) features[rows[site].front()] = 1;
+    if (list[site].kind == MoveGroup::Kind::choice) features[rows[site][random.below(rows[site].size())]] = 1;
+    if (list[site].kind == MoveGroup::Kind::flip && random.bits() % 2 == 1) features[rows[site].front()] = 1;
   }
   for (const Permutation& permutation : permutations) {
     Indices columns(permutation.size);
@@ -249,11 +249,11 @@ Features Sites::random_state(Random& random) const {
 double Sites::bits() const {
   double total = 0;
   for (std::size_t site = 0; site < size(); ++site) {
-    std::size_t options = list[site].kind == Site::Kind::flip ? 2 : rows[site].size();
-    if (list[site].kind == Site::Kind::line) options -= site - permutations[list[site].permutation].first_site;
+    std::size_t options = list[site].kind == MoveGroup::Kind::flip ? 2 : rows[site].size();
+    if (list[site].kind == MoveGroup::Kind::line) options -= site - permutations[list[site].permutation].first_site;
     total += std::log2(static_cast<double>(options));
   }
   return total;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

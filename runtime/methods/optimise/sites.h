@@ -7,7 +7,7 @@
 #include "runtime/base/random.h"
 #include "runtime/methods/optimise/problem.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // What limits the moves of a chain. Each list has an entry for every row, or is empty.
 struct Freedom {
@@ -18,7 +18,7 @@ struct Freedom {
 };
 
 // Rows that are updated together.
-struct Site {
+struct MoveGroup {
   enum class Kind : std::uint8_t {
     flip,    // one row
     choice,  // rows of which one is on
@@ -59,8 +59,8 @@ struct Sites {
   // The base-2 logarithm of the number of states that moves can reach.
   double bits() const;
 
-  std::vector<Site> list;  // by first row, but for the lines of a permutation
-  Lists<Row> rows;         // of each site
+  std::vector<MoveGroup> list;  // by first row, but for the lines of a permutation
+  Lists<Row> rows;              // of each site
   std::vector<Permutation> permutations;
   std::vector<Place> places;       // of each row
   std::vector<std::uint8_t> kept;  // for each form, whether every move keeps it
@@ -68,4 +68,4 @@ struct Sites {
   Features resting;  // the value of each row that is in no site, and off for the others
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -15,7 +15,7 @@
 #include "runtime/methods/optimise/partial_state.h"
 #include "runtime/methods/optimise/spin_core.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 using Ending = Solution::Ending;
@@ -31,15 +31,15 @@ constexpr std::size_t fixed_runs_per_round = 4;
 // The search is done early once every run of this many rounds has met the best value.
 constexpr int convincing_rounds = 2;
 
-// The steps that enumeration gets at once, by the base-2 logarithm of the number of states. Propagation and floors
-// often get through far larger problems, so it also gets a share of each later round.
+// The steps that enumeration gets at once, by the base-2 logarithm of the number of states. Propagation and lower
+// bounds often get through far larger problems, so it also gets a share of each later round.
 constexpr double first_steps_for(double bits) { return bits <= 20 ? 4e9 : bits <= 32 ? 1e8 : 4e6; }
 constexpr double steps_per_work = 0.02;
 constexpr double bits_worth_trying_unconstrained = 64;
 
 constexpr double longest_seconds = 1e9;
 
-void spread(const Share& share, std::size_t task, Finding& finding) {
+void spread(const WorkSplit& share, std::size_t task, Finding& finding) {
   share.spread(task, finding.features);
   share.spread(task, finding.score);
   share.spread(task, finding.hits);
@@ -51,12 +51,16 @@ class Search {
  public:
   Search(const Problem& problem, bool in_lanes, const SolveOptions& options, Clock::time_point start,
          const Context& context)
-      : problem_(problem), sites_(problem), options_(options), context_(context), floor_(floor_of(problem)) {
+      : problem_(problem),
+        sites_(problem),
+        options_(options),
+        context_(context),
+        lower_bound_(lower_bound_of(problem)) {
     if (options.seconds) {
       stops_.deadline =
           start + std::chrono::duration_cast<Clock::duration>(Seconds(std::min(*options.seconds, longest_seconds)));
     }
-    stops_.goal = std::max(floor_, target_amount()) + Problem::tolerance;
+    stops_.goal = std::max(lower_bound_, target_amount()) + Problem::tolerance;
     // Where no move was seen to change the energy, it is still less than 2^60 quanta.
     const Temperatures temperatures = measure_scales(problem, sites_).energy.value_or(Temperatures{0x1p50, 0x1p50});
     check_interrupt();
@@ -71,7 +75,7 @@ class Search {
 
   // Clocks differ, so with a deadline each rank searches alone until the first of them is done.
   Ending run_on_each_rank() {
-    const Share ranks = Share::one_each();
+    const WorkSplit ranks = WorkSplit::one_each();
     std::vector<Finding> findings(ranks.task_count());
     std::vector<Ending> endings(ranks.task_count());
     ranks.run(context_, [&](std::size_t rank, std::size_t) {
@@ -108,10 +112,10 @@ class Search {
     }
   }
 
-  static Amount floor_of(const Problem& problem) {
+  static Amount lower_bound_of(const Problem& problem) {
     PartialState state(problem);
     state.propagate();
-    return state.floor();
+    return state.lower_bound();
   }
 
   Amount target_amount() const {
@@ -124,7 +128,7 @@ class Search {
   // Gives the work that it took.
   double run_round(std::uint64_t sweeps) {
     std::vector<Finding> findings(stops_.deadline ? worker_count(context_) : fixed_runs_per_round);
-    const Share share(findings.size());
+    const WorkSplit share(findings.size());
     share.run(context_, [&](std::size_t index, std::size_t) {
       Pace pace(sweeps, stops_);
       findings[index] = annealer_->run(derive_seed(options_.seed, runs_ + index), pace);
@@ -177,7 +181,7 @@ class Search {
   }
 
   std::optional<Ending> ending() const {
-    if (best_->score.broken == 0 && best_->score.energy <= floor_ + Problem::tolerance) return Ending::proof;
+    if (best_->score.broken == 0 && best_->score.energy <= lower_bound_ + Problem::tolerance) return Ending::proof;
     // Once it is known that nothing is feasible, a little more search narrows down the requirements to name.
     if (enumerated_ && (best_->score.broken <= 1 || work_ >= least_work || stops_.are_due())) return Ending::proof;
     if (stops_.is_enough(best_->score)) return Ending::target;
@@ -194,7 +198,7 @@ class Search {
   Sites sites_;
   SolveOptions options_;  // with the target as an energy
   const Context& context_;
-  Amount floor_;
+  Amount lower_bound_;
   Stops stops_;
   std::unique_ptr<Annealer> annealer_;
   std::optional<Enumeration> enumeration_;
@@ -264,4 +268,4 @@ Solution solve(const model::Network& network, const SolveOptions& options, const
   return solution;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -8,7 +8,7 @@
 #include "compiler/model/network.h"
 #include "runtime/base/context.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 struct SolveOptions {
   std::uint64_t seed = 0;
@@ -42,4 +42,4 @@ struct Solution {
 // if the search has not yet begun, it throws Interrupted.
 Solution solve(const model::Network& network, const SolveOptions& options, const Context& context);
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -7,7 +7,7 @@
 
 #include "runtime/base/interrupt.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 using model::Edge;
@@ -187,4 +187,4 @@ std::vector<double> SpinCore::whole_state(const Features& core_spins) const {
   return state;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -6,7 +6,7 @@
 #include "compiler/model/network.h"
 #include "runtime/methods/optimise/problem.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // The hard part of a pairwise network of binary units and spins, as spins. A spin with few couplings has a best
 // value for each state of its neighbours, so it is replaced by couplings among them. That leaves nothing of a tree
@@ -36,4 +36,4 @@ class SpinCore {
   std::vector<bool> is_binary_;
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

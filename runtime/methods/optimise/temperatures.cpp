@@ -7,7 +7,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/methods/optimise/chain.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 // Spin glasses of any degree start to freeze at about a third of the mean cost of a move out of a local minimum,
@@ -79,7 +79,7 @@ Scales measure_scales(const Problem& problem, const Sites& sites) {
     };
     for (std::size_t site = 0; site < sites.size(); ++site) {
       chain.proposer.for_each_move(site, measure);
-      for (int tried = 0; tried < trades_tried && sites.list[site].kind != Site::Kind::line; ++tried) {
+      for (int tried = 0; tried < trades_tried && sites.list[site].kind != MoveGroup::Kind::line; ++tried) {
         if (const Move* trade = chain.proposer.random_trade(site, random)) measure(*trade);
       }
       energies.end_site();
@@ -108,4 +108,4 @@ Temperatures find_temperatures(const model::Network& network) {
   return widest.value_or(Temperatures{1, 1 / frozen_cost});
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -6,7 +6,7 @@
 #include "runtime/methods/optimise/problem.h"
 #include "runtime/methods/optimise/sites.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 // Between these a chain goes from roaming to frozen.
 struct Temperatures {
@@ -34,4 +34,4 @@ Temperatures find_temperatures(const model::Network& network);
 // A move of this many temperatures is as good as never made.
 inline constexpr double frozen_cost = 10;
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 // Penalties that cancel to within this share are a tie.
@@ -37,7 +37,7 @@ Walker::Walker(const Problem& problem, const Sites& sites, Features start)
     const Form& form = problem.forms[index];
     Amount value = form.constant;
     for (const Term& term : problem.terms[index]) value += product_of(term);
-    gauges_.push_back({.value = value, .weight = form.is_hard() ? 1.0 : 0.0});
+    activities_.push_back({.value = value, .weight = form.is_hard() ? 1.0 : 0.0});
     const Score part = score_of(form, value);
     score_ = {score_.broken + part.broken, score_.energy + part.energy};
   }
@@ -63,7 +63,7 @@ inline std::span<const std::uint32_t> Walker::flip_in_forms(std::span<const Row>
     for (const Term& term : problem_.mentions[row]) {
       if (sites_.kept[term.form]) continue;
       const Amount change = term.degree == 1 ? term.coefficient * difference : product_of(term);
-      Amount& pending = gauges_[term.form].pending;
+      Amount& pending = activities_[term.form].pending;
       *next = term.form;
       next += static_cast<int>(pending == 0) & static_cast<int>(change != 0);
       pending += change;
@@ -81,17 +81,17 @@ Change Walker::change(const Move& move) {
   double gross = 0;
   for (const std::uint32_t index : flip_in_forms(move.rows)) {
     const Form& form = problem_.forms[index];
-    Gauge& gauge = gauges_[index];
-    const Amount after = gauge.value + std::exchange(gauge.pending, 0);
+    Activity& activity = activities_[index];
+    const Amount after = activity.value + std::exchange(activity.pending, 0);
     if (form.kind == Form::Kind::summand) {
-      change.energy += after - gauge.value;
+      change.energy += after - activity.value;
       continue;
     }
-    const Amount old_excess = form.excess(gauge.value);
+    const Amount old_excess = form.excess(activity.value);
     const Amount new_excess = form.excess(after);
     if (new_excess == old_excess) continue;
     const int breaks = static_cast<int>(new_excess > 0) - static_cast<int>(old_excess > 0);
-    const double part = gauge.weight * (breaks + static_cast<double>(new_excess - old_excess) / form.mean_term) / 2;
+    const double part = activity.weight * (breaks + static_cast<double>(new_excess - old_excess) / form.mean_term) / 2;
     change.energy += breaks * form.penalty;
     change.penalty += part;
     gross += std::abs(part);
@@ -109,10 +109,10 @@ void Walker::apply(const Move& move) {
     if (difference > 0) chosen_[sites_.places[row].site] = sites_.places[row].index;
   }
   for (const std::uint32_t index : flip_in_forms(move.rows)) {
-    Gauge& gauge = gauges_[index];
-    const Score lost = score_of(problem_.forms[index], gauge.value);
-    gauge.value += std::exchange(gauge.pending, 0);
-    const Score gained = score_of(problem_.forms[index], gauge.value);
+    Activity& activity = activities_[index];
+    const Score lost = score_of(problem_.forms[index], activity.value);
+    activity.value += std::exchange(activity.pending, 0);
+    const Score gained = score_of(problem_.forms[index], activity.value);
     score_ = {score_.broken + gained.broken - lost.broken, score_.energy + gained.energy - lost.energy};
   }
   remember_if_best(move.rows);
@@ -128,4 +128,4 @@ void Walker::remember_if_best(std::span<const Row> flipped) {
   best_score_ = score_;
 }
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -7,7 +7,7 @@
 #include "runtime/methods/optimise/problem.h"
 #include "runtime/methods/optimise/sites.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 
 struct Move {
   std::vector<Row> rows;   // each is flipped
@@ -29,8 +29,8 @@ class Walker {
 
   // A broken constraint's penalty is its weight times (1 + its distance from holding) / 2: a step, so that no
   // violation is too small to matter, and a slope that leads back. Requirements start at 1 and preferences at 0.
-  double& weight(std::size_t form) { return gauges_[form].weight; }
-  bool is_broken(std::size_t form) const { return problem_.forms[form].is_broken(gauges_[form].value); }
+  double& weight(std::size_t form) { return activities_[form].weight; }
+  bool is_broken(std::size_t form) const { return problem_.forms[form].is_broken(activities_[form].value); }
 
   const Features& features() const { return features_; }
   // What flipping the row adds to its feature.
@@ -42,7 +42,7 @@ class Walker {
   Score best_score() const { return best_score_; }
 
  private:
-  struct Gauge {
+  struct Activity {
     Amount value = 0;
     Amount pending = 0;  // what the move in hand adds
     double weight = 0;
@@ -57,8 +57,8 @@ class Walker {
   const Sites& sites_;
   Features features_;
   std::vector<std::uint32_t> chosen_;
-  std::vector<Amount> fields_;  // what raising each feature by 1 adds through its bias and couplings
-  std::vector<Gauge> gauges_;   // of each form
+  std::vector<Amount> fields_;        // what raising each feature by 1 adds through its bias and couplings
+  std::vector<Activity> activities_;  // of each form
   std::vector<std::uint32_t> touched_;
   Score score_;
 
@@ -67,4 +67,4 @@ class Walker {
   std::vector<Row> flipped_since_best_;  // cut short once copying the whole state is as cheap
 };
 
-}  // namespace nnp::search
+}  // namespace nnp::optimise

@@ -43,7 +43,8 @@ Ratings::Labels item_labels(const model::Network& network) {
   return positions;
 }
 
-std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items, const Machine& machine) {
+std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items,
+                                        const RatingsRbm& machine) {
   const LabelIndex index(items);
   std::vector<std::optional<std::uint32_t>> units;
   for (const model::Label& label : *ratings.items) units.push_back(index.find(label));

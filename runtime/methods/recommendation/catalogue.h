@@ -30,6 +30,7 @@ class LabelIndex {
 Ratings::Labels item_labels(const model::Network& network);
 
 // For each user. Refuses an item or a level that the machine lacks.
-std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items, const Machine& machine);
+std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items,
+                                        const RatingsRbm& machine);
 
 }  // namespace nnp::recommendation

@@ -11,7 +11,7 @@ namespace {
 
 // The parts of one vote's gradient.
 struct Slot {
-  Slot(const Machine& machine, const Gradient& gradient, std::size_t vote)
+  Slot(const RatingsRbm& machine, const Gradient& gradient, std::size_t vote)
       : bias(gradient.votes[vote * gradient_width(machine)]), weights(&bias + 1, machine.hidden) {}
 
   float& bias;
@@ -19,7 +19,7 @@ struct Slot {
 };
 
 // For each vote, the score that the biases foretell.
-std::vector<float> usual_scores(const Machine& machine, const Taste& taste, std::span<const Vote> votes) {
+std::vector<float> usual_scores(const RatingsRbm& machine, const Taste& taste, std::span<const Vote> votes) {
   std::vector<float> scores;
   std::vector<double> usual(machine.levels.size());
   for (const Vote vote : votes) {
@@ -36,7 +36,7 @@ std::uint32_t draw_level(std::span<const double> probabilities, Random& random) 
   return level;
 }
 
-void add_phase(const Machine& machine, std::span<const Vote> votes, std::vector<float> fields,
+void add_phase(const RatingsRbm& machine, std::span<const Vote> votes, std::vector<float> fields,
                std::span<const float> usual, float sign, const Gradient& out) {
   for (std::size_t j = 0; j < fields.size(); ++j) {
     fields[j] = sign * (sigmoid(fields[j]) - 0.5F);
@@ -52,7 +52,7 @@ void add_phase(const Machine& machine, std::span<const Vote> votes, std::vector<
 
 }  // namespace
 
-void pseudolikelihood_gradient(const Machine& machine, std::span<const Vote> votes, const Gradient& out) {
+void pseudolikelihood_gradient(const RatingsRbm& machine, std::span<const Vote> votes, const Gradient& out) {
   const Taste taste(machine, votes);
   const std::vector<float> usual = usual_scores(machine, taste, votes);
   std::vector<float> others(machine.hidden);
@@ -84,7 +84,7 @@ void pseudolikelihood_gradient(const Machine& machine, std::span<const Vote> vot
   }
 }
 
-void contrastive_gradient(const Machine& machine, std::span<const Vote> votes, std::span<Vote> chain,
+void contrastive_gradient(const RatingsRbm& machine, std::span<const Vote> votes, std::span<Vote> chain,
                           std::uint32_t sweeps, Random& random, const Gradient& out) {
   const Taste taste(machine, votes);
   std::vector<double> probabilities(machine.levels.size());

@@ -10,7 +10,7 @@ namespace nnp::recommendation {
 
 // Ratings are too few to fit a weight for each level, and levels have an order. So an item's biases move only
 // in proportion to the levels' scores, and so do its weights to each hidden unit. Its gradient lists those slopes.
-inline std::size_t gradient_width(const Machine& machine) { return 1 + machine.hidden; }
+inline std::size_t gradient_width(const RatingsRbm& machine) { return 1 + machine.hidden; }
 
 // Of one user. Both parts are zero on entry.
 struct Gradient {
@@ -19,10 +19,10 @@ struct Gradient {
 };
 
 // Of the sum, over the votes, of the log-probability of each given the others.
-void pseudolikelihood_gradient(const Machine& machine, std::span<const Vote> votes, const Gradient& out);
+void pseudolikelihood_gradient(const RatingsRbm& machine, std::span<const Vote> votes, const Gradient& out);
 
 // The free phase runs from `chain`, which is left where it ends.
-void contrastive_gradient(const Machine& machine, std::span<const Vote> votes, std::span<Vote> chain,
+void contrastive_gradient(const RatingsRbm& machine, std::span<const Vote> votes, std::span<Vote> chain,
                           std::uint32_t sweeps, Random& random, const Gradient& out);
 
 }  // namespace nnp::recommendation

@@ -39,7 +39,7 @@ std::vector<double> standardised(std::vector<double> values) {
 // opposite signs.
 class Layout {
  public:
-  Layout(const Network& network, const Machine& machine)
+  Layout(const Network& network, const RatingsRbm& machine)
       : machine_(machine), items_(item_group_of(network)), half_gap_((machine.levels[1] - machine.levels[0]) / 2) {}
 
   bool is_visible(Row row) const { return items_.rows.contains(row); }
@@ -64,13 +64,13 @@ class Layout {
   }
 
  private:
-  const Machine& machine_;
+  const RatingsRbm& machine_;
   const Group& items_;
   double half_gap_;
 };
 
 // Half the sum of each row's weights, which counting the hidden units from one half moves into its bias.
-void shift_biases(const Machine& machine, std::vector<float>& biases, double sign) {
+void shift_biases(const RatingsRbm& machine, std::vector<float>& biases, double sign) {
   for (std::size_t row = 0; row < biases.size(); ++row) {
     const auto weights = machine.weights.begin() + row * machine.hidden;
     biases[row] += sign * std::accumulate(weights, weights + machine.hidden, 0.0) / 2;
@@ -93,7 +93,7 @@ const Group& item_group_of(const Network& network) {
   return items;
 }
 
-Machine::Machine(const Network& network) {
+RatingsRbm::RatingsRbm(const Network& network) {
   const Group& group = item_group_of(network);
   items = group.units.size();
   hidden = network.unit_count() - items;
@@ -122,7 +122,7 @@ Machine::Machine(const Network& network) {
   shift_biases(*this, biases, 1);
 }
 
-Network Machine::network(Network original) const {
+Network RatingsRbm::network(Network original) const {
   const Layout layout(original, *this);
   std::vector<float> plain_biases = biases;
   shift_biases(*this, plain_biases, -1);

@@ -12,9 +12,9 @@ namespace nnp::recommendation {
 // levels, whatever its domain. A user's machine has only the units of the items that the user rated.
 //
 // The hidden units count from one half, so `biases` alone say how an item fares with a user of no known taste.
-struct Machine {
+struct RatingsRbm {
   // Refuses a network that is not one group of items, all connected to binary hidden units.
-  explicit Machine(const model::Network& network);
+  explicit RatingsRbm(const model::Network& network);
 
   // The network that this was made from, with the present biases and weights.
   model::Network network(model::Network original) const;

@@ -50,7 +50,7 @@ class Recommender {
 
   const Ratings& known_;
   const Context& context_;
-  Machine machine_;
+  RatingsRbm machine_;
   Ratings::Labels items_;
   std::vector<std::vector<Vote>> votes_;
 };

@@ -22,7 +22,8 @@ void to_probabilities(std::span<double> logits) {
 
 }  // namespace
 
-Taste::Taste(const Machine& machine, std::span<const Vote> votes) : machine_(machine), habits_(machine.levels.size()) {
+Taste::Taste(const RatingsRbm& machine, std::span<const Vote> votes)
+    : machine_(machine), habits_(machine.levels.size()) {
   fit_habits(votes);
   fields_ = fields_of(votes);
 }

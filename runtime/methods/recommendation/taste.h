@@ -23,7 +23,7 @@ inline float sigmoid(float field) { return 1 / (1 + std::exp(-field)); }
 // The hidden units then see each vote less what the habits and the item's biases foretold, so they model taste alone.
 class Taste {
  public:
-  Taste(const Machine& machine, std::span<const Vote> votes);
+  Taste(const RatingsRbm& machine, std::span<const Vote> votes);
 
   // Of the hidden units, given all the votes.
   const std::vector<float>& fields() const { return fields_; }
@@ -49,7 +49,7 @@ class Taste {
   void fit_habits(std::span<const Vote> votes);
   void add_centre(std::uint32_t item, float sign, std::span<float> fields) const;
 
-  const Machine& machine_;
+  const RatingsRbm& machine_;
   std::vector<double> habits_;
   std::vector<float> fields_;
 };

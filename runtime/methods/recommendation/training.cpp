@@ -31,7 +31,7 @@ bool all_zero(const std::vector<float>& values) {
 // about as far as a Newton step would. A batch touches only the items that its users rated.
 class RatingsLearner : public learning::Learner {
  public:
-  RatingsLearner(const model::Network& start, Machine machine, Votes votes, const learning::Settings& settings,
+  RatingsLearner(const model::Network& start, RatingsRbm machine, Votes votes, const learning::Settings& settings,
                  const Context& context)
       : start_(start),
         settings_(settings),
@@ -196,7 +196,7 @@ class RatingsLearner : public learning::Learner {
   const model::Network& start_;
   const learning::Settings& settings_;
   const Context& context_;
-  Machine machine_;
+  RatingsRbm machine_;
   Votes votes_;
   Votes chains_;  // of pcd, one for each user
   std::size_t width_;
@@ -232,7 +232,7 @@ learning::Trained train(const model::Network& network, const Ratings& ratings, l
         .with_note("add a lower rating for items that each user passed over, or for a random few of the unrated ones");
   }
 
-  Machine machine(network);
+  RatingsRbm machine(network);
   Votes votes = votes_of(ratings, item_labels(network), machine);
   std::erase_if(votes, [](const std::vector<Vote>& of_user) { return of_user.empty(); });
   const std::size_t users = votes.size();

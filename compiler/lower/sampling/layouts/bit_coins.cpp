@@ -18,8 +18,8 @@ Value as_bytes(Value mask) { return select(mask, 0xff, mask.builder->constant(El
 
 }  // namespace
 
-BitCoins::BitCoins(const Stage& stage, const std::vector<Scale>& scales, int digits)
-    : stage_(stage), builder_(stage.builder), entries_(1 << std::max(digits, page_digits)) {
+BitCoins::BitCoins(const KernelContext& context, const std::vector<Scale>& scales, int digits)
+    : context_(context), builder_(context.builder), entries_(1 << std::max(digits, page_digits)) {
   std::vector<double> rises;
   for (const Scale& scale : scales) {
     for (int size = 0; size < entries_; ++size) rises.push_back(scale.first + size * scale.slope);
@@ -35,7 +35,7 @@ BitCoins::BitCoins(const Stage& stage, const std::vector<Scale>& scales, int dig
   spill_ = builder_.scratch("spill", Element::u64, plane_words * (digits + 3));
 }
 
-void BitCoins::prepare(model::Rule rule, Value beta) const {
+void BitCoins::prepare(model::UpdateRule rule, Value beta) const {
   const int tag = static_cast<int>(rule);
   builder_.when(not_equal(prepared_for_.load(0), beta) | not_equal(prepared_for_.load(1), tag), [&] {
     prepared_for_.store(0, beta);
@@ -43,7 +43,7 @@ void BitCoins::prepare(model::Rule rule, Value beta) const {
     constexpr int lanes = 4;
     builder_.loop(0, entry_count_, lanes, [&](Value entry) {
       Value rest = exp(-(rises_.load(entry, lanes) * beta));
-      if (rule == model::Rule::gibbs) rest = rest / (rest + 1);
+      if (rule == model::UpdateRule::gibbs) rest = rest / (rest + 1);
       const Value is_open = slice(rest, lanes - 1, 1) >= 0x1p-16;
       page_is_open_.store(entry >> page_digits, -convert(is_open, Element::i32));
       for (int position = 0; position < 2; ++position) {
@@ -101,7 +101,7 @@ Value BitCoins::toss_page(Value page, const Planes& size, Value wanted, const Pl
   Value tied_size = nothing;
   for (int bit = 7; bit >= 0; --bit) {
     const Value digit = look_up_digit(first_digits, sizes[bit]);
-    const Value drawn = stage_.random.bits(Element::i8, plane_bytes);
+    const Value drawn = context_.random.bits(Element::i8, plane_bytes);
     const Value tie = equal(drawn, digit);
     // Taking away a mask of all ones adds one.
     coins = coins + coins - as_bytes(drawn < digit);
@@ -112,7 +112,7 @@ Value BitCoins::toss_page(Value page, const Planes& size, Value wanted, const Pl
   // Of the eight chains in a byte, seldom more than one ties, and then it gets the byte's second digit.
   const Value is_alone = as_bytes(equal(ties & (ties - 1), 0));
   const Value digit = look_up_digit(second_digits_.load(page * page_size, page_size), tied_size);
-  const Value drawn = stage_.random.bits(Element::i8, plane_bytes);
+  const Value drawn = context_.random.bits(Element::i8, plane_bytes);
   coins = coins | (ties & is_alone & as_bytes(drawn < digit));
   const Value unsettled = bitcast(ties & (~is_alone | as_bytes(equal(drawn, digit))), Element::u64) & wanted;
 
@@ -135,7 +135,7 @@ Value BitCoins::settle_ties(Value page, const Planes& size, Value ties, Value se
   for (std::size_t digit = 0; digit < size.size(); ++digit)
     spill_.store((size_slot + digit) * plane_words, size[digit]);
 
-  builder_.loop(stage_.index(0), plane_words, [&](Value word) {
+  builder_.loop(context_.index(0), plane_words, [&](Value word) {
     const Variable left = builder_.variable(spill_.load(word + tie_slot * plane_words));
     const auto settle_one = [&] {
       const Value bit = trailing_zeros(left.get());
@@ -144,7 +144,7 @@ Value BitCoins::settle_ties(Value page, const Planes& size, Value ties, Value se
       };
       Value entry = page * page_size + bit_of(used_slot) * entry_count_;
       for (std::size_t digit = 0; digit < size.size(); ++digit) entry = entry + (bit_of(size_slot + digit) << digit);
-      const Value uniform = convert(as_index(stage_.random.bits(Element::u64, 1) >> 11), Element::f64) * 0x1p-53;
+      const Value uniform = convert(as_index(context_.random.bits(Element::u64, 1) >> 11), Element::f64) * 0x1p-53;
       const Value coin = convert(uniform < remainders_.load(entry), Element::u64) << bit;
       spill_.store(word + coin_slot * plane_words, spill_.load(word + coin_slot * plane_words) | coin);
       left.set(left.get() & (left.get() - 1));

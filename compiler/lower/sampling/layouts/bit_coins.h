@@ -19,10 +19,10 @@ class BitCoins {
     double slope = 0;
   };
 
-  BitCoins(const Stage& stage, const std::vector<Scale>& scales, int digits);
+  BitCoins(const KernelContext& context, const std::vector<Scale>& scales, int digits);
 
   // Works out the chances, unless they are those of the last call.
-  void prepare(model::Rule rule, Value beta) const;
+  void prepare(model::UpdateRule rule, Value beta) const;
   // A plane of the coins that came up. `scale` is an index among the scales.
   Value toss(Value scale, const Planes& size) const;
 
@@ -30,7 +30,7 @@ class BitCoins {
   Value toss_page(Value page, const Planes& size, Value wanted, const Planes& full_size) const;
   Value settle_ties(Value page, const Planes& size, Value ties, Value second_digit_used) const;
 
-  const Stage& stage_;
+  const KernelContext& context_;
   kernel::Builder& builder_;
   int entries_;  // for each scale
   Value entry_count_;

@@ -13,9 +13,9 @@
 namespace nnp::lower {
 namespace {
 
-using model::Order;
-using model::Rule;
 using model::Unit;
+using model::UpdateOrder;
+using model::UpdateRule;
 
 constexpr int most_digits = 10;
 
@@ -33,22 +33,22 @@ struct Counts {
 
 // Calls visit(neighbour, change), where the field changes by that many steps as the neighbour turns on.
 template <typename Visit>
-void for_each_change(const Problem& problem, const std::vector<double>& off, Unit unit, const Visit& visit) {
-  const model::Adjacency& adjacency = problem.adjacency();
+void for_each_change(const SamplingSpec& spec, const std::vector<double>& off, Unit unit, const Visit& visit) {
+  const model::Adjacency& adjacency = spec.adjacency();
   for (std::uint32_t entry = adjacency.starts[unit]; entry < adjacency.starts[unit + 1]; ++entry) {
     const Unit neighbour = adjacency.neighbours[entry];
-    visit(neighbour, static_cast<std::int64_t>(problem.held(adjacency.weights[entry]) * (1 - off[neighbour])));
+    visit(neighbour, static_cast<std::int64_t>(spec.held(adjacency.weights[entry]) * (1 - off[neighbour])));
   }
 }
 
-std::optional<Counts> find_counts(const Problem& problem) {
-  const std::vector<double> off = off_values_of(problem.network);
+std::optional<Counts> find_counts(const SamplingSpec& spec) {
+  const std::vector<double> off = off_values_of(spec.network);
   Counts counts;
   std::vector<std::int64_t> lowest(off.size());
   std::vector<std::int64_t> range(off.size());
   for (Unit unit = 0; unit < off.size(); ++unit) {
-    lowest[unit] = problem.step->in_steps(problem.network.biases[unit]);
-    for_each_change(problem, off, unit, [&](Unit neighbour, std::int64_t change) {
+    lowest[unit] = spec.step->in_steps(spec.network.biases[unit]);
+    for_each_change(spec, off, unit, [&](Unit neighbour, std::int64_t change) {
       lowest[unit] += std::min<std::int64_t>(change, 0) - (off[neighbour] < 0 ? change / 2 : 0);
       range[unit] += std::abs(change);
       counts.quantum = std::gcd(counts.quantum, change);
@@ -79,19 +79,19 @@ PaddedLists lists_of(const Counts& counts) {
 
 class BitLayout final : public Layout {
  public:
-  BitLayout(const Stage& stage, const Counts& counts)
-      : stage_(stage),
-        builder_(stage.builder),
+  BitLayout(const KernelContext& context, const Counts& counts)
+      : context_(context),
+        builder_(context.builder),
         lists_(lists_of(counts)),
         digits_(counts.digits),
         counts_down_(counts.has_negative && !counts.has_positive) {
-    const Problem& problem = stage.problem;
+    const SamplingSpec& spec = context.spec;
     // The last plane stays zero, for the lists' padding to point to.
     const std::size_t words = (counts.lengths.size() + 1) * plane_words;
     state_ = builder_.scratch("state", Element::u64, words);
-    if (problem.repertoire.has(Order::synchronously)) next_ = builder_.scratch("next", Element::u64, words);
-    if (problem.plan.clamps) free_ = builder_.scratch("free", Element::u64, words);
-    if (problem.repertoire.stable_depth > 0) active_ = builder_.scratch("active", Element::u64, plane_words);
+    if (spec.summary.has(UpdateOrder::synchronously)) next_ = builder_.scratch("next", Element::u64, words);
+    if (spec.plan.clamps) free_ = builder_.scratch("free", Element::u64, words);
+    if (spec.summary.stable_depth > 0) active_ = builder_.scratch("active", Element::u64, plane_words);
     prefetches_ = wants_prefetch(static_cast<double>(words * sizeof(std::uint64_t)));
     describe_neighbours(counts);
     describe_units(counts);
@@ -99,23 +99,24 @@ class BitLayout final : public Layout {
 
   Value read(Value row, Value part) const override {
     const Value bytes = bitcast(load(state_, row) >> convert(part, Element::u64), Element::u8);
-    return select(equal(bytes & 1, 1), 1, stage_.off_value(row, Element::i8));
+    return select(equal(bytes & 1, 1), 1, context_.off_value(row, Element::i8));
   }
   void write(Value row, Value part, Value features) const override { set_bits(state_, row, part, features > 0); }
   void set_free(Value unit, Value part, Value mask) const override { set_bits(*free_, unit, part, mask); }
-  void set_active(Value part, Value mask) const override { set_bits(*active_, stage_.index(0), part, mask); }
+  void set_active(Value part, Value mask) const override { set_bits(*active_, context_.index(0), part, mask); }
 
   void update(UpdateKind kind, Value target, Value beta) const override {
     if (is_stochastic(kind.rule)) coins_->prepare(kind.rule, beta);
-    stage_.for_each_unit(target, kind.order, [&](Value unit) {
+    context_.for_each_unit(target, kind.order, [&](Value unit) {
       const Value old = load(state_, unit);
       Value flips = find_flips(kind.rule, unit, old);
       if (free_) flips = flips & load(*free_, unit);
       if (active_) flips = flips & active_->load(0, plane_words);
-      (kind.order == Order::synchronously ? *next_ : state_).store(unit * plane_words, old ^ flips);
+      (kind.order == UpdateOrder::synchronously ? *next_ : state_).store(unit * plane_words, old ^ flips);
     });
-    if (kind.order != Order::synchronously) return;
-    stage_.for_each_unit(target, kind.order, [&](Value unit) { state_.store(unit * plane_words, load(*next_, unit)); });
+    if (kind.order != UpdateOrder::synchronously) return;
+    context_.for_each_unit(target, kind.order,
+                           [&](Value unit) { state_.store(unit * plane_words, load(*next_, unit)); });
   }
 
  private:
@@ -129,12 +130,12 @@ class BitLayout final : public Layout {
   }
 
   void describe_neighbours(const Counts& counts) {
-    const std::vector<double> off = off_values_of(stage_.problem.network);
+    const std::vector<double> off = off_values_of(context_.spec.network);
     std::vector<std::uint32_t> places(lists_.entry_count(), off.size() * plane_words);
     std::vector<std::int32_t> negations(lists_.entry_count());
     for (Unit unit = 0; unit < off.size(); ++unit) {
       std::size_t entry = lists_.start(unit);
-      for_each_change(stage_.problem, off, unit, [&](Unit neighbour, std::int64_t change) {
+      for_each_change(context_.spec, off, unit, [&](Unit neighbour, std::int64_t change) {
         for (std::int64_t left = std::abs(change); left > 0; left -= counts.quantum, ++entry) {
           places[entry] = neighbour * plane_words;
           negations[entry] = change < 0 ? -1 : 0;
@@ -149,9 +150,9 @@ class BitLayout final : public Layout {
   // A unit's record: its scale of chances, whether it is not offset, and the digits that its count starts
   // from. Units that agree in all these share a record.
   void describe_units(const Counts& counts) {
-    const Problem& problem = stage_.problem;
-    const std::vector<double> off = off_values_of(problem.network);
-    const double quantum = static_cast<double>(counts.quantum) * problem.step->step;
+    const SamplingSpec& spec = context_.spec;
+    const std::vector<double> off = off_values_of(spec.network);
+    const double quantum = static_cast<double>(counts.quantum) * spec.step->step;
     std::map<std::pair<double, bool>, std::int32_t> scale_numbers;
     std::vector<BitCoins::Scale> scales;
     std::map<std::pair<std::int32_t, std::int64_t>, std::uint32_t> record_places;
@@ -175,7 +176,7 @@ class BitLayout final : public Layout {
     }
     records_ = builder_.table("unit_records", std::move(records));
     record_of_ = builder_.table("record_of", std::move(record_of));
-    if (problem.repertoire.has_stochastic_rule()) coins_.emplace(stage_, scales, digits_);
+    if (spec.summary.has_stochastic_rule()) coins_.emplace(context_, scales, digits_);
   }
 
   Planes count_neighbours(Value unit, Value record) const {
@@ -202,29 +203,29 @@ class BitLayout final : public Layout {
     return digits();
   }
 
-  Value find_flips(Rule rule, Value unit, Value old) const {
+  Value find_flips(UpdateRule rule, Value unit, Value old) const {
     const Value record = as_index(record_of_.load(unit));
     Planes size = count_neighbours(unit, record);
     const Value top = size.back();
     size.pop_back();
     const Value favoured = counts_down_ ? ~top : top;  // where the field is not below zero
     const Value opposed = old ^ favoured;
-    if (rule == Rule::threshold) return opposed;
+    if (rule == UpdateRule::threshold) return opposed;
 
     // Below the threshold, the digits' complement is one short of the size, which is right with an offset.
     for (Value& digit : size) digit = digit ^ ~top;
     const Value is_whole = plane_from_mask(records_.load(record + 1));
     size = add_bits(size, {~favoured & is_whole});
-    if (rule == Rule::descent) {
+    if (rule == UpdateRule::descent) {
       Value has_field = ~is_whole;
       for (const Value digit : size) has_field = has_field | digit;
       return opposed & has_field;
     }
     const Value coins = coins_->toss(as_index(records_.load(record)), size);
-    return rule == Rule::gibbs ? opposed ^ coins : opposed | coins;
+    return rule == UpdateRule::gibbs ? opposed ^ coins : opposed | coins;
   }
 
-  const Stage& stage_;
+  const KernelContext& context_;
   kernel::Builder& builder_;
   PaddedLists lists_;
   int digits_;
@@ -243,24 +244,26 @@ class BitLayout final : public Layout {
 
 }  // namespace
 
-std::optional<Offer> offer_bits(const Problem& problem) {
-  const ChainPlan& plan = problem.plan;
-  if (!problem.step || !problem.network.is_two_valued() || problem.mean_degree > (2 << most_digits) ||
-      problem.repertoire.has(Order::randomly) || plan.blank_spins || plan.chain_temperatures ||
+std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
+  const ChainPlan& plan = spec.plan;
+  if (!spec.step || !spec.network.is_two_valued() || spec.mean_degree > (2 << most_digits) ||
+      spec.summary.has(UpdateOrder::randomly) || plan.blank_spins || plan.chain_temperatures ||
       !plan.reference_biases.empty()) {
     return std::nullopt;
   }
-  std::optional<Counts> counts = find_counts(problem);
+  std::optional<Counts> counts = find_counts(spec);
   if (!counts) return std::nullopt;
   // Longer numbers may take several pages of chances.
-  const double rule = problem.repertoire.has_stochastic_rule() ? 70 + 20 * std::max(counts->digits - 5, 0) : 20;
-  return Offer{.name = "bits",
-               .description = "256 chains at a time, one bit each, counting neighbours with bitwise adders",
-               .lanes = plane_bytes,
-               .parts = 8,
-               .feature = Element::i8,
-               .cycles = problem.blocks_of(8 * plane_bytes) * (rule + 1.8 * lists_of(*counts).mean_length()),
-               .make = [counts = *counts](const Stage& stage) { return std::make_unique<BitLayout>(stage, counts); }};
+  const double rule = spec.summary.has_stochastic_rule() ? 70 + 20 * std::max(counts->digits - 5, 0) : 20;
+  return LayoutCandidate{.name = "bits",
+                         .description = "256 chains at a time, one bit each, counting neighbours with bitwise adders",
+                         .lanes = plane_bytes,
+                         .parts = 8,
+                         .feature = Element::i8,
+                         .cycles = spec.blocks_of(8 * plane_bytes) * (rule + 1.8 * lists_of(*counts).mean_length()),
+                         .make = [counts = *counts](const KernelContext& context) {
+                           return std::make_unique<BitLayout>(context, counts);
+                         }};
 }
 
 }  // namespace nnp::lower

@@ -11,26 +11,26 @@
 namespace nnp::lower {
 namespace {
 
-using model::Order;
+using model::UpdateOrder;
 
 constexpr int scan_width = 16;
 
 class CachedLayout final : public Layout {
  public:
-  CachedLayout(const Stage& stage, const RowSpans& spans)
-      : stage_(stage), builder_(stage.builder), rows_(stage, spans), reference_(reference_table(stage)) {
-    const Problem& problem = stage.problem;
-    const std::size_t padded = problem.network.row_count() + WeightRows::padding;
-    std::vector<double> biases = problem.network.biases;
+  CachedLayout(const KernelContext& context, const RowSpans& spans)
+      : context_(context), builder_(context.builder), rows_(context, spans), reference_(reference_table(context)) {
+    const SamplingSpec& spec = context.spec;
+    const std::size_t padded = spec.network.row_count() + WeightRows::padding;
+    std::vector<double> biases = spec.network.biases;
     for (model::Row row = 0; row < biases.size(); ++row) biases[row] = rows_.held(row, biases[row]);
-    biases_ = table_as(builder_, "biases", problem.field, biases);
+    biases_ = table_as(builder_, "biases", spec.field, biases);
     describe_rest(std::move(biases));
     on_rows_ = builder_.scratch("on_rows", Element::i64, padded);
-    state_ = builder_.scratch("state", problem.field, padded);
-    fields_ = builder_.scratch("fields", problem.field, padded);
-    next_ = builder_.scratch("next", problem.field, problem.repertoire.has(Order::synchronously) ? padded : scan_width);
+    state_ = builder_.scratch("state", spec.field, padded);
+    fields_ = builder_.scratch("fields", spec.field, padded);
+    next_ = builder_.scratch("next", spec.field, spec.summary.has(UpdateOrder::synchronously) ? padded : scan_width);
     noise_ = builder_.scratch("noise", Element::f32, scan_width);
-    if (problem.plan.clamps) free_ = builder_.scratch("free", Element::u8, padded);
+    if (spec.plan.clamps) free_ = builder_.scratch("free", Element::u8, padded);
   }
 
   Value read(Value row, Value) const override { return state_.load(row); }
@@ -38,12 +38,12 @@ class CachedLayout final : public Layout {
   void set_free(Value unit, Value, Value mask) const override { free_->store(unit, convert(mask, Element::u8)); }
 
   void start() const override {
-    builder_.loop(0, stage_.row_count, [&](Value row) { fields_.store(row, rest_fields_.load(row)); });
+    builder_.loop(0, context_.row_count, [&](Value row) { fields_.store(row, rest_fields_.load(row)); });
     const Value usual =
-        builder_.constant(state_.element, stage_.problem.network.has_domain(model::Domain::spin) ? 2 : 1);
-    const Variable count = builder_.variable(stage_.index(0));
-    builder_.loop(0, stage_.row_count, [&](Value row) {
-      const Value difference = state_.load(row) - stage_.off_value(row, state_.element);
+        builder_.constant(state_.element, context_.spec.network.has_domain(model::Domain::spin) ? 2 : 1);
+    const Variable count = builder_.variable(context_.index(0));
+    builder_.loop(0, context_.row_count, [&](Value row) {
+      const Value difference = state_.load(row) - context_.off_value(row, state_.element);
       const Value listed = count.get();
       on_rows_.store(listed, row);
       count.set(select(equal(difference, usual), listed + 1, listed));
@@ -54,49 +54,50 @@ class CachedLayout final : public Layout {
   }
 
   void update(UpdateKind kind, Value target, Value beta) const override {
-    const Rules rules(stage_, kind.rule, beta, 1, reference_);
-    if (kind.order == Order::by_index && stage_.problem.network.is_two_valued()) {
-      return stage_.for_each_range(target, [&](Value begin, Value end) {
+    const Rules rules(context_, kind.rule, beta, 1, reference_);
+    if (kind.order == UpdateOrder::by_index && context_.spec.network.is_two_valued()) {
+      return context_.for_each_range(target, [&](Value begin, Value end) {
         builder_.loop(begin, end, scan_width, [&](Value first) { scan(rules, first, min(end - first, scan_width)); });
       });
     }
     walk(rules, kind, target);
-    if (kind.order != Order::synchronously) return;
-    stage_.for_each_range(target, [&](Value begin, Value end) {
-      builder_.loop(stage_.first_row(begin), stage_.first_row(end), [&](Value row) { change(row, next_.load(row)); });
+    if (kind.order != UpdateOrder::synchronously) return;
+    context_.for_each_range(target, [&](Value begin, Value end) {
+      builder_.loop(context_.first_row(begin), context_.first_row(end),
+                    [&](Value row) { change(row, next_.load(row)); });
     });
   }
 
   // Half the sum of x (z + b) counts each connection once.
   Value energy(Value) const override {
-    const Problem& problem = stage_.problem;
-    const Element exact = problem.step ? Element::i64 : Element::f64;
+    const SamplingSpec& spec = context_.spec;
+    const Element exact = spec.step ? Element::i64 : Element::f64;
     const Variable sum = builder_.variable(builder_.constant(exact, 0));
-    builder_.loop(0, stage_.unit_count, [&](Value unit) {
+    builder_.loop(0, context_.unit_count, [&](Value unit) {
       const auto add = [&](Value row) {
         const auto load = [&](const Buffer& buffer) { return convert(buffer.load(row), exact); };
         sum.set(sum.get() + load(state_) * (load(fields_) + load(biases_)));
       };
-      const Value row = stage_.first_row(unit);
-      stage_.by_domain(unit, {[&] { add(row); }, [&] { builder_.loop(row, stage_.first_row(unit + 1), add); },
-                              [&] {
-                                add(row);
-                                sum.set(sum.get() - state_.load(row) * state_.load(row));
-                              }});
+      const Value row = context_.first_row(unit);
+      context_.by_domain(unit, {[&] { add(row); }, [&] { builder_.loop(row, context_.first_row(unit + 1), add); },
+                                [&] {
+                                  add(row);
+                                  sum.set(sum.get() - state_.load(row) * state_.load(row));
+                                }});
     });
-    const Value half_step = builder_.parameter("half_step", problem.step ? problem.step->step / 2 : 0.5);
-    return builder_.parameter("offset", problem.network.offset) - convert(sum.get(), Element::f64) * half_step;
+    const Value half_step = builder_.parameter("half_step", spec.step ? spec.step->step / 2 : 0.5);
+    return builder_.parameter("offset", spec.network.offset) - convert(sum.get(), Element::f64) * half_step;
   }
 
  private:
   // Chains start from the fields of the state with every unit off, so only the spins that are on cost a row.
   void describe_rest(std::vector<double> fields) {
-    const Problem& problem = stage_.problem;
-    const std::vector<double> rest = off_values_of(problem.network);
-    model::for_each_weight_by_row(problem.network, problem.poll, [&](model::Row row, model::Row column, double weight) {
+    const SamplingSpec& spec = context_.spec;
+    const std::vector<double> rest = off_values_of(spec.network);
+    model::for_each_weight_by_row(spec.network, spec.poll, [&](model::Row row, model::Row column, double weight) {
       fields[row] += rest[column] * rows_.held(row, weight);
     });
-    rest_fields_ = table_as(builder_, "rest_fields", problem.field, fields);
+    rest_fields_ = table_as(builder_, "rest_fields", spec.field, fields);
   }
 
   void change(Value row, Value feature) const {
@@ -114,7 +115,7 @@ class CachedLayout final : public Layout {
   void scan(const Rules& rules, Value first, Value count) const {
     const Value noise = rules.noise(scan_width);
     const Value old = state_.load(first, scan_width);
-    const Value off = stage_.off_value(first, state_.element, scan_width);
+    const Value off = context_.off_value(first, state_.element, scan_width);
     const Value reference = rules.load_reference(first, scan_width);
     Value allowed = (builder_.constant(Element::u64, 1) << convert(count, Element::u64)) - 1;
     if (free_) allowed = allowed & mask_bits(free_->load(first, scan_width) > 0);
@@ -135,7 +136,7 @@ class CachedLayout final : public Layout {
   }
 
   void walk(const Rules& rules, UpdateKind kind, Value target) const {
-    const Variable noise_used = builder_.variable(stage_.index(0));
+    const Variable noise_used = builder_.variable(context_.index(0));
     const auto next_noise = [&] {
       if (!is_stochastic(kind.rule)) return Value{};
       const Value place = noise_used.get() & (scan_width - 1);
@@ -143,10 +144,10 @@ class CachedLayout final : public Layout {
       noise_used.set(place + 1);
       return noise_.load(place);
     };
-    stage_.for_each_unit(target, kind.order, [&](Value unit) {
+    context_.for_each_unit(target, kind.order, [&](Value unit) {
       const auto assign = [&](Value row, Value feature) {
         if (free_) feature = select(free_->load(unit) > 0, feature, state_.load(row));
-        if (kind.order == Order::synchronously) return next_.store(row, feature);
+        if (kind.order == UpdateOrder::synchronously) return next_.store(row, feature);
         change(row, feature);
       };
       rules.update(unit, {1, [&](Value row) { return fields_.load(row); }, [&](Value row) { return state_.load(row); },
@@ -154,7 +155,7 @@ class CachedLayout final : public Layout {
     });
   }
 
-  const Stage& stage_;
+  const KernelContext& context_;
   kernel::Builder& builder_;
   WeightRows rows_;
   std::optional<Buffer> reference_;
@@ -169,29 +170,30 @@ class CachedLayout final : public Layout {
 };
 
 // A tiny weight would be lost beside a large one, and a field that once overflows never comes back.
-bool fields_stay_accurate(const Problem& problem) {
-  if (problem.step) return true;
-  const auto [least, most] = problem.magnitudes();
+bool fields_stay_accurate(const SamplingSpec& spec) {
+  if (spec.step) return true;
+  const auto [least, most] = spec.magnitudes();
   return most < 1e12 * least && most < 1e290;
 }
 
 }  // namespace
 
-std::optional<Offer> offer_cached(const Problem& problem) {
-  if (!fields_stay_accurate(problem)) return std::nullopt;
-  const RowSpans spans = row_spans_of(problem);
-  const Repertoire& repertoire = problem.repertoire;
+std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec) {
+  if (!fields_stay_accurate(spec)) return std::nullopt;
+  const RowSpans spans = row_spans_of(spec);
+  const ScheduleSummary& summary = spec.summary;
   const bool scans =
-      problem.network.is_two_valued() && !repertoire.has(Order::randomly) && !repertoire.has(Order::synchronously);
-  const double change_rate = repertoire.has_stochastic_rule() ? 0.2 : 0.15;
-  const double test = scans ? 3 : problem.network.is_two_valued() ? 14 : 30;
-  return Offer{.name = "cached",
-               .description = text("one chain at a time, with {} fields that each change updates from {} rows",
-                                   problem.arithmetic_name(), spans.dense ? "dense" : "sparse"),
-               .feature = problem.field,
-               .has_energy = true,
-               .cycles = problem.blocks_of(1) * (test + change_rate * (30 + spans.cycles_per_row)),
-               .make = [spans](const Stage& stage) { return std::make_unique<CachedLayout>(stage, spans); }};
+      spec.network.is_two_valued() && !summary.has(UpdateOrder::randomly) && !summary.has(UpdateOrder::synchronously);
+  const double change_rate = summary.has_stochastic_rule() ? 0.2 : 0.15;
+  const double test = scans ? 3 : spec.network.is_two_valued() ? 14 : 30;
+  return LayoutCandidate{
+      .name = "cached",
+      .description = text("one chain at a time, with {} fields that each change updates from {} rows",
+                          spec.arithmetic_name(), spans.dense ? "dense" : "sparse"),
+      .feature = spec.field,
+      .has_energy = true,
+      .cycles = spec.blocks_of(1) * (test + change_rate * (30 + spans.cycles_per_row)),
+      .make = [spans](const KernelContext& context) { return std::make_unique<CachedLayout>(context, spans); }};
 }
 
 }  // namespace nnp::lower

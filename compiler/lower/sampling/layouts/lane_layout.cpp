@@ -12,7 +12,7 @@
 namespace nnp::lower {
 namespace {
 
-using model::Order;
+using model::UpdateOrder;
 
 std::vector<std::uint32_t> degrees_of(const model::Adjacency& adjacency) {
   std::vector<std::uint32_t> degrees(adjacency.starts.size() - 1);
@@ -24,26 +24,26 @@ std::vector<std::uint32_t> degrees_of(const model::Adjacency& adjacency) {
 // That needs numbers well inside the range of f32.
 constexpr double smallest_rough = 1e-30;
 
-bool suits_rough_sums(const Problem& problem) {
-  if (problem.step || !problem.network.is_two_valued()) return false;
-  const double largest = problem.magnitudes().most;
+bool suits_rough_sums(const SamplingSpec& spec) {
+  if (spec.step || !spec.network.is_two_valued()) return false;
+  const double largest = spec.magnitudes().most;
   return 1e-15 < largest && largest < 1e15;
 }
 
 class LaneLayout final : public Layout {
  public:
-  LaneLayout(const Stage& stage, int lanes, Element feature)
-      : stage_(stage),
+  LaneLayout(const KernelContext& context, int lanes, Element feature)
+      : context_(context),
         lanes_(lanes),
-        lists_(degrees_of(stage.problem.adjacency()), 4),
-        reference_(reference_table(stage)) {
-    const Problem& problem = stage.problem;
-    kernel::Builder& builder = stage.builder;
-    const std::size_t features = std::size_t{problem.network.row_count()} * lanes;
+        lists_(degrees_of(context.spec.adjacency()), 4),
+        reference_(reference_table(context)) {
+    const SamplingSpec& spec = context.spec;
+    kernel::Builder& builder = context.builder;
+    const std::size_t features = std::size_t{spec.network.row_count()} * lanes;
     state_ = builder.scratch("state", feature, features);
-    if (problem.repertoire.has(Order::synchronously)) next_ = builder.scratch("next", feature, features);
-    if (problem.plan.clamps) free_ = builder.scratch("free", Element::u8, features);
-    if (problem.repertoire.stable_depth > 0) active_ = builder.scratch("active", Element::u8, lanes);
+    if (spec.summary.has(UpdateOrder::synchronously)) next_ = builder.scratch("next", feature, features);
+    if (spec.plan.clamps) free_ = builder.scratch("free", Element::u8, features);
+    if (spec.summary.stable_depth > 0) active_ = builder.scratch("active", Element::u8, lanes);
     prefetches_ = wants_prefetch(static_cast<double>(features * size_of(feature)));
     describe_weights();
   }
@@ -56,9 +56,9 @@ class LaneLayout final : public Layout {
   void set_active(Value, Value mask) const override { active_->store(0, convert(mask, Element::u8)); }
 
   void update(UpdateKind kind, Value target, Value beta) const override {
-    const Rules rules(stage_, kind.rule, beta, lanes_, reference_);
-    const Buffer destination = kind.order == Order::synchronously ? *next_ : state_;
-    stage_.for_each_unit(target, kind.order, [&](Value unit) {
+    const Rules rules(context_, kind.rule, beta, lanes_, reference_);
+    const Buffer destination = kind.order == UpdateOrder::synchronously ? *next_ : state_;
+    context_.for_each_unit(target, kind.order, [&](Value unit) {
       const auto assign = [&](Value row, Value features) {
         if (free_) features = select(free_->load(unit * lanes_, lanes_) > 0, features, read(row, {}));
         if (active_) features = select(active_->load(0, lanes_) > 0, features, read(row, {}));
@@ -73,10 +73,10 @@ class LaneLayout final : public Layout {
       }
       rules.update(unit, access);
     });
-    if (kind.order != Order::synchronously) return;
-    stage_.for_each_range(target, [&](Value begin, Value end) {
-      stage_.builder.loop(stage_.first_row(begin), stage_.first_row(end),
-                          [&](Value row) { write(row, {}, next_->load(row * lanes_, lanes_)); });
+    if (kind.order != UpdateOrder::synchronously) return;
+    context_.for_each_range(target, [&](Value begin, Value end) {
+      context_.builder.loop(context_.first_row(begin), context_.first_row(end),
+                            [&](Value row) { write(row, {}, next_->load(row * lanes_, lanes_)); });
     });
   }
 
@@ -88,24 +88,24 @@ class LaneLayout final : public Layout {
   };
 
   void describe_weights() {
-    const Problem& problem = stage_.problem;
-    const model::Adjacency& adjacency = problem.adjacency();
+    const SamplingSpec& spec = context_.spec;
+    const model::Adjacency& adjacency = spec.adjacency();
     std::vector<std::uint32_t> places(lists_.entry_count());
     std::vector<double> weights(lists_.entry_count());
     std::vector<double> biases;
-    for (model::Row row = 0; row < problem.network.row_count(); ++row) {
-      problem.poll();
-      biases.push_back(problem.held(problem.network.biases[row]));
+    for (model::Row row = 0; row < spec.network.row_count(); ++row) {
+      spec.poll();
+      biases.push_back(spec.held(spec.network.biases[row]));
       for (std::uint32_t entry = 0; entry < adjacency.degree(row); ++entry) {
         places[lists_.start(row) + entry] = adjacency.neighbours[adjacency.starts[row] + entry] * lanes_;
-        weights[lists_.start(row) + entry] = problem.held(adjacency.weights[adjacency.starts[row] + entry]);
+        weights[lists_.start(row) + entry] = spec.held(adjacency.weights[adjacency.starts[row] + entry]);
       }
     }
-    lists_.declare(stage_.builder);
-    neighbours_ = stage_.builder.table("neighbours", std::move(places));
-    weights_ = table_as(stage_.builder, "weights", problem.field, weights);
-    biases_ = table_as(stage_.builder, "biases", problem.field, biases);
-    if (state_.element != problem.field) describe_rough_weights(weights, biases);
+    lists_.declare(context_.builder);
+    neighbours_ = context_.builder.table("neighbours", std::move(places));
+    weights_ = table_as(context_.builder, "weights", spec.field, weights);
+    biases_ = table_as(context_.builder, "biases", spec.field, biases);
+    if (state_.element != spec.field) describe_rough_weights(weights, biases);
   }
 
   // Rounding a weight and adding it each err by at most 2^-24 of the largest possible sum.
@@ -120,24 +120,24 @@ class LaneLayout final : public Layout {
     }
     const auto rough_table = [&](const char* name, std::vector<double>& numbers) {
       std::ranges::replace_if(numbers, [](double number) { return std::abs(number) < smallest_rough; }, 0);
-      return table_as(stage_.builder, name, Element::f32, numbers);
+      return table_as(context_.builder, name, Element::f32, numbers);
     };
     rough_ = {rough_table("rough_weights", weights), rough_table("rough_biases", biases),
               rough_table("margins", margins)};
   }
 
   Value field(Value row, const Buffer& weights, const Buffer& biases) const {
-    const Variable sum = stage_.builder.variable(stage_.builder.constant(weights.element, 0, lanes_));
+    const Variable sum = context_.builder.variable(context_.builder.constant(weights.element, 0, lanes_));
     const auto add = [&](Value entry) {
       if (prefetches_) prefetch(as_index(neighbours_.load(entry + PaddedLists::lookahead)));
       const Value features = convert(state_.load(neighbours_.load(entry), lanes_), weights.element);
       const Value weight = weights.load(entry);
-      sum.set(stage_.add_product(sum.get(), features, weight));
+      sum.set(context_.add_product(sum.get(), features, weight));
     };
     // Unrolled, the second look at a close call would tie up registers on the fast path.
     const bool unrolls = weights.element == state_.element;
     lists_.for_each_group(row, [&](Value first, int count) {
-      if (!unrolls) return stage_.builder.loop(first, first + count, add);
+      if (!unrolls) return context_.builder.loop(first, first + count, add);
       for (int entry = 0; entry < count; ++entry) add(first + entry);
     });
     // Last, so that a small bias survives weights that cancel.
@@ -149,7 +149,7 @@ class LaneLayout final : public Layout {
     for (int lane = 0; lane < lanes_; lane += per_line) state_.prefetch(place + lane);
   }
 
-  const Stage& stage_;
+  const KernelContext& context_;
   int lanes_;
   PaddedLists lists_;
   std::optional<Buffer> reference_;
@@ -166,23 +166,23 @@ class LaneLayout final : public Layout {
 
 }  // namespace
 
-std::optional<Offer> offer_lanes(const Problem& problem) {
+std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec) {
   // Chains that share a vector would have to share a permutation too.
-  const std::size_t chains = problem.repertoire.has(Order::randomly) ? 1 : problem.plan.chains;
+  const std::size_t chains = spec.summary.has(UpdateOrder::randomly) ? 1 : spec.plan.chains;
   const int lanes =
-      static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, problem.field == Element::i16 ? 32 : 16)));
-  const Element feature = lanes > 4 && suits_rough_sums(problem) ? Element::f32 : problem.field;
+      static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, spec.field == Element::i16 ? 32 : 16)));
+  const Element feature = lanes > 4 && suits_rough_sums(spec) ? Element::f32 : spec.field;
   const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(feature)) / 32);
-  const double rule = problem.repertoire.has_stochastic_rule() ? 14 + 1.6 * lanes : 6 + vectors;
-  return Offer{.name = "lanes",
-               .description = lanes == 1
-                                  ? text("one chain at a time, summing {} fields from lists of neighbours",
-                                         problem.arithmetic_name())
-                                  : text("{} chains in vector lanes, with {} fields", lanes, problem.arithmetic_name()),
-               .lanes = lanes,
-               .feature = feature,
-               .cycles = problem.blocks_of(lanes) * (rule + (problem.mean_degree + 2) * (0.7 + 0.8 * vectors)),
-               .make = [=](const Stage& stage) { return std::make_unique<LaneLayout>(stage, lanes, feature); }};
+  const double rule = spec.summary.has_stochastic_rule() ? 14 + 1.6 * lanes : 6 + vectors;
+  return LayoutCandidate{
+      .name = "lanes",
+      .description =
+          lanes == 1 ? text("one chain at a time, summing {} fields from lists of neighbours", spec.arithmetic_name())
+                     : text("{} chains in vector lanes, with {} fields", lanes, spec.arithmetic_name()),
+      .lanes = lanes,
+      .feature = feature,
+      .cycles = spec.blocks_of(lanes) * (rule + (spec.mean_degree + 2) * (0.7 + 0.8 * vectors)),
+      .make = [=](const KernelContext& context) { return std::make_unique<LaneLayout>(context, lanes, feature); }};
 }
 
 }  // namespace nnp::lower

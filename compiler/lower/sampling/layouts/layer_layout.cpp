@@ -37,22 +37,22 @@ std::vector<std::int64_t> layers_in(const model::Network& network, const std::ve
   return order;
 }
 
-bool updates_whole_layers(const Problem& problem) {
-  const Repertoire& repertoire = problem.repertoire;
-  const auto is_gibbs = [](UpdateKind kind) { return kind.rule == model::Rule::gibbs; };
+bool updates_whole_layers(const SamplingSpec& spec) {
+  const ScheduleSummary& summary = spec.summary;
+  const auto is_gibbs = [](UpdateKind kind) { return kind.rule == model::UpdateRule::gibbs; };
   // Within one layer the order makes no difference.
-  const bool by_index = !repertoire.has(model::Order::randomly) && !repertoire.has(model::Order::synchronously);
-  return std::ranges::all_of(repertoire.updates, is_gibbs) &&
-         std::ranges::all_of(repertoire.targets, [&](const auto& target) {
-           const std::size_t layers = layers_in(problem.network, target.first).size();
+  const bool by_index = !summary.has(model::UpdateOrder::randomly) && !summary.has(model::UpdateOrder::synchronously);
+  return std::ranges::all_of(summary.updates, is_gibbs) &&
+         std::ranges::all_of(summary.targets, [&](const auto& target) {
+           const std::size_t layers = layers_in(spec.network, target.first).size();
            return layers == 1 || (layers == 2 && by_index);
          });
 }
 
 // Coarse weights make ties, which integers keep exact, and a huge one would round away the others in its sum.
-bool suits_single_precision(const Problem& problem) {
-  if (problem.step && problem.weight == Element::i8) return false;
-  const double largest = problem.magnitudes().most;
+bool suits_single_precision(const SamplingSpec& spec) {
+  if (spec.step && spec.weight == Element::i8) return false;
+  const double largest = spec.magnitudes().most;
   return 1e-10 < largest && largest < 1e3;
 }
 
@@ -66,15 +66,15 @@ double ground_energy(const model::Network& network) {
 }
 
 struct Side {
-  Side(const Stage& stage, const std::string& name, const Layer& layer, Floats own_biases, Floats weights_in,
+  Side(const KernelContext& context, const std::string& name, const Layer& layer, Floats own_biases, Floats weights_in,
        std::size_t chains)
-      : code(stage.builder, name, layer, stage.builder.scratch(name, Element::f32, chains * layer.width()), chains),
-        biases(stage.builder.table(name + "_biases", std::move(own_biases))),
-        weights(stage.builder.table(name + "_weights", std::move(weights_in))) {
-    const ChainPlan& plan = stage.problem.plan;
-    if (plan.clamps) options.held = stage.builder.scratch(name + "_held", Element::u8, chains * layer.width());
+      : code(context.builder, name, layer, context.builder.scratch(name, Element::f32, chains * layer.width()), chains),
+        biases(context.builder.table(name + "_biases", std::move(own_biases))),
+        weights(context.builder.table(name + "_weights", std::move(weights_in))) {
+    const ChainPlan& plan = context.spec.plan;
+    if (plan.clamps) options.held = context.builder.scratch(name + "_held", Element::u8, chains * layer.width());
     if (plan.reference_biases.empty()) return;
-    options.reference = stage.builder.table(name + "_reference", slot_biases(layer, plan.reference_biases));
+    options.reference = context.builder.table(name + "_reference", slot_biases(layer, plan.reference_biases));
   }
 
   LayerCode code;
@@ -85,21 +85,21 @@ struct Side {
 
 class LayerLayout final : public Layout {
  public:
-  LayerLayout(const Stage& stage, int lanes, int parts)
-      : stage_(stage),
-        builder_(stage.builder),
+  LayerLayout(const KernelContext& context, int lanes, int parts)
+      : context_(context),
+        builder_(context.builder),
         lanes_(lanes),
-        layers_(layers_of(stage.problem.network)),
+        layers_(layers_of(context.spec.network)),
         slots_(builder_.table("slots", layers_.slot_of_row)),
         row_layers_(builder_.table("row_layers",
                                    std::vector<std::uint8_t>(layers_.is_hidden.begin(), layers_.is_hidden.end()))),
         chains_(builder_.scratch("block_chains", Element::i64, 1)),
         gathered_(builder_.scratch("gathered", Element::i64, 1)),
         lane_values_(builder_.scratch("lane_values", Element::f32, lanes)) {
-    LayerWeights weights = layer_weights(stage.problem.network, layers_);
-    sides_.emplace_back(stage, "visible", layers_.visible, std::move(weights.visible_biases), std::move(weights.down),
+    LayerWeights weights = layer_weights(context.spec.network, layers_);
+    sides_.emplace_back(context, "visible", layers_.visible, std::move(weights.visible_biases), std::move(weights.down),
                         lanes * parts);
-    sides_.emplace_back(stage, "hidden", layers_.hidden, std::move(weights.hidden_biases), std::move(weights.up),
+    sides_.emplace_back(context, "hidden", layers_.hidden, std::move(weights.hidden_biases), std::move(weights.up),
                         lanes * parts);
   }
 
@@ -108,18 +108,18 @@ class LayerLayout final : public Layout {
     at_row(row, part, [&](const Side& side, Value place) {
       held.set(side.code.values().gather(place + builder_.iota(Element::i64, lanes_) * side.code.width()));
     });
-    const Value off = stage_.off_value(row, Element::f32);
-    return stage_.problem.network.has_domain(model::Domain::spin) ? held.get() * (1 - off) + off : held.get();
+    const Value off = context_.off_value(row, Element::f32);
+    return context_.spec.network.has_domain(model::Domain::spin) ? held.get() * (1 - off) + off : held.get();
   }
 
   void write(Value row, Value part, Value features) const override {
-    const Value off = stage_.off_value(row, Element::f32);
+    const Value off = context_.off_value(row, Element::f32);
     scatter(row, part, (features - off) / (1 - off), [](const Side& side) { return side.code.values(); });
     chains_.store(0, (part + 1) * lanes_);
   }
 
   void set_free(Value unit, Value part, Value mask) const override {
-    builder_.loop(stage_.first_row(unit), stage_.first_row(unit + 1), [&](Value row) {
+    builder_.loop(context_.first_row(unit), context_.first_row(unit + 1), [&](Value row) {
       scatter(row, part, convert(~mask, Element::f32), [](const Side& side) { return *side.options.held; });
     });
   }
@@ -127,10 +127,10 @@ class LayerLayout final : public Layout {
   void start() const override { gathered_.store(0, no_layer); }
 
   void update(UpdateKind /*kind*/, Value target, Value beta) const override {
-    const auto& targets = stage_.problem.repertoire.targets;
+    const auto& targets = context_.spec.summary.targets;
     std::vector<std::int64_t> passes(2 * targets.size(), no_layer);
     for (const auto& [who, number] : targets)
-      std::ranges::copy(layers_in(stage_.problem.network, who), &passes[2 * number]);
+      std::ranges::copy(layers_in(context_.spec.network, who), &passes[2 * number]);
     const Buffer table = builder_.table("passes", std::move(passes));
     builder_.loop(2 * target, 2 * target + 2, [&](Value pass) {
       const Value layer = table.load(pass);
@@ -146,13 +146,13 @@ class LayerLayout final : public Layout {
     const Value layer = max(gathered_.load(0), 0);
     gather(layer);
     on_side(layer, [&](const Side& side, const Side& other) {
-      builder_.loop(stage_.index(0), lanes_, [&](Value lane) {
+      builder_.loop(context_.index(0), lanes_, [&](Value lane) {
         const Value chain = part * lanes_ + lane;
         const Value own = side.code.energy(chain, side.code.fields(), chain * side.code.width());
-        lane_values_.store(lane, own + other.code.energy(chain, other.biases, stage_.index(0)));
+        lane_values_.store(lane, own + other.code.energy(chain, other.biases, context_.index(0)));
       });
     });
-    const Value ground = builder_.parameter("ground_energy", ground_energy(stage_.problem.network));
+    const Value ground = builder_.parameter("ground_energy", ground_energy(context_.spec.network));
     return convert(lane_values_.load(0, lanes_), Element::f64) + ground;
   }
 
@@ -174,7 +174,7 @@ class LayerLayout final : public Layout {
     lane_values_.store(0, values);
     at_row(row, part, [&](const Side& side, Value place) {
       const Buffer buffer = destination(side);
-      builder_.loop(stage_.index(0), lanes_, [&](Value lane) {
+      builder_.loop(context_.index(0), lanes_, [&](Value lane) {
         buffer.store(place + lane * side.code.width(), convert(lane_values_.load(lane), buffer.element));
       });
     });
@@ -194,13 +194,13 @@ class LayerLayout final : public Layout {
   void draw(const Side& side, Value beta) const {
     builder_.loop(0, chains_.load(0), [&](Value chain) {
       DrawOptions options = side.options;
-      const Value coldness = stage_.chain_coldness ? beta * stage_.chain_coldness->load(chain) : beta;
+      const Value coldness = context_.chain_coldness ? beta * context_.chain_coldness->load(chain) : beta;
       options.coldness = convert(min(coldness, 1e30), Element::f32);
-      side.code.draw(chain, stage_.random, options);
+      side.code.draw(chain, context_.random, options);
     });
   }
 
-  const Stage& stage_;
+  const KernelContext& context_;
   kernel::Builder& builder_;
   int lanes_;
   Layers layers_;
@@ -214,30 +214,31 @@ class LayerLayout final : public Layout {
 
 }  // namespace
 
-std::optional<Offer> offer_layers(const Problem& problem) {
-  if (problem.plan.blank_spins || problem.repertoire.stable_depth > 0 || !updates_whole_layers(problem) ||
-      !has_dense_layers(problem.network) || !suits_single_precision(problem)) {
+std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
+  if (spec.plan.blank_spins || spec.summary.stable_depth > 0 || !updates_whole_layers(spec) ||
+      !has_dense_layers(spec.network) || !suits_single_precision(spec)) {
     return std::nullopt;
   }
-  const std::size_t chains = std::max<std::size_t>(problem.plan.chains, 1);
+  const std::size_t chains = std::max<std::size_t>(spec.plan.chains, 1);
   const int lanes = static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, most_lanes)));
-  const double blocks = problem.blocks_of(most_block_chains);
-  const int parts = static_cast<int>(std::ceil(problem.blocks_of(lanes) / blocks));
+  const double blocks = spec.blocks_of(most_block_chains);
+  const int parts = static_cast<int>(std::ceil(spec.blocks_of(lanes) / blocks));
 
-  const Layers layers = layers_of(problem.network);
+  const Layers layers = layers_of(spec.network);
   const auto slots = static_cast<double>(layers.visible.width() + layers.hidden.width());
   const auto cells = static_cast<double>(2 * layers.visible.width() * layers.hidden.width());
   // A quarter of the slots are on, and a cycle adds ten weights or fetches five for the block.
-  const double sweep = problem.blocks_of(lanes) * lanes * (60 + 3 * slots + cells / 40) + blocks * cells / 20;
-  return Offer{.name = "layers",
-               .description = text("block Gibbs on {} at a time, adding 32-bit weights of the units that are on",
-                                   lanes == 1 ? "one chain" : text("{} chains", lanes * parts)),
-               .lanes = lanes,
-               .parts = parts,
-               .feature = Element::f32,
-               .has_energy = true,
-               .cycles = sweep / problem.network.unit_count(),
-               .make = [=](const Stage& stage) { return std::make_unique<LayerLayout>(stage, lanes, parts); }};
+  const double sweep = spec.blocks_of(lanes) * lanes * (60 + 3 * slots + cells / 40) + blocks * cells / 20;
+  return LayoutCandidate{
+      .name = "layers",
+      .description = text("block Gibbs on {} at a time, adding 32-bit weights of the units that are on",
+                          lanes == 1 ? "one chain" : text("{} chains", lanes * parts)),
+      .lanes = lanes,
+      .parts = parts,
+      .feature = Element::f32,
+      .has_energy = true,
+      .cycles = sweep / spec.network.unit_count(),
+      .make = [=](const KernelContext& context) { return std::make_unique<LayerLayout>(context, lanes, parts); }};
 }
 
 }  // namespace nnp::lower

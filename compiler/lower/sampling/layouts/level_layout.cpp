@@ -66,20 +66,19 @@ struct SliceTerms {
   std::vector<double> gather_weights;
 };
 
-void add_slice(const Problem& problem, const Levels& levels, std::size_t first, SliceTerms& terms) {
+void add_slice(const SamplingSpec& spec, const Levels& levels, std::size_t first, SliceTerms& terms) {
   struct Term {
     std::uint32_t origin;  // where a load would start, to have the neighbour in this lane
     int lane;
     double weight;
   };
-  const model::Adjacency& adjacency = problem.adjacency();
+  const model::Adjacency& adjacency = spec.adjacency();
   std::vector<Term> all;
   for (int lane = 0; lane < width; ++lane) {
     const Unit unit = levels.unit_at[first + lane];
     if (unit == no_unit) break;
     for (std::uint32_t entry = adjacency.starts[unit]; entry < adjacency.starts[unit + 1]; ++entry) {
-      all.push_back(
-          {levels.place_of[adjacency.neighbours[entry]] - lane, lane, problem.held(adjacency.weights[entry])});
+      all.push_back({levels.place_of[adjacency.neighbours[entry]] - lane, lane, spec.held(adjacency.weights[entry])});
     }
   }
   std::ranges::stable_sort(all, {}, &Term::origin);
@@ -115,24 +114,24 @@ struct Slices {
 
 class LevelLayout final : public Layout {
  public:
-  LevelLayout(const Stage& stage, const Slices& slices) : stage_(stage), builder_(stage.builder) {
-    const Problem& problem = stage.problem;
+  LevelLayout(const KernelContext& context, const Slices& slices) : context_(context), builder_(context.builder) {
+    const SamplingSpec& spec = context.spec;
     const auto& [levels, terms] = slices;
     const auto by_place = [&](const std::vector<double>& by_unit) {
       std::vector<double> placed(levels.unit_at.size());
       for (Unit unit = 0; unit < by_unit.size(); ++unit) placed[levels.place_of[unit]] = by_unit[unit];
       return placed;
     };
-    std::vector<double> biases = by_place(problem.network.biases);
-    for (double& bias : biases) bias = problem.held(bias);
-    biases_ = table_as(builder_, "biases", problem.field, biases);
-    off_values_ = table_as(builder_, "off_by_place", Element::i8, by_place(off_values_of(problem.network)));
-    if (!problem.plan.reference_biases.empty()) {
-      reference_ = builder_.table("reference_biases", by_place(problem.plan.reference_biases));
+    std::vector<double> biases = by_place(spec.network.biases);
+    for (double& bias : biases) bias = spec.held(bias);
+    biases_ = table_as(builder_, "biases", spec.field, biases);
+    off_values_ = table_as(builder_, "off_by_place", Element::i8, by_place(off_values_of(spec.network)));
+    if (!spec.plan.reference_biases.empty()) {
+      reference_ = builder_.table("reference_biases", by_place(spec.plan.reference_biases));
     }
 
-    std::vector<std::uint8_t> members(problem.repertoire.targets.size() * levels.unit_at.size());
-    for (const auto& [who, number] : problem.repertoire.targets) {
+    std::vector<std::uint8_t> members(spec.summary.targets.size() * levels.unit_at.size());
+    for (const auto& [who, number] : spec.summary.targets) {
       for (const model::Range range : who) {
         for (Unit unit = range.begin; unit < range.end; ++unit) {
           members[number * levels.unit_at.size() + levels.place_of[unit]] = 1;
@@ -142,13 +141,13 @@ class LevelLayout final : public Layout {
     members_ = builder_.table("target_members", std::move(members));
     slice_count_ = builder_.parameter<std::int64_t>("slice_count", levels.slice_count());
     place_of_ = builder_.table("place_of", levels.place_of);
-    state_ = builder_.scratch("state", problem.field, levels.unit_at.size());
-    if (problem.plan.clamps) free_ = builder_.scratch("free", Element::u8, levels.unit_at.size());
+    state_ = builder_.scratch("state", spec.field, levels.unit_at.size());
+    if (spec.plan.clamps) free_ = builder_.scratch("free", Element::u8, levels.unit_at.size());
     runs_ = {builder_.table("run_starts", terms.run_starts), builder_.table("run_places", terms.run_places),
-             table_as(builder_, "run_weights", problem.weight, terms.run_weights)};
+             table_as(builder_, "run_weights", spec.weight, terms.run_weights)};
     gathers_ = {builder_.table("gather_starts", terms.gather_starts),
                 builder_.table("gather_places", terms.gather_places),
-                table_as(builder_, "gather_weights", problem.weight, terms.gather_weights)};
+                table_as(builder_, "gather_weights", spec.weight, terms.gather_weights)};
   }
 
   Value read(Value row, Value) const override { return state_.load(place_of_.load(row)); }
@@ -158,16 +157,16 @@ class LevelLayout final : public Layout {
   }
 
   void update(UpdateKind kind, Value target, Value beta) const override {
-    const Rules rules(stage_, kind.rule, beta, 1, reference_);
-    const model::Network& network = stage_.problem.network;
+    const Rules rules(context_, kind.rule, beta, 1, reference_);
+    const model::Network& network = context_.spec.network;
     const bool is_mixed = network.has_domain(model::Domain::binary) && network.has_domain(model::Domain::spin);
     const Value first_member = target * (slice_count_ + 2) * width;
     builder_.loop(0, slice_count_, [&](Value slice) {
       const Value first = (slice + 1) * width;
       const Value noise = rules.noise(width);
       const Value old = state_.load(first, width);
-      const Value off =
-          is_mixed ? convert(off_values_.load(first, width), state_.element) : stage_.off_value(first, state_.element);
+      const Value off = is_mixed ? convert(off_values_.load(first, width), state_.element)
+                                 : context_.off_value(first, state_.element);
       const Value next = rules.next_value(fields(slice, first), old, off, rules.load_reference(first, width), noise);
       Value movable = members_.load(first_member + first, width);
       if (free_) movable = movable & free_->load(first, width);
@@ -202,7 +201,7 @@ class LevelLayout final : public Layout {
     return concat(low, gather(first + lanes / 2, lanes / 2));
   }
 
-  const Stage& stage_;
+  const KernelContext& context_;
   kernel::Builder& builder_;
   Value slice_count_;
   Buffer place_of_;
@@ -218,33 +217,34 @@ class LevelLayout final : public Layout {
 
 }  // namespace
 
-std::optional<Offer> offer_levels(const Problem& problem) {
-  const Repertoire& repertoire = problem.repertoire;
+std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec) {
+  const ScheduleSummary& summary = spec.summary;
   // Past these, another layout always wins, and the levels are not worth finding.
-  const bool may_win = (problem.plan.chains < width || !problem.plan.layout.empty()) && problem.mean_degree <= 32 &&
-                       repertoire.targets.size() <= 4;
-  if (!may_win || !problem.network.is_two_valued() || repertoire.has(model::Order::randomly) ||
-      repertoire.has(model::Order::synchronously)) {
+  const bool may_win =
+      (spec.plan.chains < width || !spec.plan.layout.empty()) && spec.mean_degree <= 32 && summary.targets.size() <= 4;
+  if (!may_win || !spec.network.is_two_valued() || summary.has(model::UpdateOrder::randomly) ||
+      summary.has(model::UpdateOrder::synchronously)) {
     return std::nullopt;
   }
-  std::optional<Levels> levels = find_levels(problem.adjacency());
+  std::optional<Levels> levels = find_levels(spec.adjacency());
   if (!levels) return std::nullopt;
 
   const auto slices = std::make_shared<Slices>(*std::move(levels));
   const std::size_t count = slices->levels.slice_count();
-  for (std::size_t slice = 1; slice <= count; ++slice) add_slice(problem, slices->levels, slice * width, slices->terms);
-  const double vectors = static_cast<double>(size_of(problem.field)) / 2;
+  for (std::size_t slice = 1; slice <= count; ++slice) add_slice(spec, slices->levels, slice * width, slices->terms);
+  const double vectors = static_cast<double>(size_of(spec.field)) / 2;
   const double sweep = 50.0 * count + (2 + vectors) * slices->terms.run_starts.back() +
                        (16 + vectors) * slices->terms.gather_starts.back();
   // An update goes through every slice, however few units it names.
-  std::uint32_t fewest = problem.network.unit_count();
-  for (const auto& [who, number] : repertoire.targets) fewest = std::min(fewest, unit_count_of(who));
-  return Offer{.name = "levels",
-               .description = text("one chain at a time, with {} independent units in vector lanes and {} fields",
-                                   width, problem.arithmetic_name()),
-               .feature = problem.field,
-               .cycles = problem.blocks_of(1) * sweep / std::max(fewest, 1U),
-               .make = [slices](const Stage& stage) { return std::make_unique<LevelLayout>(stage, *slices); }};
+  std::uint32_t fewest = spec.network.unit_count();
+  for (const auto& [who, number] : summary.targets) fewest = std::min(fewest, unit_count_of(who));
+  return LayoutCandidate{
+      .name = "levels",
+      .description = text("one chain at a time, with {} independent units in vector lanes and {} fields", width,
+                          spec.arithmetic_name()),
+      .feature = spec.field,
+      .cycles = spec.blocks_of(1) * sweep / std::max(fewest, 1U),
+      .make = [slices](const KernelContext& context) { return std::make_unique<LevelLayout>(context, *slices); }};
 }
 
 }  // namespace nnp::lower

@@ -13,7 +13,7 @@ struct RowSpans {
   double cycles_per_row = 0;
 };
 
-RowSpans row_spans_of(const Problem& problem);
+RowSpans row_spans_of(const SamplingSpec& spec);
 
 // The weight matrix, for adding a multiple of one row to all the fields.
 class WeightRows {
@@ -21,12 +21,12 @@ class WeightRows {
   // The fields have this many elements to spare after the last row.
   static constexpr int padding = 64;
 
-  WeightRows(const Stage& stage, const RowSpans& spans);
+  WeightRows(const KernelContext& context, const RowSpans& spans);
 
   // A weight or bias as it enters that row's field. Real ones lose their last bits, so that no sum of them rounds:
   // a field then depends on the state alone, and is zero again once all that was added has been taken away.
   double held(model::Row row, double number) const {
-    return stage_.problem.step ? stage_.problem.held(number) : (number + rounders_[row]) - rounders_[row];
+    return context_.spec.step ? context_.spec.held(number) : (number + rounders_[row]) - rounders_[row];
   }
 
   void add(Value row, Value multiple, const Buffer& fields) const;
@@ -37,7 +37,7 @@ class WeightRows {
   void describe_dense(const std::vector<model::Range>& spans);
   void describe_sparse();
 
-  const Stage& stage_;
+  const KernelContext& context_;
   bool dense_;
   bool rows_match_ = false;  // they are dense, and span the same columns
   std::vector<double> rounders_;

@@ -13,15 +13,15 @@
 #include "runtime/methods/optimise/run_chains.h"
 #include "runtime/methods/optimise/solve.h"
 #include "runtime/methods/optimise/spin_core.h"
-#include "tests/search/problems.h"
+#include "tests/optimise/problems.h"
 
-namespace nnp::search {
+namespace nnp::optimise {
 namespace {
 
 using model::Domain;
 using model::Network;
 using model::Relation;
-using model::Rule;
+using model::UpdateRule;
 using namespace nnp::testing;
 
 double energy_of(const Problem& problem, Amount amount) {
@@ -82,7 +82,7 @@ void expect_moves_are_priced_right(const Network& network) {
   for (std::size_t visit = 0; visit < 12 * sites.size(); ++visit) {
     const std::size_t site = visit % sites.size();
     chain.proposer.for_each_move(site, check);
-    if (sites.list[site].kind == Site::Kind::line) {
+    if (sites.list[site].kind == MoveGroup::Kind::line) {
       check(chain.proposer.random_reordering(site, random));
     } else if (const Move* trade = chain.proposer.random_trade(site, random)) {
       check(*trade);
@@ -130,7 +130,7 @@ TEST(SpinCore, KeepsTheBestEnergyOfEveryStateOfTheCore) {
 // At a temperature of zero no flip raises the energy, so a wrong or overflowing field would show.
 void expect_lanes_descend(const Network& network, double coldest, int lane_bytes, bool has_hubs) {
   const Problem problem(network);
-  const LaneLayout layout(problem, coldest / problem.quantum);
+  const RoundedSpins layout(problem, coldest / problem.quantum);
   EXPECT_EQ(layout.lane_bytes, lane_bytes);
   EXPECT_EQ(layout.first_hub < layout.units.size(), has_hubs);
   Random random(6);
@@ -268,7 +268,7 @@ TEST(Qubo, KeepsFeasibleEnergiesAndRaisesAllOthersAboveTheOptimum) {
 }
 
 // The feasible states that chains end in, against exp(-E) over the feasible states.
-void expect_boltzmann_distribution(const Network& network, Rule rule, model::Order order) {
+void expect_boltzmann_distribution(const Network& network, UpdateRule rule, model::UpdateOrder order) {
   constexpr std::size_t chains = 3000;
   const model::Update update{{{0, network.unit_count()}}, rule, 1, order};
   const Array ends = run_chains(network, {{{model::Repeat{15, {{update}}}}}}, chains, {.seed = 13}, {}).final_states;
@@ -305,8 +305,8 @@ TEST(RunChains, SampleHigherTermsPreferencesAndRequirementsExactly) {
   Network counted = mixed;
   counted.constraints.push_back(linear_constraint({1, 2, 3}, {1}, Relation::equal, 2));
   for (const Network& network : {mixed, one_hot, counted, random_assignment(4, true, random)}) {
-    expect_boltzmann_distribution(network, Rule::gibbs, model::Order::by_index);
-    expect_boltzmann_distribution(network, Rule::metropolis, model::Order::randomly);
+    expect_boltzmann_distribution(network, UpdateRule::gibbs, model::UpdateOrder::by_index);
+    expect_boltzmann_distribution(network, UpdateRule::metropolis, model::UpdateOrder::randomly);
   }
 }
 
@@ -318,7 +318,7 @@ TEST(RunChains, KeepClampsAndStartWhereTheyAreTold) {
     const State& start = states[random() % states.size()];
     State clamp = start;
     for (double& value : clamp) value = random() % 4 == 0 ? value : unknown;
-    const model::Update update{{{0, network.unit_count()}}, Rule::gibbs, 2};
+    const model::Update update{{{0, network.unit_count()}}, UpdateRule::gibbs, 2};
     const model::Schedule schedule{{{model::RecordState{}}, {update}, {update}, {model::RecordState{}}}};
     engine::RunInputs inputs{.seed = 1, .clamp = Array({1, clamp.size()}, clamp)};
     if (trial % 2 == 0) inputs.start = Array({1, start.size()}, start);
@@ -331,4 +331,4 @@ TEST(RunChains, KeepClampsAndStartWhereTheyAreTold) {
 }
 
 }  // namespace
-}  // namespace nnp::search
+}  // namespace nnp::optimise

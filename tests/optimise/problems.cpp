@@ -1,4 +1,4 @@
-#include "tests/search/problems.h"
+#include "tests/optimise/problems.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,1 @@
+nnp_test(optimise optimise)

@@ -1,1 +1,0 @@
-nnp_test(search search)
