@@ -22,6 +22,8 @@ target_link_libraries(nnp_settings INTERFACE fmt::fmt)
 # A contracted multiply and add rounds once, which would part the interpreter's bits from the JIT's.
 target_compile_options(nnp_settings INTERFACE
   -ffp-contract=off -pthread -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${NNP_WERROR}>:-Werror>)
+# A new domain or rule must not compile until each switch over them has its case.
+target_compile_options(nnp_settings INTERFACE -Werror=switch)
 target_link_options(nnp_settings INTERFACE -pthread)
 
 # Parsing the standard headers would otherwise take most of the build's time.

@@ -8,6 +8,7 @@
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/xxhash.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
@@ -61,6 +62,20 @@ void optimise(llvm::Module& module, llvm::TargetMachine& target) {
 
 }  // namespace
 
+std::string structure_digest(const kernel::Program& program) {
+  std::vector<std::uint64_t> words{program.buffers.size()};
+  words.reserve(1 + program.buffers.size() + 3 * program.instructions.size());
+  for (const kernel::BufferInfo& buffer : program.buffers) words.push_back(static_cast<std::uint64_t>(buffer.element));
+  for (const auto& [op, type, operands, immediate] : program.instructions) {
+    const std::uint64_t kind =
+        (static_cast<std::uint64_t>(op) << 8 | static_cast<std::uint64_t>(type.element)) << 16 | type.lanes;
+    words.insert(words.end(), {kind << 32 | operands[0], std::uint64_t{operands[1]} << 32 | operands[2], immediate});
+  }
+  const llvm::XXH128_hash_t hash =
+      llvm::xxh3_128bits({reinterpret_cast<const std::uint8_t*>(words.data()), 8 * words.size()});
+  return text("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
 Target::Target(const std::string& triple_name, const std::string& cpu) {
   static std::once_flag registered;
   std::call_once(registered, register_targets);
@@ -93,23 +108,24 @@ std::string Target::identity() const {
               machine_->getTargetCPU().str(), machine_->getTargetFeatureString().str());
 }
 
-std::string Target::compile(const kernel::Program& program, const std::string& symbol, Output output) const {
+std::string Target::compile(std::span<const NamedProgram> programs, Output output) const {
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::llvm_ir);
-  llvm::Module module(program.name, context);
-  llvm::Function* body = translate(program, module, *machine_);
-
-  llvm::IRBuilder<> ir(context);
-  auto* type = llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy()}, false);
-  auto* entry = llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, module);
-  entry->setDoesNotThrow();
-  ir.SetInsertPoint(llvm::BasicBlock::Create(context, "", entry));
-  std::vector<llvm::Value*> buffers(program.buffers.size());
-  for (std::size_t index = 0; index < buffers.size(); ++index) {
-    buffers[index] = ir.CreateLoad(ir.getPtrTy(), ir.CreateConstGEP1_64(ir.getPtrTy(), entry->getArg(0), index));
+  llvm::Module module(programs.front().program->name, context);
+  for (const auto& [program, symbol] : programs) {
+    llvm::Function* body = translate(*program, module, *machine_);
+    llvm::IRBuilder<> ir(context);
+    auto* type = llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy()}, false);
+    auto* entry = llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, module);
+    entry->setDoesNotThrow();
+    ir.SetInsertPoint(llvm::BasicBlock::Create(context, "", entry));
+    std::vector<llvm::Value*> buffers(program->buffers.size());
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      buffers[index] = ir.CreateLoad(ir.getPtrTy(), ir.CreateConstGEP1_64(ir.getPtrTy(), entry->getArg(0), index));
+    }
+    ir.CreateCall(body, buffers);
+    ir.CreateRetVoid();
   }
-  ir.CreateCall(body, buffers);
-  ir.CreateRetVoid();
   return emit(module, output);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "compiler/kernel/ir.h"
@@ -14,6 +16,14 @@ namespace nnp::codegen {
 
 enum class Output { llvm_ir, assembly, object };
 
+// Programs with the same digest have the same code.
+std::string structure_digest(const kernel::Program& program);
+
+struct NamedProgram {
+  const kernel::Program* program = nullptr;
+  std::string symbol;
+};
+
 // A CPU to make code for.
 class Target {
  public:
@@ -22,11 +32,14 @@ class Target {
   ~Target();
 
   const llvm::TargetMachine& target() const { return *machine_; }
-  // Machines with the same identity make the same code from a program.
+  // Targets with the same identity make the same code from a program.
   std::string identity() const;
 
-  // The program alone, as `void SYMBOL(void* const* buffers)`.
-  std::string compile(const kernel::Program& program, const std::string& symbol, Output output) const;
+  // Each program as `void SYMBOL(void* const* buffers)`.
+  std::string compile(std::span<const NamedProgram> programs, Output output) const;
+  std::string compile(const kernel::Program& program, const std::string& symbol, Output output) const {
+    return compile(std::array{NamedProgram{&program, symbol}}, output);
+  }
   // Optimises the module and writes it out.
   std::string emit(llvm::Module& module, Output output) const;
 

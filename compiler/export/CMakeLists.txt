@@ -1,1 +1,1 @@
-nnp_library(exporter USES engine codegen io)
+nnp_library(exporter USES lower codegen)

@@ -1,8 +1,7 @@
 #include "compiler/export/checks.h"
 
+#include <cmath>
 #include <limits>
-
-#include "runtime/base/array.h"
 
 namespace nnp::exporter {
 namespace {
@@ -37,12 +36,10 @@ lower::Groups all_groups(const model::Network& network) {
 }
 
 Value unknown_value(kernel::Builder& builder, Element element) {
-  return is_float(element) ? builder.constant(element, unknown) : builder.constant(element, unknown_int8);
+  return is_float(element) ? builder.constant(element, std::nan("")) : builder.constant(element, INT8_MIN);
 }
 
-Value is_unknown(Value value) {
-  return is_float(value.element()) ? not_equal(value, value) : equal(value, unknown_int8);
-}
+Value is_unknown(Value value) { return is_float(value.element()) ? not_equal(value, value) : equal(value, INT8_MIN); }
 
 Value are_in_domains(const kernel::Buffer& values, Value rows, const lower::Groups& groups, Leeway leeway) {
   kernel::Builder& builder = *values.builder;

@@ -5,7 +5,7 @@
 #include "compiler/export/checks.h"
 #include "compiler/export/interface.h"
 #include "compiler/lower/sampling/sampling_spec.h"
-#include "runtime/engine/assessment.h"
+#include "compiler/lower/scoring/expression_code.h"
 
 // The sums here are in the order of engine::assess, so that they round as a script's do.
 namespace nnp::exporter {
@@ -16,8 +16,6 @@ using kernel::Element;
 using kernel::Value;
 using kernel::Variable;
 using Indices = std::vector<std::uint32_t>;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // In the narrowest element that holds each exactly.
 Buffer exact_table(kernel::Builder& builder, const std::string& name, const std::vector<double>& numbers) {
@@ -30,25 +28,6 @@ Buffer exact_table(kernel::Builder& builder, const std::string& name, const std:
 
 Value number_at(const Buffer& table, Value index) { return convert(table.load(index), Element::f64); }
 Value index_at(const Buffer& table, Value index) { return convert(table.load(index), Element::i64); }
-
-// Polynomials one after another.
-struct Terms {
-  void add(const model::Polynomial& polynomial) {
-    constants.push_back(polynomial.constant);
-    for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
-      coefficients.push_back(polynomial.coefficient(term));
-      std::ranges::copy(polynomial.factors(term), std::back_inserter(factors));
-      first_factors.push_back(factors.size());
-    }
-    first_terms.push_back(coefficients.size());
-  }
-
-  std::vector<double> constants;
-  Indices first_terms{0};
-  std::vector<double> coefficients;
-  Indices first_factors{0};
-  Indices factors;
-};
 
 // Answers about the one state that is the argument `state`.
 class Judge {
@@ -66,11 +45,9 @@ class Judge {
     add_biases_and_edges(harmony);
     if (!network_.blocks.empty()) add_blocks(harmony);
     const Variable energy = builder_.variable(network_.offset - harmony.get());
-    if (engine::is_pairwise(network_)) return energy.get();
+    if (network_.is_pairwise()) return energy.get();
 
-    Terms higher;
-    higher.add(network_.higher_terms);
-    for_each_value(higher, [&](Value, Value sum) { energy.set(energy.get() + sum); });
+    for_each_value({&network_.higher_terms}, [&](Value, Value sum) { energy.set(energy.get() + sum); });
     for_each_broken(/*soft=*/true, [&](Value penalty) { energy.set(energy.get() + penalty); });
     return energy.get();
   }
@@ -143,38 +120,28 @@ class Judge {
     });
   }
 
-  void for_each_value(const Terms& terms, const std::function<void(Value polynomial, Value sum)>& visit) const {
-    const Buffer constants = exact_table(builder_, "constants", terms.constants);
-    const Buffer first_terms = builder_.table("first_terms", terms.first_terms);
-    const Buffer coefficients = exact_table(builder_, "coefficients", terms.coefficients);
-    const Buffer first_factors = builder_.table("first_factors", terms.first_factors);
-    const Buffer factors = builder_.table("factors", terms.factors);
-    builder_.loop(0, index(terms.constants.size()), [&](Value polynomial) {
-      const Variable sum = builder_.variable(number_at(constants, polynomial));
-      builder_.loop(index_at(first_terms, polynomial), index_at(first_terms, polynomial + 1), [&](Value term) {
-        const Variable product = builder_.variable(number_at(coefficients, term));
-        builder_.loop(index_at(first_factors, term), index_at(first_factors, term + 1),
-                      [&](Value factor) { product.set(product.get() * feature(index_at(factors, factor))); });
-        sum.set(sum.get() + product.get());
-      });
-      visit(polynomial, sum.get());
+  void for_each_value(const std::vector<const model::Expression*>& expressions,
+                      const std::function<void(Value expression, Value sum)>& visit) const {
+    const lower::ExpressionCode code(builder_, expressions, {Element::f64}, /*sorts_terms=*/false);
+    builder_.loop(0, index(expressions.size()), [&](Value expression) {
+      visit(expression, code.evaluate(expression, {[&](Value row) { return feature(row); }}));
     });
   }
 
   // Among the `prefer` constraints, or the `require` ones.
   void for_each_broken(bool soft, const std::function<void(Value penalty)>& visit) const {
     using model::Relation;
-    Terms differences;
+    std::vector<const model::Expression*> differences;
     std::vector<double> lows;
     std::vector<double> highs;
     std::vector<std::uint8_t> breaks_inside;
     std::vector<double> penalties;
     for (const model::Constraint& constraint : network_.constraints) {
       if (constraint.penalty.has_value() != soft) continue;
-      const double tolerance = engine::rounding_tolerance(constraint.difference);
-      differences.add(constraint.difference);
-      lows.push_back(constraint.relation == Relation::at_most ? -infinity : -tolerance);
-      highs.push_back(constraint.relation == Relation::at_least ? infinity : tolerance);
+      const auto [low, high] = model::bounds_of(constraint);
+      differences.push_back(&constraint.difference);
+      lows.push_back(low);
+      highs.push_back(high);
       breaks_inside.push_back(constraint.relation == Relation::not_equal);
       penalties.push_back(constraint.penalty.value_or(0));
     }

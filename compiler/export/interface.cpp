@@ -9,17 +9,29 @@
 #include "compiler/lower/scoring/features_kernel.h"
 #include "compiler/model/analysis/kind.h"
 #include "compiler/model/names.h"
-#include "runtime/engine/assessment.h"
 
 namespace nnp::exporter {
 namespace {
 
+const char* values_text(model::Domain domain) {
+  switch (domain) {
+    case model::Domain::binary:
+      return "0 or 1";
+    case model::Domain::spin:
+      return "-1 or 1";
+    case model::Domain::categorical:
+      return "one of";
+    case model::Domain::gaussian:
+      return "any finite number";
+  }
+  return "";
+}
+
 // As "hidden h[8][8]: -1 or 1".
 std::string declaration_of(const model::Group& group) {
-  constexpr std::array domains{"0 or 1", "-1 or 1", "one of", "any finite number"};
   std::string sizes;
   for (const model::Dimension& dimension : group.dimensions) sizes += text("[{}]", dimension.size);
-  std::string values = domains[static_cast<std::size_t>(group.domain)];
+  std::string values = values_text(group.domain);
   for (const double value : group.values) values += text(" {}", value);
   return text("{} {}{}: {}", name_of(group.role), group.name, sizes, values);
 }
@@ -58,7 +70,8 @@ void add_features(Interface& interface, const model::Network& network) {
 
 }  // namespace
 
-Interface interface_of(const model::Network& network, const std::optional<Sampling>& sampling) {
+Interface interface_of(const model::Analysis& analysis, const std::optional<Sampling>& sampling) {
+  const model::Network& network = analysis.network;
   if (network.unit_count() == 0) fail("`{}` has no units, so there is nothing to compile", network.name);
   Interface interface;
   define_groups(interface, network);
@@ -70,9 +83,9 @@ Interface interface_of(const model::Network& network, const std::optional<Sampli
   interface.constants.push_back({"UNKNOWN", is_float(value) ? "NAN" : "INT8_MIN", "a script's `?`"});
   add_energy(interface, network, value);
   if (sampling) {
-    add_run(interface, network, *sampling);
-  } else if (kind_of(network) == model::Kind::hopfield && network.is_two_valued() && engine::is_pairwise(network)) {
-    add_recall(interface, network);
+    add_run(interface, analysis, *sampling);
+  } else if (kind_of(network) == model::Kind::hopfield && network.is_two_valued() && network.is_pairwise()) {
+    add_recall(interface, analysis);
   }
   if (lower::has_independent_features(network)) add_features(interface, network);
   return interface;

@@ -8,6 +8,7 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/kernel/builder.h"
 #include "compiler/lower/scoring/row_features.h"
+#include "compiler/model/analysis/analysis.h"
 #include "compiler/model/schedule.h"
 
 // A network as C functions that need nothing of nnp.
@@ -48,15 +49,18 @@ struct Sampling {
   model::Schedule schedule;
   std::size_t chains = 1;
   bool clamps = false;
+  std::vector<double> penalties;  // for each constraint, or none
+  // Refuses an array of that shape if a script would.
+  std::function<void(std::vector<std::size_t> shape)> check_size = [](const auto&) {};
 };
 
 // The functions that suit the network. A Hopfield network without a schedule gets `recall`.
-Interface interface_of(const model::Network& network, const std::optional<Sampling>& sampling);
+Interface interface_of(const model::Analysis& analysis, const std::optional<Sampling>& sampling);
 
 // Its parts. `value` is the element of states.
 void add_energy(Interface& interface, const model::Network& network, kernel::Element value);
-void add_run(Interface& interface, const model::Network& network, const Sampling& sampling);
-void add_recall(Interface& interface, const model::Network& network);
+void add_run(Interface& interface, const model::Analysis& analysis, const Sampling& sampling);
+void add_recall(Interface& interface, const model::Analysis& analysis);
 void add_circuit(Interface& interface, const model::Network& network);
 
 inline constexpr std::string_view status_doc =

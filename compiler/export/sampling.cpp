@@ -5,9 +5,6 @@
 #include "compiler/kernel/splice.h"
 #include "compiler/lower/sampling/sampling_kernel.h"
 #include "compiler/lower/sampling/tape.h"
-#include "runtime/base/array.h"
-#include "runtime/base/interrupt.h"
-#include "runtime/engine/assessment.h"
 
 namespace nnp::exporter {
 namespace {
@@ -17,26 +14,25 @@ using kernel::Element;
 using kernel::Value;
 using lower::Control;
 
-// Refuses what a script would refuse as too large.
-std::size_t per_chain(double records, std::size_t chains, std::size_t width) {
-  const std::size_t count = lower::as_count(records);
-  element_count(Shape{chains, count, width});
-  return count;
-}
-
-// The kernel that engine::Sampler would run, and the calls that it would make.
+// The kernel that the engine would run, and the calls that it would make.
 class Driver {
  public:
-  Driver(const model::Network& network, const model::Schedule& schedule, const lower::ChainPlan& plan)
-      : chains(plan.chains), units(network.unit_count()) {
-    element_count(Shape{chains, units});
-    const lower::ScheduleSummary summary = lower::summary_of(schedule);
-    kernel_ = lower::lower_sampling(network, summary, plan, check_interrupt);
-    tape = lower::write_tape(schedule, summary, units);
-    state_records = per_chain(tape.state_records, chains, units);
+  Driver(const model::Analysis& analysis, const Sampling& sampling, bool blank_spins = false)
+      : chains(sampling.chains), units(analysis.network.unit_count()) {
+    const auto per_chain = [&](double records, std::size_t width) {
+      sampling.check_size({chains, lower::as_count(records), width});
+      return lower::as_count(records);
+    };
+    per_chain(1, units);
+    const lower::ScheduleSummary summary = lower::summary_of(sampling.schedule);
+    kernel_ = lower::lower_sampling(analysis, summary,
+                                    {.chains = chains, .clamps = sampling.clamps, .blank_spins = blank_spins});
+    penalties_ = kernel_.penalties_by_form(sampling.penalties);
+    tape = lower::write_tape(sampling.schedule, summary, units);
+    state_records = per_chain(tape.state_records, units);
     for (const lower::Tape::Series& series : tape.series) {
       first_numbers.push_back(static_cast<std::int64_t>(numbers));
-      numbers = per_chain(static_cast<double>(numbers) + series.records, chains, 1);
+      numbers = per_chain(static_cast<double>(numbers) + series.records, 1);
     }
   }
 
@@ -47,10 +43,19 @@ class Driver {
     kernel::Builder& builder = *seed.builder;
     const Buffer control = builder.scratch("control", Element::i64, static_cast<std::size_t>(Control::size));
     const Buffer cursors = builder.scratch("cursors", Element::i64, first_numbers.size());
-    buffers.insert({{"control", control}, {"cursors", cursors}, {"tape", builder.table("tape", tape.words)}});
+    buffers.insert({{"control", control},
+                    {"cursors", cursors},
+                    {"shapes", builder.table("shapes", tape.shapes)},
+                    {"steps", builder.table("steps", std::vector(tape.steps.begin(), tape.steps.end()))},
+                    {"values", builder.table("values", std::vector(tape.values.begin(), tape.values.end()))},
+                    {"penalties", builder.table("penalties", penalties_)}});
     const auto set = [&](Control field, kernel::Operand to) { control.store(static_cast<int>(field), to); };
     set(Control::seed, convert(seed, Element::i64));
     set(Control::chains, chains);
+    set(Control::steps, tape.steps.size());
+    set(Control::loads, 1);
+    set(Control::refreshes, 0);
+    set(Control::stores, 1);
     set(Control::start_stride, start_stride);
     set(Control::clamp_stride, units);
     set(Control::state_records, state_records);
@@ -75,6 +80,7 @@ class Driver {
 
  private:
   lower::SamplingKernel kernel_;
+  std::vector<double> penalties_;
 };
 
 void copy(const Buffer& source, const Buffer& target, std::size_t count) {
@@ -148,13 +154,9 @@ std::vector<Parameter> run_parameters(const Driver& driver, bool clamps) {
 
 }  // namespace
 
-void add_run(Interface& interface, const model::Network& network, const Sampling& sampling) {
-  if (!engine::is_pairwise(network)) {
-    throw Error(text("a compiled schedule needs a network of biases and weights alone, but `{}` has {}", network.name,
-                     network.constraints.empty() ? "terms above the second degree" : "constraints"))
-        .with_note("without `--schedule` you get its energy, objective and feasibility; the C++ library can run it");
-  }
-  const Driver driver(network, sampling.schedule, {.chains = sampling.chains, .clamps = sampling.clamps});
+void add_run(Interface& interface, const model::Analysis& analysis, const Sampling& sampling) {
+  const model::Network& network = analysis.network;
+  const Driver driver(analysis, sampling);
   interface.define("CHAINS", driver.chains, "in one run");
   interface.define("RECORDS", std::max<std::size_t>(driver.state_records, 1), "states kept of each chain");
   if (driver.numbers > 0) interface.define("NUMBERS", driver.numbers, "recorded for each chain, name after name");
@@ -166,15 +168,19 @@ void add_run(Interface& interface, const model::Network& network, const Sampling
   interface.routines.push_back(
       {"run",
        text("Runs the schedule on independent chains. The states are those that a script gets from `seed(seed)` and "
-            "then `run(network, schedule, chains = $CHAINS)`. {}",
+            "then `run(network, schedule, chains = $CHAINS)`{}. {}",
+            sampling.penalties.empty()
+                ? ""
+                : ", where that settles on the penalties that seed 0 does. A state may break a `require`",
             status_doc),
        "int", run_parameters(driver, sampling.clamps), run_program(driver, network, sampling.clamps)});
 }
 
-void add_recall(Interface& interface, const model::Network& network) {
-  const model::Update sweep{.who = {{0, network.unit_count()}}, .rule = model::UpdateRule::threshold};
-  const Driver driver(network, {{{model::UntilStable{{{sweep}}}}}},
-                      {.blank_spins = network.has_domain(model::Domain::spin)});
+void add_recall(Interface& interface, const model::Analysis& analysis) {
+  const model::Network& network = analysis.network;
+  const Sampling sampling{
+      model::until_stable(model::Update{{{0, network.unit_count()}}, model::UpdateRule::threshold})};
+  const Driver driver(analysis, sampling, network.has_domain(model::Domain::spin));
   kernel::Builder builder("recall");
   const Buffer probe = builder.argument("probe", driver.value());
   const Value one = builder.constant(Element::i64, 1);

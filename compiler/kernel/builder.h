@@ -53,6 +53,9 @@ Value equal(Operand a, Operand b);
 Value not_equal(Operand a, Operand b);
 Value min(Operand a, Operand b);
 Value max(Operand a, Operand b);
+// These two win over std::min and std::max, in code that is written for any kind of number.
+inline Value min(Value a, Value b) { return min(Operand(a), Operand(b)); }
+inline Value max(Value a, Value b) { return max(Operand(a), Operand(b)); }
 Value select(Value condition, Operand if_true, Operand if_false);
 // sum + a * b, where the product is exact, as when a is -1, 0 or 1.
 Value add_exact_product(Value sum, Operand a, Operand b);
@@ -98,6 +101,12 @@ struct Variable {
   void set(Operand value) const;
 };
 
+template <typename T, typename Allocator = std::allocator<T>>
+BufferInfo table_of(std::string name, std::vector<T, Allocator> contents) {
+  const auto owner = std::make_shared<const std::vector<T, Allocator>>(std::move(contents));
+  return {std::move(name), element_of<T>(), Storage::table, owner->size(), {owner, owner->data()}};
+}
+
 class Builder {
  public:
   using Body = std::function<void()>;
@@ -108,9 +117,9 @@ class Builder {
 
   template <typename T, typename Allocator = std::allocator<T>>
   Buffer table(std::string name, std::vector<T, Allocator> contents) {
-    const auto owner = std::make_shared<const std::vector<T, Allocator>>(std::move(contents));
-    return declare({std::move(name), element_of<T>(), Storage::table, owner->size(), {owner, owner->data()}});
+    return declare(table_of(std::move(name), std::move(contents)));
   }
+  Buffer declare(BufferInfo info);
   // Aligned to a cache line.
   Buffer scratch(std::string name, Element element, std::size_t count);
   Buffer argument(std::string name, Element element);
@@ -138,8 +147,6 @@ class Builder {
   Value emit(Op op, Type type, std::initializer_list<Value> operands = {}, std::uint64_t immediate = 0);
 
  private:
-  Buffer declare(BufferInfo info);
-
   Program program_;
 };
 

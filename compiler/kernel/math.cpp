@@ -30,6 +30,12 @@ Value polynomial(Value x, std::span<const double> coefficients) {
   return sum;
 }
 
+Value raised(Value base, Value exponent) {
+  const Variable result = base.builder->variable(base);
+  base.builder->loop(1, exponent, [&](Value) { result.set(result.get() * base); });
+  return result.get();
+}
+
 Value exp(Value x) {
   const Format format = format_of(x);
   const double limit = (format.exponent_bias - 1) * std::numbers::ln2;

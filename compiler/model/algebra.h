@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "compiler/model/network.h"
 #include "compiler/model/poll.h"
@@ -11,33 +12,45 @@ namespace nnp::model {
 // Each term's factors must already be sorted, as they are in a Sum.
 Polynomial gathered(const Polynomial& polynomial, Poll poll);
 
-// A polynomial as an immutable value. A longer sum shares the terms of the one that it extends, so
+// An expression as an immutable value. A longer sum shares the terms of the one that it extends, so
 // `total = total + term` takes constant time however long the total is.
 class Sum {
  public:
   Sum(double constant = 0) : constant_(constant) {}
+  explicit Sum(Expression expression);
   static Sum feature(Row row, double coefficient = 1);
 
   double constant() const { return constant_; }
-  std::size_t term_count() const { return count_; }
+  std::size_t term_count() const { return count_ + function_count_; }
   // With like terms gathered.
-  Polynomial polynomial(Poll poll) const;
+  Expression expression(Poll poll) const;
 
   friend Sum operator+(const Sum& left, const Sum& right);
   friend Sum operator*(const Sum& sum, double factor);
   friend Sum operator/(const Sum& sum, double divisor);
-  // Multiplies out, knowing that x * x is x for a binary unit and 1 for a spin, and that a categorical unit
-  // has one value at a time.
+
+  // Multiplied out where that gives few terms, or biases and weights of a modest number. Otherwise it is kept as
+  // written.
   friend Sum product(const Sum& left, const Sum& right, const Network& network, Poll poll);
+  friend Sum power(const Sum& base, int exponent, const Network& network, Poll poll);
+
+  // With no function left. There is none if it has an `abs`, a minimum or a maximum.
+  static std::optional<Sum> multiplied_out(const Expression& expression, const Network& network, Poll poll);
 
  private:
-  explicit Sum(Polynomial terms);
+  struct Outline;
+
   template <typename Change>
   Sum with_coefficients(const Change& change) const;
+  // Of two polynomials, knowing that x * x is x for a binary unit and 1 for a spin, and that a categorical unit has
+  // one value at a time.
+  static Sum multiply_out(const Sum& first, const Sum& second, const Network& network, Poll poll);
+  bool is_same_as(const Sum& other) const;
 
   double constant_ = 0;
-  std::shared_ptr<Polynomial> terms_;  // of which the first count_ are this sum's
-  std::size_t count_ = 0;
+  std::shared_ptr<Expression> terms_;  // of which the first count_ terms and function_count_ functions are this sum's
+  std::uint32_t count_ = 0;
+  std::uint32_t function_count_ = 0;
 };
 
 }  // namespace nnp::model

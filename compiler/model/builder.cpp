@@ -172,6 +172,14 @@ class NetworkBuilder::Pairing {
 NetworkBuilder::NetworkBuilder(std::string name, Poll poll)
     : network_(std::make_shared<Network>(Network{std::move(name)})), poll_(poll) {}
 
+NetworkBuilder::NetworkBuilder(Network network, Poll poll)
+    : network_(std::make_shared<Network>(std::move(network))), poll_(poll), has_objective_(true) {
+  for (DenseBlock& block : std::exchange(network_->blocks, {})) {
+    block.connected.resize(block.weights.size(), true);
+    blocks_[{block.rows.begin, block.columns.begin}] = std::move(block);
+  }
+}
+
 void NetworkBuilder::add_bias(Row row, double bias) {
   const double total = network_->biases[row] += bias;
   if (!std::isfinite(total)) refuse_number(total, text("the bias of `{}`", network_->row_name(row)));
@@ -274,7 +282,12 @@ void NetworkBuilder::inhibit(std::span<const Row> sources, std::span<const Row> 
   }
 }
 
-void NetworkBuilder::check_finite(const Polynomial& polynomial) const {
+void NetworkBuilder::check_finite(const Expression& expression) const {
+  for (const auto& [coefficient, function] : expression.functions) {
+    if (!std::isfinite(coefficient)) refuse_number(coefficient, "the coefficient of a function of units");
+    for (const Expression& operand : function->operands) check_finite(operand);
+  }
+  const Polynomial& polynomial = expression.polynomial;
   for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
     if (std::isfinite(polynomial.coefficient(term))) continue;
     std::string product;
@@ -282,13 +295,17 @@ void NetworkBuilder::check_finite(const Polynomial& polynomial) const {
     refuse_number(polynomial.coefficient(term), text("the coefficient of `{}`", product));
   }
   if (!std::isfinite(polynomial.constant)) refuse_number(polynomial.constant, "the constant term");
+  if (!expression.functions.empty() && !std::isfinite(magnitude_of(expression).largest)) {
+    fail("this expression can be too large for a number; scale its sums down");
+  }
 }
 
 void NetworkBuilder::add_objective(const Sum& objective, bool maximizes) {
   use_symmetric();
   if (!std::exchange(has_objective_, true)) network_->maximizes = maximizes;
-  const Polynomial terms = objective.polynomial(poll_);
-  check_finite(terms);
+  const Expression whole = objective.expression(poll_);
+  check_finite(whole);
+  const Polynomial& terms = whole.polynomial;
   check_count(static_cast<double>(network_->edges.size() + terms.term_count()), max_edges);
   const double sign = maximizes ? -1 : 1;
   network_->offset += sign * terms.constant;
@@ -301,8 +318,11 @@ void NetworkBuilder::add_objective(const Sum& objective, bool maximizes) {
       check_not_both_gaussian(*network_, rows[0], rows[1]);
       add_edge(rows[0], rows[1], -energy);
     } else {
-      network_->higher_terms.add_term(energy, rows);
+      network_->higher_terms.polynomial.add_term(energy, rows);
     }
+  }
+  for (const auto& [coefficient, function] : whole.functions) {
+    network_->higher_terms.functions.push_back({sign * coefficient, function});
   }
 }
 
@@ -350,9 +370,48 @@ std::shared_ptr<const Network> NetworkBuilder::finish() {
   const auto by_target = [&](const Edge& arc) { return poll_(), std::pair(arc.to, arc.from); };
   merge_repeats(network, network.arcs, by_target);
   merge_repeats(network, network.inhibitions, by_target);
-  network.higher_terms = gathered(network.higher_terms, poll_);
+  network.higher_terms.polynomial = gathered(network.higher_terms.polynomial, poll_);
   check_finite(network.higher_terms);
   return network_;
+}
+
+std::shared_ptr<const Network> multiplied_out(const std::shared_ptr<const Network>& network, Poll poll) {
+  const auto has_functions = [](const Constraint& constraint) { return !constraint.difference.functions.empty(); };
+  if (network->higher_terms.functions.empty() && std::ranges::none_of(network->constraints, has_functions)) {
+    return network;
+  }
+  Network changed = *network;
+  for (Constraint& constraint : changed.constraints) {
+    const std::optional<Sum> sum = Sum::multiplied_out(constraint.difference, *network, poll);
+    if (sum) constraint.difference = sum->expression(poll);
+  }
+  const std::optional<Sum> energy = Sum::multiplied_out(changed.higher_terms, *network, poll);
+  if (energy) changed.higher_terms = {};
+  NetworkBuilder builder(std::move(changed), poll);
+  if (energy) builder.add_objective(*energy, false);
+  return builder.finish();
+}
+
+std::shared_ptr<const Network> as_pairs_if_possible(const std::shared_ptr<const Network>& network, Poll poll) {
+  const auto is_linear = [](const Expression& sum) {
+    return sum.functions.empty() && sum.polynomial.all_factors().size() == sum.polynomial.term_count();
+  };
+  const auto is_quadratic = [&](const FunctionTerm& term) {
+    const Function& function = *term.function;
+    const Operator op = std::get<Operator>(function.op);
+    return (op == Operator::product || (op == Operator::power && function.exponent == 2)) &&
+           std::ranges::all_of(function.operands, is_linear);
+  };
+  const auto& [terms, functions] = network->higher_terms;
+  const bool is_possible =
+      network->constraints.empty() && terms.term_count() == 0 && std::ranges::all_of(functions, is_quadratic);
+  double pairs = 0;
+  for (const FunctionTerm& term : functions) {
+    const std::vector<Expression>& sums = term.function->operands;
+    pairs +=
+        pair_count(sums.front().polynomial.term_count(), sums.back().polynomial.term_count()) / term.function->exponent;
+  }
+  return is_possible && pairs <= max_edges ? multiplied_out(network, poll) : network;
 }
 
 }  // namespace nnp::model

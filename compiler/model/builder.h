@@ -29,6 +29,8 @@ struct Weights {
 class NetworkBuilder {
  public:
   NetworkBuilder(std::string name, Poll poll);
+  // Goes on from a finished symmetric network.
+  NetworkBuilder(Network network, Poll poll);
 
   // The network so far. Only its groups are complete.
   std::shared_ptr<const Network> network() const { return network_; }
@@ -56,7 +58,7 @@ class NetworkBuilder {
   void add_edge(Row a, Row b, double weight);
   void check_ends_of_arcs(std::span<const Row> sources, std::span<const Row> targets);
   void use_symmetric();
-  void check_finite(const Polynomial& polynomial) const;
+  void check_finite(const Expression& expression) const;
   void finish_blocks();
 
   std::shared_ptr<Network> network_;
@@ -66,5 +68,12 @@ class NetworkBuilder {
   bool is_directed_ = false;
   bool has_objective_ = false;
 };
+
+// For the methods that need each weight or term by itself: the same network, with the powers and products that were
+// kept as written multiplied out. An `abs`, a minimum or a maximum stays, and so does all of the sum that it is in.
+std::shared_ptr<const Network> multiplied_out(const std::shared_ptr<const Network>& network, Poll poll);
+
+// The same, but only if that leaves nothing but biases and weights.
+std::shared_ptr<const Network> as_pairs_if_possible(const std::shared_ptr<const Network>& network, Poll poll);
 
 }  // namespace nnp::model

@@ -22,6 +22,11 @@ bool Network::has_domain(Domain domain) const {
   return std::ranges::any_of(groups, [&](const Group& group) { return group.domain == domain; });
 }
 
+bool Network::is_two_valued() const {
+  return std::ranges::all_of(groups,
+                             [](const Group& group) { return unit_kind(group.domain) == UnitKind::two_valued; });
+}
+
 const Group* Network::find_group(std::string_view group_name) const {
   const auto found = std::ranges::find(groups, group_name, &Group::name);
   return found == groups.end() ? nullptr : &*found;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,12 +9,28 @@
 #include <vector>
 
 #include "compiler/diagnostics/span.h"
-#include "compiler/model/polynomial.h"
+#include "compiler/model/expression.h"
 
 namespace nnp::model {
 
 enum class Role { input, output, visible, hidden };
 enum class Domain { binary, spin, categorical, gaussian };
+
+// How a domain's units are held and updated. Code that treats them differently switches on this.
+enum class UnitKind { two_valued, categorical, gaussian };
+
+inline UnitKind unit_kind(Domain domain) {
+  switch (domain) {
+    case Domain::binary:
+    case Domain::spin:
+      return UnitKind::two_valued;
+    case Domain::categorical:
+      return UnitKind::categorical;
+    case Domain::gaussian:
+      return UnitKind::gaussian;
+  }
+  throw std::logic_error("no such domain");
+}
 
 // The units or rows [begin, end).
 struct Range {
@@ -69,9 +86,23 @@ enum class Relation { equal, not_equal, at_most, at_least };
 // `difference` RELATION 0, from a `require`, or from a `prefer` when it has a penalty.
 struct Constraint {
   std::string name;  // with its indices, as cover["Mon", 2]
-  Polynomial difference;
+  Expression difference;
   Relation relation = Relation::equal;
   std::optional<double> penalty;
+};
+
+class Analysis;
+
+// Where analysis_of keeps its answer. A copy of a network may be changed, so it starts without one.
+struct AnalysisSlot {
+  AnalysisSlot() = default;
+  AnalysisSlot(const AnalysisSlot& /*other*/) noexcept {}
+  AnalysisSlot& operator=(AnalysisSlot /*other*/) noexcept {
+    analysis = nullptr;
+    return *this;
+  }
+
+  mutable std::shared_ptr<const Analysis> analysis;
 };
 
 // With x the features of a state,
@@ -91,15 +122,18 @@ struct Network {
   std::vector<Edge> inhibitions;  // the same, without weights
 
   bool maximizes = false;   // the objective as written is -E
-  Polynomial higher_terms;  // of degree three or more, with no constant
+  Expression higher_terms;  // terms of degree three or more and functions of sums, with no constant
   std::vector<Constraint> constraints;
+  AnalysisSlot slot;
 
   std::uint32_t unit_count() const { return groups.empty() ? 0 : groups.back().units.end; }
   std::uint32_t row_count() const { return groups.empty() ? 0 : groups.back().rows.end; }
   bool is_directed() const { return !arcs.empty() || !inhibitions.empty(); }
   bool has_domain(Domain domain) const;
   // Every unit is binary or a spin, so rows and units are the same thing.
-  bool is_two_valued() const { return !has_domain(Domain::categorical) && !has_domain(Domain::gaussian); }
+  bool is_two_valued() const;
+  // There is no more to it than its biases and weights.
+  bool is_pairwise() const { return constraints.empty() && higher_terms.is_constant(); }
 
   const Group* find_group(std::string_view group_name) const;
   const Group& group_of_unit(Unit unit) const;

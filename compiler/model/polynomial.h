@@ -30,6 +30,8 @@ class Polynomial {
     return {factors_.data() + begin, ends_[term] - begin};
   }
 
+  std::span<const Row> all_factors() const { return factors_; }
+
   bool operator==(const Polynomial&) const = default;
 
  private:

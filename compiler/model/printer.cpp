@@ -24,22 +24,34 @@ std::string print_edges(const Network& network, const std::vector<Edge>& edges, 
   });
 }
 
-std::string print_steps(const Steps& steps, const std::string& indent) {
-  const auto braced = [&](const Steps& body) { return " {\n" + print_steps(body, indent + "  ") + indent + "}"; };
-  return lines(steps.size(), indent, [&](std::size_t index) -> std::string {
-    const auto& action = steps[index].action;
-    if (const auto* repeat = std::get_if<Repeat>(&action))
-      return text("repeat {}{}", repeat->count, braced(repeat->body));
-    if (const auto* until = std::get_if<UntilStable>(&action)) return "until stable" + braced(until->body);
-    if (const auto* record = std::get_if<RecordNumber>(&action)) return text("record {} = ...", record->name);
-    const auto* update = std::get_if<Update>(&action);
-    if (update == nullptr) return "record";
-    std::string line = "update units";
-    for (const Range range : update->who) line += text(" {}..{}", range.begin, range.end);
-    line += text(" by {}", name_of(update->rule));
-    if (is_stochastic(update->rule)) line += text(" at {}", update->temperature);
-    return update->order == UpdateOrder::by_index ? line : text("{} {}", line, name_of(update->order));
+std::string print_update(const Update& update) {
+  std::string line = "update units";
+  for (const Range range : update.who) line += text(" {}..{}", range.begin, range.end);
+  line += text(" by {}", name_of(update.rule));
+  if (is_stochastic(update.rule)) line += text(" at {}", update.temperature);
+  return update.order == UpdateOrder::by_index ? line : text("{} {}", line, name_of(update.order));
+}
+
+std::string print_steps(const Schedule& schedule, std::size_t begin, std::size_t end, const std::string& indent) {
+  std::vector<std::size_t> starts;
+  for (std::size_t index = begin; index < end; index = schedule.after(index)) starts.push_back(index);
+  return lines(starts.size(), indent, [&](std::size_t line) {
+    const std::size_t index = starts[line];
+    const auto body = [&] {
+      return " {\n" + print_steps(schedule, index + 1, schedule.after(index) - 1, indent + "  ") + indent + "}";
+    };
+    return match(
+        schedule[index], [](const Update& update) { return print_update(update); },
+        [&](BeginRepeat repeat) { return text("repeat {}{}", repeat.count, body()); },
+        [](EndRepeat) { return std::string(); }, [&](BeginStable) { return "until stable" + body(); },
+        [](EndStable) { return std::string(); }, [](RecordState) { return std::string("record"); },
+        [](const RecordNumber& record) { return text("record {} = ...", record.name); });
   });
+}
+
+std::string print_expression(const Expression& expression) {
+  const std::string sum = text("{} + {} terms", expression.polynomial.constant, expression.polynomial.term_count());
+  return expression.functions.empty() ? sum : text("{} + {} functions of sums", sum, expression.functions.size());
 }
 
 }  // namespace
@@ -58,10 +70,18 @@ std::string print(const Network& network) {
     return text("rows {}..{} <-> rows {}..{}, dense", block.rows.begin, block.rows.end, block.columns.begin,
                 block.columns.end);
   });
+  if (!network.higher_terms.is_constant()) listing += text("  minimize {}\n", print_expression(network.higher_terms));
+  listing += lines(network.constraints.size(), "  ", [&](std::size_t index) {
+    const auto& [name, difference, relation, penalty] = network.constraints[index];
+    return text("{} {}: {} {} 0", penalty ? "prefer" : "require", name, print_expression(difference),
+                name_of(relation));
+  });
   return listing + print_edges(network, network.edges, "<->") + print_edges(network, network.arcs, "->") +
          print_edges(network, network.inhibitions, "-|") + "}\n";
 }
 
-std::string print(const Schedule& schedule) { return "schedule {\n" + print_steps(schedule.steps, "  ") + "}\n"; }
+std::string print(const Schedule& schedule) {
+  return "schedule {\n" + print_steps(schedule, 0, schedule.size(), "  ") + "}\n";
+}
 
 }  // namespace nnp::model

@@ -8,7 +8,17 @@
 namespace nnp::model {
 
 // The feature of a row that is off.
-inline int off_value(const Group& group) { return group.domain == Domain::spin ? -1 : 0; }
+inline int off_value(const Group& group) {
+  switch (group.domain) {
+    case Domain::spin:
+      return -1;
+    case Domain::binary:
+    case Domain::categorical:
+    case Domain::gaussian:
+      return 0;
+  }
+  throw std::logic_error("no such domain");
+}
 
 template <typename T = double>
 std::vector<T> off_values_of(const Network& network) {
@@ -17,10 +27,40 @@ std::vector<T> off_values_of(const Network& network) {
   return values;
 }
 
+// The rows of those units.
+inline Range rows_of(const Network& network, Range units) {
+  const auto first_row = [&](Unit unit) {
+    return unit == network.unit_count() ? network.row_count() : network.group_of_unit(unit).first_row(unit);
+  };
+  return {first_row(units.begin), first_row(units.end)};
+}
+
 inline std::vector<bool> hidden_rows(const Network& network) {
   std::vector<bool> hidden;
   for (const Group& group : network.groups) hidden.resize(group.rows.end, group.role == Role::hidden);
   return hidden;
+}
+
+// Calls put(feature) for each row of a state, in order. A unit that is NaN gives NaN for all its rows.
+template <typename Put>
+void for_each_feature(const Network& network, std::span<const double> state, const Put& put) {
+  for (const Group& group : network.groups) {
+    for (const double value : state.subspan(group.units.begin, group.units.size())) {
+      if (group.domain != Domain::categorical) put(value);
+      for (const double category : group.values) put(std::isnan(value) ? value : value == category);
+    }
+  }
+}
+
+// Whether a gaussian unit is among the factors.
+inline bool mentions_gaussian(const Network& network, const Expression& expression) {
+  bool found = false;
+  if (!network.has_domain(Domain::gaussian)) return found;
+  for_each_polynomial(expression, [&](const Polynomial& polynomial) {
+    for (const Row row : polynomial.all_factors())
+      found = found || network.group_of_row(row).domain == Domain::gaussian;
+  });
+  return found;
 }
 
 }  // namespace nnp::model

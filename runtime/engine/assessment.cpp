@@ -1,100 +1,185 @@
 #include "runtime/engine/assessment.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
 
+#include "compiler/model/analysis/forms.h"
+#include "compiler/model/rows.h"
 #include "runtime/base/interrupt.h"
-#include "runtime/engine/energy.h"
 
 namespace nnp::engine {
 namespace {
 
-using model::Constraint;
-using model::Relation;
+// States are taken this many at a time, side by side, so that each weight is read once for all of them.
+constexpr std::size_t batch = 8;
 
-// Roundings that a coefficient may have met on its way through a script.
-constexpr double earlier_roundings = 16;
+struct Lanes {
+  Lanes(double number = 0) { values.fill(number); }
 
-bool holds(const Constraint& constraint, double tolerance, std::span<const double> features) {
-  const double difference = value_of(constraint.difference, features);
-  if (constraint.relation == Relation::at_most) return difference <= tolerance;
-  if (constraint.relation == Relation::at_least) return difference >= -tolerance;
-  return (std::abs(difference) <= tolerance) == (constraint.relation == Relation::equal);
+  template <typename Combine>
+  Lanes with(const Lanes& other, const Combine& combine) const {
+    Lanes result;
+    for (std::size_t lane = 0; lane < batch; ++lane) result.values[lane] = combine(values[lane], other.values[lane]);
+    return result;
+  }
+
+  friend Lanes operator+(const Lanes& a, const Lanes& b) { return a.with(b, std::plus{}); }
+  friend Lanes operator*(const Lanes& a, const Lanes& b) { return a.with(b, std::multiplies{}); }
+  friend Lanes min(const Lanes& a, const Lanes& b) {
+    return a.with(b, [](double x, double y) { return x < y ? x : y; });
+  }
+  friend Lanes max(const Lanes& a, const Lanes& b) {
+    return a.with(b, [](double x, double y) { return x > y ? x : y; });
+  }
+  friend Lanes abs(const Lanes& a) {
+    return a.with(a, [](double x, double) { return std::abs(x); });
+  }
+
+  std::array<double, batch> values;
+};
+
+std::vector<model::Interval> bounds_of_constraints(const model::Network& network) {
+  std::vector<model::Interval> bounds(network.constraints.size());
+  std::ranges::transform(network.constraints, bounds.begin(), model::bounds_of);
+  return bounds;
+}
+
+class Batch {
+ public:
+  explicit Batch(const model::Network& network)
+      : network_(network), state_(network.unit_count()), features_(network.row_count()) {}
+
+  void load(const Array& states, std::size_t first, std::size_t count) {
+    check_interrupt();
+    count_ = count;
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      states.copy_to((first + lane) * state_.size(), state_);
+      model::Row row = 0;
+      for_each_feature(network_, state_, [&](double feature) { features_[row++].values[lane] = feature; });
+    }
+  }
+
+  // The sum of b x + w x x, less x^2 / 2 for gaussian units.
+  Lanes harmony() const {
+    Lanes total;
+    auto edge = network_.edges.begin();
+    for (const model::Group& group : network_.groups) {
+      for (model::Row row = group.rows.begin; row < group.rows.end; ++row) {
+        Lanes field = network_.biases[row];
+        if (group.domain == model::Domain::gaussian) field = field + features_[row] * -0.5;
+        for (; edge != network_.edges.end() && edge->from == row; ++edge)
+          field = field + features_[edge->to] * edge->weight;
+        total = total + features_[row] * field;
+      }
+    }
+    for (const model::DenseBlock& block : network_.blocks) {
+      for (model::Row row = block.rows.begin; row < block.rows.end; ++row) {
+        const double* weights = &block.weights[std::size_t{row - block.rows.begin} * block.columns.size()];
+        Lanes field;
+        for (model::Row column = std::max(row + 1, block.columns.begin); column < block.columns.end; ++column) {
+          field = field + features_[column] * weights[column - block.columns.begin];
+        }
+        total = total + features_[row] * field;
+      }
+    }
+    return total;
+  }
+
+  Lanes value_of(const model::Expression& expression) const {
+    return evaluate(expression, [&](const model::Polynomial& polynomial) {
+      Lanes sum = polynomial.constant;
+      for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
+        const std::span<const model::Row> rows = polynomial.factors(term);
+        Lanes product = features_[rows.front()];
+        for (const model::Row row : rows.subspan(1)) product = product * features_[row];
+        sum = sum + product * polynomial.coefficient(term);
+      }
+      return sum;
+    });
+  }
+
+  // Calls visit(lane, constraint).
+  template <typename Visit>
+  void for_each_broken(std::span<const model::Interval> bounds, const Visit& visit) const {
+    for (std::size_t index = 0; index < bounds.size(); ++index) {
+      const model::Constraint& constraint = network_.constraints[index];
+      const Lanes differences = value_of(constraint.difference);
+      for (std::size_t lane = 0; lane < count_; ++lane) {
+        const double difference = differences.values[lane];
+        const bool is_inside = bounds[index].low <= difference && difference <= bounds[index].high;
+        if (is_inside == (constraint.relation == model::Relation::not_equal)) visit(lane, index);
+      }
+    }
+  }
+
+ private:
+  const model::Network& network_;
+  std::vector<double> state_;
+  std::vector<Lanes> features_;
+  std::size_t count_ = 0;
+};
+
+std::size_t state_count(const Array& states) {
+  return element_count(std::span(states.shape()).first(states.rank() - 1));
 }
 
 }  // namespace
 
-double rounding_tolerance(const model::Polynomial& polynomial) {
-  double magnitude = std::abs(polynomial.constant);
-  bool whole = polynomial.constant == std::rint(polynomial.constant);
-  for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
-    const double coefficient = polynomial.coefficient(term);
-    magnitude += std::abs(coefficient);
-    whole = whole && coefficient == std::rint(coefficient);
-  }
-  if (whole && magnitude <= 0x1p53) return 0;
-  const double roundings = earlier_roundings + static_cast<double>(polynomial.term_count());
-  return roundings * (std::numeric_limits<double>::epsilon() / 2) * magnitude;
-}
-
-std::vector<double> features_of(const model::Network& network, std::span<const double> state) {
-  std::vector<double> features;
-  features.reserve(network.row_count());
-  for (const model::Group& group : network.groups) {
-    for (const double value : state.subspan(group.units.begin, group.units.size())) {
-      if (group.domain != model::Domain::categorical) features.push_back(value);
-      for (const double choice : group.values) features.push_back(value == choice ? 1 : 0);
-    }
-  }
-  return features;
-}
-
-double value_of(const model::Polynomial& polynomial, std::span<const double> features) {
-  double sum = polynomial.constant;
-  for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
-    double product = polynomial.coefficient(term);
-    for (const model::Row row : polynomial.factors(term)) product *= features[row];
-    sum += product;
-  }
-  return sum;
-}
-
-Assessment assess(const model::Network& network, const Array& states, const Context& context) {
-  Assessment result{.energies = pairwise_energies(network, states, context)};
-  result.feasible.assign(result.energies.size(), 1);
-  if (is_pairwise(network)) return result;
-
-  std::vector<double> tolerances;
-  tolerances.reserve(network.constraints.size());
-  for (const Constraint& constraint : network.constraints) {
-    tolerances.push_back(rounding_tolerance(constraint.difference));
-  }
-  parallel_for(context, result.energies.size(), [&](std::size_t row, std::size_t) {
-    check_interrupt();
-    std::vector<double> state(network.unit_count());
-    states.copy_to(row * state.size(), state);
-    const std::vector<double> features = features_of(network, state);
-    double& energy = result.energies[row];
-    energy += value_of(network.higher_terms, features);
-    for (std::size_t index = 0; index < tolerances.size(); ++index) {
-      const Constraint& constraint = network.constraints[index];
-      if (!std::isnan(energy) && holds(constraint, tolerances[index], features)) continue;
-      energy += constraint.penalty.value_or(0);
-      if (!constraint.penalty) result.feasible[row] = 0;
+Assessment assess(const model::Network& network, const Array& states, const Context& context, Offset offset) {
+  const std::size_t count = state_count(states);
+  Assessment result{std::vector<double>(count), std::vector<std::uint8_t>(count, 1)};
+  const std::vector<model::Interval> bounds = bounds_of_constraints(network);
+  const bool has_requirements =
+      !std::ranges::all_of(network.constraints, [](const auto& each) { return each.penalty.has_value(); });
+  const double start = offset == Offset::counted ? network.offset : 0;
+  const std::size_t per_task = batch * (1 + 4096 / (network.unit_count() + 1));
+  parallel_for(context, (count + per_task - 1) / per_task, [&](std::size_t task, std::size_t) {
+    Batch together(network);
+    for (std::size_t first = task * per_task; first < std::min(count, (task + 1) * per_task); first += batch) {
+      const std::size_t lanes = std::min(batch, count - first);
+      together.load(states, first, lanes);
+      const Lanes harmony = together.harmony();
+      const Lanes higher = together.value_of(network.higher_terms);
+      for (std::size_t lane = 0; lane < lanes; ++lane) {
+        result.energies[first + lane] = start - harmony.values[lane] + higher.values[lane];
+        if (has_requirements && std::isnan(result.energies[first + lane])) result.feasible[first + lane] = 0;
+      }
+      together.for_each_broken(bounds, [&](std::size_t lane, std::size_t constraint) {
+        const std::optional<double>& penalty = network.constraints[constraint].penalty;
+        result.energies[first + lane] += penalty.value_or(0);
+        if (!penalty) result.feasible[first + lane] = 0;
+      });
     }
   });
   return result;
 }
 
-std::vector<std::string> violations(const model::Network& network, std::span<const double> state, bool soft) {
-  const std::vector<double> features = features_of(network, state);
-  std::vector<std::string> names;
-  for (const Constraint& constraint : network.constraints) {
-    if (constraint.penalty.has_value() != soft) continue;
-    if (!holds(constraint, rounding_tolerance(constraint.difference), features)) names.push_back(constraint.name);
+void for_each_broken(const model::Network& network, const Array& states,
+                     const std::function<void(std::size_t, std::size_t)>& visit) {
+  const std::vector<model::Interval> bounds = bounds_of_constraints(network);
+  Batch together(network);
+  for (std::size_t first = 0, count = state_count(states); first < count; first += batch) {
+    together.load(states, first, std::min(batch, count - first));
+    together.for_each_broken(bounds,
+                             [&](std::size_t lane, std::size_t constraint) { visit(first + lane, constraint); });
   }
+}
+
+std::vector<std::string> violations(const model::Network& network, std::span<const double> state, bool soft) {
+  std::vector<std::string> names;
+  for_each_broken(network, Array({state.size()}, {state.begin(), state.end()}), [&](std::size_t, std::size_t index) {
+    const model::Constraint& constraint = network.constraints[index];
+    if (constraint.penalty.has_value() == soft) names.push_back(constraint.name);
+  });
   return names;
+}
+
+std::vector<double> features_of(const model::Network& network, std::span<const double> state) {
+  std::vector<double> features;
+  features.reserve(network.row_count());
+  for_each_feature(network, state, [&](double feature) { features.push_back(feature); });
+  return features;
 }
 
 }  // namespace nnp::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,28 +18,26 @@ struct Assessment {
   std::vector<std::uint8_t> feasible;  // 1 where every `require` holds
 };
 
+// The offset changes no probability, but a large one would round away the differences between energies.
+enum class Offset : std::uint8_t { counted, left_out };
+
 // For each state along the last axis. A state with a `?` has the energy `?`, and meets no `require`.
-Assessment assess(const model::Network& network, const Array& states, const Context& context);
+Assessment assess(const model::Network& network, const Array& states, const Context& context,
+                  Offset offset = Offset::counted);
+
+// Calls visit(state, constraint) for each constraint that each of the states breaks. Both are indices.
+void for_each_broken(const model::Network& network, const Array& states,
+                     const std::function<void(std::size_t state, std::size_t constraint)>& visit);
+
+// The names of the `require` constraints that one state breaks, in the order written; or of the `prefer` ones.
+std::vector<std::string> violations(const model::Network& network, std::span<const double> state, bool soft = false);
 
 // Also turns an objective into an energy. Subtracting from zero never gives -0.
 inline double objective_of(const model::Network& network, double energy) {
   return network.maximizes ? 0 - energy : energy;
 }
 
-// Whether there is no more to the network than its biases and weights.
-inline bool is_pairwise(const model::Network& network) {
-  return network.constraints.empty() && network.higher_terms.term_count() == 0;
-}
-
-// The names of the `require` constraints that one state breaks, in the order written; or of the `prefer` ones.
-std::vector<std::string> violations(const model::Network& network, std::span<const double> state, bool soft = false);
-
-// How far rounding can move the polynomial's value, so that 0.1 + 0.2 <= 0.3 holds. It is zero for whole numbers.
-double rounding_tolerance(const model::Polynomial& polynomial);
-
 // The feature of each row in one state.
 std::vector<double> features_of(const model::Network& network, std::span<const double> state);
-
-double value_of(const model::Polynomial& polynomial, std::span<const double> features);
 
 }  // namespace nnp::engine

@@ -1,1 +1,1 @@
-nnp_library(execute USES base codegen io LINKS nnp_llvm)
+nnp_library(execute USES base codegen prebuilt io LINKS nnp_llvm)

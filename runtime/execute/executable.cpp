@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdio>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <stdexcept>
@@ -11,6 +12,7 @@
 
 #include "compiler/codegen/target.h"
 #include "compiler/kernel/printer.h"
+#include "compiler/prebuild/prebuilt.h"
 #include "runtime/execute/interpreter/interpreter.h"
 #include "runtime/execute/jit/jit.h"
 
@@ -27,6 +29,7 @@ double seconds_to_compile(const kernel::Program& program) {
 
 // What all programs of one structure share.
 struct Code {
+  jit::Entry prebuilt = nullptr;
   std::once_flag compiled;
   std::once_flag dumped;
   std::atomic<bool> sought_on_disk = false;
@@ -37,9 +40,11 @@ struct Code {
 Code& code_for(const kernel::Program& program) {
   static std::mutex mutex;
   static std::unordered_map<std::string, Code> cache;
-  std::string key = jit::structure_key(program);
+  const std::string key = codegen::structure_digest(program);
   const std::scoped_lock lock(mutex);
-  return cache[std::move(key)];
+  const auto [found, is_new] = cache.try_emplace(key);
+  if (is_new) found->second.prebuilt = prebuild::find(key);
+  return found->second;
 }
 
 void dump(const kernel::Program& program, const Dumps& dumps) {
@@ -65,6 +70,7 @@ struct Executable::Shared {
   // Null while the program is to be interpreted.
   jit::Entry entry() {
     if (backend == Backend::interpreter) return nullptr;
+    if (code.prebuilt != nullptr) return code.prebuilt;
     if (backend == Backend::jit || has_earned_compiling()) {
       std::call_once(code.compiled, [&] { code.entry = jit::compile(program); });
     }
@@ -87,10 +93,13 @@ Executable::Executable(kernel::Program program, const Context& context, double e
 
 const kernel::Program& Executable::program() const { return shared_->program; }
 
+bool Executable::is_prebuilt() const { return shared_->code.prebuilt != nullptr; }
+
 struct Instance::Memory {
   std::vector<void*> buffers;
   std::vector<std::size_t> counts;
   std::vector<std::vector<std::byte>> scratch;
+  std::map<std::uint32_t, std::shared_ptr<const void>> own_tables;
   std::vector<std::byte> registers;
 };
 
@@ -113,15 +122,34 @@ Instance::~Instance() = default;
 Instance::Instance(Instance&&) noexcept = default;
 Instance& Instance::operator=(Instance&&) noexcept = default;
 
-void Instance::bind_bytes(std::string_view argument, kernel::Element element, const void* memory, std::size_t count) {
+std::size_t Instance::find(std::string_view name, kernel::Storage storage, kernel::Element element) const {
   const std::vector<kernel::BufferInfo>& buffers = executable_.program().buffers;
-  const auto found = std::ranges::find(buffers, argument, &kernel::BufferInfo::name);
-  if (found == buffers.end() || found->storage != kernel::Storage::argument || found->element != element) {
-    throw std::logic_error("kernel " + executable_.program().name + ": no argument @" + std::string(argument) +
-                           " of that type");
+  const auto found = std::ranges::find_if(
+      buffers, [&](const kernel::BufferInfo& buffer) { return buffer.storage == storage && buffer.name == name; });
+  if (found == buffers.end() || found->element != element) {
+    throw std::logic_error("kernel " + executable_.program().name + ": no @" + std::string(name) + " of that type");
   }
-  memory_->buffers[found - buffers.begin()] = const_cast<void*>(memory);
-  memory_->counts[found - buffers.begin()] = count;
+  return found - buffers.begin();
+}
+
+void Instance::bind_bytes(std::string_view argument, kernel::Element element, const void* memory, std::size_t count) {
+  const std::size_t buffer = find(argument, kernel::Storage::argument, element);
+  memory_->buffers[buffer] = const_cast<void*>(memory);
+  memory_->counts[buffer] = count;
+}
+
+std::span<std::byte> Instance::scratch_bytes(std::string_view name, kernel::Element element) const {
+  const std::size_t buffer = find(name, kernel::Storage::scratch, element);
+  return {static_cast<std::byte*>(memory_->buffers[buffer]), memory_->counts[buffer] * size_of(element)};
+}
+
+void Instance::replace_table(std::uint32_t buffer, const kernel::BufferInfo& table) {
+  const kernel::BufferInfo& old = executable_.program().buffers.at(buffer);
+  if (old.element != table.element || old.count != table.count) {
+    throw std::logic_error("kernel " + executable_.program().name + ": @" + old.name + " has changed its shape");
+  }
+  memory_->buffers[buffer] = const_cast<void*>(table.data.get());
+  memory_->own_tables[buffer] = table.data;
 }
 
 void Instance::call() {

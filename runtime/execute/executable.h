@@ -11,7 +11,8 @@
 namespace nnp {
 
 // A kernel, ready to run on the back end that the context asks for. Under `auto` it is interpreted until it
-// has taken about as long as compiling would, and compiled from the next call on. Copies share the code,
+// has taken about as long as compiling would, and compiled from the next call on, unless it was
+// compiled along with nnp. Copies share the code,
 // and threads may share a copy.
 class Executable {
  public:
@@ -20,6 +21,7 @@ class Executable {
   Executable(kernel::Program program, const Context& context, double expected_instructions = 0);
 
   const kernel::Program& program() const;
+  bool is_prebuilt() const;
 
  private:
   friend class Instance;
@@ -42,10 +44,23 @@ class Instance {
   }
   void bind_bytes(std::string_view argument, kernel::Element element, const void* memory, std::size_t count);
 
+  // By a table of the same element and size.
+  void replace_table(std::uint32_t buffer, const kernel::BufferInfo& table);
+
+  template <typename T>
+  std::span<T> scratch(std::string_view name) const {
+    const std::span<std::byte> bytes = scratch_bytes(name, kernel::element_of<T>());
+    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
   void call();
 
  private:
   struct Memory;
+
+  std::size_t find(std::string_view name, kernel::Storage storage, kernel::Element element) const;
+  std::span<std::byte> scratch_bytes(std::string_view name, kernel::Element element) const;
+
   Executable executable_;
   std::unique_ptr<Memory> memory_;
 };

@@ -271,8 +271,7 @@ Scene draw_diagram(const model::Network& network, const Medium& medium) {
   if (medium.terminal && scene.size.x > medium.width) scene = list_links(outline, medium);
   if (const std::string roles = roles_caption(network); !roles.empty()) add_caption(scene, roles, medium);
   if (!network.inhibitions.empty()) add_caption(scene, "● marks an inhibitory input", medium);
-  if (!network.constraints.empty() || network.higher_terms.term_count() > 0)
-    add_caption(scene, "constraints and higher powers are not drawn", medium);
+  if (!network.is_pairwise()) add_caption(scene, "constraints and higher powers are not drawn", medium);
   return scene;
 }
 

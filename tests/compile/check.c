@@ -8,6 +8,7 @@
 #include "machine.h"
 #include "mixed.h"
 #include "roster.h"
+#include "rota.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define LINE(count, value)                         \
@@ -119,6 +120,10 @@ static void check_constraints(void) {
   int8_t state[ROSTER_UNITS];
   LINE(16, (set_bits(state, ROSTER_UNITS, i), roster_energy(state)));
   LINE(16, (set_bits(state, ROSTER_UNITS, i), roster_feasible(state)));
+  static int8_t states[ROTA_CHAINS * ROTA_UNITS];
+  rota_run(0, NULL, states, NULL, workspace(ROTA_WORKSPACE_BYTES));
+  LINE(COUNT(states), states[i]);
+  LINE(ROTA_CHAINS, rota_energy(states + i * ROTA_UNITS));
 }
 
 static void check_refusals(void) {

@@ -25,6 +25,7 @@ KERNELS = {
     "mixed": ["--network", "Mixed", "--schedule", "Gibbs", "--chains", "3"],
     "machine": ["--network", "Machine", "--schedule", "Gibbs", "--chains", "5"],
     "roster": ["--network", "Roster"],
+    "rota": ["--network", "Rota", "--schedule", "Cool(10)", "--chains", "9"],
 }
 
 
@@ -156,7 +157,6 @@ def test_names_and_text_do_no_harm(tmp_path: Path) -> None:
         ("--network 1+2 -o k.o", 1, "expected a network, but this is a number\n --> --network:1:1"),
         ("--network Cut --schedule Cut -o k.o", 1, "expected a schedule"),
         ("--network Latch --schedule Gibbs -o k.o", 1, "`Latch` is a circuit, so it takes no --schedule"),
-        ("--network Roster --schedule Gibbs -o k.o", 1, "but `Roster` has constraints"),
         ("--network Cut --schedule Gibbs --chains 99999999999999 -o k.o", 1, "limit"),
         ("--network Cut -o k.so --linker no-such-linker", 1, "`no-such-linker` is not found"),
         ("--network Cut -o k.so --linker false", 1, "the linker `false` failed"),

@@ -25,7 +25,8 @@ TEST(LogPartition, MatchesBruteForceOnAnyConnectivityAndScale) {
     for (const double temperature : {3.0, 0.5, 0.02, 0.004, 1e-5}) {
       const Network network = mixed_network(12, 0, 0, density, random);
       const double expected = naive_sum(network, all_unknown(network), temperature).log_sum;
-      EXPECT_NEAR(inference::log_partition(network, temperature, {}), expected, 1e-12 * (1 + std::abs(expected)))
+      EXPECT_NEAR(inference::log_partition(model::Analysis(network), temperature, {}), expected,
+                  1e-12 * (1 + std::abs(expected)))
           << density << " " << temperature;
     }
   }
@@ -36,7 +37,7 @@ TEST(LogPartition, IntegratesGaussianUnits) {
   for (const double temperature : {0.7, 2.0}) {
     for (const auto& [discrete, gaussians] : {std::pair(3, 2), {9, 1}}) {
       const Network network = mixed_network(discrete, 0, gaussians, 0.8, random);
-      EXPECT_NEAR(inference::log_partition(network, temperature, {}),
+      EXPECT_NEAR(inference::log_partition(model::Analysis(network), temperature, {}),
                   naive_sum(network, all_unknown(network), temperature).log_sum, 1e-9);
     }
   }
@@ -61,27 +62,28 @@ TEST(LogPartition, SumsOutTheWideLayerOfAnRbm) {
     const long double peak = std::ranges::max(logs);
     long double total = 0;
     for (const long double value : logs) total += std::exp(value - peak);
-    EXPECT_NEAR(inference::log_partition(rbm, 1, {}), peak + std::log(total), 1e-8);
+    EXPECT_NEAR(inference::log_partition(model::Analysis(rbm), 1, {}), peak + std::log(total), 1e-8);
   }
 }
 
 TEST(LogPartition, HasTheSameBitsOnAnyThreads) {
   std::mt19937 random(4);
   const Network network = random_network({std::vector(23, Domain::spin), 1}, random);
-  EXPECT_EQ(inference::log_partition(network, 1, {.threads = 1}), inference::log_partition(network, 1, {.threads = 2}));
+  EXPECT_EQ(inference::log_partition(model::Analysis(network), 1, {.threads = 1}),
+            inference::log_partition(model::Analysis(network), 1, {.threads = 2}));
 }
 
 TEST(LogPartition, RefusesWhatIsTooLarge) {
   std::mt19937 random(5);
   const Network network = random_network({std::vector(40, Domain::spin), 1}, random);
-  EXPECT_THROW(inference::log_partition(network, 1, {}), Error);
-  EXPECT_THROW(inference::exact(network, 1, {}, {}), Error);
+  EXPECT_THROW(inference::log_partition(model::Analysis(network), 1, {}), Error);
+  EXPECT_THROW(inference::exact(model::Analysis(network), 1, {}, {}), Error);
 }
 
 TEST(Exact, ListsTheDistributionInCountingOrder) {
   std::mt19937 random(6);
   const Network network = mixed_network(7, 2, 0, 0.7, random);
-  const inference::Distribution found = inference::exact(network, 1.5, {}, {});
+  const inference::Distribution found = inference::exact(model::Analysis(network), 1.5, {}, {});
   const std::vector<State> states = all_states(network);
   const std::vector<double> probabilities = naive_distribution(network, 1.5);
   ASSERT_EQ(found.probabilities.size(), states.size());
@@ -96,7 +98,7 @@ TEST(Exact, ListsTheDistributionInCountingOrder) {
 TEST(Exact, PutsGaussianUnitsAtTheirMeans) {
   std::mt19937 random(7);
   const Network network = mixed_network(4, 0, 1, 1, random);
-  const inference::Distribution found = inference::exact(network, 2, {}, {});
+  const inference::Distribution found = inference::exact(model::Analysis(network), 2, {}, {});
   const State expected = naive_sum(network, all_unknown(network), 2).means;
   for (std::size_t unit = 0; unit < 5; ++unit) {
     double mean = 0;
@@ -109,8 +111,8 @@ TEST(Exact, PutsGaussianUnitsAtTheirMeans) {
 
 void expect_sums_and_predictions(const Network& network, const std::vector<State>& states) {
   const Array data = data_from(network, states);
-  const std::vector<double> energies = inference::free_energies(network, data, 1, {});
-  const Array predicted = inference::predict(network, data, {}, {}).values;
+  const std::vector<double> energies = inference::free_energies(model::Analysis(network), data, 1, {});
+  const Array predicted = inference::predict(model::Analysis(network), data, {}, {}).values;
   const std::size_t width = data.shape()[1];
   for (std::size_t row = 0; row < states.size(); ++row) {
     const NaiveSum expected = naive_sum(network, states[row], 1);

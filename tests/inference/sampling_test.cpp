@@ -99,7 +99,7 @@ TEST(Sample, FollowsTheDistributionFromWarmToFrozen) {
   std::mt19937 random(2);
   for (const double temperature : {2.0, 0.4, 0.1, 0.01}) {
     const Network network = mixed_network(6, 2, 0, 1, random);
-    const inference::Samples found = inference::sample({network, temperature}, {.rows = 32000});
+    const inference::Samples found = inference::sample({model::Analysis(network), temperature}, {.rows = 32000});
     EXPECT_LT(total_variation(network, temperature, found.states, 0, 32000), 0.03) << temperature;
     EXPECT_TRUE(found.convergence.agrees());
     EXPECT_GT(found.convergence.effective_size, 8000);
@@ -112,7 +112,7 @@ TEST(Sample, HoldsAClampAmongAllDomains) {
   State clamp = all_unknown(network);
   clamp[0] = 0.5;
   clamp[3] = 1;
-  const Array states = inference::sample({network, 1.5, Array({1, 8}, clamp)}, {.rows = 64000}).states;
+  const Array states = inference::sample({model::Analysis(network), 1.5, Array({1, 8}, clamp)}, {.rows = 64000}).states;
   const State expected = naive_sum(network, clamp, 1.5).means;
   const State found = column_means(states);
   for (std::size_t unit = 0; unit < 8; ++unit) EXPECT_NEAR(found[unit], expected[unit], 0.04) << unit;
@@ -120,7 +120,7 @@ TEST(Sample, HoldsAClampAmongAllDomains) {
 
 TEST(Sample, WeighsTwoDeepModesByTempering) {
   const Network network = uniform_network(Domain::spin, 8, 2, 0.05);
-  const inference::Samples found = inference::sample({network}, {.rows = 8000});
+  const inference::Samples found = inference::sample({model::Analysis(network)}, {.rows = 8000});
   EXPECT_EQ(found.method, "tempering");
   EXPECT_LT(total_variation(network, 1, found.states, 0, 8000), 0.03);
 }
@@ -132,22 +132,23 @@ TEST(Sample, FindsAModeThatRandomStartsMiss) {
   for (model::Edge& edge : network.edges) edge.weight = edge.from == 0 ? 12 : 0;
   const double expected = naive_sum(network, all_unknown(network), 1).means[0];
   ASSERT_NEAR(expected, 0.5, 0.01);
-  EXPECT_NEAR(column_means(inference::sample({network}, {.rows = 4000}).states)[0], expected, 0.04);
+  EXPECT_NEAR(column_means(inference::sample({model::Analysis(network)}, {.rows = 4000}).states)[0], expected, 0.04);
 }
 
 TEST(Sample, GivesBothSidesOfAMagnetUnlessStartedOnOne) {
   const Network network = uniform_network(Domain::spin, 10, 2, 0);
-  const inference::Samples free = inference::sample({network}, {.rows = 6400});
+  const inference::Samples free = inference::sample({model::Analysis(network)}, {.rows = 6400});
   EXPECT_EQ(free.method, "gibbs");
   EXPECT_LT(total_variation(network, 1, free.states, 0, 6400), 0.02);
   const Array ones({1, 10}, State(10, 1));
-  EXPECT_EQ(column_means(inference::sample({network}, {.rows = 64, .start = ones}).states), State(10, 1));
+  EXPECT_EQ(column_means(inference::sample({model::Analysis(network)}, {.rows = 64, .start = ones}).states),
+            State(10, 1));
 }
 
 TEST(Sample, HasTheSameBitsOnAnyThreadsAndBackEnd) {
   const Network network = uniform_network(Domain::spin, 5, 2, 0.1);
   const auto draw = [&](Context context) {
-    return inference::sample({network, 1, {}, context}, {.rows = 100, .seed = 7}).states.to_vector();
+    return inference::sample({model::Analysis(network), 1, {}, context}, {.rows = 100, .seed = 7}).states.to_vector();
   };
   EXPECT_EQ(draw({.backend = Backend::interpreter, .threads = 1}), draw({.backend = Backend::jit, .threads = 2}));
 }
@@ -155,7 +156,7 @@ TEST(Sample, HasTheSameBitsOnAnyThreadsAndBackEnd) {
 TEST(Temper, EveryRungFollowsItsOwnDistribution) {
   std::mt19937 random(4);
   const Network network = mixed_network(5, 0, 0, 1, random);
-  const inference::Tempered found = inference::temper({network, 0.2}, {.rows = 16000}, {});
+  const inference::Tempered found = inference::temper({model::Analysis(network), 0.2}, {.rows = 16000}, {});
   ASSERT_GT(found.temperatures.size(), 2);
   for (std::size_t rung = 0; rung < found.temperatures.size(); ++rung) {
     EXPECT_LT(total_variation(network, found.temperatures[rung], found.states, rung * 16000, 16000), 0.035);
@@ -166,7 +167,7 @@ TEST(Temper, EveryRungFollowsItsOwnDistribution) {
 // No rung of this ladder is hot enough to cross between the two sides.
 TEST(Temper, RefusesDrawsThatHaveNotMixed) {
   const Network network = uniform_network(Domain::spin, 4, 9, 0.1);
-  EXPECT_THROW(inference::temper({network}, {.rows = 16}, {.temperatures = {{1, 1.1}}}), Error);
+  EXPECT_THROW(inference::temper({model::Analysis(network)}, {.rows = 16}, {.temperatures = {{1, 1.1}}}), Error);
 }
 
 TEST(Ais, ErrorCoversTheTruthAsOftenAsItClaims) {
@@ -180,8 +181,8 @@ TEST(Ais, ErrorCoversTheTruthAsOftenAsItClaims) {
     if (network_index > 0) clamp[0] = 1;
     const double truth = naive_sum(network, clamp, 0.7).log_sum;
     for (std::uint64_t seed = 0; seed < runs / 3; ++seed) {
-      const inference::AisEstimate found =
-          inference::ais({network, 0.7, Array({1, clamp.size()}, clamp)}, {.chains = 64, .steps = 100, .seed = seed});
+      const inference::AisEstimate found = inference::ais(
+          {model::Analysis(network), 0.7, Array({1, clamp.size()}, clamp)}, {.chains = 64, .steps = 100, .seed = seed});
       within_one += std::abs(found.log_partition - truth) < found.error ? 1 : 0;
       within_two += std::abs(found.log_partition - truth) < 2 * found.error ? 1 : 0;
     }
@@ -193,14 +194,15 @@ TEST(Ais, ErrorCoversTheTruthAsOftenAsItClaims) {
 TEST(Ais, IntegratesGaussianUnitsAtAnyTemperature) {
   std::mt19937 random(6);
   const Network network = mixed_network(3, 1, 2, 1, random);
-  const inference::AisEstimate found = inference::ais({network, 2}, {});
+  const inference::AisEstimate found = inference::ais({model::Analysis(network), 2}, {});
   EXPECT_NEAR(found.log_partition, naive_sum(network, all_unknown(network), 2).log_sum, 4 * found.error);
   EXPECT_LT(found.error, 0.03);
 }
 
 // From its own biases, every chain would end with all units off.
 TEST(Ais, CountsBothModesOfAMagnetWrittenInBits) {
-  const inference::AisEstimate found = inference::ais({uniform_network(Domain::binary, 30, 0.6, -8.7)}, {});
+  const model::Network network = uniform_network(Domain::binary, 30, 0.6, -8.7);
+  const inference::AisEstimate found = inference::ais({model::Analysis(network)}, {});
   EXPECT_NEAR(found.log_partition, uniform_binary_log_partition(30, 0.6, -8.7), 4 * found.error);
   EXPECT_LT(found.error, 0.04);
 }
@@ -210,7 +212,8 @@ TEST(Predict, SamplesWhenAskedAndAgreesWithTheSum) {
   const Network network = mixed_network(7, 2, 1, 0.6, random);
   std::vector<State> states(9);
   std::ranges::generate(states, [&] { return random_state(network, 0.5, random); });
-  const inference::Expected found = inference::predict(network, data_from(network, states), {.sweeps = 1000}, {});
+  const inference::Expected found =
+      inference::predict(model::Analysis(network), data_from(network, states), {.sweeps = 1000}, {});
   EXPECT_GT(found.largest_error, 0);
   for (std::size_t row = 0; row < states.size(); ++row) {
     const State expected = naive_sum(network, states[row], 1).means;

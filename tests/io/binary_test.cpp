@@ -203,11 +203,11 @@ model::Network full_network() {
   network.maximizes = true;
   network.edges = {{0, 2, 0}, {1, 4, 0.3}};
   network.blocks = {{{0, 2}, {5, 7}, {1, 2, 3, 4}}, {{5, 7}, {5, 7}, {0, -1, -1, 0}, {false, true, true, false}}};
-  network.higher_terms.add_term(0.5, std::array<Row, 3>{0, 1, 5});
+  network.higher_terms.polynomial.add_term(0.5, std::array<Row, 3>{0, 1, 5});
   network.constraints = {{"hard[\"Zoë\"]", {}, Relation::at_most}, {"soft", {}, Relation::not_equal, 3}};
-  network.constraints[0].difference.constant = -1;
-  network.constraints[0].difference.add_term(2, std::array<Row, 1>{3});
-  network.constraints[1].difference.add_term(1, std::array<Row, 2>{0, 6});
+  network.constraints[0].difference.polynomial.constant = -1;
+  network.constraints[0].difference.polynomial.add_term(2, std::array<Row, 1>{3});
+  network.constraints[1].difference.polynomial.add_term(1, std::array<Row, 2>{0, 6});
   return network;
 }
 
@@ -245,7 +245,7 @@ TEST(SavedNetwork, TheFirstVersionStillLoads) {
 
 TEST(SavedNetwork, IsCheckedWhenLoaded) {
   const std::tuple<const char*, Data, const char*> damages[] = {
-      {"nnp_network_format", Array({}, {2}), "version 2 of the network format, and this nnp reads version 1"},
+      {"nnp_network_format", Array({}, {3}), "version 3 of the network format, and this nnp reads versions 1 to 2"},
       {"biases", Array({1}, {0}), "more biases"},
       {"offset", Array({}, {unknown}), "the offset is nan"},
       {"offset", Texts{{}, {"x"}}, "`offset` has the wrong type"},

@@ -117,7 +117,7 @@ void expect_near(const std::vector<double>& found, const std::vector<double>& wa
 
 LearningRule two_phase_rule(const Network& network, double temperature) {
   const model::Update sweep{.who = {{0, network.unit_count()}}, .temperature = temperature};
-  return {.method = Method::two_phase, .schedule = {{{model::Repeat{20, {{sweep}}}}}}};
+  return {.method = Method::two_phase, .schedule = model::repeated(20, sweep)};
 }
 
 // At a tiny and steady rate, the way that the parameters move is the rule's mean estimate.

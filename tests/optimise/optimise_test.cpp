@@ -4,28 +4,31 @@
 #include <map>
 #include <numeric>
 
+#include "compiler/lower/sampling/layouts/byte_gains.h"
+#include "compiler/lower/sampling/search_plans.h"
+#include "compiler/model/builder.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/optimise/annealer.h"
-#include "runtime/methods/optimise/chain.h"
+#include "runtime/methods/optimise/coefficients.h"
 #include "runtime/methods/optimise/enumerate.h"
-#include "runtime/methods/optimise/lanes.h"
 #include "runtime/methods/optimise/qubo.h"
 #include "runtime/methods/optimise/run_chains.h"
 #include "runtime/methods/optimise/solve.h"
 #include "runtime/methods/optimise/spin_core.h"
-#include "tests/optimise/problems.h"
+#include "tests/support/problems.h"
 
 namespace nnp::optimise {
 namespace {
 
+using model::Analysis;
 using model::Domain;
 using model::Network;
 using model::Relation;
 using model::UpdateRule;
 using namespace nnp::testing;
 
-double energy_of(const Problem& problem, Amount amount) {
-  return problem.offset + problem.quantum * static_cast<double>(amount);
+double energy_of(const QuantisedEnergy& energy, Amount amount) {
+  return energy.analysis.network.offset + energy.quantum * static_cast<double>(amount);
 }
 
 Network spin_glass(std::size_t spins, double density, double step, std::mt19937& random) {
@@ -50,7 +53,8 @@ TEST(Enumeration, FindsTheOptimumOrThatNothingIsFeasible) {
   int infeasible = 0;
   for (int trial = 0; trial < 600; ++trial) {
     const Network network = random_problem(7, trial % 2 == 0 ? 0.1 : 1, random);
-    const Problem problem(network);
+    const Analysis analysis(network);
+    const QuantisedEnergy problem(analysis, Coefficients(network).total);
     Finding best{.score = {.broken = 1}};
     Enumeration enumeration(problem);
     while (!enumeration.advance(best, 50, {})) continue;
@@ -65,34 +69,32 @@ TEST(Enumeration, FindsTheOptimumOrThatNothingIsFeasible) {
   EXPECT_GT(infeasible, 10);
 }
 
+// A move that was priced wrongly would leave the kernel's running total off, or a form at a wrong value.
 void expect_moves_are_priced_right(const Network& network) {
-  const Problem problem(network);
-  const Sites sites(problem);
-  Random random(3);
-  Chain chain(problem, sites, sites.random_state(random), random);
-  const auto check = [&](const Move& move) {
-    const double before = naive_whole_energy(network, state_from(network, chain.walker.features()));
-    const double change = problem.quantum * static_cast<double>(chain.walker.change(move).energy);
-    chain.walker.apply(move);
-    const State state = state_from(network, chain.walker.features());
-    ASSERT_NEAR(naive_whole_energy(network, state), before + change, 1e-9);
-    ASSERT_NEAR(energy_of(problem, chain.walker.score().energy), before + change, 1e-9);
-    ASSERT_EQ(chain.walker.score().broken == 0, naive_feasible(network, state));
-  };
-  for (std::size_t visit = 0; visit < 12 * sites.size(); ++visit) {
-    const std::size_t site = visit % sites.size();
-    chain.proposer.for_each_move(site, check);
-    if (sites.list[site].kind == MoveGroup::Kind::line) {
-      check(chain.proposer.random_reordering(site, random));
-    } else if (const Move* trade = chain.proposer.random_trade(site, random)) {
-      check(*trade);
-    }
+  const Analysis analysis(network);
+  const SearchChain::Program program(analysis, {});
+  SearchChain chain(program, 3);
+  const auto best_state = [&] { return state_from(network, chain.best_features()); };
+  for (int sweep = 0; sweep < 40; ++sweep) {
+    std::ranges::fill(chain.penalties(), 0.02 * sweep);
+    chain.sweep(3.0 / (1 + sweep));
+    ASSERT_NEAR(chain.tally(lower::Tally::best_energy), naive_whole_energy(network, best_state()), 1e-9);
+    ASSERT_EQ(chain.tally(lower::Tally::best_broken), engine::violations(network, best_state()).size());
   }
-  EXPECT_NEAR(naive_whole_energy(network, state_from(network, chain.walker.best_features())),
-              energy_of(problem, chain.walker.best_score().energy), 1e-9);
+
+  // The same over all the moves that a hot chain makes, in a schedule.
+  const model::Schedule schedule = model::repeated(
+      10, {lower::sweep_of(network, UpdateRule::metropolis), model::RecordState{}, engine::record_sampled_energy()});
+  const engine::Draws draws =
+      engine::run_once(engine::ChainProgram(analysis, schedule, {}, {.backend = Backend::interpreter}), schedule, {});
+  State state(network.unit_count());
+  for (std::size_t record = 0; record < 10; ++record) {
+    draws.states.copy_to(record * state.size(), state);
+    ASSERT_NEAR(draws.numbers.begin()->second[record], naive_whole_energy(network, state), 1e-9);
+  }
 }
 
-TEST(Walker, PricesEveryKindOfMove) {
+TEST(SearchChain, PricesEveryKindOfMove) {
   std::mt19937 random(4);
   for (int trial = 0; trial < 100; ++trial) expect_moves_are_priced_right(random_problem(8, 0.1, random));
   for (const bool tour : {false, true}) {
@@ -101,10 +103,10 @@ TEST(Walker, PricesEveryKindOfMove) {
     network.constraints.push_back(linear_constraint({0}, {1}, Relation::equal, 1));
     network.constraints.push_back(linear_constraint({10}, {1}, Relation::equal, 0));
     expect_moves_are_priced_right(network);
-    const Sites sites{Problem(network)};
-    ASSERT_EQ(sites.permutations.size(), 1);
-    EXPECT_EQ(sites.permutations[0].size, 6);
-    EXPECT_EQ(sites.permutations[0].is_tour(), tour);
+    const model::MoveGroups groups = find_move_groups(Analysis(network));
+    ASSERT_EQ(groups.permutations.size(), 1);
+    EXPECT_EQ(groups.permutations[0].size, 6);
+    EXPECT_EQ(groups.permutations[0].is_tour(), tour);
   }
 }
 
@@ -128,18 +130,19 @@ TEST(SpinCore, KeepsTheBestEnergyOfEveryStateOfTheCore) {
 }
 
 // At a temperature of zero no flip raises the energy, so a wrong or overflowing field would show.
-void expect_lanes_descend(const Network& network, double coldest, int lane_bytes, bool has_hubs) {
-  const Problem problem(network);
-  const RoundedSpins layout(problem, coldest / problem.quantum);
-  EXPECT_EQ(layout.lane_bytes, lane_bytes);
-  EXPECT_EQ(layout.first_hub < layout.units.size(), has_hubs);
-  Random random(6);
-  Lanes lanes(layout, random);
-  lanes.set_temperature(0);
-  for (int sweep = 0; sweep < 200; ++sweep) lanes.sweep();
-  for (const int lane : {0, layout.lane_count() - 1}) {
-    const Features spins = lanes.chain(lane);
-    State state(spins.begin(), spins.end());
+void expect_lanes_descend(const Network& network, double coldest, std::size_t lane_bytes, bool has_hubs) {
+  const Analysis analysis(network);
+  const engine::ChainProgram program(analysis, lower::sweep_of(network, UpdateRule::metropolis),
+                                     lower::lane_search_plan(coldest), {});
+  const lower::ByteGains gains = *find_byte_gains(lower::SamplingSpec(analysis, program.summary, program.plan));
+  EXPECT_EQ(size_of(gains.element), lane_bytes);
+  EXPECT_EQ(gains.is_hub(0), has_hubs);
+  SearchBlock lanes(program, 6);
+  for (int sweep = 0; sweep < 200; ++sweep) lanes.sweep(UpdateRule::metropolis, 0);
+  const Array states = lanes.read();
+  for (const std::size_t lane : {std::size_t{0}, 32 / lane_bytes - 1}) {
+    State state(network.unit_count());
+    states.copy_to(lane * state.size(), state);
     const double energy = naive_energy(network, state);
     for (double& spin : state) {
       spin = -spin;
@@ -165,12 +168,12 @@ TEST(Lanes, DescendInEveryWidth) {
 TEST(Annealers, ReachTheOptimumOfSmallProblemsWithoutEnumerating) {
   std::mt19937 random(8);
   const auto annealed = [](const Network& network, const auto& make) {
-    const Problem problem(network);
-    const Sites sites(problem);
+    const Analysis analysis(network);
+    const Landscape landscape(analysis, {});
+    const QuantisedEnergy& problem = landscape.energy;
     const Stops stops;
     Pace pace(1000, stops);
-    const Temperatures temperatures = measure_scales(problem, sites).energy.value_or(Temperatures{});
-    const Finding finding = make(problem, sites, temperatures)->run(1, pace);
+    const Finding finding = make(landscape)->run(1, pace);
     EXPECT_NEAR(energy_of(problem, finding.score.energy),
                 naive_whole_energy(network, state_from(network, finding.features)), 1e-9);
     return finding.score.broken == 0 ? energy_of(problem, finding.score.energy) : unknown;
@@ -194,7 +197,7 @@ TEST(Solve, ProvesSmallProblems) {
   std::mt19937 random(9);
   for (int trial = 0; trial < 100; ++trial) {
     const Network network = trial % 4 == 0 ? spin_glass(11, 0.5, 0, random) : random_problem(8, 0.1, random);
-    const Solution solution = solve(network, {}, {});
+    const Solution solution = solve(Analysis(network), {}, {});
     const std::optional<double> optimum = naive_optimum(network);
     ASSERT_EQ(solution.status(), optimum ? "proved optimal" : "proved infeasible");
     ASSERT_EQ(naive_feasible(network, solution.state), optimum.has_value());
@@ -205,8 +208,8 @@ TEST(Solve, ProvesSmallProblems) {
 TEST(Solve, GivesTheSameAnswerOnAnyNumberOfThreads) {
   std::mt19937 random(10);
   const Network network = spin_glass(120, 0.1, 1, random);
-  const Solution alone = solve(network, {.seed = 5}, {.threads = 1});
-  const Solution together = solve(network, {.seed = 5}, {.threads = 2});
+  const Solution alone = solve(Analysis(network), {.seed = 5}, {.threads = 1});
+  const Solution together = solve(Analysis(network), {.seed = 5}, {.threads = 2});
   EXPECT_EQ(alone.ending, Solution::Ending::work_done);
   EXPECT_EQ(alone.state, together.state);
   EXPECT_EQ(alone.status(), together.status());
@@ -217,10 +220,10 @@ TEST(Solve, GivesTheSameAnswerOnAnyNumberOfThreads) {
 TEST(Solve, StopsAtTheTimeLimitOrTheTarget) {
   std::mt19937 random(11);
   const Network network = spin_glass(150, 0.1, 1, random);
-  const Solution timed = solve(network, {.seconds = 0.02}, {});
+  const Solution timed = solve(Analysis(network), {.seconds = 0.02}, {});
   EXPECT_EQ(timed.ending, Solution::Ending::time_limit);
 
-  const Solution enough = solve(network, {.seconds = 1000, .target = timed.energy + 5}, {});
+  const Solution enough = solve(Analysis(network), {.seconds = 1000, .target = timed.energy + 5}, {});
   EXPECT_EQ(enough.ending, Solution::Ending::target);
   EXPECT_LE(naive_energy(network, enough.state), timed.energy + 5);
 }
@@ -228,24 +231,45 @@ TEST(Solve, StopsAtTheTimeLimitOrTheTarget) {
 TEST(Temperatures, FollowTheScaleAndIgnoreOneTinyTerm) {
   std::mt19937 random(12);
   Network network = spin_glass(40, 0.2, 1, random);
-  const Temperatures plain = find_temperatures(network);
+  const Temperatures plain = find_temperatures(Analysis(network), {});
   EXPECT_GT(plain.hot, plain.cold);
   for (double& bias : network.biases) bias *= 1e9;
   for (model::Edge& edge : network.edges) edge.weight *= 1e9;
-  EXPECT_NEAR(find_temperatures(network).hot / plain.hot, 1e9, 1);
-  EXPECT_NEAR(find_temperatures(network).cold / plain.cold, 1e9, 1);
+  EXPECT_NEAR(find_temperatures(Analysis(network), {}).hot / plain.hot, 1e9, 1);
+  EXPECT_NEAR(find_temperatures(Analysis(network), {}).cold / plain.cold, 1e9, 1);
 
   network.add_group({.name = "loose", .domain = Domain::spin, .dimensions = {{.size = 2}}});
   network.edges.push_back({40, 41, 1e5});
-  EXPECT_GT(find_temperatures(network).hot / plain.hot, 0.8e9);
-  EXPECT_GT(find_temperatures(network).cold / plain.cold, 0.4e9);
+  EXPECT_GT(find_temperatures(Analysis(network), {}).hot / plain.hot, 0.8e9);
+  EXPECT_GT(find_temperatures(Analysis(network), {}).cold / plain.cold, 0.4e9);
+}
+
+bool has_functions(const Network& network) {
+  const auto has_one = [](const model::Constraint& constraint) { return !constraint.difference.functions.empty(); };
+  return !network.higher_terms.functions.empty() || std::ranges::any_of(network.constraints, has_one);
+}
+
+TEST(Algebra, MultiplyingOutKeepsEveryEnergyAndConstraint) {
+  std::mt19937 random(17);
+  int simplified = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const auto network = std::make_shared<const Network>(random_problem(5, 1, random));
+    const std::shared_ptr<const Network> plain = multiplied_out(network, model::never_stop);
+    simplified += has_functions(*network) && !has_functions(*plain) ? 1 : 0;
+    for (const State& state : all_states(*network)) {
+      ASSERT_EQ(naive_whole_energy(*plain, state), naive_whole_energy(*network, state)) << trial;
+      ASSERT_EQ(naive_feasible(*plain, state), naive_feasible(*network, state)) << trial;
+    }
+  }
+  EXPECT_GT(simplified, 10);
 }
 
 TEST(Qubo, KeepsFeasibleEnergiesAndRaisesAllOthersAboveTheOptimum) {
   std::mt19937 random(16);
   int checked = 0;
-  for (int trial = 0; trial < 300; ++trial) {
+  for (int trial = 0; trial < 600; ++trial) {
     const Network network = random_problem(4, trial % 2 == 0 ? 0.1 : 1, random);
+    if (has_functions(network)) continue;
     const Network qubo = to_qubo(network);
     const std::optional<double> optimum = naive_optimum(network);
     if (qubo.unit_count() > 13 || !optimum) continue;
@@ -271,7 +295,7 @@ TEST(Qubo, KeepsFeasibleEnergiesAndRaisesAllOthersAboveTheOptimum) {
 void expect_boltzmann_distribution(const Network& network, UpdateRule rule, model::UpdateOrder order) {
   constexpr std::size_t chains = 3000;
   const model::Update update{{{0, network.unit_count()}}, rule, 1, order};
-  const Array ends = run_chains(network, {{{model::Repeat{15, {{update}}}}}}, chains, {.seed = 13}, {}).final_states;
+  const Array ends = run_chains(Analysis(network), repeated(15, update), chains, 13, {}, {}).final_states;
   std::map<State, double> counts;
   double feasible = 0;
   for (std::size_t chain = 0; chain < chains; ++chain) {
@@ -297,7 +321,7 @@ TEST(RunChains, SampleHigherTermsPreferencesAndRequirementsExactly) {
   std::mt19937 random(14);
   Network mixed =
       random_network({{Domain::spin, Domain::binary, Domain::binary, Domain::binary, Domain::categorical}}, random);
-  mixed.higher_terms.add_term(1.5, std::vector<Row>{0, 1, 5});
+  mixed.higher_terms.polynomial.add_term(1.5, std::vector<Row>{0, 1, 5});
   mixed.constraints.push_back(linear_constraint({0, 4}, {1}, Relation::not_equal, 1));
   mixed.constraints.back().penalty = 0.7;
   Network one_hot = mixed;
@@ -319,10 +343,10 @@ TEST(RunChains, KeepClampsAndStartWhereTheyAreTold) {
     State clamp = start;
     for (double& value : clamp) value = random() % 4 == 0 ? value : unknown;
     const model::Update update{{{0, network.unit_count()}}, UpdateRule::gibbs, 2};
-    const model::Schedule schedule{{{model::RecordState{}}, {update}, {update}, {model::RecordState{}}}};
-    engine::RunInputs inputs{.seed = 1, .clamp = Array({1, clamp.size()}, clamp)};
+    const model::Schedule schedule{model::RecordState{}, update, update, model::RecordState{}};
+    engine::Starts inputs{.clamp = Array({1, clamp.size()}, clamp)};
     if (trial % 2 == 0) inputs.start = Array({1, start.size()}, start);
-    const Array records = run_chains(network, schedule, 1, inputs, {}).states;
+    const Array records = run_chains(Analysis(network), schedule, 1, 1, inputs, {}).states;
     for (std::size_t unit = 0; unit < start.size(); ++unit) {
       if (inputs.start) ASSERT_EQ(records[unit], start[unit]) << trial;
       if (!std::isnan(clamp[unit])) ASSERT_EQ(records[start.size() + unit], clamp[unit]) << trial;

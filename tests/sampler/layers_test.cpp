@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "runtime/engine/sampler.h"
+#include "runtime/engine/chain_batch.h"
 #include "tests/support/contexts.h"
 #include "tests/support/networks.h"
 
@@ -29,8 +29,7 @@ Network restricted_network(const std::vector<model::Domain>& domains, std::size_
 }
 
 Schedule sweeps(const Network& network, std::uint64_t count, double temperature) {
-  return {
-      {{model::Repeat{count, {{model::Update{{{0, network.unit_count()}}, model::UpdateRule::gibbs, temperature}}}}}}};
+  return model::repeated(count, model::Update{{{0, network.unit_count()}}, model::UpdateRule::gibbs, temperature});
 }
 
 // The lanes are checked against exact transitions. Two sweeps test the order too, not only where a chain ends up.
@@ -38,16 +37,21 @@ TEST(Layers, DrawAsTheLanesDoUnderEveryPlan) {
   const Network network = restricted_network({spin, categorical, binary, gaussian, binary, categorical, spin}, 3);
   const std::size_t chains = 30001;
   const std::size_t units = network.unit_count();
-  RunInputs inputs{.clamp = Array({1, units}, {unknown, unknown, unknown, unknown, 1, 4, unknown})};
-  for (std::size_t chain = 0; chain < chains; ++chain) inputs.temperature_factors.push_back(chain % 2 == 0 ? 0.5 : 2);
+  const Array clamp({1, units}, {unknown, unknown, unknown, unknown, 1, 4, unknown});
+  std::vector<double> factors;
+  for (std::size_t chain = 0; chain < chains; ++chain) factors.push_back(chain % 2 == 0 ? 0.5 : 2);
   for (const bool plain : {true, false}) {
-    ChainPlan plan{.chains = chains, .clamps = !plain, .chain_temperatures = !plain};
+    ChainPlan plan{.chains = chains, .clamps = !plain, .chain_temperatures = !plain, .reference_temperature = 0.8};
     for (std::size_t row = 0; !plain && row < network.row_count(); ++row)
       plan.reference_biases.push_back(std::sin(row));
     const auto states_of = [&](const char* layout) {
       plan.layout = layout;
       const Schedule schedule = sweeps(network, 2, 1.3);
-      return Sampler(network, schedule, plan, jit).run(schedule, plain ? RunInputs{} : inputs).states;
+      ChainBatch batch(model::Analysis(network), schedule, plan, jit);
+      if (!plain) batch.load({.clamp = clamp});
+      batch.set_temperatures(factors);
+      batch.run(schedule, 0);
+      return batch.read();
     };
     const Array found = states_of("layers");
     const Array wanted = states_of("lanes");
@@ -70,18 +74,19 @@ TEST(Layers, GiveTheSameBitsEverywhereAndTheRightEnergies) {
   std::vector<model::Domain> domains(91, gaussian);
   for (int unit = 0; unit < 90; ++unit) domains[unit] = std::array{binary, spin, categorical}[unit % 3];
   const Network network = restricted_network(domains, 40);
-  const auto energy = std::make_shared<model::Expression>(model::Expression::Op::energy);
-  const model::Steps record{{model::RecordState{}}, {model::RecordNumber{"e", energy}}};
-  Schedule schedule{record};
+  const auto energy = std::make_shared<model::Expression>(model::expression_of({model::RecordOperator::energy}));
+  const Schedule record{model::RecordState{}, model::RecordNumber{"e", energy}};
+  Schedule schedule = record;
   for (const model::Range who : {model::Range{0, 91}, {0, 40}, {40, 91}}) {
-    schedule.steps.push_back({model::Update{{who}}});
-    schedule.steps.insert(schedule.steps.end(), record.begin(), record.end());
+    schedule.append({model::Update{{who}}, record});
   }
   for (const std::size_t chains : {1, 75}) {
     const ChainPlan plan{.chains = chains, .layout = "layers"};
-    const Draws compiled = Sampler(network, schedule, plan, jit).run(schedule, {});
-    const Draws interpreted =
-        Sampler(network, schedule, plan, {.backend = Backend::interpreter, .threads = 1}).run(schedule, {});
+    const auto run = [&](const Context& context) {
+      return run_once(ChainProgram(model::Analysis(network), schedule, plan, context), schedule, {});
+    };
+    const Draws compiled = run(jit);
+    const Draws interpreted = run({.backend = Backend::interpreter, .threads = 1});
     EXPECT_EQ(compiled.states.to_vector(), interpreted.states.to_vector());
     EXPECT_EQ(compiled.numbers.at("e").to_vector(), interpreted.numbers.at("e").to_vector());
     for (std::size_t row = 0; row < 4 * chains; ++row) {
@@ -95,7 +100,7 @@ TEST(Layers, GiveTheSameBitsEverywhereAndTheRightEnergies) {
 TEST(Layers, AreChosenForALargeRestrictedNetworkAndNoOther) {
   Network network = restricted_network(std::vector(200, binary), 80);
   const auto is_chosen = [&] {
-    return describe_kernel(network, sweeps(network, 1, 1), {.chains = 64}).starts_with("block Gibbs");
+    return choose_layout(model::Analysis(network), sweeps(network, 1, 1), {.chains = 64}).name == "layers";
   };
   EXPECT_TRUE(is_chosen());
   network.edges.insert(network.edges.begin(), {0, 1, 0.5});

@@ -9,10 +9,10 @@
 #include <set>
 
 #include "compiler/model/builder.h"
-#include "runtime/engine/energy.h"
-#include "runtime/engine/sampler.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/engine/chain_batch.h"
 #include "tests/support/contexts.h"
-#include "tests/support/networks.h"
+#include "tests/support/problems.h"
 
 namespace nnp::engine {
 namespace {
@@ -22,7 +22,7 @@ using model::Row;
 using model::UpdateOrder;
 using model::UpdateRule;
 
-constexpr int cases_per_test = 20;
+constexpr int cases_per_test = 30;
 constexpr Context one_interpreter{.backend = Backend::interpreter, .threads = 1};
 
 // The standard distributions differ from one library to the next.
@@ -50,17 +50,17 @@ class RandomCase {
     choose_groups();
     choose_weights();
     choose_updates();
-    schedule.steps = steps(0, false);
-    schedule.steps.push_back({update(false)});
-    add_record(schedule.steps);
+    schedule = steps(0, false);
+    schedule.add(update(false));
+    add_record(schedule);
     choose_inputs();
   }
 
   std::vector<std::string> layouts() const {
     std::vector<std::string> able;
-    for (const char* layout : {"lanes", "bits", "cached", "levels", "layers"}) {
+    for (const char* layout : {"lanes", "bits", "bytes", "cached", "levels", "layers", "tracked"}) {
       try {
-        describe_kernel(*network, schedule, plan_for(layout));
+        choose_layout(model::Analysis(*network), schedule, plan_for(layout));
         able.emplace_back(layout);
       } catch (const std::logic_error&) {
         continue;
@@ -70,13 +70,17 @@ class RandomCase {
   }
 
   Draws run(const std::string& layout, const Context& context) const {
-    return Sampler(*network, schedule, plan_for(layout), context).run(schedule, inputs);
+    ChainBatch batch(model::Analysis(*network), schedule, plan_for(layout), context);
+    batch.load(starts);
+    batch.set_temperatures(temperature_factors_);
+    batch.set_penalties(std::vector(plain.constraints.size(), 2 * typical_weight_));
+    return batch.run(schedule, seed_, ChainBatch::Gives::final_states_too);
   }
 
   std::shared_ptr<const model::Network> network;
   model::Network plain;  // the same with every connection in `edges`, for the oracle
   model::Schedule schedule;
-  RunInputs inputs;
+  Starts starts;
 
  private:
   ChainPlan plan_for(const std::string& layout) const {
@@ -137,7 +141,18 @@ class RandomCase {
     for (double& bias : plain.biases) bias *= is_exact_ ? 1 : scale;
     for (model::Edge& edge : plain.edges) edge.weight *= is_exact_ ? 1 : scale;
     typical_weight_ = (is_real ? 1 : largest) * scale;
+    if (!is_restricted_ && dice_.chance(0.5)) go_beyond_pairs(is_exact_ ? 1 : scale);
     build(dice_.chance(0.5));
+  }
+
+  void go_beyond_pairs(double step) {
+    std::mt19937 random(dice_.below(1000));
+    if (dice_.chance(0.7)) testing::add_higher_terms(plain, 1 + dice_.below(plain.row_count()), step, random);
+    if (dice_.chance(0.3)) plain.higher_terms.functions = testing::random_functions(plain, step, 3, random).functions;
+    for (std::uint32_t left = dice_.pick({0, 0, 1, 6}); left > 0; --left) {
+      model::Constraint& constraint = plain.constraints.emplace_back(testing::random_constraint(plain, 1, random));
+      if (constraint.penalty) *constraint.penalty *= step;
+    }
   }
 
   // Lets the first row's field reach the very end of an integer's range.
@@ -162,7 +177,10 @@ class RandomCase {
     builder.connect(rows, rows, {model::Weights::Form::matrix, 0, [&](std::size_t from, std::size_t to) {
                                    return matrix[from][to];
                                  }});
-    network = builder.finish();
+    auto built = std::make_shared<model::Network>(*builder.finish());
+    built->higher_terms = plain.higher_terms;
+    built->constraints = plain.constraints;
+    network = built;
   }
 
   // A few kinds and targets for the steps to share, as some layouts take only a few.
@@ -199,29 +217,35 @@ class RandomCase {
     return made;
   }
 
-  model::Steps steps(int depth, bool settles) {
-    model::Steps made;
+  model::Schedule steps(int depth, bool settles) {
+    model::Schedule made;
     for (std::uint32_t left = 1 + dice_.below(2); left > 0; --left) {
       const std::uint32_t choice = dice_.below(depth < 2 ? 5 : 2);
       if (choice == 1 && !settles) add_record(made);
-      if (choice == 2) made.push_back({model::Repeat{dice_.below(4), steps(depth + 1, settles)}});
-      if (choice > 2 && !is_restricted_) made.push_back({model::UntilStable{steps(depth + 1, true)}});
-      made.push_back({update(settles)});
+      if (choice == 2) {
+        const std::uint32_t count = dice_.below(4);
+        made.append(repeated(count, steps(depth + 1, settles)));
+      }
+      if (choice > 2 && !is_restricted_) made.append(until_stable(steps(depth + 1, true)));
+      made.add(update(settles));
     }
     return made;
   }
 
-  void add_record(model::Steps& body) {
-    using Op = model::Expression::Op;
+  void add_record(model::Schedule& body) {
+    using Op = std::variant<model::Operator, model::RecordOperator>;
     model::Expression first;
     first.polynomial.add_term(0.25, std::array{Row{0}});
     first.polynomial.add_term(-3, std::array{Row{0}, plain.row_count() - 1});
-    const Op op = dice_.pick({Op::abs, Op::exp, Op::min, Op::less, Op::product});
-    model::Expression other{op, {}, {first}};
-    if (op < Op::abs) other.operands.push_back(*energy_);
-    body.insert(body.end(), {{model::RecordState{}},
-                             {model::RecordNumber{"energy", energy_}},
-                             {model::RecordNumber{"other", std::make_shared<model::Expression>(other)}}});
+    const auto [op, takes_two] = dice_.pick<std::pair<Op, bool>>({{model::Operator::abs, false},
+                                                                  {model::RecordOperator::exp, false},
+                                                                  {model::Operator::min, true},
+                                                                  {model::RecordOperator::less, true},
+                                                                  {model::Operator::product, true}});
+    const model::Expression other =
+        model::expression_of({op, takes_two ? std::vector{first, *energy_} : std::vector{first}});
+    body.append({model::RecordState{}, model::RecordNumber{"energy", energy_},
+                 model::RecordNumber{"other", std::make_shared<model::Expression>(other)}});
   }
 
   Array states(std::size_t rows, double known) {
@@ -241,16 +265,16 @@ class RandomCase {
     do {
       plan_.chains = dice_.pick({1, 2, 3, 5, 8, 9, 16, 17, 31, 33, 64, 65, 255, 256, 257, 290});
     } while (plan_.chains * (plain.edges.size() + 10 * plain.row_count()) > 60'000);
-    inputs.seed = dice_.below(1000);
+    seed_ = dice_.below(1000);
     const auto rows = [&] { return dice_.chance(0.3) ? 1 : plan_.chains; };
-    if (is_exact_ || dice_.chance(0.5)) inputs.start = states(rows(), is_exact_ ? 1 : 0.7);
+    if (is_exact_ || dice_.chance(0.5)) starts.start = states(rows(), is_exact_ ? 1 : 0.7);
     plan_.clamps = dice_.chance(0.4);
-    if (plan_.clamps) inputs.clamp = states(rows(), 0.3);
+    if (plan_.clamps) starts.clamp = states(rows(), 0.3);
     plan_.chain_temperatures = !is_exact_ && dice_.chance(0.15);
     for (std::size_t chain = 0; chain < plan_.chains; ++chain) {
-      inputs.temperature_factors.push_back(0.5 + dice_.uniform());
+      temperature_factors_.push_back(0.5 + dice_.uniform());
     }
-    if (is_exact_ || plain.has_domain(Domain::gaussian) || dice_.chance(0.85)) return;
+    if (is_exact_ || plain.has_domain(Domain::gaussian) || !plain.constraints.empty() || dice_.chance(0.85)) return;
     for (Row row = 0; row < plain.row_count(); ++row) plan_.reference_biases.push_back(dice_.uniform() - 0.5);
   }
 
@@ -259,9 +283,12 @@ class RandomCase {
   bool is_restricted_ = false;
   double typical_weight_ = 1;
   ChainPlan plan_;
+  std::uint64_t seed_ = 0;
+  std::vector<double> temperature_factors_;
   std::vector<std::vector<model::Range>> targets_;
   std::vector<model::Update> kinds_;  // the first is deterministic, unless the network is restricted
-  std::shared_ptr<const model::Expression> energy_ = std::make_shared<model::Expression>(model::Expression::Op::energy);
+  std::shared_ptr<const model::Expression> energy_ =
+      std::make_shared<model::Expression>(model::expression_of({model::RecordOperator::energy}));
 };
 
 bool have_same_bits(const Array& a, const Array& b) {
@@ -281,8 +308,10 @@ void expect_sound(const RandomCase& trial, const Draws& draws, double precision)
   for (double& bias : sizes.biases) bias = -std::abs(bias);
   for (model::Edge& edge : sizes.edges) edge.weight = -std::abs(edge.weight);
 
+  double beyond_pairs = magnitude_of(trial.plain.higher_terms).largest;
+  for (const model::Constraint& constraint : trial.plain.constraints) beyond_pairs += constraint.penalty.value_or(0);
   const std::size_t units = trial.plain.unit_count();
-  const std::vector<double> energies = pairwise_energies(*trial.network, draws.states, {});
+  const std::vector<double> energies = assess(*trial.network, draws.states, {}).energies;
   testing::State state(units);
   for (std::size_t row = 0; row < draws.states.size() / units; ++row) {
     draws.states.copy_to(row * units, state);
@@ -296,13 +325,13 @@ void expect_sound(const RandomCase& trial, const Draws& draws, double precision)
       ASSERT_TRUE(group.domain == Domain::gaussian      ? std::isfinite(value)
                   : group.domain == Domain::categorical ? std::ranges::count(group.values, value) == 1
                                                         : is_two_valued);
-      if (!trial.inputs.clamp) continue;
-      const Array& clamp = *trial.inputs.clamp;
+      if (!trial.starts.clamp) continue;
+      const Array& clamp = *trial.starts.clamp;
       const double held = clamp[(row / draws.states.shape()[1] * units + unit) % clamp.size()];
       ASSERT_TRUE(std::isnan(held) || held == value) << "unit " << unit << " is " << value << ", not " << held;
     }
-    const double energy = testing::naive_energy(trial.plain, state);
-    const double tolerance = precision * testing::naive_energy(sizes, reach);
+    const double energy = testing::naive_whole_energy(trial.plain, state);
+    const double tolerance = precision * (testing::naive_energy(sizes, reach) + beyond_pairs);
     ASSERT_NEAR(draws.numbers.at("energy")[row], energy, tolerance);
     ASSERT_NEAR(energies[row], energy, tolerance);
   }
@@ -322,17 +351,18 @@ TEST(RandomCases, BackEndsAndThreadsGiveTheSameBits) {
       reached.insert(layout);
     }
   }
-  if (first_seed() == 0) EXPECT_EQ(reached.size(), 5U);
+  if (first_seed() == 0) EXPECT_EQ(reached.size(), 7U);
 }
 
 TEST(RandomCases, LayoutsAgreeWhereNothingIsLeftToChance) {
   for (int seed = first_seed(); seed < first_seed() + cases_per_test; ++seed) {
     const RandomCase trial(seed, true);
-    const Draws in_lanes = trial.run("lanes", one_interpreter);
-    expect_sound(trial, in_lanes, 0);
+    const Draws tracked = trial.run("tracked", one_interpreter);
+    SCOPED_TRACE("case " + std::to_string(seed));
+    expect_sound(trial, tracked, 0);
     for (const std::string& layout : trial.layouts()) {
-      SCOPED_TRACE("case " + std::to_string(seed) + " in " + layout);
-      if (layout != "lanes") expect_same(in_lanes, trial.run(layout, one_interpreter));
+      SCOPED_TRACE(layout);
+      if (layout != "tracked") expect_same(tracked, trial.run(layout, one_interpreter));
     }
   }
 }

@@ -1,14 +1,14 @@
-#include "runtime/engine/sampler.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "compiler/model/analysis/weight_step.h"
+#include "runtime/engine/chain_batch.h"
 #include "tests/support/contexts.h"
-#include "tests/support/networks.h"
+#include "tests/support/problems.h"
 
 namespace nnp::engine {
 namespace {
@@ -22,14 +22,20 @@ using model::UpdateRule;
 using testing::State;
 using enum model::Domain;
 
-model::Step sweep(const Network& network, UpdateRule rule, double temperature = 1,
-                  UpdateOrder order = UpdateOrder::by_index) {
-  return {model::Update{{{0, network.unit_count()}}, rule, temperature, order}};
+constexpr double penalty_weight = 0.9;
+
+model::Update sweep(const Network& network, UpdateRule rule, double temperature = 1,
+                    UpdateOrder order = UpdateOrder::by_index) {
+  return {{{0, network.unit_count()}}, rule, temperature, order};
 }
 
 Draws run(const Network& network, const Schedule& schedule, const ChainPlan& plan, const RunInputs& inputs = {},
           const Context& context = jit) {
-  return Sampler(network, schedule, plan, context).run(schedule, inputs);
+  return run_once(ChainProgram(model::Analysis(network), schedule, plan, context), schedule, inputs);
+}
+
+double penalised_energy(const Network& network, const State& state) {
+  return testing::naive_whole_energy(network, state) + testing::naive_penalty(network, state, penalty_weight);
 }
 
 State row_of(const Array& states, std::size_t row) {
@@ -46,7 +52,7 @@ std::map<double, double> transition(const Network& network, State state, model::
   std::map<double, double> energies;
   for (const double value : group.domain == categorical ? group.values : State{1, group.domain == spin ? -1.0 : 0.0}) {
     state[unit] = value;
-    energies[value] = testing::naive_energy(network, state);
+    energies[value] = penalised_energy(network, state);
   }
   std::map<double, double> chances;
   double lowest = energies[present];
@@ -127,7 +133,28 @@ struct Case {
   std::string layout;
   testing::NetworkRecipe recipe;
   std::vector<UpdateOrder> orders;
+  std::size_t higher_terms = 0;
+  int function_depth = 0;
+  bool has_constraints = false;
 };
+
+Network network_for(const Case& trial, std::mt19937& random) {
+  Network network = testing::random_network(trial.recipe, random);
+  const double step = trial.recipe.step == 0 ? std::numbers::sqrt2 / 4 : trial.recipe.step;
+  testing::add_higher_terms(network, trial.higher_terms, step, random);
+  if (trial.function_depth > 0)
+    network.higher_terms.functions = testing::random_functions(network, step, trial.function_depth, random).functions;
+  // One that always holds must change nothing.
+  network.constraints.push_back(testing::linear_constraint({0, 1}, {1}, model::Relation::at_most, 2));
+  if (!trial.has_constraints) return network;
+  network.constraints.push_back(testing::linear_constraint({0, 2, 3}, {2, 1}, model::Relation::at_most, 2));
+  network.constraints.push_back(testing::linear_constraint({2, 3}, {1, -1}, model::Relation::not_equal, 0));
+  network.constraints.push_back(testing::linear_constraint({0, 1, 3}, {1}, model::Relation::at_least, 1));
+  network.constraints.back().penalty = 3 * step;
+  return network;
+}
+
+const std::vector<UpdateOrder> in_lanes{UpdateOrder::by_index, UpdateOrder::synchronously};
 
 const std::vector<Case> cases{
     {"lanes", {{spin, binary, spin, binary}, 0.8, 0.25}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
@@ -141,6 +168,17 @@ const std::vector<Case> cases{
     {"cached", {{categorical, spin, categorical, binary}}, {UpdateOrder::by_index, UpdateOrder::randomly}},
     {"levels", {{spin, binary, spin, binary, spin}, 0.5, 0.25}, {UpdateOrder::by_index}},
     {"levels", {{spin, spin, spin, spin, spin}, 0.5}, {UpdateOrder::by_index}},
+    {"bytes", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {UpdateOrder::by_index}},
+    {"bytes", {{binary, spin, binary, spin, spin}, 1, 0.05}, {UpdateOrder::by_index}},
+    {"lanes", {{spin, categorical, binary, spin}, 0.8, 0.25}, in_lanes, 3},
+    {"lanes", {{spin, binary, spin, spin}}, {UpdateOrder::by_index}, 3},
+    {"bits", {{spin, spin, spin, spin, spin}, 0.5, 0.25}, in_lanes, 4},
+    {"bits", {{binary, binary, binary, binary, binary}, 0.5, 0.5}, {UpdateOrder::by_index}, 4},
+    {"tracked", {{spin, categorical, binary, spin}, 0.8, 0.25}, in_lanes, 2, 1},
+    {"tracked", {{binary, spin, categorical, binary}}, in_lanes, 2, 3},
+    {"tracked", {{categorical, spin, binary, spin}, 0.8, 0.25}, {UpdateOrder::randomly}, 0, 2},
+    {"tracked", {{spin, spin, binary, binary}, 0.8, 0.25}, in_lanes, 1, 1, true},
+    {"tracked", {{binary, binary, categorical, spin}}, in_lanes, 0, 0, true},
 };
 
 Schedule every_rule(const Network& network, const std::vector<UpdateOrder>& orders) {
@@ -148,7 +186,7 @@ Schedule every_rule(const Network& network, const std::vector<UpdateOrder>& orde
   for (const UpdateOrder order : orders) {
     for (const UpdateRule rule :
          {UpdateRule::threshold, UpdateRule::descent, UpdateRule::gibbs, UpdateRule::metropolis}) {
-      all.steps.push_back(sweep(network, rule, 0.8, order));
+      all.add(sweep(network, rule, 0.8, order));
     }
   }
   return all;
@@ -158,7 +196,7 @@ Schedule every_rule(const Network& network, const std::vector<UpdateOrder>& orde
 TEST(Sampler, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
   std::mt19937 random(1);
   for (const Case& trial : cases) {
-    const Network network = testing::random_network(trial.recipe, random);
+    const Network network = network_for(trial, random);
     const State held = testing::all_states(network)[random() % 16];
     State clamp(held.size(), unknown);
     clamp[1] = held[1];
@@ -171,16 +209,45 @@ TEST(Sampler, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
     for (model::Unit unit = 2; unit < held.size(); ++unit) free.push_back(unit);
 
     const Schedule all = every_rule(network, trial.orders);
-    Sampler sampler(network, all, {.chains = 20001, .clamps = true, .layout = trial.layout}, jit);
-    for (const model::Step& step : all.steps) {
-      const auto& update = std::get<model::Update>(step.action);
+    const ChainProgram program(model::Analysis(network), all, {.chains = 20001, .clamps = true, .layout = trial.layout},
+                               jit);
+    for (std::size_t step = 0; step < all.size(); ++step) {
+      const auto update = std::get<model::Update>(all[step]);
       SCOPED_TRACE(trial.layout + " rule " + std::to_string(static_cast<int>(update.rule)) + " order " +
                    std::to_string(static_cast<int>(update.order)));
+      RunInputs inputs{random(), {.clamp = Array({1, held.size()}, clamp)}};
+      for (const model::Constraint& each : network.constraints)
+        inputs.penalties.push_back(each.penalty ? 0 : penalty_weight);
+      // Trades add to the rule, so only where they lead is known.
+      const bool trades =
+          trial.has_constraints && is_stochastic(update.rule) && update.order != UpdateOrder::synchronously;
       Distribution expected = start;
-      for (int pass = 0; pass < 2; ++pass)
-        expected = after_sweep(network, expected, free, update.rule, 0.8, update.order);
-      expect_drawn_from(
-          expected, sampler.run({{step, step}}, {.seed = random(), .clamp = Array({1, held.size()}, clamp)}).states);
+      for (int pass = 0; pass < (trades ? 60 : 2); ++pass) {
+        expected = after_sweep(network, expected, free, trades ? UpdateRule::gibbs : update.rule, 0.8, update.order);
+      }
+      expect_drawn_from(expected, run_once(program, repeated(trades ? 60 : 2, update), inputs).states);
+    }
+  }
+}
+
+// The rows of a one-hot constraint move as the values of a categorical unit do, whatever joins them to one another.
+TEST(Sampler, AOneHotGroupMakesTheTransitionsOfACategoricalUnit) {
+  std::mt19937 random(2);
+  const Network plain = testing::random_network({{categorical, spin, binary}}, random);
+  Network rows = testing::random_network({{binary, binary, binary, spin, binary}}, random);
+  rows.biases = plain.biases;
+  rows.edges = plain.edges;
+  rows.edges.insert(rows.edges.begin(), {0, 1, 0.7});
+  rows.constraints.push_back(testing::linear_constraint({0, 1, 2}, {1}, model::Relation::equal, 1));
+  for (const UpdateOrder order : {UpdateOrder::by_index, UpdateOrder::randomly}) {
+    for (const UpdateRule rule : {UpdateRule::descent, UpdateRule::gibbs, UpdateRule::metropolis}) {
+      Distribution expected;
+      for (const State& state : testing::all_states(plain)) expected[state] = 1.0 / 12;
+      Distribution as_rows;
+      for (const auto& [state, chance] : after_sweep(plain, expected, {0, 1, 2}, rule, 0.8, order)) {
+        as_rows[{1.0 * (state[0] == 1), 1.0 * (state[0] == 2), 1.0 * (state[0] == 4), state[1], state[2]}] = chance;
+      }
+      expect_drawn_from(as_rows, run(rows, sweep(rows, rule, 0.8, order), {.chains = 20000}).states);
     }
   }
 }
@@ -194,11 +261,11 @@ TEST(Sampler, DeterministicRulesFollowTheDefinitionOnLargerNetworks) {
     std::vector<double> start(3 * 70);
     for (double& value : start) value = random() % 2 == 0 ? 1 : -1;
     const Array starts({3, 70}, start);
-    const Schedule schedule{{sweep(network, UpdateRule::threshold), sweep(network, UpdateRule::descent)}};
-    for (const char* layout : {"lanes", "bits", "cached", "levels"}) {
+    const Schedule schedule{sweep(network, UpdateRule::threshold), sweep(network, UpdateRule::descent)};
+    for (const char* layout : {"lanes", "bits", "bytes", "cached", "levels", "tracked"}) {
       if (density > 0.2 && std::string(layout) == "levels") continue;
-      const Draws draws =
-          run(network, schedule, {.chains = 3, .layout = layout}, {.start = starts}, {.backend = Backend::interpreter});
+      const Draws draws = run(network, schedule, {.chains = 3, .layout = layout}, {.starts = {starts}},
+                              {.backend = Backend::interpreter});
       for (std::size_t chain = 0; chain < 3; ++chain) {
         State state = row_of(starts, chain);
         for (const UpdateRule rule : {UpdateRule::threshold, UpdateRule::descent}) {
@@ -219,19 +286,19 @@ Network lone_units(model::Domain domain, const std::vector<double>& biases) {
 }
 
 // The chances run from a half to far below 2^-16, over several pages, and are checked with 8 million draws.
-TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) {
+void expect_small_chances_and_independent_chains(const char* layout) {
   const std::vector<double> biases{0, 1, -7, 15, 16, -23, 31, 36, -40, 45, 60};
   const Network network = lone_units(binary, biases);
-  Schedule schedule{{{model::Repeat{250, {sweep(network, UpdateRule::gibbs, 3.3), {model::RecordState{}}}}}}};
-  Sampler sampler(network, schedule, {.chains = 1024, .layout = "bits"}, jit);
+  const Schedule schedule = model::repeated(250, {sweep(network, UpdateRule::gibbs, 3.3), model::RecordState{}});
+  const ChainProgram program(model::Analysis(network), schedule, {.chains = 1024, .layout = layout}, jit);
   std::vector<double> on(biases.size());
   double agreements = 0;
   const double draws = 32 * 250 * 1024;
   for (std::uint64_t seed = 0; seed < 32; ++seed) {
-    const std::vector<std::int8_t> states = sampler.run(schedule, {.seed = seed}).states.to_int8();
+    const std::vector<std::int8_t> states = run_once(program, schedule, {.seed = seed}).states.to_int8();
     for (std::size_t row = 0; row < states.size(); row += biases.size()) {
       for (std::size_t unit = 0; unit < biases.size(); ++unit) on[unit] += states[row + unit];
-      // Chains 32 apart share a byte.
+      // In `bits`, chains 32 apart share a byte.
       agreements += states[row] == states[(row + 32 * 250 * biases.size()) % states.size()];
     }
   }
@@ -242,14 +309,20 @@ TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) {
   EXPECT_NEAR(agreements, draws / 2, 4.5 * std::sqrt(draws / 4));
 }
 
+TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) { expect_small_chances_and_independent_chains("bits"); }
+TEST(Sampler, BytesMeetSmallChancesAndKeepChainsIndependent) { expect_small_chances_and_independent_chains("bytes"); }
+
 TEST(Sampler, ChainTemperaturesAndReferencesScaleTheField) {
-  for (const char* layout : {"lanes", "cached", "levels"}) {
+  for (const char* layout : {"lanes", "cached", "levels", "tracked"}) {
     const Network network = lone_units(spin, {1});
-    const Schedule schedule{{sweep(network, UpdateRule::gibbs, 2)}};
+    const Schedule schedule = sweep(network, UpdateRule::gibbs, 2);
     const ChainPlan plan{.chains = 20000, .chain_temperatures = true, .reference_biases = {-0.5}, .layout = layout};
-    RunInputs inputs{.temperature_factors = std::vector<double>(20000, 0.5)};
-    for (std::size_t chain = 1; chain < 20000; chain += 2) inputs.temperature_factors[chain] = 2;
-    const Array states = run(network, schedule, plan, inputs).states;
+    std::vector<double> factors(20000, 0.5);
+    for (std::size_t chain = 1; chain < 20000; chain += 2) factors[chain] = 2;
+    ChainBatch batch(model::Analysis(network), schedule, plan, jit);
+    batch.set_temperatures(factors);
+    batch.run(schedule, 0);
+    const Array states = batch.read();
     std::array<double, 2> means{};
     for (std::size_t chain = 0; chain < 20000; ++chain) means[chain % 2] += states[chain] / 10000;
     EXPECT_NEAR(means[0], std::tanh(1), 0.04) << layout;
@@ -259,7 +332,7 @@ TEST(Sampler, ChainTemperaturesAndReferencesScaleTheField) {
 
 TEST(Sampler, AGaussianUnitHasItsFieldAsMeanAndTheTemperatureAsVariance) {
   const Network network = lone_units(gaussian, {1.5});
-  const Array states = run(network, {{sweep(network, UpdateRule::gibbs, 4)}}, {.chains = 40000}).states;
+  const Array states = run(network, sweep(network, UpdateRule::gibbs, 4), {.chains = 40000}).states;
   double mean = 0;
   double variance = 0;
   for (const double value : states.to_vector()) {

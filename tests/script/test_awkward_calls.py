@@ -119,10 +119,11 @@ def errors_of(lines: list[str], folder: Path) -> list[str]:
     return reports[:-1]
 
 
-def test_nearly_every_function_has_a_sound_call(tmp_path: Path) -> None:
+def test_every_function_has_a_sound_call(tmp_path: Path) -> None:
     lines = [sound for sound, _ in calls()]
-    refused = [line for line, report in zip(lines, errors_of(lines, tmp_path), strict=True) if "error: " in report]
-    assert len(refused) < 0.1 * len(lines), refused
+    assert not [
+        line + report for line, report in zip(lines, errors_of(lines, tmp_path), strict=True) if "error: " in report
+    ]
 
 
 def test_a_spoiled_call_gives_a_value_or_a_placed_error(tmp_path: Path) -> None:

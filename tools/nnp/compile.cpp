@@ -1,7 +1,11 @@
-#include "compiler/export/destination.h"
 #include "compiler/model/analysis/kind.h"
+#include "compiler/model/builder.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/random.h"
 #include "runtime/language/evaluate/evaluator.h"
+#include "runtime/methods/optimise/run_chains.h"
 #include "tools/nnp/command.h"
+#include "tools/nnp/destination.h"
 
 namespace nnp::tool {
 namespace {
@@ -43,7 +47,10 @@ int compile(const CompileArguments& arguments) {
   const exporter::Destination destination = checked_destination(arguments);
   language::Session session(arguments.flags.session_options());
   session.run_file(arguments.file);
-  const auto network = read_option(session, "--network", arguments.network, std::mem_fn(&language::Value::network));
+  auto network = read_option(session, "--network", arguments.network, std::mem_fn(&language::Value::network));
+  // `recall` and `features` need each weight by itself.
+  if (arguments.schedule.empty()) network = model::as_pairs_if_possible(network, check_interrupt);
+  const model::Analysis& analysis = model::analysis_of(network, check_interrupt);
   std::vector<std::string> origin{"Script: " + arguments.file, "Network: " + arguments.network};
   for (const std::string& setting : arguments.flags.settings) origin.push_back("Param: " + setting);
 
@@ -53,9 +60,13 @@ int compile(const CompileArguments& arguments) {
     const auto evaluate = [&](const language::Value& schedule) { return session.schedule(schedule, network); };
     sampling = {read_option(session, "--schedule", arguments.schedule, evaluate), arguments.chains.value_or(1),
                 arguments.clamp};
+    sampling->check_size = [](const Shape& shape) { element_count(shape); };
+    // With the stream that a script's first random call takes.
+    sampling->penalties =
+        optimise::settled_penalties(analysis, sampling->schedule, sampling->chains, derive_seed(0, 0), {});
     origin.push_back("Schedule: " + arguments.schedule);
   }
-  destination.write(exporter::interface_of(*network, sampling), std::move(origin));
+  destination.write(exporter::interface_of(analysis, sampling), std::move(origin));
   return 0;
 }
 

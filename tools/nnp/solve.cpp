@@ -109,7 +109,8 @@ int solve_file(SolveArguments& arguments) {
   const io::LoadedProblem problem = load(arguments);
 
   const auto start = std::chrono::steady_clock::now();
-  const Solution solution = optimise::solve(problem.network, arguments.search, session.context);
+  const Solution solution =
+      optimise::solve(model::Analysis(problem.network, check_interrupt), arguments.search, session.context);
   const Report report{problem, solution,
                       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   const bool interrupted = interrupt_requested();

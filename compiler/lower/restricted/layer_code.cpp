@@ -56,7 +56,9 @@ void LayerCode::draw(Value chain, const kernel::Generator& generator, const Draw
   const auto cooled = [&](Value slot) {
     if (!options.coldness) return field(slot);
     const Value own = field(slot) * *options.coldness;
-    return options.reference ? own + options.reference->load(slot, tile_lanes) * (1 - *options.coldness) : own;
+    if (!options.reference) return own;
+    const Value share = 1 - *options.coldness * options.reference_temperature;
+    return own + options.reference->load(slot, tile_lanes) * share;
   };
   const auto put = [&](Value slot, Value drawn) {
     if (options.held) {
@@ -74,8 +76,12 @@ void LayerCode::draw(Value chain, const kernel::Generator& generator, const Draw
   if (layer_->has_gaussian()) {
     builder_->loop(gaussian_begin_, categorical_begin_, tile_lanes, [&](Value slot) {
       const Value noise = generator.normal(tile_lanes);
-      const bool unit_variance = !options.coldness || options.reference;
-      const Value drawn = unit_variance ? cooled(slot) + noise : field(slot) + noise / sqrt(*options.coldness);
+      Value drawn = options.reference ? cooled(slot) * options.reference_temperature : field(slot);
+      if (options.reference) {
+        drawn = drawn + noise * sqrt(options.reference_temperature);
+      } else {
+        drawn = drawn + (options.coldness ? noise / sqrt(*options.coldness) : noise);
+      }
       put(slot, drawn * live_.load(slot, tile_lanes));
     });
   }

@@ -16,6 +16,7 @@ namespace nnp::lower {
 struct DrawOptions {
   std::optional<kernel::Value> coldness;    // 1 / T, as f32
   std::optional<kernel::Buffer> reference;  // ChainPlan::reference_biases, for each slot
+  kernel::Value reference_temperature;      // with those, as f32
   std::optional<kernel::Buffer> held;       // u8, laid out as the values: 1 where a unit keeps its value
 };
 

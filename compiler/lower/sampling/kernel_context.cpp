@@ -1,12 +1,46 @@
 #include "compiler/lower/sampling/kernel_context.h"
 
 #include <algorithm>
+#include <set>
 
+#include "compiler/model/names.h"
 #include "compiler/model/rows.h"
 
 namespace nnp::lower {
 
 using model::Domain;
+using model::UnitKind;
+
+namespace {
+
+constexpr int noise_count = 3;
+constexpr int drawn_ahead = 16;
+
+Value draw_lanes(const kernel::Generator& random, Noise noise, int lanes) {
+  switch (noise) {
+    case Noise::exponential:
+      return random.exponential(lanes);
+    case Noise::logistic:
+      return random.logistic(lanes);
+    case Noise::gumbel:
+      return random.gumbel(lanes);
+  }
+  throw std::logic_error("no such noise");
+}
+
+}  // namespace
+
+void for_each_lane(Value mask, const std::function<void(Value)>& body) {
+  kernel::Builder& builder = *mask.builder;
+  if (mask.lanes() == 1) return builder.when(mask, [&] { body(builder.constant(Element::i64, 0)); });
+  const Variable left = builder.variable(mask_bits(mask));
+  builder.loop_while([&] { return not_equal(left.get(), 0); },
+                     [&] {
+                       const Value bits = left.get();
+                       left.set(bits & (bits - 1));
+                       body(as_index(trailing_zeros(bits)));
+                     });
+}
 
 KernelContext::KernelContext(kernel::Builder& given_builder, const SamplingSpec& given_spec,
                              const kernel::Generator& generator, int chains_per_block)
@@ -16,19 +50,47 @@ KernelContext::KernelContext(kernel::Builder& given_builder, const SamplingSpec&
       unit_count(builder.parameter<std::int64_t>("unit_count", spec.network.unit_count())),
       row_count(builder.parameter<std::int64_t>("row_count", spec.network.row_count())) {
   if (spec.plan.chain_temperatures) chain_coldness = builder.scratch("chain_coldness", Element::f64, chains_per_block);
+  drawn_ = builder.scratch("drawn_ahead", Element::f32, noise_count * drawn_ahead);
+  draws_left_ = builder.scratch("draws_left", Element::i64, noise_count);
   describe_units();
   describe_targets();
+}
+
+std::vector<Buffer> KernelContext::weight_tables(const std::function<Tables(const SamplingSpec&)>& make) const {
+  std::vector<Buffer> buffers;
+  for (kernel::BufferInfo& table : make(spec)) buffers.push_back(builder.declare(std::move(table)));
+  if (spec.plan.changing_weights) changing_tables.push_back({buffers.front().id, make});
+  return buffers;
+}
+
+Value KernelContext::draw(Noise noise, int lanes) const {
+  if (lanes > 1) return draw_lanes(random, noise, lanes);
+  const int which = static_cast<int>(noise);
+  const Value left = draws_left_.load(which);
+  builder.seldom(equal(left, 0), [&] { drawn_.store(which * drawn_ahead, draw_lanes(random, noise, drawn_ahead)); });
+  const Value place = (left - 1) & (drawn_ahead - 1);
+  draws_left_.store(which, place);
+  return drawn_.load(place + which * drawn_ahead);
+}
+
+void KernelContext::forget_draws() const {
+  for (int which = 0; which < noise_count; ++which) draws_left_.store(which, 0);
+}
+
+Value KernelContext::below(Value counts) const {
+  const Value drawn = convert(random.bits(Element::u32, counts.lanes()), Element::u64);
+  return convert((drawn * convert(counts, Element::u64)) >> 32, counts.element());
 }
 
 void KernelContext::describe_units() {
   const model::Network& network = spec.network;
   const auto is_spin = [](const model::Group& group) { return group.domain == Domain::spin; };
-  if (std::ranges::any_of(network.groups, is_spin) && !std::ranges::all_of(network.groups, is_spin)) {
+  if (spec.is_general || (network.has_domain(Domain::spin) && !std::ranges::all_of(network.groups, is_spin))) {
     std::vector<double> values = off_values_of(network);
     values.resize(values.size() + row_padding);
     off_values_ = table_as(builder, "off_values", Element::i8, values);
   }
-  if (network.is_two_valued()) return;
+  if (network.is_two_valued() && !spec.is_general) return;
 
   std::vector<std::uint32_t> first_rows;
   std::vector<std::uint8_t> domains;
@@ -38,7 +100,7 @@ void KernelContext::describe_units() {
       first_rows.push_back(group.first_row(unit));
       categories.insert(categories.end(), group.values.begin(), group.values.end());
     }
-    domains.resize(group.units.end, static_cast<std::uint8_t>(group.domain));
+    domains.resize(group.units.end, static_cast<std::uint8_t>(unit_kind(group.domain)));
     categories.resize(group.rows.end);
   }
   first_rows.push_back(network.row_count());
@@ -57,7 +119,7 @@ void KernelContext::describe_targets() {
   target_starts_ = builder.table("target_starts", std::move(starts));
   target_ranges_ = builder.table("target_ranges", std::move(bounds));
   if (spec.summary.has(model::UpdateOrder::randomly)) {
-    shuffled_ = builder.scratch("shuffled", Element::u32, spec.network.unit_count());
+    shuffled_ = builder.scratch("shuffled", Element::u32, spec.network.row_count());
   }
 }
 
@@ -70,21 +132,28 @@ Value KernelContext::off_value(Value row, Element element, int lanes) const {
 
 Value KernelContext::add_product(Value sum, Value feature, Value weight) const {
   // Any other feature, or a change in one, is at most 2 and whole, so the product needs no rounding.
-  const bool may_round = spec.network.has_domain(Domain::gaussian);
+  const bool may_round = spec.provides_for(Domain::gaussian);
   return may_round ? sum + feature * weight : add_exact_product(sum, feature, weight);
 }
 
 void KernelContext::by_domain(Value unit, const Cases& cases) const {
-  const model::Network& network = spec.network;
-  const auto branch = [&](Domain domain, const std::function<void()>& then, const std::function<void()>& otherwise) {
-    if (!network.has_domain(domain)) return otherwise();
-    builder.when(equal(domains_->load(unit), static_cast<int>(domain)), then, otherwise);
+  const auto case_for = [&](UnitKind kind) -> const std::function<void()>& {
+    switch (kind) {
+      case UnitKind::two_valued:
+        return cases.two_valued;
+      case UnitKind::categorical:
+        return cases.categorical;
+      case UnitKind::gaussian:
+        return cases.gaussian;
+    }
+    throw std::logic_error("no such kind of unit");
   };
-  branch(Domain::categorical, cases.categorical, [&] {
-    branch(Domain::gaussian, cases.gaussian, [&] {
-      if (network.has_domain(Domain::binary) || network.has_domain(Domain::spin)) cases.two_valued();
-    });
-  });
+  std::set<UnitKind> kinds;
+  for (std::size_t domain = 0; domain < model::domain_names.size(); ++domain) {
+    if (spec.provides_for(static_cast<Domain>(domain))) kinds.insert(unit_kind(static_cast<Domain>(domain)));
+  }
+  if (kinds.size() == 1) return case_for(*kinds.begin())();
+  for (const UnitKind kind : kinds) builder.when(equal(domains_->load(unit), static_cast<int>(kind)), case_for(kind));
 }
 
 void KernelContext::for_each_range(Value target, const std::function<void(Value, Value)>& body) const {
@@ -94,19 +163,29 @@ void KernelContext::for_each_range(Value target, const std::function<void(Value,
 
 void KernelContext::for_each_unit(Value target, model::UpdateOrder order,
                                   const std::function<void(Value)>& body) const {
-  if (order != model::UpdateOrder::randomly) {
-    return for_each_range(target, [&](Value begin, Value end) { builder.loop(begin, end, body); });
+  const auto by_index = [&](const std::function<void(Value)>& visit) {
+    for_each_range(target, [&](Value begin, Value end) { builder.loop(begin, end, visit); });
+  };
+  switch (order) {
+    case model::UpdateOrder::by_index:
+    case model::UpdateOrder::synchronously:
+      return by_index(body);
+    case model::UpdateOrder::randomly:
+      return builder.loop(0, shuffle(by_index), [&](Value turn) { body(shuffled(turn)); });
   }
-  // Fisher and Yates's shuffle, inside out.
+}
+
+// Fisher and Yates's shuffle, inside out.
+Value KernelContext::shuffle(const std::function<void(const std::function<void(Value)>&)>& for_each) const {
   const Variable count = builder.variable(index(0));
-  for_each_unit(target, model::UpdateOrder::by_index, [&](Value unit) {
+  for_each([&](Value item) {
     const Value last = count.get();
-    const Value place = (as_index(random.bits(Element::u32, 1)) * (last + 1)) >> 32;
+    const Value place = below(last + 1);
     shuffled_->store(last, shuffled_->load(place));
-    shuffled_->store(place, convert(unit, Element::u32));
+    shuffled_->store(place, convert(item, Element::u32));
     count.set(last + 1);
   });
-  builder.loop(0, count.get(), [&](Value turn) { body(as_index(shuffled_->load(turn))); });
+  return count.get();
 }
 
 }  // namespace nnp::lower

@@ -20,6 +20,19 @@ inline constexpr int row_padding = 32;
 // An index as the parts of a sampling kernel exchange them.
 inline Value as_index(Value integer) { return convert(integer, Element::i64); }
 
+// Calls body(lane) for each lane in which the mask holds.
+void for_each_lane(Value mask, const std::function<void(Value lane)>& body);
+
+enum class Noise : std::uint8_t { exponential, logistic, gumbel };
+
+using Tables = std::vector<kernel::BufferInfo>;
+
+// Adjacent tables that are made from the biases and weights, and how to make them for others.
+struct WeightTables {
+  std::uint32_t first_buffer = 0;
+  std::function<Tables(const SamplingSpec&)> make;
+};
+
 // The kernel being built, and what all its parts know of the units.
 class KernelContext {
  public:
@@ -35,6 +48,20 @@ class KernelContext {
   std::optional<Buffer> chain_coldness;
 
   Value index(std::int64_t number) const { return builder.constant(Element::i64, number); }
+  // The energy that a held weight of 1 stands for, as f64.
+  Value step() const { return builder.parameter("step", spec.step ? spec.step->step : 1.0); }
+
+  // Declares the tables that `make` gives. Under ChainPlan::changing_weights it is kept, so it must own what it uses.
+  std::vector<Buffer> weight_tables(const std::function<Tables(const SamplingSpec&)>& make) const;
+  mutable std::vector<WeightTables> changing_tables;
+
+  // Numbers from one of the generator's distributions. A single one is taken from a vector that was drawn ahead.
+  Value draw(Noise noise, int lanes) const;
+  // Once the generator has a new seed.
+  void forget_draws() const;
+  // In each lane, a whole number below that lane's count.
+  Value below(Value counts) const;
+
   // A unit's rows end where those of the next begin.
   Value first_row(Value unit) const;
   // The features of rows that are off, from that row on: -1 for a spin, and else 0.
@@ -56,6 +83,10 @@ class KernelContext {
   void for_each_range(Value target, const std::function<void(Value begin, Value end)>& body) const;
   void for_each_unit(Value target, model::UpdateOrder order, const std::function<void(Value unit)>& body) const;
 
+  // Puts what `for_each` visits in a random order, and gives how many there are.
+  Value shuffle(const std::function<void(const std::function<void(Value)>&)>& for_each) const;
+  Value shuffled(Value turn) const { return as_index(shuffled_->load(turn)); }
+
  private:
   void describe_units();
   void describe_targets();
@@ -67,6 +98,8 @@ class KernelContext {
   Buffer target_starts_;
   Buffer target_ranges_;
   std::optional<Buffer> shuffled_;
+  Buffer drawn_;  // for each distribution
+  Buffer draws_left_;
 };
 
 }  // namespace nnp::lower

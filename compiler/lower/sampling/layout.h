@@ -23,36 +23,49 @@ class Layout {
   virtual void set_free(Value unit, Value part, Value mask) const = 0;
   // With `until stable`: the lanes in which anything may change. A block of one chain has no use for it.
   virtual void set_active(Value /*part*/, Value /*mask*/) const {}
-  // After all the rows of a new block have been written.
+  // The lanes in which a unit's start was given, and not drawn.
+  virtual void set_given(Value /*unit*/, Value /*part*/, Value /*mask*/) const {}
+
+  // After all the rows of a new block have been written, to draw again what must be drawn together.
+  virtual void complete() const {}
+  // After that, and after the weights have changed.
   virtual void start() const {}
 
-  // `beta` is 1 / temperature, as f64.
-  virtual void update(UpdateKind kind, Value target, Value beta) const = 0;
+  // `kind` is an index among the summary's updates, and `beta` is 1 / temperature, as f64. A layout has its own
+  // version of this, or else code for each kind in turn.
+  virtual void update_by(const KernelContext& context, Value kind, Value target, Value beta) const;
+  virtual void update(UpdateKind /*kind*/, Value /*target*/, Value /*beta*/) const {}
 
-  // Under LayoutCandidate::has_energy: each lane's energy, as f64.
-  virtual Value energy(Value /*part*/) const { return {}; }
+  // Under LayoutCandidate::has_energy: each lane's energy without the offset, as f64.
+  virtual Value energy(Value /*part*/, bool /*with_penalties*/) const { return {}; }
 };
 
-// What a layout would cost for a problem, and how to make it.
+// What a layout would cost for a spec, and how to make it.
 struct LayoutCandidate {
   std::string name;
   std::string description;  // for users
   int lanes = 1;
   int parts = 1;
   Element feature = Element::i8;
-  bool has_energy = false;  // quicker than summing over the connections
-  double cycles = 0;        // of a 256-bit CPU, to update one unit in all the chains
+  bool has_energy = false;                          // quicker than summing over the connections
+  std::shared_ptr<const model::MoveGroups> groups;  // where the layout does not just update each unit
+  double cycles = 0;                                // of a 256-bit CPU, to update one unit in all the chains
   std::function<std::unique_ptr<Layout>(const KernelContext&)> make;
 
   int chains_per_block() const { return lanes * parts; }
 };
 
-// Each gives nothing for a problem that its layout cannot run.
+// Each gives nothing for a spec that its layout cannot run.
 std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_bytes(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_tracked(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec);
+
+// Whether a unit's chances follow from its field and the update alone, so that a table can hold them.
+bool has_plain_chances(const SamplingSpec& spec);
 
 // The cheapest. The choice never depends on the machine, so neither does a result.
 LayoutCandidate choose_layout(const SamplingSpec& spec);

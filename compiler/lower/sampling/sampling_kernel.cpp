@@ -1,5 +1,7 @@
 #include "compiler/lower/sampling/sampling_kernel.h"
 
+#include <limits>
+
 #include "compiler/lower/sampling/records.h"
 #include "compiler/lower/sampling/stability.h"
 #include "compiler/lower/sampling/tape.h"
@@ -19,24 +21,37 @@ class TapePlayer {
         builder_(block.context.builder),
         control_(control),
         transfer_(block, spec_.plan.clamps ? std::optional(given("clamp", Control::clamp_stride)) : std::nullopt),
-        tape_(builder_.argument("tape", Element::i64)),
+        shapes_(builder_.argument("shapes", Element::i64)),
+        steps_(builder_.argument("steps", Element::u32)),
+        values_(builder_.argument("values", Element::f64)),
         records_(builder_.argument("records", spec_.value)),
         records_made_(builder_.scratch("records_made", Element::i64, 1)),
-        repeats_left_(builder_.scratch("repeats_left", Element::u64, spec_.summary.repeat_depth)),
+        depths_(builder_.scratch("depths", Element::i64, 2)),
+        repeats_(builder_.scratch("repeats", Element::i64, 2 * spec_.summary.repeat_depth)),
+        stable_starts_(builder_.scratch("stable_starts", Element::i64, spec_.summary.stable_depth)),
         position_(builder_.variable(load(control, Control::position))) {
     if (spec_.summary.stable_depth > 0) stability_.emplace(block, builder_.argument("periods", Element::u32));
   }
 
   void play() {
-    builder_.when(position_.get() < 0, [&] { start_block(); });
+    builder_.when(position_.get() < 0, [&] { begin(); });
+    const Value end = load(control_, Control::steps);
     const Variable budget = builder_.variable(load(control_, Control::budget));
-    builder_.loop_while([&] { return (position_.get() >= 0) & (budget.get() > 0); },
+    builder_.loop_while([&] { return (position_.get() < end) & (budget.get() > 0); },
                         [&] {
                           const Value step = position_.get();
-                          position_.set(step + step_words);
-                          budget.set(budget.get() - tape_.load(step + 3));
-                          act(tape_.load(step), tape_.load(step + 1), tape_.load(step + 2));
+                          const Value shape = as_index(steps_.load(step)) * shape_words;
+                          position_.set(step + 1);
+                          budget.set(budget.get() - shapes_.load(shape + 3));
+                          act(shape, values_.load(step));
                         });
+    builder_.when(equal(position_.get(), end), [&] {
+      builder_.when(load(control_, Control::stores) > 0, [&] {
+        const Value one = block_.context.index(1);
+        transfer_.store(builder_.argument("final", spec_.value), one, block_.context.index(0));
+      });
+      position_.set(-1);
+    });
     control_.store(static_cast<int>(Control::budget), budget.get());
     control_.store(static_cast<int>(Control::position), position_.get());
   }
@@ -46,8 +61,11 @@ class TapePlayer {
     return {builder_.argument(name, spec_.value), load(control_, stride)};
   }
 
-  void start_block() {
-    transfer_.load(given("start", Control::start_stride));
+  void begin() {
+    block_.context.forget_draws();
+    const Value loads = load(control_, Control::loads) > 0;
+    builder_.when(loads, [&] { transfer_.load(given("start", Control::start_stride)); });
+    builder_.when(loads | (load(control_, Control::refreshes) > 0), [&] { block_.layout.start(); });
     if (const auto& coldness = block_.context.chain_coldness) {
       const Buffer factors = builder_.argument("temperature_factors", Element::f64);
       builder_.loop(block_.context.index(0), block_.candidate.chains_per_block(), [&](Value place) {
@@ -56,53 +74,66 @@ class TapePlayer {
     }
     if (stability_) stability_->start();
     records_made_.store(0, 0);
+    depths_.store(0, builder_.constant(Element::i64, 0, 2));
     position_.set(0);
   }
 
-  void act(Value action, Value subject, Value value) {
-    const ScheduleSummary& summary = spec_.summary;
-    const auto on = [&](Action which, const std::function<void()>& body, std::size_t variant = 0) {
-      builder_.when(equal(action, static_cast<std::size_t>(which) + variant), body);
-    };
-    for (std::size_t kind = 0; kind < summary.updates.size(); ++kind) {
-      const auto update = [&] { block_.layout.update(summary.updates[kind], subject, bitcast(value, Element::f64)); };
-      on(Action::first_update, update, kind);
+  void act(Value shape, Value value) {
+    const Value action = shapes_.load(shape);
+    for (int number = 0; number <= static_cast<int>(Action::end_stable); ++number) {
+      builder_.when(equal(action, number),
+                    [&] { act(static_cast<Action>(number), shapes_.load(shape + 1), shapes_.load(shape + 2), value); });
     }
-    on(Action::begin_repeat, [&] { repeats_left_.store(subject, convert(value, Element::u64)); });
-    on(Action::end_repeat, [&] {
-      const Value left = repeats_left_.load(subject) - 1;
-      repeats_left_.store(subject, left);
-      jump_if(left > 0, value);
-    });
-    if (stability_) {
-      on(Action::begin_stable, [&] { stability_->begin(subject); });
-      on(Action::end_stable, [&] { jump_if(stability_->end_pass(subject), value); });
-    }
-    if (!summary.measures.empty()) on(Action::record_number, [&] { record_number(subject, value); });
-    on(Action::record_state, [&] {
-      const Value made = records_made_.load(0);
-      transfer_.store(records_, load(control_, Control::state_records), made);
-      records_made_.store(0, made + 1);
-    });
-    on(Action::stop, [&] {
-      transfer_.store(builder_.argument("final", spec_.value), block_.context.index(1), block_.context.index(0));
-      position_.set(-1);
-    });
   }
 
-  void jump_if(Value condition, Value destination) const {
-    position_.set(select(condition, destination, position_.get()));
+  void act(Action action, Value subject, Value detail, Value value) {
+    const Value repeats = depths_.load(0);
+    const Value stables = depths_.load(1);
+    switch (action) {
+      case Action::update:
+        return block_.layout.update_by(block_.context, detail, subject,
+                                       min(1 / value, std::numeric_limits<double>::max()));
+      case Action::record_state:
+        transfer_.store(records_, load(control_, Control::state_records), records_made_.load(0));
+        return records_made_.store(0, records_made_.load(0) + 1);
+      case Action::record_number:
+        if (!spec_.summary.measures.empty()) record_number(subject, detail);
+        return;
+      case Action::begin_repeat:
+        repeats_.store(repeats * 2, as_index(value));
+        repeats_.store(repeats * 2 + 1, position_.get());
+        return depths_.store(0, repeats + 1);
+      case Action::end_repeat: {
+        const Value left = repeats_.load(repeats * 2 - 2) - 1;
+        repeats_.store(repeats * 2 - 2, left);
+        return end_loop(0, left > 0, repeats_.load(repeats * 2 - 1));
+      }
+      case Action::begin_stable:
+        if (stability_) stability_->begin(stables);
+        stable_starts_.store(stables, position_.get());
+        return depths_.store(1, stables + 1);
+      case Action::end_stable:
+        if (stability_) {
+          const Value goes_on = stability_->end_pass(stables - 1);
+          end_loop(1, goes_on, stable_starts_.load(stables - 1));
+        }
+        return;
+    }
+  }
+
+  void end_loop(int which_depth, Value goes_on, Value start) const {
+    position_.set(select(goes_on, start, position_.get()));
+    depths_.store(which_depth, depths_.load(which_depth) - as_index(~goes_on));
   }
 
   void record_number(Value measure, Value name) const {
-    const NumberRecords measures(block_);
     const Buffer numbers = builder_.argument("numbers", Element::f64);
     const Buffer cursors = builder_.argument("cursors", Element::i64);
     const Buffer measured = builder_.scratch("measured", Element::f64, block_.candidate.lanes);
     const Value cursor = cursors.load(name);
     const Value stride = load(control_, Control::numbers);
     block_.for_each_part([&](Value part) {
-      measured.store(0, measures.evaluate(measure, part));
+      measured.store(0, measure_lanes(block_, measure, part));
       block_.for_each_chain(
           part, [&](Value lane, Value chain) { numbers.store(chain * stride + cursor, measured.load(lane)); });
     });
@@ -114,19 +145,22 @@ class TapePlayer {
   kernel::Builder& builder_;
   Buffer control_;
   Transfer transfer_;
-  Buffer tape_;
+  Buffer shapes_;
+  Buffer steps_;
+  Buffer values_;
   Buffer records_;
   Buffer records_made_;
-  Buffer repeats_left_;
+  Buffer depths_;   // of `repeat` and of `until stable`
+  Buffer repeats_;  // for each depth: the passes left, and where the body starts
+  Buffer stable_starts_;
   Variable position_;
   std::optional<Stability> stability_;
 };
 
 }  // namespace
 
-SamplingKernel lower_sampling(const model::Network& network, const ScheduleSummary& summary, const ChainPlan& plan,
-                              model::Poll poll) {
-  const SamplingSpec spec(network, summary, plan, poll);
+SamplingKernel lower_sampling(const model::Analysis& analysis, const ScheduleSummary& summary, const ChainPlan& plan) {
+  const SamplingSpec spec(analysis, summary, plan);
   const LayoutCandidate candidate = choose_layout(spec);
   kernel::Builder builder("sample_" + candidate.name);
   const Buffer control = builder.argument("control", Element::i64);
@@ -143,8 +177,25 @@ SamplingKernel lower_sampling(const model::Network& network, const ScheduleSumma
   TapePlayer(chains, control).play();
   context.random.save(saved_random);
 
-  return {builder.finish(), spec.value, static_cast<std::size_t>(candidate.chains_per_block()),
-          candidate.cycles / spec.blocks_of(candidate.chains_per_block())};
+  std::vector<std::uint32_t> constraint_of_form;
+  if (candidate.groups) {
+    for (const model::Form& form : analysis.forms().list) constraint_of_form.push_back(form.constraint);
+  }
+  return {builder.finish(),
+          spec.value,
+          static_cast<std::size_t>(candidate.chains_per_block()),
+          candidate.cycles / spec.blocks_of(candidate.chains_per_block()),
+          candidate.groups,
+          std::move(constraint_of_form),
+          context.changing_tables};
+}
+
+std::vector<double> SamplingKernel::penalties_by_form(std::span<const double> weights) const {
+  std::vector<double> penalties;
+  penalties.reserve(constraint_of_form.size());
+  for (const std::uint32_t constraint : constraint_of_form)
+    penalties.push_back(constraint < weights.size() ? weights[constraint] : 0);
+  return penalties;
 }
 
 }  // namespace nnp::lower

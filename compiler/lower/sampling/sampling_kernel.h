@@ -3,9 +3,7 @@
 #include <string>
 
 #include "compiler/kernel/ir.h"
-#include "compiler/lower/sampling/chain_plan.h"
-#include "compiler/lower/sampling/schedule_summary.h"
-#include "compiler/model/poll.h"
+#include "compiler/lower/sampling/kernel_context.h"
 
 namespace nnp::lower {
 
@@ -15,6 +13,10 @@ enum class Control : std::uint8_t {
   seed,
   block,
   chains,
+  steps,          // on the tape
+  loads,          // 1 to take the chains from `start`, and 0 to go on with those that the block has
+  refreshes,      // 1 if the weights have changed since the block last ran
+  stores,         // 1 to write `final` at the end
   start_stride,   // the count of units, or zero when all chains share one row
   clamp_stride,   // likewise
   state_records,  // for each chain
@@ -26,23 +28,29 @@ enum class Control : std::uint8_t {
 
 // Runs one block of chains through a tape. Its arguments, where V is `value` and an unknown is -128 or NaN:
 //   control              i64, as above
-//   tape                 i64, from write_tape
+//   shapes, steps, values  from write_tape
 //   start                V [1 or chains, units]
 //   final                V [chains, units], written
 //   records              V [chains, state_records, units], written
 //   clamp                V [1 or chains, units]; under ChainPlan::clamps
 //   temperature_factors  f64 [chains]; under ChainPlan::chain_temperatures
-//   periods              u32 [chains], written; with `until stable`
+//   penalties            f64 [forms]; with `groups`
+//   periods               u32 [chains], written; with `until stable`
 //   numbers              f64 [chains, numbers], written; with measures
 //   cursors              i64 [names]: where each name starts among a chain's numbers, set anew for each block
 struct SamplingKernel {
   kernel::Program program;
   kernel::Element value = kernel::Element::i8;
   std::size_t chains_per_block = 1;
-  double cycles_per_visit = 0;  // roughly, for one unit in one block
+  double cycles_per_visit = 0;                      // roughly, for one unit in one block
+  std::shared_ptr<const model::MoveGroups> groups;  // where it keeps forms
+  std::vector<std::uint32_t> constraint_of_form;
+  std::vector<WeightTables> changing_tables;
+
+  // From a weight for each of the network's constraints, or none at all, to the argument `penalties`.
+  std::vector<double> penalties_by_form(std::span<const double> weights) const;
 };
 
-SamplingKernel lower_sampling(const model::Network& network, const ScheduleSummary& summary, const ChainPlan& plan,
-                              model::Poll poll);
+SamplingKernel lower_sampling(const model::Analysis& analysis, const ScheduleSummary& summary, const ChainPlan& plan);
 
 }  // namespace nnp::lower

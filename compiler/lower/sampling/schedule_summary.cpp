@@ -3,27 +3,6 @@
 #include <algorithm>
 
 namespace nnp::lower {
-namespace {
-
-void collect(const model::Steps& steps, std::size_t repeat_depth, std::size_t stable_depth, ScheduleSummary& found) {
-  found.repeat_depth = std::max(found.repeat_depth, repeat_depth);
-  found.stable_depth = std::max(found.stable_depth, stable_depth);
-  for (const model::Step& step : steps) {
-    if (const auto* update = std::get_if<model::Update>(&step.action)) {
-      const UpdateKind kind{update->rule, update->order};
-      if (std::ranges::find(found.updates, kind) == found.updates.end()) found.updates.push_back(kind);
-      found.targets.try_emplace(update->who.ranges(), found.targets.size());
-    } else if (const auto* repeat = std::get_if<model::Repeat>(&step.action)) {
-      collect(repeat->body, repeat_depth + 1, stable_depth, found);
-    } else if (const auto* until = std::get_if<model::UntilStable>(&step.action)) {
-      collect(until->body, repeat_depth, stable_depth + 1, found);
-    } else if (const auto* record = std::get_if<model::RecordNumber>(&step.action)) {
-      found.measures.try_emplace(record->expression, found.measures.size());
-    }
-  }
-}
-
-}  // namespace
 
 bool ScheduleSummary::has(model::UpdateOrder order) const {
   return std::ranges::find(updates, order, &UpdateKind::order) != updates.end();
@@ -35,7 +14,29 @@ bool ScheduleSummary::has_stochastic_rule() const {
 
 ScheduleSummary summary_of(const model::Schedule& schedule) {
   ScheduleSummary found;
-  collect(schedule.steps, 0, 0, found);
+  std::size_t repeats = 0;
+  std::size_t stables = 0;
+  std::vector<bool> is_seen(schedule.shapes().size());
+  for (const std::uint32_t shape : schedule.shape_numbers()) {
+    if (is_seen[shape]) continue;
+    is_seen[shape] = nesting_of(schedule.shapes()[shape]) == 0;
+    match(
+        schedule.shapes()[shape],
+        [&](const model::Update& update) {
+          const UpdateKind kind{update.rule, update.order};
+          if (std::ranges::find(found.updates, kind) == found.updates.end()) found.updates.push_back(kind);
+          found.targets.try_emplace(update.who.ranges(), found.targets.size());
+        },
+        [&](model::BeginRepeat) { found.repeat_depth = std::max(found.repeat_depth, ++repeats); },
+        [&](model::EndRepeat) { --repeats; },
+        [&](model::BeginStable) { found.stable_depth = std::max(found.stable_depth, ++stables); },
+        [&](model::EndStable) { --stables; }, [](model::RecordState) {},
+        [&](const model::RecordNumber& record) {
+          found.measures.try_emplace(record.expression, found.measures.size());
+        });
+  }
+  // So that schedules of the same kinds share their code.
+  std::ranges::sort(found.updates);
   return found;
 }
 

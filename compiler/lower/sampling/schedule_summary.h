@@ -12,7 +12,7 @@ struct UpdateKind {
   model::UpdateRule rule = model::UpdateRule::gibbs;
   model::UpdateOrder order = model::UpdateOrder::by_index;
 
-  bool operator==(const UpdateKind&) const = default;
+  auto operator<=>(const UpdateKind&) const = default;
 };
 
 // What a schedule is made of. A kernel has code for each kind of step and reads their sequence from a tape,

@@ -8,7 +8,7 @@ Stability::Stability(const Block& block, Buffer periods)
   const std::size_t depth = spec.summary.stable_depth;
   const std::size_t chains = block.candidate.chains_per_block();
   // One unit at a time, in exact arithmetic, no rule raises the energy or undoes a tie, so none can cycle.
-  const bool may_cycle = spec.summary.has(model::UpdateOrder::synchronously) || !spec.step;
+  const bool may_cycle = spec.summary.has(model::UpdateOrder::synchronously) || !spec.step || block.candidate.groups;
   for (const char* name : {"previous", "before_previous", "checkpoint"}) {
     copies_.push_back(builder_.scratch(name, block.candidate.feature, depth * chains * spec.network.row_count()));
     if (!may_cycle) break;

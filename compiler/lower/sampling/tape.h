@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,18 +9,17 @@
 
 namespace nnp::lower {
 
-// A step on the tape is four words: the action, its subject, a value, and the work that it stands for.
+// A shape of step is four words: the action, its subject, a detail, and the work that it stands for.
 enum class Action : std::uint8_t {
-  stop,
+  update,  // subject: the target; detail: the kind
   record_state,
-  record_number,  // subject: the measure; value: the name
-  begin_repeat,   // subject: the depth; value: the count
-  end_repeat,     // subject: the depth; value: where the body starts
-  begin_stable,   // subject: the depth
-  end_stable,     // subject: the depth; value: where the body starts
-  first_update,   // plus the kind; subject: the target; value: the bits of 1 / temperature
+  record_number,  // subject: the measure; detail: the name
+  begin_repeat,
+  end_repeat,
+  begin_stable,
+  end_stable,
 };
-inline constexpr int step_words = 4;
+inline constexpr int shape_words = 4;
 
 // A schedule as the data that its kernel reads. The counts are for one chain, and are floating-point
 // because nested repeats can multiply past any integer.
@@ -29,7 +29,9 @@ struct Tape {
     double records = 0;
   };
 
-  std::vector<std::int64_t> words;
+  std::vector<std::int64_t> shapes;
+  std::span<const std::uint32_t> steps;  // these two are the schedule's own, which must outlive the tape
+  std::span<const double> values;
   double state_records = 0;
   std::vector<Series> series;
   double work = 0;  // in units visited, with one pass for each `until stable`

@@ -40,10 +40,11 @@ void Transfer::load(const GivenStates& start) const {
         given = select(is_known(held), held, given);
         block_.layout.set_free(unit, part, ~is_known(held));
       }
+      block_.layout.set_given(unit, part, is_known(given));
       load_unit(unit, part, given);
     });
   });
-  block_.layout.start();
+  block_.layout.complete();
 }
 
 void Transfer::load_unit(Value unit, Value part, Value given) const {

@@ -30,7 +30,7 @@ std::vector<std::int64_t> hidden_columns(const model::Network& network) {
 struct Runs {
   explicit Runs(const model::Network& network) {
     const std::vector<std::int64_t> column_of = hidden_columns(network);
-    const model::Adjacency links = model::adjacency_of(network);
+    const model::Adjacency links = model::adjacency_of(network, model::never_stop);
     for (model::Row row = 0; row < column_of.size(); ++row) {
       if (column_of[row] != not_hidden) continue;
       std::int64_t expected = not_hidden;
@@ -173,7 +173,7 @@ class FeatureWriter {
 }  // namespace
 
 bool has_independent_features(const model::Network& network) {
-  if (network.is_directed() || !network.constraints.empty() || network.higher_terms.term_count() > 0) return false;
+  if (network.is_directed() || !network.is_pairwise()) return false;
   const std::vector<std::int64_t> columns = hidden_columns(network);
   bool independent = count_rows(groups_of(network, true)) > 0;
   for_each_connection(network, [&](model::Row from, model::Row to, double weight) {

@@ -4,12 +4,12 @@
 
 namespace nnp::model {
 
-Adjacency adjacency_of(const Network& network, Poll poll) {
+Adjacency adjacency_of(const Network& network, Poll poll, bool keeps_zeros) {
   const Row rows = network.row_count();
   Adjacency unsorted;
   unsorted.starts.assign(rows + 1, 0);
   for_each_connection(network, [&](Row from, Row to, double weight) {
-    if (weight == 0) return;
+    if (weight == 0 && !keeps_zeros) return;
     ++unsorted.starts[from + 1];
     ++unsorted.starts[to + 1];
   });
@@ -24,7 +24,7 @@ Adjacency adjacency_of(const Network& network, Poll poll) {
     lists.weights[next[row]++] = weight;
   };
   for_each_connection(network, [&](Row from, Row to, double weight) {
-    if (weight == 0) return;
+    if (weight == 0 && !keeps_zeros) return;
     append(unsorted, from, to, weight);
     append(unsorted, to, from, weight);
   });

@@ -18,7 +18,8 @@ struct Adjacency {
   std::uint32_t degree(Row row) const { return starts[row + 1] - starts[row]; }
 };
 
-Adjacency adjacency_of(const Network& network, Poll poll = never_stop);
+// With `keeps_zeros`, it has every connection, so the lists stay the same while the weights are learned.
+Adjacency adjacency_of(const Network& network, Poll poll, bool keeps_zeros = false);
 
 // Calls visit(row, column, weight) for both ends of each symmetric connection, and maybe for zeros besides.
 // Blocks are read in the order stored, which for a large one is much quicker than for_each_connection.

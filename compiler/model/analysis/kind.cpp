@@ -14,7 +14,7 @@ bool has_role(const Network& network, Role role) {
 
 bool joins_only_layers(const Network& network) {
   const std::vector<bool> hidden = hidden_rows(network);
-  bool across = network.higher_terms.term_count() == 0;
+  bool across = network.higher_terms.is_constant();
   for_each_connection(network, [&](Row from, Row to, double) { across = across && hidden[from] != hidden[to]; });
   return across;
 }
@@ -23,8 +23,7 @@ bool joins_only_layers(const Network& network) {
 
 bool is_circuit(const Network& network) {
   if (network.is_directed()) return true;
-  const bool has_energy = !network.edges.empty() || !network.blocks.empty() || !network.constraints.empty() ||
-                          network.higher_terms.term_count() > 0;
+  const bool has_energy = !network.edges.empty() || !network.blocks.empty() || !network.is_pairwise();
   return !has_energy && network.is_two_valued() && (has_role(network, Role::input) || has_role(network, Role::output));
 }
 

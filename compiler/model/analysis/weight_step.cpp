@@ -38,6 +38,13 @@ void for_each_term_of_a_field(const Network& network, Poll poll, const Visit& vi
   for (Row row = 0; row < network.biases.size(); ++row) visit(row, network.biases[row]);
   for (const Edge& arc : network.arcs) visit(arc.to, arc.weight);
   for_each_weight_by_row(network, poll, [&](Row row, Row, double weight) { visit(row, weight); });
+  const auto& [terms, functions] = network.higher_terms;
+  for (std::size_t term = 0; term < terms.term_count(); ++term) {
+    for (const Row row : terms.factors(term)) visit(row, terms.coefficient(term));
+  }
+  // These are in no row's field, so they are added up past the last.
+  for (const FunctionTerm& term : functions) visit(network.row_count(), term.coefficient);
+  for (const Constraint& constraint : network.constraints) visit(network.row_count(), constraint.penalty.value_or(0));
 }
 
 // The largest step that is a multiple of reference / divisions. Dividing one true value, rather than taking
@@ -64,7 +71,7 @@ std::optional<double> find_step(const Network& network, double reference, double
 }  // namespace
 
 std::optional<WeightStep> find_weight_step(const Network& network, Poll poll) {
-  std::vector<double> field_bounds(network.row_count());
+  std::vector<double> field_bounds(network.row_count() + 1);
   double largest = 0;
   for_each_term_of_a_field(network, poll, [&](Row row, double value) {
     field_bounds[row] += std::abs(value);

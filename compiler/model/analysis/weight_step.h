@@ -21,8 +21,8 @@ struct WeightStep {
 };
 
 // Weights and biases that share a step are held as integers, so a field of exactly zero is a tie here too
-// and rounding never decides which way a unit falls. Covers symmetric and directed weights. There is
-// none when some field would not fit 32 bits.
+// and rounding never decides which way a unit falls. Covers symmetric and directed weights, higher
+// terms, and the factors and penalties that forms are weighed by. There is none when some field would not fit 32 bits.
 std::optional<WeightStep> find_weight_step(const Network& network, Poll poll = never_stop);
 
 }  // namespace nnp::model

@@ -26,7 +26,7 @@ const codegen::Target& host() {
 }
 
 std::string symbol_of(const kernel::Program& program) {
-  return "nnp_" + digest_of(host().identity() + structure_key(program));
+  return "nnp_" + digest_of(host().identity() + codegen::structure_digest(program));
 }
 
 // Never destroyed: taking ORC apart at exit would only cost time.
@@ -36,26 +36,7 @@ LLVMOrcLLJITRef make_orc() {
   return orc;
 }
 
-template <typename T>
-void append_bytes(std::string& key, const T& value) {
-  key.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
-
 }  // namespace
-
-std::string structure_key(const kernel::Program& program) {
-  std::string key;
-  append_bytes(key, program.buffers.size());
-  for (const kernel::BufferInfo& buffer : program.buffers) append_bytes(key, buffer.element);
-  for (const kernel::Instruction& instruction : program.instructions) {
-    append_bytes(key, instruction.op);
-    append_bytes(key, instruction.type.element);
-    append_bytes(key, instruction.type.lanes);
-    append_bytes(key, instruction.operands);
-    append_bytes(key, instruction.immediate);
-  }
-  return key;
-}
 
 Entry compile(const kernel::Program& program) {
   static std::mutex mutex;

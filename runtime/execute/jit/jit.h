@@ -8,9 +8,6 @@ namespace nnp::jit {
 
 using Entry = void (*)(void* const* buffers);
 
-// Programs with the same key have the same code.
-std::string structure_key(const kernel::Program& program);
-
 // Compiles for this machine, or loads from the cache on disk. The code lives as long as the process, so each
 // structure is asked for once. Both functions are safe from any thread.
 Entry compile(const kernel::Program& program);

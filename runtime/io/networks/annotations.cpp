@@ -35,7 +35,7 @@ std::string unit_comment(const Group& group, Unit unit) {
   for (std::size_t at = group.name.size(); (at = name.find("vartype", at)) != std::string::npos;) {
     name.replace(at, 1, "\\u0076");
   }
-  return text("unit {} {} {} {}", unit, word_for(role_names, group.role), word_for(domain_names, group.domain), name);
+  return text("unit {} {} {} {}", unit, name_of(group.role), name_of(group.domain), name);
 }
 
 std::string_view take_word(std::string_view& rest) {
@@ -58,8 +58,8 @@ std::optional<UnitComment> parse_unit(const File& file, const Lines::Comment& co
   std::string_view rest = comment.text;
   if (take_word(rest) != "unit") return std::nullopt;
   const std::optional<double> number = parse_number(take_word(rest));
-  const std::optional<Role> role = meaning_of<Role>(role_names, take_word(rest));
-  const std::optional<Domain> domain = meaning_of<Domain>(domain_names, take_word(rest));
+  const std::optional<Role> role = meaning_of<Role>(take_word(rest));
+  const std::optional<Domain> domain = meaning_of<Domain>(take_word(rest));
   if (!number || !role || (domain != Domain::binary && domain != Domain::spin)) return std::nullopt;
 
   UnitComment unit{comment.line, *number, *role, *domain, rest.substr(0, rest.find('['))};
@@ -141,7 +141,7 @@ void read_setting(const File& file, const Lines::Comment& comment, Annotations& 
   if (key.ends_with("vartype")) {
     refuse_repeat(annotations.vartype.has_value());
     if (value != "binary" && value != "spin") file.fail_at(comment.line, "the vartype must be BINARY or SPIN");
-    annotations.vartype = meaning_of<Domain>(domain_names, value);
+    annotations.vartype = meaning_of<Domain>(value);
   } else if (key == "offset") {
     refuse_repeat(annotations.offset != 0);
     annotations.offset = number();

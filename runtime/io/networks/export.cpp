@@ -18,7 +18,8 @@ void require_qubo(const model::Network& network) {
   if (network.is_directed()) refuse("directed connections");
   if (!network.is_two_valued()) refuse("categorical or gaussian units");
   if (!network.constraints.empty()) refuse("constraints");
-  if (network.higher_terms.term_count() > 0) refuse("terms in three or more units");
+  if (network.higher_terms.polynomial.term_count() > 0) refuse("terms in three or more units");
+  if (!network.higher_terms.functions.empty()) refuse("functions of sums");
 }
 
 Quadratic energy_over(Domain domain, const model::Network& network) {

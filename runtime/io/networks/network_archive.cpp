@@ -14,12 +14,16 @@ namespace {
 using namespace model;
 
 constexpr std::string_view version_member = "nnp_network_format";
-constexpr double version = 1;
+// Version 2 added functions of sums. A network without any is still saved as version 1.
+constexpr double latest_version = 2;
 
 class Writer {
  public:
   Members write(const Network& network) && {
-    add(std::string(version_member), Array({}, {version}));
+    std::vector<const Expression*> sums{&network.higher_terms};
+    for (const Constraint& constraint : network.constraints) sums.push_back(&constraint.difference);
+    const bool has_functions = std::ranges::any_of(sums, [](const Expression* sum) { return !sum->functions.empty(); });
+    add(std::string(version_member), Array({}, {has_functions ? latest_version : 1}));
     add("name", Texts{{}, {network.name}});
     add("offset", Array({}, {network.offset}));
     add("maximizes", Array::from_booleans({}, {network.maximizes}));
@@ -29,8 +33,9 @@ class Writer {
     add_blocks(network.blocks);
     add_edges("arcs", network.arcs);
     add_edges("inhibitions", network.inhibitions);
-    add_polynomials("higher_terms", {&network.higher_terms});
+    add_polynomials("higher_terms", {&network.higher_terms.polynomial});
     add_constraints(network.constraints);
+    if (has_functions) add_functions(std::move(sums));
     return std::move(members_);
   }
 
@@ -80,8 +85,8 @@ class Writer {
     for (const Group& group : groups) {
       add_group(text("groups/{}", names.size()), group);
       names.push_back(group.name);
-      roles.emplace_back(word_for(role_names, group.role));
-      domains.emplace_back(word_for(domain_names, group.domain));
+      roles.emplace_back(name_of(group.role));
+      domains.emplace_back(name_of(group.domain));
     }
     add_texts("groups/names", std::move(names));
     add_texts("groups/roles", std::move(roles));
@@ -130,14 +135,34 @@ class Writer {
     std::vector<const Polynomial*> differences;
     for (const Constraint& constraint : constraints) {
       names.push_back(constraint.name);
-      relations.emplace_back(word_for(relation_words, constraint.relation));
+      relations.emplace_back(name_of(constraint.relation));
       penalties.push_back(constraint.penalty.value_or(unknown));
-      differences.push_back(&constraint.difference);
+      differences.push_back(&constraint.difference.polynomial);
     }
     add_texts("constraints/names", std::move(names));
     add_texts("constraints/relations", std::move(relations));
     add_numbers("constraints/penalties", std::move(penalties));
     add_polynomials("constraints", differences);
+  }
+
+  // `sums` starts as the higher terms and then each constraint, and gains the operands of each function in turn.
+  void add_functions(std::vector<const Expression*> sums) {
+    std::vector<std::string> names;
+    std::vector<double> terms;
+    std::vector<const Polynomial*> operands;
+    for (std::size_t sum = 0; sum < sums.size(); ++sum) {
+      for (const auto& [coefficient, function] : sums[sum]->functions) {
+        names.emplace_back(name_of(std::get<Operator>(function->op)));
+        terms.insert(terms.end(), {1.0 * sum, coefficient, 1.0 * function->exponent});
+        for (const Expression& operand : function->operands) {
+          sums.push_back(&operand);
+          operands.push_back(&operand.polynomial);
+        }
+      }
+    }
+    add_texts("functions/names", std::move(names));
+    add_rows("functions/terms", 3, std::move(terms));
+    add_polynomials("operands", operands);
   }
 
   Members members_;
@@ -162,8 +187,9 @@ class MemberReader {
     read_blocks();
     network_.arcs = edges("arcs");
     network_.inhibitions = edges("inhibitions");
-    network_.higher_terms = polynomials("higher_terms", 1)[0];
+    network_.higher_terms = {polynomials("higher_terms", 1)[0]};
     read_constraints();
+    if (format() >= 2) read_functions();
     return std::move(network_);
   }
 
@@ -195,9 +221,9 @@ class MemberReader {
   }
 
   template <typename Enumeration>
-  static Enumeration meaning(const Words& words, const std::string& word) {
-    const std::optional<Enumeration> value = meaning_of<Enumeration>(words, word);
-    if (!value) fail("{} stands where a word such as `{}` belongs", excerpt(word), words[0]);
+  static Enumeration meaning(const std::string& word) {
+    const std::optional<Enumeration> value = meaning_of<Enumeration>(word);
+    if (!value) fail("{} stands where a word such as `{}` belongs", excerpt(word), name_of(Enumeration{}));
     return *value;
   }
 
@@ -229,7 +255,7 @@ class MemberReader {
     const std::vector<std::string>& roles = texts("groups/roles", {names.size()});
     const std::vector<std::string>& domains = texts("groups/domains", {names.size()});
     for (std::size_t at = 0; at < names.size(); ++at) {
-      Group group{names[at], meaning<Role>(role_names, roles[at]), meaning<Domain>(domain_names, domains[at])};
+      Group group{names[at], meaning<Role>(roles[at]), meaning<Domain>(domains[at])};
       read_group(text("groups/{}", at), std::move(group), row_count);
     }
   }
@@ -289,10 +315,43 @@ class MemberReader {
     const Array& penalties = numbers("constraints/penalties", {names.size()});
     std::vector<Polynomial> differences = polynomials("constraints", names.size());
     for (std::size_t at = 0; at < names.size(); ++at) {
-      Constraint constraint{names[at], std::move(differences[at]), meaning<Relation>(relation_words, relations[at])};
+      Constraint constraint{names[at], {std::move(differences[at])}, meaning<Relation>(relations[at])};
       if (!std::isnan(penalties[at])) constraint.penalty = penalties[at];
       network_.constraints.push_back(std::move(constraint));
     }
+  }
+
+  // From the last to the first, as a function's operands come after the sum that it is in.
+  void read_functions() {
+    const std::vector<std::string>& names = texts("functions/names", {any});
+    const Array& terms = numbers("functions/terms", {names.size(), 3});
+    std::size_t operand_total = 0;
+    for (const std::string& name : names) operand_total += operand_count(meaning<Operator>(name));
+    std::vector<Expression> sums(1);
+    std::swap(sums[0], network_.higher_terms);
+    for (Constraint& constraint : network_.constraints) sums.push_back(std::move(constraint.difference));
+    for (Polynomial& operand : polynomials("operands", operand_total)) sums.push_back({std::move(operand)});
+
+    const auto take_last = [&] {
+      Expression last = std::move(sums.back());
+      sums.pop_back();
+      std::ranges::reverse(last.functions);
+      return last;
+    };
+    for (std::size_t at = names.size(); at-- > 0;) {
+      check_interrupt();
+      const auto op = meaning<Operator>(names[at]);
+      std::vector<Expression> operands(operand_count(op));
+      for (std::size_t left = operands.size(); left > 0; --left) operands[left - 1] = take_last();
+      const int exponent = below(op == Operator::power ? max_exponent + 1 : 2, terms[3 * at + 2], "functions/terms");
+      if (exponent == 0) fail("`functions/terms` holds an exponent of 0");
+      sums[below(sums.size(), terms[3 * at], "functions/terms")].functions.push_back(
+          {terms[3 * at + 1], std::make_shared<const Function>(op, std::move(operands), exponent)});
+    }
+    for (std::size_t left = network_.constraints.size(); left > 0; --left) {
+      network_.constraints[left - 1].difference = take_last();
+    }
+    network_.higher_terms = take_last();
   }
 
   std::map<std::string_view, const Data*> members_;
@@ -315,7 +374,7 @@ Network network_of(const Members& members, const File& file) {
   double format = 0;
   try {
     format = reader.format();
-    if (format == version) {
+    if (format == 1 || format == latest_version) {
       Network network = std::move(reader).read();
       check_network(network);
       return network;
@@ -323,8 +382,8 @@ Network network_of(const Members& members, const File& file) {
   } catch (const Error& fault) {
     file.fail("the saved network is damaged: {}", fault.message);
   }
-  file.fail("it has version {} of the network format, and this nnp reads version {}{}", format, version,
-            format > version ? ": a newer nnp saved it" : "");
+  file.fail("it has version {} of the network format, and this nnp reads versions 1 to {}{}", format, latest_version,
+            format > latest_version ? ": a newer nnp saved it" : "");
 }
 
 }  // namespace nnp::io

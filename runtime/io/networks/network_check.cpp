@@ -66,7 +66,7 @@ void check_order(const std::vector<Edge>& edges, Row Edge::* major, Row Edge::* 
 
 void check_directed(const Network& network) {
   if (!network.is_two_valued()) fail("a directed network has units of more than two values");
-  if (!network.constraints.empty() || network.higher_terms.term_count() > 0) {
+  if (!network.is_pairwise()) {
     fail("a directed network has constraints or higher terms");
   }
   for (const auto& [name, arcs] : {std::pair("arcs", &network.arcs), {"inhibitions", &network.inhibitions}}) {
@@ -106,7 +106,13 @@ void check_factors(const Network& network, std::span<const Row> factors) {
   }
 }
 
-void check_polynomial(const Network& network, const Polynomial& polynomial, std::size_t least_degree) {
+void check_expression(const Network& network, const Expression& expression, std::size_t least_degree) {
+  for (const auto& [coefficient, function] : expression.functions) {
+    check_finite(coefficient, "a coefficient");
+    for (const Expression& operand : function->operands) check_expression(network, operand, 1);
+  }
+  if (!expression.functions.empty()) check_finite(magnitude_of(expression).largest, "the largest value of a function");
+  const Polynomial& polynomial = expression.polynomial;
   check_finite(polynomial.constant, "a constant");
   for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
     check_finite(polynomial.coefficient(term), "a coefficient");
@@ -128,10 +134,10 @@ void check_network(const Network& network) {
 
   if (network.is_directed()) check_directed(network);
 
-  check_polynomial(network, network.higher_terms, 3);
-  if (network.higher_terms.constant != 0) fail("the higher terms have a constant");
+  check_expression(network, network.higher_terms, 3);
+  if (network.higher_terms.polynomial.constant != 0) fail("the higher terms have a constant");
   for (const Constraint& constraint : network.constraints) {
-    check_polynomial(network, constraint.difference, 1);
+    check_expression(network, constraint.difference, 1);
     check_finite(constraint.penalty.value_or(0), "a penalty");
     if (constraint.penalty.value_or(0) < 0) fail("a penalty is negative");
   }

@@ -7,20 +7,12 @@
 
 #include "compiler/model/names.h"
 
-// The words in files for the model's enumerations. Roles and domains are spelt as in scripts.
+// Reads the words that files have for the model's enumerations.
 namespace nnp::io {
 
-using Words = std::array<std::string_view, 4>;
-
-inline constexpr Words relation_words = {"==", "!=", "<=", ">="};
-
 template <typename Enumeration>
-std::string_view word_for(const Words& words, Enumeration value) {
-  return words[static_cast<std::size_t>(value)];
-}
-
-template <typename Enumeration>
-std::optional<Enumeration> meaning_of(const Words& words, std::string_view word) {
+std::optional<Enumeration> meaning_of(std::string_view word) {
+  constexpr auto words = model::all_names<Enumeration>();
   const auto found = std::ranges::find(words, word);
   if (found == words.end()) return std::nullopt;
   return static_cast<Enumeration>(found - words.begin());

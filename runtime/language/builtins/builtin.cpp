@@ -5,6 +5,9 @@
 #include <stdexcept>
 
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/model/analysis/analysis.h"
+#include "compiler/model/builder.h"
+#include "runtime/base/interrupt.h"
 
 namespace nnp::language {
 
@@ -72,5 +75,15 @@ NetworkPointer Call::symmetric_network(std::string_view name) const {
           "an energy needs each weight to be the same both ways, as with `<->`; "
           "a circuit is run by `evaluate` or `simulate`");
 }
+
+NetworkPointer Call::network_as_pairs(std::string_view name) const {
+  return model::as_pairs_if_possible(network(name), check_interrupt);
+}
+
+NetworkPointer Call::symmetric_network_as_pairs(std::string_view name) const {
+  return model::as_pairs_if_possible(symmetric_network(name), check_interrupt);
+}
+
+const model::Analysis& analysed(const NetworkPointer& network) { return model::analysis_of(network, check_interrupt); }
 
 }  // namespace nnp::language

@@ -68,6 +68,9 @@ class Call {
   NetworkPointer network(std::string_view name) const;
   // Refuses a directed network, which has no energy.
   NetworkPointer symmetric_network(std::string_view name) const;
+  // For what reads each weight by itself: long squares and products are multiplied out, if that leaves only weights.
+  NetworkPointer network_as_pairs(std::string_view name) const;
+  NetworkPointer symmetric_network_as_pairs(std::string_view name) const;
   // Evaluates the schedule with the network's groups in scope.
   model::Schedule schedule(std::string_view name, const NetworkPointer& network) const;
   template <std::derived_from<Object> T>
@@ -123,5 +126,8 @@ class Call {
 
 // Every topic, in the manual's order.
 std::vector<const Topic*> builtin_topics();
+
+// Kept with the network, so that every call on it shares one.
+const model::Analysis& analysed(const NetworkPointer& network);
 
 }  // namespace nnp::language

@@ -5,8 +5,8 @@
 #include "compiler/lower/circuit.h"
 #include "compiler/model/analysis/kind.h"
 #include "compiler/model/names.h"
-#include "runtime/engine/assessment.h"
-#include "runtime/engine/sampler.h"
+#include "compiler/model/rows.h"
+#include "runtime/engine/chain_program.h"
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/states.h"
 #include "runtime/methods/inference/likelihood.h"
@@ -75,8 +75,7 @@ std::string describe_circuit(const Network& network) {
 std::optional<std::string> written_out(const Network& network, std::size_t connections) {
   const auto biases =
       static_cast<std::size_t>(std::ranges::count_if(network.biases, [](double bias) { return bias != 0; }));
-  if (connections + biases > most_terms_written || !engine::is_pairwise(network) ||
-      network.has_domain(Domain::gaussian)) {
+  if (connections + biases > most_terms_written || !network.is_pairwise() || network.has_domain(Domain::gaussian)) {
     return std::nullopt;
   }
   std::string sum = network.offset != 0 ? text("{:g}", network.offset) : "";
@@ -100,7 +99,7 @@ Lines energy_lines(const Network& network, std::size_t connections) {
   Lines lines{text("E = {}-{}sum_i b_i s_i - sum_{{i<j}} w_ij s_i s_j{}{}{}",
                    network.offset != 0 ? text("{:g} ", network.offset) : "", network.offset != 0 ? " " : "",
                    network.has_domain(Domain::gaussian) ? " + sum of s_i^2 / 2 over gaussian units" : "",
-                   network.higher_terms.term_count() > 0 ? " + higher terms" : "",
+                   network.higher_terms.is_constant() ? "" : " + higher terms",
                    soft > 0 ? " + the penalty of each broken prefer" : "")};
   if (auto terms = written_out(network, connections)) lines.push_back(*terms);
   lines.emplace_back("lower is better: p(s) = exp(-E / T) / Z, so a positive weight favours agreement");
@@ -111,31 +110,25 @@ Lines energy_lines(const Network& network, std::size_t connections) {
 Lines size_lines(const Network& network, std::size_t connections) {
   Lines lines{text("{}, {}, {}", counted(network.unit_count(), "unit"), counted(connections, "weight"),
                    biases_text(network.row_count()))};
-  if (engine::is_pairwise(network)) return lines;
+  if (network.is_pairwise()) return lines;
   lines.push_back(text("{}, {} of degree three or more", counted(network.constraints.size(), "constraint"),
-                       counted(network.higher_terms.term_count(), "term")));
+                       counted(network.higher_terms.polynomial.term_count(), "term")));
+  if (const std::size_t functions = network.higher_terms.functions.size(); functions > 0) {
+    lines.push_back(text("{} of sums, kept as written", counted(functions, "function")));
+  }
   return lines;
 }
 
 // Weights that wait to be learned are zero, which would make any sum look easy and any kernel an integer one.
-// This gives them such values as training does, and is null if none waits.
-NetworkPointer as_if_trained(const Network& network) {
+bool awaits_training(const Network& network) {
   bool waits = false;
   model::for_each_connection(network, [&](model::Row, model::Row, double weight) { waits = waits || weight == 0; });
-  if (!waits) return nullptr;
-  const auto trained = std::make_shared<Network>(network);
-  const auto learn = [](double& weight, std::size_t from, std::size_t to) {
-    if (weight == 0) weight = 1 / std::sqrt(static_cast<double>(from + to + 2));
-  };
-  for (model::Row row = 0; row < network.row_count(); ++row) learn(trained->biases[row], row, row);
-  for (model::Edge& edge : trained->edges) learn(edge.weight, edge.from, edge.to);
-  for (auto& [rows, columns, weights, connected] : trained->blocks) {
-    for (std::size_t cell = 0; cell < weights.size(); ++cell) {
-      if (!connected.empty() && !connected[cell]) continue;
-      learn(weights[cell], rows.begin + cell / columns.size(), columns.begin + cell % columns.size());
-    }
-  }
-  return trained;
+  return waits;
+}
+
+bool can_be_run(const Network& network) {
+  const auto is_gaussian = [&](const model::Constraint& each) { return mentions_gaussian(network, each.difference); };
+  return !mentions_gaussian(network, network.higher_terms) && std::ranges::none_of(network.constraints, is_gaussian);
 }
 
 Lines inference_lines(const Network& network, bool sums_exactly) {
@@ -143,10 +136,9 @@ Lines inference_lines(const Network& network, bool sums_exactly) {
   const bool is_discrete = !network.has_domain(Domain::gaussian);
   lines.emplace_back(sums_exactly ? "exact sums: log_partition, probability, log_likelihood"
                                   : "too large for exact sums");
-  if (engine::is_pairwise(network)) lines.emplace_back("sampling: run, sample, temper, ais");
-  if (is_discrete)
-    lines.emplace_back(engine::is_pairwise(network) ? "search: anneal, solve" : "search: run, anneal, solve");
-  if (is_discrete && engine::is_pairwise(network))
+  if (can_be_run(network)) lines.emplace_back("sampling: run, sample, temper, ais");
+  if (is_discrete) lines.emplace_back("search: anneal, solve");
+  if (is_discrete && network.is_pairwise())
     lines.emplace_back(network.is_two_valued() ? "memory: recall, trace" : "memory: recall");
   if (covered_unit_count(network, Cover::hidden) > 0)
     lines.emplace_back("hidden units: features, predict, free_energy");
@@ -154,7 +146,7 @@ Lines inference_lines(const Network& network, bool sums_exactly) {
 }
 
 Lines learning_lines(const Network& network, bool sums_exactly) {
-  if (!engine::is_pairwise(network)) return {"none, as it has constraints or higher terms"};
+  if (!network.is_pairwise()) return {"none, as it has constraints or higher terms"};
   const bool is_all_visible = model::kind_of(network) == model::Kind::hopfield;
   Lines lines{text("train by cd, pcd, two_phase{}{}", sums_exactly ? ", exact_gradient" : "",
                    is_all_visible ? ", pseudolikelihood" : "")};
@@ -164,8 +156,9 @@ Lines learning_lines(const Network& network, bool sums_exactly) {
   return lines;
 }
 
-std::string kernel_line(const Network& network, std::size_t chains) {
-  if (!engine::is_pairwise(network)) return "single moves that see the whole energy and the constraints";
+std::string kernel_line(const model::Analysis& analysis, std::size_t chains, bool will_change) {
+  const Network& network = analysis.network;
+  if (!can_be_run(network)) return "none, as a gaussian unit is in a higher term or a constraint";
   const bool has_layers = model::kind_of(network) == model::Kind::restricted;
   std::vector<model::Range> layers;
   for (const model::Group& group : network.groups) {
@@ -173,9 +166,9 @@ std::string kernel_line(const Network& network, std::size_t chains) {
     layers.back().end = group.units.end;
   }
   model::Schedule sweep;
-  for (const model::Range layer : layers) sweep.steps.push_back({model::Update{{layer}}});
+  for (const model::Range layer : layers) sweep.add(model::Update{{layer}});
   return text("for gibbs on {}: {}", counted(chains, "chain"),
-              engine::describe_kernel(network, sweep, {.chains = chains}));
+              engine::choose_layout(analysis, sweep, {.chains = chains, .changing_weights = will_change}).description);
 }
 
 Value describe(Call& call) {
@@ -184,14 +177,15 @@ Value describe(Call& call) {
       text("{} is {}", network->name, paradigm(*network)) + section("groups", group_lines(*network));
   if (model::is_circuit(*network)) return heading + describe_circuit(*network);
   const std::size_t connections = connection_count(*network);
-  const NetworkPointer trained = as_if_trained(*network);
-  const Network& in_use = trained ? *trained : *network;
-  const bool sums_exactly = std::isfinite(inference::log_partition_work(in_use));
+  const bool waits = awaits_training(*network);
+  const bool sums_exactly = std::isfinite(waits ? inference::trained_log_partition_work(*network)
+                                                : inference::log_partition_work(analysed(network)));
   return heading + section("size", size_lines(*network, connections)) +
          section("energy", energy_lines(*network, connections)) +
          section("inference", inference_lines(*network, sums_exactly)) +
          section("learning", learning_lines(*network, sums_exactly)) +
-         section("kernel", {(trained ? "once trained, " : "") + kernel_line(in_use, call.count("chains", 1))});
+         section("kernel",
+                 {(waits ? "once trained, " : "") + kernel_line(analysed(network), call.count("chains", 1), waits)});
 }
 
 }  // namespace

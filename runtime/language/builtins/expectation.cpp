@@ -8,7 +8,7 @@ namespace {
 
 constexpr double rough_error = 0.05;
 
-using Expect = inference::Expected (*)(const model::Network&, const Array&, const inference::Estimation&,
+using Expect = inference::Expected (*)(const model::Analysis&, const Array&, const inference::Estimation&,
                                        const Context&);
 
 struct Expectations {
@@ -17,12 +17,12 @@ struct Expectations {
 };
 
 Expectations expectations_of(const Call& call, Expect expect, StateForm form) {
-  const NetworkPointer network = call.symmetric_network("net");
-  // Whether a constraint holds cannot be told from a probability.
-  form.probabilities = form.probabilities && network->constraints.empty();
+  const NetworkPointer network = call.symmetric_network_as_pairs("net");
+  // Neither a constraint nor a function of a sum can be told from probabilities.
+  form.probabilities = form.probabilities && network->constraints.empty() && network->higher_terms.functions.empty();
   States data = read_states(call, "data", *network, form);
   auto [values, largest_error] =
-      expect(*network, data.rows, {optional_count(call, "sweeps", 1), call.fresh_seed()}, call.context());
+      expect(analysed(network), data.rows, {optional_count(call, "sweeps", 1), call.fresh_seed()}, call.context());
   if (largest_error > rough_error) {
     call.warn(
         text("the chains behind some of these means disagree, by a standard error of up to {:.2f} of a unit's "
@@ -64,7 +64,7 @@ Value reconstruction_error(Call& call) {
 
 Value generate(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
-  const Array states = inference::generate(*network, call.count("rows", 1), call.count("sweeps", 1),
+  const Array states = inference::generate(analysed(network), call.count("rows", 1), call.count("sweeps", 1),
                                            call.boolean("means"), call.fresh_seed(), call.context());
   return state_value(states, network, Cover::visible);
 }

@@ -1,3 +1,5 @@
+#include "compiler/model/builder.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/io/arrays/load.h"
 #include "runtime/io/arrays/npy.h"
 #include "runtime/io/graphs/graphs.h"
@@ -55,10 +57,11 @@ Value load_network(Call& call) {
   return {std::make_shared<const model::Network>(std::move(problem.network)), std::move(fields)};
 }
 
-std::string encode_network(const model::Network& network, std::string_view format) {
-  if (format == "npz") return io::encode_npz(io::members_of(network));
-  if (format == "coo") return io::encode_coo(network);
-  if (format == "qubo" || format == "qbsolv") return io::encode_qbsolv(network);
+std::string encode_network(const NetworkPointer& network, std::string_view format) {
+  if (format == "npz") return io::encode_npz(io::members_of(*network));
+  const auto pairs = [&] { return model::as_pairs_if_possible(network, check_interrupt); };
+  if (format == "coo") return io::encode_coo(*pairs());
+  if (format == "qubo" || format == "qbsolv") return io::encode_qbsolv(*pairs());
   fail("a network is saved as .npz, .coo or .qubo; end the file's name in one of these, or pass `format`");
 }
 
@@ -79,7 +82,7 @@ std::string encode_array(const io::Data& data, std::string_view format) {
 }
 
 std::string encode(const Value& value, std::string_view format) {
-  if (value.is(Value::Kind::network)) return encode_network(*value.network(), format);
+  if (value.is(Value::Kind::network)) return encode_network(value.network(), format);
   if (value.is(Value::Kind::record)) return encode_record(value.record(), format);
   if (const auto* ratings = value.as<RatingsValue>()) return encode_record(ratings->table(), format);
   if (value.is(Value::Kind::graph)) {

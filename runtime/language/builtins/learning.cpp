@@ -9,6 +9,7 @@
 #include "runtime/language/builtins/training.h"
 #include "runtime/language/values/function.h"
 #include "runtime/language/values/states.h"
+#include "runtime/methods/inference/likelihood.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/learning/cases.h"
 #include "runtime/methods/learning/defaults.h"
@@ -58,7 +59,7 @@ Record measured_functions(const Call& call, const model::Network& network) {
     const auto has_probabilities = [&](std::string_view name) {
       return learning::Cases(network, read_states(call, name, network, training_data).rows).has_probabilities();
     };
-    const bool exact = learning::trained_log_partition_work(network) <= cheap_log_partition &&
+    const bool exact = inference::trained_log_partition_work(network) <= cheap_log_partition &&
                        !has_probabilities("data") && !has_probabilities("validation");
     const char* name = exact ? "log_likelihood" : "reconstruction_error";
     functions.set(name, call.library(name));
@@ -106,7 +107,7 @@ std::vector<learning::Measure> measures_of(const Call& call, const model::Networ
 
 Value train(Call& call) {
   if (has_ratings(call)) return train_on_ratings(call);
-  const NetworkPointer network = call.network("net");
+  const NetworkPointer network = call.network_as_pairs("net");
   learning::Settings settings = read_settings(call, network);
   const States data = read_states(call, "data", *network, training_data);
   if (call.has("validation")) {

@@ -12,8 +12,8 @@ namespace {
 
 // Thresholds see only biases and weights, and a gaussian unit never comes to rest.
 NetworkPointer memory_network(const Call& call, bool categorical_too) {
-  NetworkPointer network = call.symmetric_network("net");
-  if (!engine::is_pairwise(*network))
+  NetworkPointer network = call.symmetric_network_as_pairs("net");
+  if (!network->is_pairwise())
     call.fail_at("net", "`{}` has constraints or higher powers, and a memory has only biases and weights",
                  network->name);
   for (const model::Group& group : network->groups) {
@@ -38,7 +38,8 @@ Value recall(Call& call) {
   const States probes = read_states(call, "probes", *network, partial_states);
   const auto order = static_cast<model::UpdateOrder>(call.choice("order", {"index", "random", "synchronous"}));
   if (probes.rows.size() == 0) return state_value(probes.rows, probes.batch, network);
-  const engine::Draws draws = hopfield::recall(*network, probes.rows, order, call.fresh_seed(), call.context());
+  const engine::Draws draws =
+      hopfield::recall(analysed(network), probes.rows, order, call.fresh_seed(), call.context());
   warn_of_cycles(call, draws.periods);
   return state_value(draws.final_states, probes.batch, network);
 }
@@ -61,9 +62,9 @@ Value trace(Call& call) {
   const States probe = read_states(call, "probe", *network, partial_states);
   if (probe.count() != 1) call.fail_at("probe", "a trace follows one probe, and this is a batch of {}", probe.count());
   const auto read = [&](const Value& units) { return read_units(units, *network); };
-  const hopfield::Trace steps = call.has("order")
-                                    ? hopfield::trace_units(*network, probe.rows.to_vector(), call.about("order", read))
-                                    : hopfield::trace_recall(*network, probe.rows.to_vector());
+  const hopfield::Trace steps =
+      call.has("order") ? hopfield::trace_units(analysed(network), probe.rows.to_vector(), call.about("order", read))
+                        : hopfield::trace_recall(analysed(network), probe.rows.to_vector());
   const Shape shape{steps.units.size()};
   return Record{{{"step", WholeRange{1, shape[0]}},
                  {"unit", Array(shape, steps.units)},
@@ -74,7 +75,7 @@ Value trace(Call& call) {
 
 Value fixed_points(Call& call) {
   const NetworkPointer network = memory_network(call, false);
-  return state_value(hopfield::fixed_points(*network, call.context()), network);
+  return state_value(hopfield::fixed_points(analysed(network), call.context()), network);
 }
 
 }  // namespace

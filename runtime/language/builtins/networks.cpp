@@ -38,7 +38,7 @@ WeightAxis axis_for(const Call& call, std::string_view argument, const Network& 
 }
 
 Value weights(Call& call) {
-  const NetworkPointer network = call.network("net");
+  const NetworkPointer network = call.network_as_pairs("net");
   const WeightAxis sources = axis_for(call, "sources", *network);
   const WeightAxis targets = axis_for(call, call.has("targets") ? "targets" : "sources", *network);
   const Shape shape{sources.size, targets.size};
@@ -56,7 +56,7 @@ Value weights(Call& call) {
 }
 
 Value biases(Call& call) {
-  const NetworkPointer network = call.network("net");
+  const NetworkPointer network = call.network_as_pairs("net");
   const WeightAxis axis = axis_for(call, "group", *network);
   std::vector<double> values(axis.size);
   for (Row row = 0; row < network->row_count(); ++row) {
@@ -65,7 +65,7 @@ Value biases(Call& call) {
   return Array({axis.size}, std::move(values));
 }
 
-Value kind(Call& call) { return std::string(model::name_of(model::kind_of(*call.network("net")))); }
+Value kind(Call& call) { return std::string(model::name_of(model::kind_of(*call.network_as_pairs("net")))); }
 
 Array energies(const Call& call, const Network& network) {
   const States states = read_states(call, "states", network, whole_states);
@@ -84,8 +84,9 @@ Value run(Call& call) {
   const model::Schedule schedule = call.schedule("schedule", network);
   Starts starts = read_starts(call, *network);
   call.evaluator().begin_work();
-  const engine::RunInputs inputs{call.fresh_seed(), std::move(starts.start), std::move(starts.clamp)};
-  engine::Draws draws = optimise::run_chains(*network, schedule, starts.chains, inputs, call.context());
+
+  engine::Draws draws = optimise::run_chains(analysed(network), schedule, starts.chains, call.fresh_seed(),
+                                             {std::move(starts.start), std::move(starts.clamp)}, call.context());
 
   Record extra;
   if (!draws.periods.empty())

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/model/builder.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/language/builtins/builtin.h"
@@ -46,7 +47,7 @@ Value solve(Call& call) {
   optimise::SolveOptions options{.seed = call.fresh_seed()};
   if (call.has("seconds")) options.seconds = call.positive("seconds");
   if (call.has("target")) options.target = call.number("target");
-  const optimise::Solution solution = optimise::solve(*network, options, call.context());
+  const optimise::Solution solution = optimise::solve(analysed(network), options, call.context());
   if (solution.ending == optimise::Solution::Ending::interrupt) {
     postpone_interrupt();
     call.warn("`solve` was interrupted, and gives the best that it had found");
@@ -67,14 +68,15 @@ Value violations(Call& call) {
 }
 
 Value temperatures(Call& call) {
-  const optimise::Temperatures range = optimise::find_temperatures(*call.symmetric_network("net"));
+  const optimise::Temperatures range =
+      optimise::find_temperatures(analysed(call.symmetric_network("net")), call.context());
   return Record{{{"hot", range.hot}, {"cold", range.cold}}};
 }
 
 Value qubo(Call& call) {
   const auto penalty = call.has("penalty") ? std::optional(call.positive("penalty")) : std::nullopt;
   if (penalty && std::isinf(*penalty)) call.fail_at("penalty", "a penalty must be finite");
-  return optimise::to_qubo(*call.symmetric_network("net"), penalty);
+  return optimise::to_qubo(*model::multiplied_out(call.symmetric_network("net"), check_interrupt), penalty);
 }
 
 }  // namespace

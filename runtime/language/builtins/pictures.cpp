@@ -231,7 +231,7 @@ Value plot_curves(Call& call) {
 }
 
 Value diagram(Call& call) {
-  const NetworkPointer network = call.network("net");
+  const NetworkPointer network = call.network_as_pairs("net");
   return present(call, [&](const plot::Medium& medium) { return plot::draw_diagram(*network, medium); });
 }
 

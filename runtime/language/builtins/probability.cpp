@@ -15,7 +15,7 @@ constexpr double rough_log_error = 0.5;
 Value exact(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   auto [states, probabilities] =
-      inference::exact(*network, call.positive("temperature"), single_clamp(call, *network), call.context());
+      inference::exact(analysed(network), call.positive("temperature"), single_clamp(call, *network), call.context());
   const Shape rows{probabilities.size()};
   Record fields;
   fields.set("probabilities", Array(rows, std::move(probabilities)));
@@ -24,14 +24,15 @@ Value exact(Call& call) {
 }
 
 Value log_partition(Call& call) {
-  const NetworkPointer network = call.symmetric_network("net");
-  return inference::log_partition(*network, call.positive("temperature"), call.context(), single_clamp(call, *network));
+  const NetworkPointer network = call.symmetric_network_as_pairs("net");
+  return inference::log_partition(analysed(network), call.positive("temperature"), call.context(),
+                                  single_clamp(call, *network));
 }
 
 Value ais(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   const inference::AisEstimate estimate =
-      inference::ais({*network, call.positive("temperature"), single_clamp(call, *network), call.context()},
+      inference::ais({analysed(network), call.positive("temperature"), single_clamp(call, *network), call.context()},
                      {.chains = optional_count(call, "chains", inference::AisSettings::min_chains),
                       .steps = optional_count(call, "steps", 1),
                       .seed = call.fresh_seed()});
@@ -64,10 +65,10 @@ std::optional<double> given_log_partition(const Call& call) {
 }
 
 Array log_likelihoods(const Call& call) {
-  const NetworkPointer network = call.symmetric_network("net");
+  const NetworkPointer network = call.symmetric_network_as_pairs("net");
   const States data = read_states(call, "data", *network, partial_data);
-  return {data.batch, inference::log_likelihoods(*network, data.rows, call.positive("temperature"), call.context(),
-                                                 given_log_partition(call))};
+  return {data.batch, inference::log_likelihoods(analysed(network), data.rows, call.positive("temperature"),
+                                                 call.context(), given_log_partition(call))};
 }
 
 Value log_likelihood(Call& call) { return log_likelihoods(call); }
@@ -77,11 +78,11 @@ Value probability(Call& call) {
 }
 
 Value free_energy(Call& call) {
-  const NetworkPointer network = call.symmetric_network("net");
+  const NetworkPointer network = call.symmetric_network_as_pairs("net");
   const States data = read_states(call, "data", *network, partial_data);
   const double temperature = call.positive("temperature");
   if (std::isinf(temperature)) call.fail_at("temperature", "a free energy needs a finite temperature");
-  return Array(data.batch, inference::free_energies(*network, data.rows, temperature, call.context()));
+  return Array(data.batch, inference::free_energies(analysed(network), data.rows, temperature, call.context()));
 }
 
 }  // namespace

@@ -141,6 +141,19 @@ Value zip(Call& call) {
       return own;
     });
   }
+  // Rows of plain numbers become columns at once, as a schedule may pair a million sweeps with their temperatures.
+  const auto is_plain_row = [](const Argument& each) {
+    return each.value.is(Value::Kind::array) && shape_of(each.value).size() == 1 && !each.value.array().is_boolean();
+  };
+  if (count > 0 && std::ranges::all_of(call.rest(), is_plain_row)) {
+    const std::size_t width = call.rest().size();
+    std::vector<double> cells(element_count(Shape{*count, width}));
+    for (std::size_t column = 0; column < width; ++column) {
+      const Array values = call.rest()[column].value.array();
+      for (std::size_t row = 0; row < *count; ++row) cells[row * width + column] = values[row];
+    }
+    return Array({*count, width}, std::move(cells));
+  }
   check_item_count(count.value_or(0));
   std::vector<Value> tuples;
   for (std::size_t row = 0; row < count.value_or(0); ++row) {

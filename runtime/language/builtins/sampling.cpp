@@ -62,7 +62,8 @@ Value result_of(const Call& call, const NetworkPointer& network, const inference
 Value sample(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   const Starts starts = read_starts(call, *network, any_chains);
-  const inference::TargetDistribution target{*network, call.positive("temperature"), starts.clamp, call.context()};
+  const inference::TargetDistribution target{analysed(network), call.positive("temperature"), starts.clamp,
+                                             call.context()};
   const inference::Samples samples = inference::sample(target, read_request(call, starts));
   return result_of(call, network, samples, 1, {{{"method", samples.method}}});
 }
@@ -96,7 +97,7 @@ Value temper(Call& call) {
       call.fail_at("hottest", "the hottest temperature must be finite and above the coldest, which is {}", coldest);
     }
   }
-  const inference::TargetDistribution target{*network, coldest, single_clamp(call, *network), call.context()};
+  const inference::TargetDistribution target{analysed(network), coldest, single_clamp(call, *network), call.context()};
   const inference::Request request = read_request(call, read_starts(call, *network, any_chains));
   const inference::Tempered tempered = inference::temper(target, request, ladder);
 

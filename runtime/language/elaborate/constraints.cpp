@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "compiler/diagnostics/render.h"
-#include "runtime/engine/assessment.h"
+#include "compiler/model/rows.h"
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/elaborate/network_statements.h"
 #include "runtime/language/evaluate/operators.h"
@@ -45,15 +45,11 @@ bool is_categorical_unit(const Value& value) {
   return units && units->space().network->group_of_unit(units->unit()).domain == model::Domain::categorical;
 }
 
+// But for its constant.
 bool takes_whole_values(const Formula& formula) {
-  const model::Polynomial terms = formula.sum.polynomial(check_interrupt);
-  for (std::size_t term = 0; term < terms.term_count(); ++term) {
-    if (terms.coefficient(term) != std::floor(terms.coefficient(term))) return false;
-    for (const model::Row row : terms.factors(term)) {
-      if (formula.space.network->group_of_row(row).domain == model::Domain::gaussian) return false;
-    }
-  }
-  return true;
+  model::Expression terms = formula.sum.expression(check_interrupt);
+  terms.polynomial.constant = 0;
+  return magnitude_of(terms).is_whole && !mentions_gaussian(*formula.space.network, terms);
 }
 
 // 1000.3 - 1000.1 misses 0.2 by far more than the rounding of 0.2, which is all that a constraint is allowed later.
@@ -130,18 +126,20 @@ bool always_holds(const Demand& demand) {
 
 // In `sum(x) <= 1e18 * y` the allowance for rounding would let every x pass. Terms that are themselves what rounding
 // left behind may be lost, and so may all those beside a bound that is out of reach.
-void check_no_term_is_lost(const model::Polynomial& difference) {
+void check_no_term_is_lost(const model::Expression& expression) {
+  const model::Polynomial& difference = expression.polynomial;
   if (std::isinf(difference.constant)) fail("this bound is infinite, so no state can meet it");
   constexpr double least_meant = 1e-3;
-  const double tolerance = engine::rounding_tolerance(difference);
+  const double tolerance = rounding_tolerance(expression);
   if (tolerance < least_meant) return;
-  double total = 0;
+  const double total = magnitude_of(expression).largest - std::abs(difference.constant);
   double lost = 0;
-  for (std::size_t term = 0; term < difference.term_count(); ++term) {
-    const double size = std::abs(difference.coefficient(term));
-    total += size;
-    if (size <= tolerance) lost = std::max(lost, size);
-  }
+  for_each_polynomial(expression, [&](const model::Polynomial& terms) {
+    for (std::size_t term = 0; term < terms.term_count(); ++term) {
+      const double size = std::abs(terms.coefficient(term));
+      if (size <= tolerance) lost = std::max(lost, size);
+    }
+  });
   if (lost < least_meant || std::abs(difference.constant) > total + 2 * tolerance) return;
   fail("the coefficients here add up to {:.3g}, so one of {:.3g} is lost in rounding; make the largest smaller", total,
        lost);
@@ -176,7 +174,7 @@ void NetworkDraft::add(const syntax::Constrain& node, Frame& frame) {
       for (const Demand& demand : demands_of(element_of(conditions, position), penalty.has_value())) {
         check_same_network(demand.difference.space, space());
         if (always_holds(demand)) continue;
-        model::Polynomial difference = demand.difference.sum.polynomial(check_interrupt);
+        model::Expression difference = demand.difference.sum.expression(check_interrupt);
         check_no_term_is_lost(difference);
         builder_.add_constraint({indexed_name(name, indices), std::move(difference), demand.relation, penalty});
       }

@@ -5,21 +5,19 @@
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/language/evaluate/operators.h"
 
 namespace nnp::language {
 namespace {
 
 using model::Domain;
+using model::RecordOperator;
 using model::Sum;
-using Op = model::Expression::Op;
 
-constexpr std::size_t max_nodes = 5000;
-constexpr double max_power = 64;
 // In a schedule, a product with more terms stays a product.
 constexpr std::size_t most_multiplied_out = 16;
 // `any` of n conditions has 2^n terms, so past this many it asks that their sum be at least 1.
 constexpr std::size_t most_alternatives_multiplied = 4;
-constexpr std::size_t max_terms_of_any = 100'000;
 
 // Each value that something can have, and the polynomial that is 1 just where it has that value.
 using Outcomes = std::vector<std::pair<double, Sum>>;
@@ -29,29 +27,22 @@ Space common_space(const Space& a, const Space& b) {
   return a.network ? a : b;
 }
 
-bool is_constant(const Formula& formula) { return !formula.tree && formula.sum.term_count() == 0; }
+bool is_constant(const Formula& formula) { return formula.sum.term_count() == 0; }
 
 Formula as_truth(Formula formula) {
   formula.is_truth = true;
   return formula;
 }
 
-Formula node(Op op, const Formula& a, const Formula& b, std::string_view spelling) {
-  return {common_space(a.space, b.space), op, std::array{a, b}, spelling};
-}
-
 Formula constant(double number) { return {{}, number}; }
 
-Formula add(const Formula& a, const Formula& b) {
-  if (a.tree || b.tree) return node(Op::sum, a, b, "+");
-  return {common_space(a.space, b.space), a.sum + b.sum};
-}
+Formula add(const Formula& a, const Formula& b) { return {common_space(a.space, b.space), a.sum + b.sum}; }
 
 Formula multiply(const Formula& a, const Formula& b) {
   Space space = common_space(a.space, b.space);
   const bool is_dear = space.is_schedule && !is_constant(a) && !is_constant(b) &&
                        a.sum.term_count() * b.sum.term_count() > most_multiplied_out;
-  if (a.tree || b.tree || is_dear) return node(Op::product, a, b, "*");
+  if (is_dear) return function_of(model::Operator::product, std::array{a, b});
   Sum sum = space.network ? product(a.sum, b.sum, *space.network, check_interrupt) : a.sum * b.sum.constant();
   Formula result(std::move(space), std::move(sum));
   result.is_truth = a.is_truth && b.is_truth;
@@ -64,18 +55,22 @@ Formula complement(const Formula& truth) { return as_truth(subtract(constant(1),
 Formula divide(const Formula& a, const Formula& b) {
   if (is_constant(b) && b.sum.constant() == 0) fail("an expression in units cannot be divided by zero");
   // A recorded mean is divided last, so that it is exactly 1 when all the units are.
-  if (!is_constant(b) || a.space.is_schedule) return node(Op::quotient, a, b, "division by units");
+  if (!is_constant(b) || a.space.is_schedule)
+    return function_of(RecordOperator::quotient, std::array{a, b}, "division by units");
   return {a.space, a.sum / b.sum.constant()};
 }
 
 Formula power(const Formula& base, const Formula& exponent) {
   const double times = exponent.sum.constant();
-  if (!is_constant(exponent) || times != std::floor(times) || times < 0 || times > max_power) {
-    fail("a power of units must be a whole number from 0 to {}", max_power);
+  if (!is_constant(exponent) || times != std::floor(times) || times < 0 || times > model::max_exponent) {
+    fail("a power of units must be a whole number from 0 to {}", model::max_exponent);
   }
-  Formula result = times == 0 ? constant(1) : base;
-  for (int count = 1; count < times; ++count) result = multiply(result, base);
-  return result;
+  if (times == 0) return constant(1);
+  if (times == 1 || base.is_truth) return base;
+  const int whole = static_cast<int>(times);
+  if (!base.space.is_schedule) return {base.space, power(base.sum, whole, *base.space.network, check_interrupt)};
+  return {base.space,
+          Sum(model::expression_of({model::Operator::power, {base.sum.expression(check_interrupt)}, whole}))};
 }
 
 Formula formula_of_unit(const Units& units) {
@@ -91,7 +86,7 @@ Formula formula_of_unit(const Units& units) {
 
 std::optional<Outcomes> outcomes_of(const Value& value, const Formula& formula) {
   if (is_constant(formula)) return Outcomes{{formula.sum.constant(), 1}};
-  if (formula.is_truth && !formula.tree) return Outcomes{{0, complement(formula).sum}, {1, formula.sum}};
+  if (formula.is_truth) return Outcomes{{0, complement(formula).sum}, {1, formula.sum}};
   const Units* units = value.as<Units>();
   if (!units) return std::nullopt;
   const model::Group& group = units->space().network->group_of_unit(units->unit());
@@ -105,15 +100,15 @@ std::optional<Outcomes> outcomes_of(const Value& value, const Formula& formula) 
 
 Formula compare_as_tree(Operation operation, const Formula& a, const Formula& b) {
   if (!common_space(a.space, b.space).is_schedule) {
-    throw Error("only comparisons of single units and numbers can be terms of a polynomial")
+    throw Error("only comparisons of single units and numbers can be terms of an objective or a constraint")
         .with_note(
             "a comparison of sums can be the whole condition of `require` or `prefer`; for a choice between two, "
             "add a unit that says which applies, as in `require sum(x) <= 3 + 100 * excused`");
   }
   if (operation == Operation::greater) return compare_as_tree(Operation::less, b, a);
   if (operation == Operation::greater_equal) return compare_as_tree(Operation::less_equal, b, a);
-  const Op op = operation == Operation::equal ? Op::equal : operation == Operation::less ? Op::less : Op::less_equal;
-  return as_truth(node(op, a, b, ""));
+  const RecordOperator order = operation == Operation::less ? RecordOperator::less : RecordOperator::less_equal;
+  return as_truth(function_of(operation == Operation::equal ? RecordOperator::equal : order, std::array{a, b}));
 }
 
 Formula truth_of_comparison(Operation operation, const Value& left, const Value& right) {
@@ -184,15 +179,9 @@ Value opposite_count(Condition count) {
 }
 
 Formula none_of(std::span<const Value> conditions) {
-  Formula none = as_truth(constant(1));
-  for (const Value& each : conditions) {
-    none = multiply(none, complement(truth_of(each)));
-    if (none.sum.term_count() <= max_terms_of_any) continue;
-    throw Error(
-        text("as a number, `any` of these {} conditions has over {} terms", conditions.size(), max_terms_of_any))
-        .with_note("as the whole condition of a `require` or a `prefer` it may have any number");
-  }
-  return none;
+  std::vector<Value> complements;
+  for (const Value& each : conditions) complements.emplace_back(std::make_shared<Formula>(complement(truth_of(each))));
+  return as_truth(formula_of(apply_to_all(Operation::multiply, complements)));
 }
 
 Value apply_logic(Operation operation, const Value& left, const Value& right) {
@@ -205,7 +194,8 @@ Value apply_logic(Operation operation, const Value& left, const Value& right) {
   if (is_and && is_comparisons(left) && is_comparisons(right)) return all_comparisons(std::array{left, right});
   const Formula a = truth_of(left);
   const Formula b = truth_of(right);
-  return std::make_shared<Formula>(as_truth(is_and ? multiply(a, b) : subtract(add(a, b), multiply(a, b))));
+  return std::make_shared<Formula>(
+      as_truth(is_and ? multiply(a, b) : complement(multiply(complement(a), complement(b)))));
 }
 
 Formula calculate(Operation operation, const Formula& a, const Formula& b) {
@@ -223,9 +213,9 @@ Formula calculate(Operation operation, const Formula& a, const Formula& b) {
     case Operation::power:
       return power(a, b);
     case Operation::minimum:
-      return node(Op::min, a, b, "`min`");
+      return function_of(model::Operator::min, std::array{a, b});
     case Operation::maximum:
-      return node(Op::max, a, b, "`max`");
+      return function_of(model::Operator::max, std::array{a, b});
     default:
       fail("`%` and `//` cannot be used on units");
   }
@@ -233,26 +223,16 @@ Formula calculate(Operation operation, const Formula& a, const Formula& b) {
 
 }  // namespace
 
-Formula::Formula(Space where, Op op, std::span<const Formula> operands, std::string_view spelling)
-    : space(std::move(where)) {
-  if (!space.is_schedule)
-    fail("objectives and constraints are polynomials in the units, so they cannot use {}", spelling);
-  model::Expression built{op};
-  for (const Formula& operand : operands) {
-    nodes += operand.nodes;
-    if (nodes > max_nodes) fail("a recorded expression can have up to {} operations", max_nodes);
-    if (op == Op::sum && operand.tree && operand.tree->op == Op::sum) {
-      std::ranges::copy(operand.tree->operands, std::back_inserter(built.operands));
-      --nodes;
-    } else {
-      built.operands.push_back(operand.expression());
-    }
+Formula function_of(std::variant<model::Operator, RecordOperator> op, std::span<const Formula> operands,
+                    std::string_view spelling) {
+  Space space = common_space(operands.front().space, operands.back().space);
+  if (!space.is_schedule && std::holds_alternative<RecordOperator>(op)) {
+    throw Error(text("objectives and constraints cannot use {}", spelling))
+        .with_note("they are made of sums, products, whole powers, `abs`, `minimum` and `maximum`");
   }
-  tree = std::make_shared<model::Expression>(std::move(built));
-}
-
-model::Expression Formula::expression() const {
-  return tree ? *tree : model::Expression{Op::polynomial, sum.polynomial(check_interrupt)};
+  std::vector<model::Expression> expressions;
+  for (const Formula& operand : operands) expressions.push_back(operand.sum.expression(check_interrupt));
+  return {std::move(space), Sum(model::expression_of({op, std::move(expressions)}))};
 }
 
 bool holds_units(const Value& value) {
@@ -271,11 +251,11 @@ Formula formula_of(const Value& value) {
     return asks_for_any(*condition) ? complement(none) : none;
   }
   if (const auto* condition = value.as<Condition>()) {
-    Formula all = as_truth(constant(1));
+    std::vector<Value> truths;
     for (const auto& [operation, left, right] : condition->comparisons) {
-      all = as_truth(multiply(all, truth_of_comparison(operation, left, right)));
+      truths.emplace_back(std::make_shared<Formula>(truth_of_comparison(operation, left, right)));
     }
-    return all;
+    return as_truth(formula_of(apply_to_all(Operation::multiply, truths)));
   }
   if (!shape_of(value).empty()) fail("expected one number, but this is {}; `sum` adds them up", value.description());
   Formula number = constant(value.number());
@@ -294,6 +274,13 @@ Value apply_to_units(Operation operation, const Value& left, const Value& right)
   if (operation >= Operation::logical_and) return apply_logic(operation, left, right);
   if (gives_boolean(operation)) return compare(operation, left, right);
   return std::make_shared<Formula>(calculate(operation, formula_of(left), formula_of(right)));
+}
+
+Value apply_to_all(Operation operation, std::span<const Value> values) {
+  check_interrupt();
+  if (values.size() == 1) return values.front();
+  const Value left = apply_to_all(operation, values.first(values.size() / 2));
+  return apply(operation, left, apply_to_all(operation, values.subspan(values.size() / 2)));
 }
 
 std::optional<Value> join_at_once(Operation operation, std::span<const Value> conditions) {

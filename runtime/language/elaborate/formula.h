@@ -10,22 +10,20 @@
 // Values that depend on the state of a network. With Units, they are the "expressions in units".
 namespace nnp::language {
 
-// In a network this is always a polynomial. In a schedule's `record` it may be any expression.
 class Formula final : public Object {
  public:
-  Formula(Space where, model::Sum polynomial) : space(std::move(where)), sum(std::move(polynomial)) {}
-  // Fails in a network, naming the function or operator that is not allowed there.
-  Formula(Space where, model::Expression::Op op, std::span<const Formula> operands, std::string_view spelling);
+  Formula(Space where, model::Sum value) : space(std::move(where)), sum(std::move(value)) {}
 
   std::string description() const override { return "an expression in units"; }
-  model::Expression expression() const;
 
   Space space;  // of a constant, none
   model::Sum sum;
-  std::shared_ptr<const model::Expression> tree;  // null for a polynomial
-  std::size_t nodes = 1;
   bool is_truth = false;  // it is always 0 or 1
 };
+
+// Of one or two operands. In a network it refuses what only a `record` may use, by that spelling.
+Formula function_of(std::variant<model::Operator, model::RecordOperator> op, std::span<const Formula> operands,
+                    std::string_view spelling = {});
 
 // Comparisons that must all hold. They stay as written, for `require` to see, until they are used as a number.
 class Condition final : public Object {
@@ -55,6 +53,8 @@ Formula truth_of(const Value& value);
 
 // The operands are numbers and single expressions in units.
 Value apply_to_units(Operation operation, const Value& left, const Value& right);
+// Joins the values two at a time, and then the results, so that a long product or maximum nests only a little.
+Value apply_to_all(Operation operation, std::span<const Value> values);
 Value negate_condition(const Value& value);
 // What `and` or `or` makes of single expressions in units, where taking them two at a time would be dear.
 std::optional<Value> join_at_once(Operation operation, std::span<const Value> conditions);

@@ -95,12 +95,16 @@ void ScheduleDraft::include(const ScheduleValue& schedule) {
   }
 }
 
-void ScheduleDraft::add_step(model::Step step) {
+void ScheduleDraft::count_step() {
   if (++step_count_ > max_steps) {
     throw Error(text("a schedule can have up to {} steps", max_steps))
         .with_note("the body of `repeat` counts once, and that of `for` once for each value");
   }
-  steps_.push_back(std::move(step));
+}
+
+void ScheduleDraft::add_step(model::Step step) {
+  count_step();
+  steps_.add(std::move(step));
 }
 
 bool ScheduleDraft::is_group(Symbol name, const Value& value) const {
@@ -156,7 +160,7 @@ void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
   if (is_settling_ && is_stochastic(update.rule)) {
     throw Error(text("`{}` never settles, so it cannot be inside `until stable`; use `repeat`", rule), node.rule.span);
   }
-  if (!update.who.ranges().empty()) add_step({std::move(update)});
+  if (!update.who.ranges().empty()) add_step(std::move(update));
 }
 
 ScheduleDraft::Body ScheduleDraft::evaluate_body(const syntax::Block& block, Frame& frame) {
@@ -177,21 +181,22 @@ ScheduleDraft::Body ScheduleDraft::evaluate_body(const syntax::Block& block, Fra
 void ScheduleDraft::add(const syntax::Repeat& node, Frame& frame) {
   for (std::size_t left = evaluator_.evaluate_as(node.count, frame, &Value::count); left > 0; --left) {
     check_interrupt();
-    Body body = evaluate_body(node.body, frame);
+    const Body body = evaluate_body(node.body, frame);
     if (!body.may_differ) {
-      if (!body.steps.empty()) add_step({model::Repeat{left, std::move(body.steps)}});
-      return;
+      if (body.steps.size() > 0) count_step();
+      return steps_.append(repeated(left, body.steps));
     }
-    std::ranges::move(body.steps, std::back_inserter(steps_));
+    steps_.append(body.steps);
   }
 }
 
 void ScheduleDraft::add(const syntax::UntilStable& node, Frame& frame) {
   const ScopedValue settling(is_settling_, true);
-  Body body = evaluate_body(node.body, frame);
+  const Body body = evaluate_body(node.body, frame);
   if (body.may_differ)
     fail("every turn of `until stable` is the same, so its body cannot assign, print or draw random numbers");
-  add_step({model::UntilStable{std::move(body.steps)}});
+  count_step();
+  steps_.append(until_stable(body.steps));
 }
 
 model::Expression ScheduleDraft::recorded_expression(const syntax::Expression& expression, Frame& frame) {
@@ -201,18 +206,18 @@ model::Expression ScheduleDraft::recorded_expression(const syntax::Expression& e
     const Value* bound = evaluator_.find(name, *frame.scope);
     const bool is_mentioned = text_of(expression.span).find(word) != std::string_view::npos;
     if (!is_mentioned || (bound && !(bound->is(Kind::function) && bound->function().builtin))) continue;
-    frame.scope->bind(name, word != "energy" ? *units_called(word, space_)
-                                             : std::make_shared<Formula>(space_, model::Expression::Op::energy,
-                                                                         std::span<const Formula>(), word));
+    const auto energy = [&] { return model::Sum(model::expression_of({model::RecordOperator::energy})); };
+    frame.scope->bind(name,
+                      word == "energy" ? std::make_shared<Formula>(space_, energy()) : *units_called(word, space_));
   }
   const Formula formula = evaluator_.evaluate_as(expression, frame, formula_of);
   check_same_network(formula.space, space_);
-  return formula.expression();
+  return formula.sum.expression(check_interrupt);
 }
 
 void ScheduleDraft::add(const syntax::Keep& node, Frame& frame) {
   if (is_settling_) fail("`record` cannot be inside `until stable`, as each chain takes its own number of turns");
-  if (!node.value) return add_step({model::RecordState{}});
+  if (!node.value) return add_step(model::RecordState{});
   const std::string& name = node.word.name.text();
   if (Result::has_own_field(name))
     throw Error(text("every result has a field `{}`; choose another name", name), node.word.span);
@@ -221,7 +226,7 @@ void ScheduleDraft::add(const syntax::Keep& node, Frame& frame) {
   const auto same = std::ranges::find_if(earlier, [&](const auto& other) { return *other == expression; });
   const auto shared = same != earlier.end() ? *same : std::make_shared<const model::Expression>(std::move(expression));
   if (same == earlier.end() && earlier.size() < expressions_remembered) earlier.push_back(shared);
-  add_step({model::RecordNumber{name, shared}});
+  add_step(model::RecordNumber{name, shared});
 }
 
 model::Schedule evaluate_schedule(Evaluator& evaluator, const ScheduleValue& schedule, NetworkPointer network) {

@@ -22,14 +22,15 @@ class ScheduleDraft {
 
   // For a note on an unknown name.
   std::string groups_text() const;
-  model::Schedule finish() && { return {std::move(steps_)}; }
+  model::Schedule finish() && { return std::move(steps_); }
 
  private:
   struct Body {
-    model::Steps steps;
+    model::Schedule steps;
     bool may_differ = false;  // evaluating it again could give other steps
   };
 
+  void count_step();
   void add_step(model::Step step);
   Body evaluate_body(const syntax::Block& block, Frame& frame);
   bool is_group(Symbol name, const Value& value) const;
@@ -43,7 +44,7 @@ class ScheduleDraft {
   std::vector<std::pair<Symbol, Value>> groups_;
   std::map<std::string, std::vector<std::shared_ptr<const model::Expression>>> recorded_;
   std::set<model::UnitRanges> targets_;
-  model::Steps steps_;
+  model::Schedule steps_;
   std::size_t step_count_ = 0;
   std::size_t loop_depth_ = 0;
   bool is_settling_ = false;  // inside `until stable`

@@ -10,12 +10,13 @@
 namespace nnp::language {
 namespace {
 
-using Op = model::Expression::Op;
+using model::RecordOperator;
 
 Value combined(Operation operation, std::span<const Value> elements) {
   const bool is_logic = operation == Operation::logical_and || operation == Operation::logical_or;
   if (const auto joined = is_logic ? join_at_once(operation, elements) : std::nullopt) return *joined;
   if (elements.empty()) return operation == Operation::multiply || operation == Operation::logical_and ? 1 : 0;
+  if (operation != Operation::add) return apply_to_all(operation, elements);
   Value total = elements.front();
   for (const Value& element : elements.subspan(1)) {
     check_interrupt();
@@ -62,11 +63,10 @@ Value extreme(const Call& call, Operation operation) {
   return result;
 }
 
-Value each(const Call& call, Op op, std::string_view name) {
+Value each(const Call& call, std::variant<model::Operator, RecordOperator> op, std::string_view name) {
   return map_values(call.value("x"), [&](const Value& element) -> Value {
     if (element.is_scalar()) return call.invoke(call.library(name), {{element}});
-    const Formula operand = formula_of(element);
-    return std::make_shared<Formula>(operand.space, op, std::array{operand}, text("`{}`", name));
+    return std::make_shared<Formula>(function_of(op, std::array{formula_of(element)}, text("`{}`", name)));
   });
 }
 
@@ -107,10 +107,10 @@ const std::vector<Builtin> overloads{
     {"max(x, others..., axis = ...)", "", [](Call& call) { return extreme(call, Operation::maximum); }},
     {"all(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::logical_and); }},
     {"any(x, axis = ...)", "", [](Call& call) { return fold(call, Operation::logical_or); }},
-    {"abs(x)", "", [](Call& call) { return each(call, Op::abs, "abs"); }},
-    {"sqrt(x)", "", [](Call& call) { return each(call, Op::sqrt, "sqrt"); }},
-    {"exp(x)", "", [](Call& call) { return each(call, Op::exp, "exp"); }},
-    {"log(x)", "", [](Call& call) { return each(call, Op::log, "log"); }},
+    {"abs(x)", "", [](Call& call) { return each(call, model::Operator::abs, "abs"); }},
+    {"sqrt(x)", "", [](Call& call) { return each(call, RecordOperator::sqrt, "sqrt"); }},
+    {"exp(x)", "", [](Call& call) { return each(call, RecordOperator::exp, "exp"); }},
+    {"log(x)", "", [](Call& call) { return each(call, RecordOperator::log, "log"); }},
     {"minimum(a, b)", "", [](Call& call) { return pairwise(call, Operation::minimum); }},
     {"maximum(a, b)", "", [](Call& call) { return pairwise(call, Operation::maximum); }},
     {"cumsum(x)", "", running_sums},

@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "compiler/model/analysis/adjacency.h"
+#include "compiler/model/analysis/analysis.h"
 
 namespace nnp::hopfield {
 
 // The weights and biases of a network of binary units and spins, for following one state at a time. Where they
 // share a step they are counted in it, so that fields are exact and ties fall as they do in the kernels.
 struct Couplings {
-  explicit Couplings(const model::Network& network);
+  explicit Couplings(const model::Analysis& analysis);
 
   // In steps.
   double field(model::Unit unit, std::span<const double> state) const;
@@ -17,7 +17,8 @@ struct Couplings {
   double value_for(model::Unit unit, double field) const { return field >= 0 ? 1 : off[unit]; }
 
   double step = 1;
-  model::Adjacency adjacency;
+  const model::Adjacency& adjacency;
+  std::vector<double> weights;  // for each of its entries
   std::vector<double> biases;
   std::vector<double> off;  // each unit's value when it is not on
 };

@@ -16,10 +16,10 @@ constexpr std::size_t progress_depth = 12;
 // Sets the units in turn, and backs up as soon as the rest cannot give some unit a field that agrees with it.
 class Search {
  public:
-  Search(const model::Network& network, const Context& context)
+  Search(const model::Analysis& analysis, const Context& context)
       : progress_(context, "fixed points", 1),
-        couplings_(network),
-        count_(network.unit_count()),
+        couplings_(analysis),
+        count_(analysis.network.unit_count()),
         weights_(count_, Row(count_)),
         fields_(count_ + 1, couplings_.biases),
         most_(count_ + 1, Row(count_)),
@@ -29,7 +29,7 @@ class Search {
     for (model::Unit unit = 0; unit < count_; ++unit) {
       double scale = std::abs(couplings_.biases[unit]);
       for (std::uint32_t at = adjacency.starts[unit]; at < adjacency.starts[unit + 1]; ++at)
-        scale += std::abs(weights_[unit][adjacency.neighbours[at]] = adjacency.weights[at]);
+        scale += std::abs(weights_[unit][adjacency.neighbours[at]] = couplings_.weights[at]);
       // Room for rounding. The field itself has the last word.
       most_[count_][unit] = 1e-12 * scale;
       least_[count_][unit] = -1e-12 * scale;
@@ -95,13 +95,13 @@ class Search {
 
 }  // namespace
 
-Array fixed_points(const model::Network& network, const Context& context) {
-  if (network.unit_count() > max_fixed_point_units) {
+Array fixed_points(const model::Analysis& analysis, const Context& context) {
+  if (analysis.network.unit_count() > max_fixed_point_units) {
     throw Error(text("all fixed points can be listed for up to {} units, and `{}` has {}", max_fixed_point_units,
-                     network.name, network.unit_count()))
+                     analysis.network.name, analysis.network.unit_count()))
         .with_note("`unique(recall(net, probes), axis = 0)` gives those that some probes reach");
   }
-  return Search(network, context).run();
+  return Search(analysis, context).run();
 }
 
 }  // namespace nnp::hopfield

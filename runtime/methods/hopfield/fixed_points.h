@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/model/network.h"
+#include "compiler/model/analysis/analysis.h"
 #include "runtime/base/array.h"
 #include "runtime/base/context.h"
 
@@ -10,6 +10,6 @@ inline constexpr std::size_t max_fixed_point_units = 40;
 inline constexpr std::size_t max_fixed_points = 1'000'000;
 
 // Every state of binary units and spins that `threshold` leaves as it is: [states, units], counting up.
-Array fixed_points(const model::Network& network, const Context& context);
+Array fixed_points(const model::Analysis& analysis, const Context& context);
 
 }  // namespace nnp::hopfield

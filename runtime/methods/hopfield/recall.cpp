@@ -4,8 +4,9 @@
 
 namespace nnp::hopfield {
 
-engine::Draws recall(const model::Network& network, const Array& probes, model::UpdateOrder order, std::uint64_t seed,
+engine::Draws recall(const model::Analysis& analysis, const Array& probes, model::UpdateOrder order, std::uint64_t seed,
                      const Context& context) {
+  const model::Network& network = analysis.network;
   engine::ChainPlan plan{.chains = probes.shape()[0]};
   Array start = probes;
   for (const model::Group& group : network.groups) {
@@ -20,8 +21,9 @@ engine::Draws recall(const model::Network& network, const Array& probes, model::
     }
   }
   const model::Update sweep{.who = {{0, network.unit_count()}}, .rule = model::UpdateRule::threshold, .order = order};
-  const model::Schedule schedule{{{model::UntilStable{{{sweep}}}}}};
-  return engine::Sampler(network, schedule, plan, context).run(schedule, {.seed = seed, .start = std::move(start)});
+  const model::Schedule schedule = model::until_stable(sweep);
+  return engine::run_once(engine::ChainProgram(analysis, schedule, plan, context), schedule,
+                          {seed, {std::move(start)}});
 }
 
 }  // namespace nnp::hopfield

@@ -11,8 +11,8 @@ namespace {
 
 class Tracer {
  public:
-  Tracer(const model::Network& network, std::vector<double> state)
-      : couplings_(network), offset_(network.offset), state_(std::move(state)) {
+  Tracer(const model::Analysis& analysis, std::vector<double> state)
+      : couplings_(analysis), offset_(analysis.network.offset), state_(std::move(state)) {
     std::ranges::replace_if(state_, [](double value) { return std::isnan(value); }, 0);
     for (model::Unit unit = 0; unit < state_.size(); ++unit)
       energy_ -= state_[unit] * (couplings_.field(unit, state_) + couplings_.biases[unit]) / 2;
@@ -43,17 +43,17 @@ class Tracer {
 
 }  // namespace
 
-Trace trace_units(const model::Network& network, std::vector<double> state, std::span<const model::Unit> units) {
-  Tracer tracer(network, std::move(state));
+Trace trace_units(const model::Analysis& analysis, std::vector<double> state, std::span<const model::Unit> units) {
+  Tracer tracer(analysis, std::move(state));
   for (const model::Unit unit : units) tracer.update(unit);
   return std::move(tracer.trace);
 }
 
-Trace trace_recall(const model::Network& network, std::vector<double> state) {
-  Tracer tracer(network, std::move(state));
+Trace trace_recall(const model::Analysis& analysis, std::vector<double> state) {
+  Tracer tracer(analysis, std::move(state));
   for (bool changed = true; changed;) {
     changed = false;
-    for (model::Unit unit = 0; unit < network.unit_count(); ++unit) changed |= tracer.update(unit);
+    for (model::Unit unit = 0; unit < analysis.network.unit_count(); ++unit) changed |= tracer.update(unit);
   }
   return std::move(tracer.trace);
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler/model/network.h"
+#include "compiler/model/analysis/analysis.h"
 
 namespace nnp::hopfield {
 
@@ -15,8 +15,8 @@ struct Trace {
 };
 
 // Updates the given units by `threshold`, one after another.
-Trace trace_units(const model::Network& network, std::vector<double> state, std::span<const model::Unit> units);
+Trace trace_units(const model::Analysis& analysis, std::vector<double> state, std::span<const model::Unit> units);
 // Sweeps in index order, up to and including the first sweep that changes nothing.
-Trace trace_recall(const model::Network& network, std::vector<double> state);
+Trace trace_recall(const model::Analysis& analysis, std::vector<double> state);
 
 }  // namespace nnp::hopfield

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/diagnostics/error.h"
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/annealing_path.h"
+#include "runtime/methods/inference/feasibility.h"
 #include "runtime/methods/inference/scaled_network.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
@@ -17,6 +19,8 @@ constexpr double wanted_error = 0.02;
 constexpr double budget = 1.5e11;  // of the final run; see sweep_cost
 constexpr double trial_budget = budget / 12;
 constexpr double trifling_cost = 3e7;
+// An infeasible chain is a wasted one.
+constexpr double wanted_feasible_share = 0.95;
 constexpr double max_steps = 1 << 20;
 
 constexpr std::size_t chains_per_trial = 64;
@@ -25,43 +29,6 @@ constexpr double settled_log_variance = 0.25;
 constexpr double workable_log_variance = 1;
 // The kernels draw and record in single precision.
 constexpr double relative_rounding = 1e-7;
-
-// The same distribution at the temperature 1 and with no offset, for a path can end nowhere else.
-struct Rescaled {
-  explicit Rescaled(const TargetDistribution& original)
-      : network(original.network), target{network, 1, original.clamp, original.context} {
-    const double temperature = original.temperature;
-    log_factor = -std::exchange(network.offset, 0) / temperature;
-    // A gaussian unit is measured in its standard deviations.
-    std::vector<double> units(network.row_count(), 1);
-    const std::vector<UnitInfo> infos = unit_infos(network);
-    for (Unit unit = 0; unit < infos.size(); ++unit) {
-      if (!infos[unit].is_gaussian()) continue;
-      units[infos[unit].first_row] = std::sqrt(temperature);
-      const double clamped = target.clamp ? (*target.clamp)[unit] : unknown;
-      if (std::isnan(clamped)) {
-        log_factor += std::log(temperature) / 2;
-      } else {
-        target.clamp->set(unit, clamped / std::sqrt(temperature));
-      }
-    }
-    for (Row row = 0; row < units.size(); ++row) network.biases[row] *= units[row] / temperature;
-    for (model::Edge& edge : network.edges) edge.weight *= units[edge.from] * units[edge.to] / temperature;
-    for (model::DenseBlock& block : network.blocks) {
-      for (std::size_t cell = 0; cell < block.weights.size(); ++cell) {
-        const std::size_t width = block.columns.size();
-        block.weights[cell] *=
-            units[block.rows.begin + cell / width] * units[block.columns.begin + cell % width] / temperature;
-      }
-    }
-  }
-  Rescaled(const Rescaled&) = delete;
-  Rescaled& operator=(const Rescaled&) = delete;
-
-  model::Network network;
-  TargetDistribution target;
-  double log_factor = 0;  // to add to its log partition
-};
 
 // Makes the hidden units uniform, or all the units. Gaussian ones have no uniform distribution, and stay as they are.
 std::vector<double> made_uniform(const model::Network& network, std::vector<double> biases, bool visible_too) {
@@ -73,7 +40,7 @@ std::vector<double> made_uniform(const model::Network& network, std::vector<doub
 }
 
 // Independent units with the means that these states have, kept clear of certainty.
-std::vector<double> fitted_biases(const model::Network& network, const Array& states) {
+std::vector<double> fitted_biases(const model::Network& network, const Array& states, double temperature) {
   const std::size_t count = states.shape().front();
   std::vector<double> totals(network.row_count());
   std::vector<double> state(network.unit_count());
@@ -83,10 +50,20 @@ std::vector<double> fitted_biases(const model::Network& network, const Array& st
   }
   for (const UnitInfo& info : unit_infos(network)) {
     for (double& total : std::span(totals).subspan(info.first_row, info.row_count())) {
-      if (info.domain == Domain::binary) total = std::log((total + 1) / (count - total + 1));
-      if (info.domain == Domain::spin) total = std::atanh(total / (count + 2));
-      if (info.is_categorical()) total = std::log(total + 1);
-      if (info.is_gaussian()) total /= count;
+      switch (info.domain) {
+        case Domain::binary:
+          total = std::log((total + 1) / (count - total + 1));
+          break;
+        case Domain::spin:
+          total = std::atanh(total / (count + 2));
+          break;
+        case Domain::categorical:
+          total = std::log(total + 1);
+          break;
+        case Domain::gaussian:
+          total /= count * temperature;
+          break;
+      }
     }
   }
   return totals;
@@ -105,9 +82,14 @@ class Race {
 
   AisEstimate run() {
     const model::Network& network = target_.network;
-    enter(made_uniform(network, network.biases, true));
-    enter(made_uniform(network, network.biases, false));
-    enter(made_uniform(network, fitted_biases(network, leader().trial.final_states), false));
+    std::vector<double> biases = network.biases;
+    for (double& bias : biases) bias /= target_.temperature;
+    enter(made_uniform(network, biases, true));
+    // The moves that serve constraints know no other reference.
+    if (network.constraints.empty() || !target_.analysis.needs_forms()) {
+      enter(made_uniform(network, biases, false));
+      enter(made_uniform(network, fitted_biases(network, leader().trial.final_states, target_.temperature), false));
+    }
     run_trials();
 
     // The path from uniform units favours no mode, so it stands if it can be made precise enough.
@@ -182,12 +164,21 @@ class Race {
 
 }  // namespace
 
-AisEstimate ais(const TargetDistribution& target, const AisSettings& settings) {
-  check_distribution(target.network, target.temperature);
-  check_pairwise(target.network, "`ais`");
-  const Rescaled rescaled(target);
-  AisEstimate estimate = Race(rescaled.target, settings).run();
-  estimate.log_partition += rescaled.log_factor;
+AisEstimate ais(const TargetDistribution& given, const AisSettings& settings) {
+  check_distribution(given.network, given.temperature);
+  TargetDistribution target = given;
+  if (has_requirements(target.analysis)) {
+    GibbsChains scouts(given, random_starts(given.network, chains_per_trial), derive_seed(settings.seed, 0));
+    tune_penalties(scouts, wanted_feasible_share);
+    target.penalties = scouts.penalties();
+  }
+  AisEstimate estimate = Race(target, settings).run();
+  if (std::isinf(estimate.error)) {
+    throw Error(
+        text("after {} steps too few chains of `{}` are feasible to estimate from", estimate.steps, given.network.name))
+        .with_note("more `steps` give them longer to meet every `require`");
+  }
+  estimate.log_partition -= given.network.offset / given.temperature;
   return estimate;
 }
 

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler/diagnostics/error.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
+#include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/scaled_network.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
@@ -19,11 +21,12 @@ constexpr std::uint64_t max_steps_at_once = 4096;
 constexpr const char* gap_record = "gap";
 
 // Even steps, but finer near zero where the weights are so large that the network freezes early.
-std::vector<double> first_knots(const model::Network& network, std::span<const double> reference_biases) {
-  double scale = melting_temperature(network);
+std::vector<double> first_knots(const TargetDistribution& target, std::span<const double> reference_biases) {
+  double scale = melting_temperature(target.analysis, target.penalties) / target.temperature;
   for (Row row = 0; row < reference_biases.size(); ++row) {
-    scale = std::max(scale, std::abs(network.biases[row] - reference_biases[row]));
+    scale = std::max(scale, std::abs(target.network.biases[row] / target.temperature - reference_biases[row]));
   }
+  if (!(scale <= 1e150)) fail("a bias or weight is too large to compute with at this temperature");
   const double growth = std::log1p(0.01 + scale / 8);
   std::vector<double> knots(stretches + 1);
   for (std::size_t knot = 0; knot <= stretches; ++knot) {
@@ -37,21 +40,38 @@ std::vector<double> first_knots(const model::Network& network, std::span<const d
 AnnealingPath::AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases)
     : target_(target),
       reference_biases_(std::move(reference_biases)),
-      knots_(first_knots(target.network, reference_biases_)) {
+      temperature_(std::min(target.temperature, hottest_finite)),
+      knots_(first_knots(target, reference_biases_)) {
   const std::vector<UnitInfo> infos = unit_infos(target.network);
-  model::Expression less_reference;
+  model::Expression gap = *engine::record_sampled_energy().expression;
+  gap.functions.front().coefficient = 1 / temperature_;
   for (Unit unit = 0; unit < infos.size(); ++unit) {
     if (target.clamp && !std::isnan((*target.clamp)[unit])) continue;
     const UnitInfo& info = infos[unit];
-    reference_log_partition_ += info.log_sum(&reference_biases_[info.first_row], 1);
+
     for (Row row = info.first_row; row < info.end_row(); ++row) {
-      if (reference_biases_[row] != 0) less_reference.polynomial.add_term(reference_biases_[row], std::array{row});
-      if (info.is_gaussian()) less_reference.polynomial.add_term(-0.5, std::array{row, row});
+      if (reference_biases_[row] != 0) gap.polynomial.add_term(reference_biases_[row], std::array{row});
+      if (info.is_gaussian()) gap.polynomial.add_term(-0.5 / temperature_, std::array{row, row});
     }
   }
-  using Op = model::Expression::Op;
-  model::Expression gap{.op = Op::sum, .operands = {{.op = Op::energy}, std::move(less_reference)}};
-  record_gap_ = {model::RecordNumber{gap_record, std::make_shared<const model::Expression>(std::move(gap))}};
+  record_gap_ = {gap_record, std::make_shared<const model::Expression>(std::move(gap))};
+}
+
+// Moves that keep constraints reach only some states, which the reference then has evenly.
+double AnnealingPath::reference_log_partition(const model::MoveGroups* groups) const {
+  const model::Network& network = target_.network;
+  const bool counts_states = groups != nullptr && !network.constraints.empty() && target_.analysis.needs_forms();
+  double total = 0;
+  if (counts_states)
+    total =
+        groups->log_state_count(target_.clamp ? features_from(network, target_.clamp->to_vector()) : model::Features());
+  const std::vector<UnitInfo> infos = unit_infos(network);
+  for (Unit unit = 0; unit < infos.size(); ++unit) {
+    if ((target_.clamp && !std::isnan((*target_.clamp)[unit])) || (counts_states && !infos[unit].is_gaussian()))
+      continue;
+    total += infos[unit].log_sum(&reference_biases_[infos[unit].first_row], temperature_);
+  }
+  return total;
 }
 
 double AnnealingPath::beta_at(std::uint64_t step, std::uint64_t steps) const {
@@ -63,28 +83,30 @@ double AnnealingPath::beta_at(std::uint64_t step, std::uint64_t steps) const {
 // The first step is at a beta of zero, so it draws from the reference exactly.
 model::Schedule AnnealingPath::schedule_of(std::uint64_t first_step, std::uint64_t end_step,
                                            std::uint64_t steps) const {
+  model::Update sweep{.who = {{0, target_.network.unit_count()}}};
   model::Schedule schedule;
   for (std::uint64_t step = first_step; step < end_step; ++step) {
-    schedule.steps.push_back(gibbs_sweeps(target_.network, 1 / beta_at(step, steps)));
-    schedule.steps.push_back(record_gap_);
+    sweep.temperature = temperature_ / beta_at(step, steps);
+    schedule.add(sweep);
+    schedule.add(record_gap_);
   }
   return schedule;
 }
 
 AnnealingPath::Run AnnealingPath::run(std::size_t chains, std::uint64_t steps, std::uint64_t seed) {
-  const engine::ChainPlan plan{
-      .chains = chains, .clamps = target_.clamp.has_value(), .reference_biases = reference_biases_};
-  engine::Sampler sampler(target_.network, schedule_of(0, std::min(steps, max_steps_at_once), steps), plan,
-                          target_.context);
+  engine::ChainPlan plan = engine::plan_for(target_.network, chains, target_.clamp);
+  plan.reference_biases = reference_biases_;
+  plan.reference_temperature = temperature_;
+  engine::ChainBatch batch(target_.analysis, schedule_of(0, 1, steps), std::move(plan), target_.context);
+  batch.set_penalties(target_.penalties);
+  batch.load({.clamp = target_.clamp});
   const std::uint64_t at_once = std::clamp<std::uint64_t>(steps / 16, 256, max_steps_at_once);
   Progress progress(target_.context, "annealing", steps);
-  engine::RunInputs inputs{.clamp = target_.clamp};
+
   std::vector<double> gains(chains * stretches);  // in log weight
   for (std::uint64_t first = 0; first < steps; first += at_once) {
     const std::uint64_t count = std::min(at_once, steps - first);
-    inputs.seed = derive_seed(seed, first);
-    const engine::Draws draws = sampler.run(schedule_of(first, first + count, steps), inputs);
-    inputs.start = draws.final_states;
+    const engine::Draws draws = batch.run(schedule_of(first, first + count, steps), derive_seed(seed, first));
     const Array& gaps = draws.numbers.at(gap_record);
     for (std::uint64_t step = first; step < first + count; ++step) {
       const double rise = beta_at(step + 1, steps) - beta_at(step, steps);
@@ -95,12 +117,17 @@ AnnealingPath::Run AnnealingPath::run(std::size_t chains, std::uint64_t steps, s
     progress.advance(count);
   }
 
+  const double from_reference = reference_log_partition(batch.groups());
   std::vector<double> log_weights(chains);
   for (std::size_t chain = 0; chain < chains; ++chain) {
-    log_weights[chain] = reference_log_partition_ + sum(std::span(gains).subspan(chain * stretches, stretches));
+    log_weights[chain] = from_reference + sum(std::span(gains).subspan(chain * stretches, stretches));
   }
   respace(gains, log_weights);
-  return {estimate_from(log_weights), steps, std::move(*inputs.start)};
+  Array final_states = batch.read();
+  engine::for_each_broken(target_.network, final_states, [&](std::size_t chain, std::size_t constraint) {
+    if (!target_.network.constraints[constraint].penalty) log_weights[chain] = log_zero;
+  });
+  return {estimate_from(log_weights), steps, std::move(final_states)};
 }
 
 // The variance is least when each stretch adds as much of it. Chains that froze in poor states would go on adding

@@ -4,14 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "runtime/engine/sampler.h"
+#include "runtime/engine/chain_batch.h"
 #include "runtime/methods/inference/chains.h"
 #include "runtime/methods/inference/importance.h"
 
 namespace nnp::inference {
 
-// The distributions exp(-beta E - (1 - beta) E0), from independent units with the energy E0 to a network at the
-// temperature 1.
+// The distributions exp(-beta E / T - (1 - beta) E0), from independent units with the energy E0 to a network at its
+// temperature. E includes the penalties of broken requirements, and a chain that ends infeasible has a weight of zero.
 class AnnealingPath {
  public:
   struct Run {
@@ -31,13 +31,14 @@ class AnnealingPath {
  private:
   double beta_at(std::uint64_t step, std::uint64_t steps) const;
   model::Schedule schedule_of(std::uint64_t first_step, std::uint64_t end_step, std::uint64_t steps) const;
+  double reference_log_partition(const model::MoveGroups* groups) const;
   void respace(std::span<const double> gains, std::span<const double> log_weights);
 
   const TargetDistribution& target_;
   std::vector<double> reference_biases_;
-  double reference_log_partition_ = 0;
-  model::Step record_gap_;     // E - E0
-  std::vector<double> knots_;  // values of beta, with as many steps between each pair
+  double temperature_;
+  model::RecordNumber record_gap_;  // E / T - E0
+  std::vector<double> knots_;       // values of beta, with as many steps between each pair
 };
 
 }  // namespace nnp::inference

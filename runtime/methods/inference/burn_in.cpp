@@ -1,9 +1,11 @@
 #include "runtime/methods/inference/burn_in.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "runtime/base/random.h"
+#include "runtime/methods/inference/feasibility.h"
 
 namespace nnp::inference {
 namespace {
@@ -17,6 +19,29 @@ constexpr double enough_efficiency = 0.55;
 // In chains that do mix, R-hat squared less one falls in proportion to their length.
 double growth_needed(const Convergence& trial) {
   return (trial.rhat * trial.rhat - 1) / (Convergence::max_rhat * Convergence::max_rhat - 1);
+}
+
+// 1 if flipping every spin leaves the value as it is, -1 if that negates it, and else 0.
+int parity_of(const model::Expression& expression) {
+  std::set<int> parities;
+  const model::Polynomial& terms = expression.polynomial;
+  if (terms.constant != 0) parities.insert(1);
+  for (std::size_t term = 0; term < terms.term_count(); ++term)
+    parities.insert(terms.factors(term).size() % 2 == 0 ? 1 : -1);
+  for (const auto& [coefficient, function] : expression.functions) {
+    const int first = parity_of(function->operands.front());
+    const int second = function->operands.size() == 1 ? first : parity_of(function->operands.back());
+    const auto op = std::get<model::Operator>(function->op);
+    const bool is_extreme = op == model::Operator::min || op == model::Operator::max;
+    parities.insert(is_extreme ? int{first == 1 && second == 1} : model::apply(op, first, second, function->exponent));
+  }
+  return parities.size() > 1 ? 0 : parities.empty() ? 1 : *parities.begin();
+}
+
+bool holds_for_mirror_image(const model::Constraint& constraint) {
+  const bool is_two_sided =
+      constraint.relation == model::Relation::equal || constraint.relation == model::Relation::not_equal;
+  return (is_two_sided ? std::abs(parity_of(constraint.difference)) : parity_of(constraint.difference)) == 1;
 }
 
 Array mirror_at_random(const Array& states, std::uint64_t seed) {
@@ -35,7 +60,11 @@ Array mirror_at_random(const Array& states, std::uint64_t seed) {
 
 bool has_mirror_symmetry(const TargetDistribution& target) {
   const model::Network& network = target.network;
-  return !target.clamp && std::ranges::all_of(network.biases, [](double bias) { return bias == 0; }) &&
+  const auto is_even = [&](const model::Constraint& each) {
+    return holds_for_mirror_image(each) || !may_break(network, each);
+  };
+  return !target.clamp && parity_of(network.higher_terms) == 1 && std::ranges::all_of(network.constraints, is_even) &&
+         std::ranges::all_of(network.biases, [](double bias) { return bias == 0; }) &&
          std::ranges::all_of(network.groups, [](const model::Group& group) { return group.domain == Domain::spin; });
 }
 
@@ -49,7 +78,7 @@ Convergence BurnIn::run_trial(Chains& chains, std::uint64_t spacing) {
   const std::size_t at_once = std::clamp<std::size_t>(max_values_at_once / values_per_record, 1, trial_records);
   Monitor monitor(target_.network, target_.temperature, chains.count(), trial_records, pivot_);
   for (std::size_t done = 0; done < trial_records; done += at_once) {
-    const Records records = chains.record(std::min(at_once, trial_records - done), spacing);
+    const Records records = record_feasible(chains, std::min(at_once, trial_records - done), spacing);
     monitor.add(records.states, records.energies);
   }
   sweeps_ += trial_records * spacing;
@@ -57,7 +86,7 @@ Convergence BurnIn::run_trial(Chains& chains, std::uint64_t spacing) {
 }
 
 Drawn BurnIn::draw(Chains& chains, std::size_t records, std::uint64_t every) {
-  const Records drawn = chains.record(records, every);
+  const Records drawn = record_feasible(chains, records, every);
   Monitor monitor(target_.network, target_.temperature, chains.count(), records, pivot_);
   monitor.add(drawn.states, drawn.energies);
   return {.states = pivot_ ? mirror_at_random(drawn.states, mirror_seed_) : drawn.states,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/base/random.h"
+#include "runtime/methods/inference/feasibility.h"
 #include "runtime/methods/inference/sweeps.h"
 
 namespace nnp::inference {
@@ -12,37 +13,54 @@ namespace {
 constexpr std::uint64_t max_cooling_stages = 256;
 
 model::Schedule recording(const TargetDistribution& target, std::size_t records, std::uint64_t every) {
-  model::Steps body{gibbs_sweeps(target.network, target.temperature, every), {model::RecordState{}}, record_energy()};
-  return {{{model::Repeat{.count = records, .body = std::move(body)}}}};
+  return model::repeated(records, {gibbs_sweeps(target.network, target.temperature, every), model::RecordState{},
+                                   engine::record_sampled_energy()});
 }
 
 }  // namespace
 
+Chains::Chains(TargetDistribution target) : target_(std::move(target)) {
+  if (target_.penalties.empty()) target_.penalties = first_penalties(target_);
+}
+
+void Chains::set_penalties(std::vector<double> penalties) {
+  target_.penalties = std::move(penalties);
+  batch_->set_penalties(target_.penalties);
+}
+
+void Chains::make_batch(bool has_own_temperatures, Array start) {
+  engine::ChainPlan plan = engine::plan_for(target_.network, start.shape().front(), target_.clamp);
+  plan.chain_temperatures = has_own_temperatures;
+  batch_.emplace(target_.analysis, recording(target_, 2, 2), std::move(plan), target_.context);
+  batch_->set_penalties(target_.penalties);
+  batch_->load({std::move(start), target_.clamp});
+}
+
 GibbsChains::GibbsChains(TargetDistribution target, Array start, std::uint64_t seed)
-    : target_(std::move(target)),
-      states_(std::move(start)),
-      seed_(seed),
-      sampler_(target_.network, recording(target_, 2, 2),
-               {.chains = states_.shape().front(), .clamps = target_.clamp.has_value()}, target_.context) {}
+    : Chains(std::move(target)), seed_(seed) {
+  make_batch(false, std::move(start));
+}
+
+std::size_t GibbsChains::peer_count() const {
+  return target_.clamp && target_.clamp->shape().front() > 1 ? target_.chains_per_clamp : count();
+}
 
 double GibbsChains::cost() const { return count() * sweep_cost(target_.network); }
 
-engine::Draws GibbsChains::run(const model::Schedule& schedule) {
-  engine::Draws draws =
-      sampler_.run(schedule, {.seed = derive_seed(seed_, runs_++), .start = states_, .clamp = target_.clamp});
-  states_ = draws.final_states;
-  return draws;
+engine::Draws GibbsChains::run(const model::Schedule& schedule, engine::ChainBatch::Gives gives) {
+  return batch_->run(schedule, derive_seed(seed_, runs_++), gives);
 }
 
-void GibbsChains::advance(std::uint64_t sweeps) { run({{gibbs_sweeps(target_.network, target_.temperature, sweeps)}}); }
+void GibbsChains::advance(std::uint64_t sweeps) { run(gibbs_sweeps(target_.network, target_.temperature, sweeps)); }
 
 Records GibbsChains::record(std::size_t records, std::uint64_t every) {
   engine::Draws draws = run(recording(target_, records, every));
-  return {std::move(draws.states), std::move(draws.numbers.at(energy_record))};
+  return {std::move(draws.states), std::move(draws.numbers.begin()->second)};
 }
 
 std::unique_ptr<Chains> GibbsChains::first(std::size_t few) {
-  return std::make_unique<GibbsChains>(target_, cycle_rows(states_, few), derive_seed(seed_, runs_++));
+  Array start = cycle_rows(states(), few);
+  return std::make_unique<GibbsChains>(target_, std::move(start), derive_seed(seed_, runs_++));
 }
 
 // Even steps in 1 / T.
@@ -51,7 +69,7 @@ void GibbsChains::cool(std::uint64_t sweeps) {
   model::Schedule schedule;
   for (std::uint64_t stage = 1; stage <= stages; ++stage) {
     const std::uint64_t length = sweeps * stage / stages - sweeps * (stage - 1) / stages;
-    schedule.steps.push_back(gibbs_sweeps(target_.network, target_.temperature * stages / stage, length));
+    schedule.append(gibbs_sweeps(target_.network, target_.temperature * stages / stage, length));
   }
   run(schedule);
 }

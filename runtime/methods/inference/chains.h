@@ -4,32 +4,42 @@
 #include <memory>
 #include <optional>
 
-#include "compiler/model/network.h"
+#include "compiler/model/analysis/analysis.h"
 #include "runtime/base/array.h"
 #include "runtime/base/context.h"
-#include "runtime/engine/sampler.h"
+#include "runtime/engine/chain_batch.h"
 
 namespace nnp::inference {
 
 // The distribution to draw from.
 struct TargetDistribution {
-  const model::Network& network;
+  const model::Analysis& analysis;
   double temperature = 1;
   std::optional<Array> clamp;  // [1, units], or a row for each chain
   Context context;
+  std::size_t chains_per_clamp = 1;  // where there is a row for each: how many in turn have the same
+  std::vector<double> penalties;     // for each constraint; feasibility.h sets them
+  const model::Network& network = analysis.network;
 };
 
 struct Records {
   Array states;    // [chains, records, units]
-  Array energies;  // [chains, records]
+  Array energies;  // [chains, records], without the offset and with any penalties
 };
 
 // Independent Markov chains that can be stopped, looked at and run on.
 class Chains {
  public:
+  explicit Chains(TargetDistribution target);
   virtual ~Chains() = default;
 
+  const TargetDistribution& target() const { return target_; }
+  const std::vector<double>& penalties() const { return target_.penalties; }
+  void set_penalties(std::vector<double> penalties);
+
   virtual std::size_t count() const = 0;
+  // How many of the recorded chains in turn have the same distribution.
+  virtual std::size_t peer_count() const = 0;
   // Of one sweep of them all; see sweep_cost.
   virtual double cost() const = 0;
 
@@ -43,6 +53,15 @@ class Chains {
   virtual void adapt() {}
   // Copies of the first few chains, which go their own way from here.
   virtual std::unique_ptr<Chains> first(std::size_t few) = 0;
+  // With a row for each of the recorded chains.
+  virtual void restart(Array states) = 0;
+
+ protected:
+  // Makes the batch anew, with a start for each of its chains.
+  void make_batch(bool has_own_temperatures, Array start);
+
+  TargetDistribution target_;
+  std::optional<engine::ChainBatch> batch_;
 };
 
 class GibbsChains : public Chains {
@@ -50,7 +69,8 @@ class GibbsChains : public Chains {
   // `start` has a row for each chain.
   GibbsChains(TargetDistribution target, Array start, std::uint64_t seed);
 
-  std::size_t count() const override { return states_.shape().front(); }
+  std::size_t count() const override { return batch_->count(); }
+  std::size_t peer_count() const override;
   double cost() const override;
   void advance(std::uint64_t sweeps) override;
   Records record(std::size_t records, std::uint64_t every) override;
@@ -59,17 +79,15 @@ class GibbsChains : public Chains {
   // Goes from hot to the target's temperature, which leaves fewer chains in poor local minima than a quench.
   void cool(std::uint64_t sweeps);
 
-  const Array& states() const { return states_; }
-  void restart(Array states) { states_ = std::move(states); }
+  Array states() { return run({}, engine::ChainBatch::Gives::final_states_too).final_states; }
+  void restart(Array states) override { batch_->load({std::move(states), target_.clamp}); }
 
  private:
-  engine::Draws run(const model::Schedule& schedule);
+  engine::Draws run(const model::Schedule& schedule,
+                    engine::ChainBatch::Gives gives = engine::ChainBatch::Gives::records);
 
-  TargetDistribution target_;
-  Array states_;
   std::uint64_t seed_;
   std::uint64_t runs_ = 0;
-  engine::Sampler sampler_;
 };
 
 // States of `?` alone, which start at random.

@@ -39,13 +39,16 @@ void Conditional::condition_on(std::vector<double> state) {
 
 double Conditional::work() const {
   constexpr double too_much = std::numeric_limits<double>::infinity();
-  if (engine::is_pairwise(scaled_.network)) return split_.oversized_part() ? too_much : split_.work();
+  if (scaled_.network.is_pairwise()) return split_.oversized_part() ? too_much : split_.work();
+  for (Unit unit = 0; unit < free_.size(); ++unit) {
+    if (free_[unit] && scaled_.infos[unit].is_gaussian()) return too_much;
+  }
   const double log2_count = Listing(scaled_, state_).log2_count();
   return log2_count > max_log2_listed_states ? too_much : std::exp2(log2_count) * state_.size();
 }
 
 std::string Conditional::size_text() const {
-  if (!engine::is_pairwise(scaled_.network)) {
+  if (!scaled_.network.is_pairwise()) {
     return text("it has {} states here, and the limit is {}", power_of_two_text(Listing(scaled_, state_).log2_count()),
                 power_of_two_text(max_log2_listed_states));
   }
@@ -59,9 +62,6 @@ void Conditional::check_size() const {
   std::string advice = "`ais(net)` estimates the log partition, and `log_likelihood` takes it as `log_partition = `";
   if (std::ranges::count(free_, false) > 0) {
     advice = "hidden units and `?` are summed over; `ais(net, clamp = row)` estimates the log of that sum";
-  }
-  if (!engine::is_pairwise(scaled_.network)) {
-    advice = "`ais` estimates larger sums, but only without constraints and terms above the second degree";
   }
   throw Error(text("`{}` is too large for an exact sum: {}", scaled_.network.name, size_text())).with_note(advice);
 }
@@ -84,7 +84,7 @@ double Conditional::log_sum_without_parts() const {
 
 double Conditional::log_sum() const {
   check_size();
-  if (!engine::is_pairwise(scaled_.network)) return log_sum_by_listing();
+  if (!scaled_.network.is_pairwise()) return log_sum_by_listing();
   double log_sum = log_sum_without_parts();
   for (const Part& part : split_.parts) log_sum += log_sum_of_part({scaled_, split_, part}, fields_, context_);
   return log_sum;
@@ -110,7 +110,7 @@ double Conditional::expect_pairwise(std::span<double> means,
 
 std::vector<double> Conditional::expect() const {
   check_size();
-  if (!engine::is_pairwise(scaled_.network)) return expect_by_listing();
+  if (!scaled_.network.is_pairwise()) return expect_by_listing();
   std::vector<double> means = features_;
   expect_pairwise(means, [](std::uint32_t, double) {});
   return means;

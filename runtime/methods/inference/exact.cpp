@@ -44,9 +44,10 @@ void append(std::vector<double>& whole, const std::vector<double>& more) {
 
 }  // namespace
 
-Distribution exact(const model::Network& network, double temperature, const std::optional<Array>& clamp,
+Distribution exact(const model::Analysis& analysis, double temperature, const std::optional<Array>& clamp,
                    const Context& context) {
-  const ScaledNetwork scaled(network, temperature);
+  const model::Network& network = analysis.network;
+  const ScaledNetwork scaled(analysis, temperature);
   const Listing listing = listing_under(scaled, clamp);
   check_size(network, listing);
 
@@ -61,17 +62,22 @@ Distribution exact(const model::Network& network, double temperature, const std:
   return distribution;
 }
 
-Array draw_exactly(const model::Network& network, double temperature, const std::optional<Array>& clamp,
-                   std::size_t rows, std::uint64_t seed, const Context& context) {
-  const ScaledNetwork scaled(network, temperature);
-  const Listing listing = listing_under(scaled, clamp);
-  if (listing.log2_count() > max_log2_states) {
-    throw Error(text("constraints and terms above the second degree are sampled from a list of all the states, but "
-                     "`{}` has {} here, and the limit is {}",
-                     network.name, power_of_two_text(listing.log2_count()), power_of_two_text(max_log2_states)))
-        .with_note("`solve` finds good states at any size");
+bool can_draw_exactly(const model::Network& network, const std::optional<Array>& clamp) {
+  const std::vector<UnitInfo> infos = unit_infos(network);
+  double log2_count = 0;
+  for (Unit unit = 0; unit < infos.size(); ++unit) {
+    if (clamp && !std::isnan((*clamp)[unit])) continue;
+    if (infos[unit].is_gaussian()) return false;
+    log2_count += std::log2(infos[unit].choice_count());
   }
+  return log2_count <= max_log2_states;
+}
 
+Array draw_exactly(const model::Analysis& analysis, double temperature, const std::optional<Array>& clamp,
+                   std::size_t rows, std::uint64_t seed, const Context& context) {
+  const model::Network& network = analysis.network;
+  const ScaledNetwork scaled(analysis, temperature);
+  const Listing listing = listing_under(scaled, clamp);
   std::vector<double> cumulative;
   listing.for_each_batch(context, [&](const Listing::Batch& batch) { append(cumulative, batch.log_factors); });
   normalise(network, cumulative);

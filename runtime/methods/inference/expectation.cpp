@@ -12,6 +12,7 @@
 #include "runtime/engine/features.h"
 #include "runtime/methods/inference/chains.h"
 #include "runtime/methods/inference/conditional.h"
+#include "runtime/methods/inference/feasibility.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
 
@@ -51,13 +52,14 @@ std::vector<double> chain_means(const ScaledNetwork& scaled, GibbsChains& chains
   const std::uint64_t records = std::min((sweeps + 1) / 2, max_records);
   const std::uint64_t every = (sweeps + 1) / 2 / records;
   chains.cool(sweeps / 4);
+  tune_penalties(chains);
   chains.advance(sweeps - sweeps / 4 - records * every);
   const std::size_t width = scaled.biases.size();
   std::vector<double> means(chains.count() * width);
   std::vector<double> state(scaled.infos.size());
   for (std::uint64_t done = 0; done < records; done += records_at_once) {
     const std::uint64_t count = std::min(records_at_once, records - done);
-    const Array states = chains.record(count, every).states;
+    const Array states = record_feasible(chains, count, every).states;
     for (std::size_t index = 0; index < chains.count() * count; ++index) {
       states.copy_to(index * state.size(), state);
       add_scaled(&means[index / count * width], 1, engine::features_of(scaled.network, state).data(), width);
@@ -87,8 +89,8 @@ double pool_chains(const ScaledNetwork& scaled, std::span<const double> state, c
   return largest_error;
 }
 
-double sample_rows(const ScaledNetwork& scaled, const Array& data, std::span<const std::size_t> rows,
-                   const Estimation& estimation, const Context& context,
+double sample_rows(const model::Analysis& analysis, const ScaledNetwork& scaled, const Array& data,
+                   std::span<const std::size_t> rows, const Estimation& estimation, const Context& context,
                    const std::function<void(std::size_t row, std::span<const double> means)>& visit) {
   Random random(estimation.seed);
   Progress progress(context, "sampling", rows.size());
@@ -96,7 +98,7 @@ double sample_rows(const ScaledNetwork& scaled, const Array& data, std::span<con
   double largest_error = 0;
   for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
     const std::span<const std::size_t> batch = rows.subspan(first, std::min(rows_at_once, rows.size() - first));
-    const TargetDistribution target{scaled.network, 1, clamps_for(scaled, data, batch, random), context};
+    const TargetDistribution target{analysis, 1, clamps_for(scaled, data, batch, random), context, chains_per_row};
     GibbsChains chains(target, random_starts(scaled.network, batch.size() * chains_per_row), random.bits());
     const std::vector<double> by_chain = chain_means(scaled, chains, estimation.sweeps.value_or(default_sweeps));
     for (std::size_t index = 0; index < batch.size(); ++index) {
@@ -110,8 +112,8 @@ double sample_rows(const ScaledNetwork& scaled, const Array& data, std::span<con
   return largest_error;
 }
 
-Expected expect_rows(const ScaledNetwork& scaled, const Array& data, std::size_t width, const Estimation& estimation,
-                     const Context& context, const Finish& finish) {
+Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scaled, const Array& data, std::size_t width,
+                     const Estimation& estimation, const Context& context, const Finish& finish) {
   const Shape shape{data.shape().front(), width};
   std::vector<double> answers(element_count(shape));
   const auto write = [&](std::size_t row, std::span<const double> means) {
@@ -120,15 +122,15 @@ Expected expect_rows(const ScaledNetwork& scaled, const Array& data, std::size_t
   const double most_work = estimation.sweeps ? 0 : std::max(quick_work, quick_work_for_all_rows / shape.front());
   std::vector<std::uint8_t> is_left(shape.front());
   for_each_conditional(scaled, data, context, [&](std::size_t row, const Conditional& conditional) {
-    is_left[row] =
-        engine::is_pairwise(scaled.network) && !conditional.split().parts.empty() && conditional.work() > most_work;
+    is_left[row] = scaled.network.is_pairwise() ? !conditional.split().parts.empty() && conditional.work() > most_work
+                                                : conditional.work() > std::max(most_work, quick_work);
     if (!is_left[row]) write(row, conditional.expect());
   });
   std::vector<std::size_t> left;
   for (std::size_t row = 0; row < is_left.size(); ++row) {
     if (is_left[row]) left.push_back(row);
   }
-  const double largest_error = sample_rows(scaled, data, left, estimation, context, write);
+  const double largest_error = sample_rows(analysis, scaled, data, left, estimation, context, write);
   return {Array(shape, std::move(answers)), largest_error};
 }
 
@@ -143,10 +145,39 @@ void expect_visible_given(const ScaledNetwork& scaled, std::span<const double> f
   }
 }
 
+// The same for any network, by trying each value of each unit in a feasible state.
+void expect_visible_by_trial(const ScaledNetwork& scaled, std::span<const double> state, double* values) {
+  expect_visible_given(scaled, engine::features_of(scaled.network, state), values);
+  constexpr std::size_t units_at_once = 16;
+  for (std::size_t first = 0; first < scaled.visible.size(); first += units_at_once) {
+    const auto units = std::span(scaled.visible).subspan(first, std::min(units_at_once, scaled.visible.size() - first));
+    std::vector<double> trials;
+    for (const Unit unit : units) {
+      for (const double value : scaled.infos[unit].values)
+        *(trials.insert(trials.end(), state.begin(), state.end()) + unit) = value;
+    }
+    const Shape shape{trials.size() / state.size(), state.size()};
+    auto [weights, feasible] =
+        engine::assess(scaled.network, {shape, std::move(trials)}, {.threads = 1}, engine::Offset::left_out);
+    for (std::size_t trial = 0; trial < weights.size(); ++trial)
+      weights[trial] = feasible[trial] != 0 ? -weights[trial] : log_zero;
+    double* own = weights.data();
+    for (std::size_t index = 0; index < units.size(); ++index) {
+      // A gaussian unit is in no higher term, so its mean stands.
+      const std::span<const double> choices = scaled.infos[units[index]].values;
+      if (choices.empty()) continue;
+      softmax({own, choices.size()}, own);
+      values[first + index] = dot(choices.data(), own, choices.size());
+      own += choices.size();
+    }
+  }
+}
+
 }  // namespace
 
-Expected features(const model::Network& network, const Array& data, const Estimation& estimation,
+Expected features(const model::Analysis& analysis, const Array& data, const Estimation& estimation,
                   const Context& context) {
+  const model::Network& network = analysis.network;
   if (std::optional<Array> means = engine::independent_features(network, data, context)) return {*std::move(means)};
   std::vector<Row> hidden;
   for (const model::Group& group : network.groups) {
@@ -155,17 +186,17 @@ Expected features(const model::Network& network, const Array& data, const Estima
     }
   }
   if (hidden.empty()) fail("`{}` has no hidden units, so it has no features", network.name);
-  return expect_rows(ScaledNetwork(network, 1), data, hidden.size(), estimation, context,
+  return expect_rows(analysis, ScaledNetwork(analysis, 1), data, hidden.size(), estimation, context,
                      [&](std::size_t, std::span<const double> means, double* answer) {
                        std::ranges::transform(hidden, answer, [&](Row row) { return means[row]; });
                      });
 }
 
-Expected predict(const model::Network& network, const Array& data, const Estimation& estimation,
+Expected predict(const model::Analysis& analysis, const Array& data, const Estimation& estimation,
                  const Context& context) {
-  const ScaledNetwork scaled(network, 1);
+  const ScaledNetwork scaled(analysis, 1);
   const std::size_t width = scaled.visible.size();
-  return expect_rows(scaled, data, width, estimation, context,
+  return expect_rows(analysis, scaled, data, width, estimation, context,
                      [&](std::size_t row, std::span<const double> means, double* answer) {
                        data.copy_to(row * width, {answer, width});
                        for (std::size_t column = 0; column < width; ++column) {
@@ -175,12 +206,13 @@ Expected predict(const model::Network& network, const Array& data, const Estimat
                      });
 }
 
-Expected reconstruct(const model::Network& network, const Array& data, const Estimation& estimation,
+Expected reconstruct(const model::Analysis& analysis, const Array& data, const Estimation& estimation,
                      const Context& context) {
+  const model::Network& network = analysis.network;
   check_pairwise(network, "`reconstruct`");
-  const ScaledNetwork scaled(network, 1);
+  const ScaledNetwork scaled(analysis, 1);
   return expect_rows(
-      scaled, data, scaled.visible.size(), estimation, context,
+      analysis, scaled, data, scaled.visible.size(), estimation, context,
       [&](std::size_t, std::span<const double> means, double* answer) { expect_visible_given(scaled, means, answer); });
 }
 
@@ -199,21 +231,25 @@ std::vector<double> reconstruction_errors(const Array& data, const Array& recons
   return errors;
 }
 
-Array generate(const model::Network& network, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
+Array generate(const model::Analysis& analysis, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
                const Context& context) {
-  check_pairwise(network, "`generate`");
-  const ScaledNetwork scaled(network, 1);
-  GibbsChains chains({.network = network, .context = context}, random_starts(network, count), seed);
+  const model::Network& network = analysis.network;
+
+  const ScaledNetwork scaled(analysis, 1);
+  GibbsChains chains({.analysis = analysis, .context = context}, random_starts(network, count), seed);
   chains.cool(sweeps / 2);
+  tune_penalties(chains);
   chains.advance(sweeps - sweeps / 2);
+  const Array states = has_requirements(analysis) ? record_feasible(chains, 1, 1).states : chains.states();
 
   const std::size_t width = scaled.visible.size();
   std::vector<double> values(element_count(Shape{count, width}));
   parallel_for(context, count, [&](std::size_t row, std::size_t) {
     check_interrupt();
     std::vector<double> state(network.unit_count());
-    chains.states().copy_to(row * state.size(), state);
+    states.copy_to(row * state.size(), state);
     double* answer = values.data() + row * width;
+    if (means && !network.is_pairwise()) return expect_visible_by_trial(scaled, state, answer);
     if (means) return expect_visible_given(scaled, engine::features_of(network, state), answer);
     std::ranges::transform(scaled.visible, answer, [&](Unit unit) { return state[unit]; });
   });

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/model/network.h"
+#include "compiler/model/analysis/analysis.h"
 #include "runtime/base/array.h"
 #include "runtime/base/context.h"
 
@@ -26,15 +26,15 @@ struct Expected {
 
 // The mean of each hidden row, so a categorical unit has a probability for each of its values. Binary units may
 // be given probabilities.
-Expected features(const model::Network& network, const Array& data, const Estimation& estimation,
+Expected features(const model::Analysis& analysis, const Array& data, const Estimation& estimation,
                   const Context& context);
 
 // The data, with each `?` replaced by its expected value.
-Expected predict(const model::Network& network, const Array& data, const Estimation& estimation,
+Expected predict(const model::Analysis& analysis, const Array& data, const Estimation& estimation,
                  const Context& context);
 
 // The expected value of each visible unit, given the means of all the other units.
-Expected reconstruct(const model::Network& network, const Array& data, const Estimation& estimation,
+Expected reconstruct(const model::Analysis& analysis, const Array& data, const Estimation& estimation,
                      const Context& context);
 
 // For each row, the mean squared difference over its known values; `?` where it has none.
@@ -42,7 +42,7 @@ std::vector<double> reconstruction_errors(const Array& data, const Array& recons
 
 // The visible units of `count` chains that cool from a random state and then run at the temperature 1. With
 // `means`, each unit's expected value given the other units of its chain.
-Array generate(const model::Network& network, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
+Array generate(const model::Analysis& analysis, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
                const Context& context);
 
 }  // namespace nnp::inference

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include "runtime/methods/inference/sums.h"
@@ -20,6 +21,12 @@ double error_of_unseen_weights(double deviation, double count) {
 
 ImportanceEstimate estimate_from(std::span<const double> log_weights) {
   const auto count = static_cast<double>(log_weights.size());
+  // With so few chains of any weight, nothing is known of the spread.
+  const auto has_weight = [](double log_weight) { return log_weight != log_zero; };
+  if (static_cast<std::size_t>(std::ranges::count_if(log_weights, has_weight)) <= log_weights.size() / 8) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    return {log_zero, infinity, infinity, log_zero};
+  }
   std::vector<double> shares(log_weights.size());
   softmax(log_weights, shares.data());
   const double relative_variance = variance(shares) * count * count;

@@ -14,19 +14,15 @@
 namespace nnp::inference {
 namespace {
 
-// A round of swaps takes the states out of the kernel and back, which costs about as much as these sweeps.
+// A round of swaps needs every replica's energy, which costs a sweep or two.
 constexpr std::uint64_t sweeps_per_round = 4;
-constexpr double round_cost_in_sweeps = 4;
-constexpr double fixed_round_cost = 1e5;
+constexpr double round_cost_in_sweeps = 2;
+constexpr double fixed_round_cost = 3e4;
 
 constexpr double wanted_refusal_rate = 0.45;
 constexpr double max_rungs = 128;
 constexpr int tuning_passes = 5;
 constexpr std::uint64_t tuning_rounds = 24;
-
-model::Schedule round_schedule(const model::Network& network, std::uint64_t sweeps) {
-  return {{gibbs_sweeps(network, 1, sweeps), record_energy()}};
-}
 
 std::vector<double> logs_of(std::vector<double> values) {
   for (double& value : values) value = std::log(value);
@@ -46,23 +42,21 @@ std::vector<double> respace(const std::vector<double>& temperatures, std::span<c
 }  // namespace
 
 Ladders::Ladders(TargetDistribution target, Options options, const Array& start, std::uint64_t seed)
-    : target_(std::move(target)), options_(std::move(options)), ladders_(start.shape().front()), random_(seed) {
+    : Chains(std::move(target)), options_(std::move(options)), ladders_(start.shape().front()), random_(seed) {
   rebuild(cycle_rows(start, rungs() * ladders_));
 }
 
 std::vector<double> Ladders::first_guess(const TargetDistribution& target, std::optional<double> hottest) {
-  const double top = hottest ? *hottest : std::max(melting_temperature(target.network), 2 * target.temperature);
+  const double top =
+      hottest ? *hottest : std::max(melting_temperature(target.analysis, target.penalties), 2 * target.temperature);
   const double rungs = std::clamp(std::sqrt(target.network.unit_count()), 4.0, max_rungs / 4);
   return respace({target.temperature, top}, std::vector{1.0}, static_cast<std::size_t>(rungs));
 }
 
 void Ladders::rebuild(Array states) {
-  states_ = std::move(states);
+  make_batch(true, std::move(states));
   replicas_.resize(rungs() * ladders_);
   std::iota(replicas_.begin(), replicas_.end(), 0);
-  const engine::ChainPlan plan{
-      .chains = replicas_.size(), .clamps = target_.clamp.has_value(), .chain_temperatures = true};
-  sampler_.emplace(target_.network, round_schedule(target_.network, sweeps_per_round), plan, target_.context);
   descending_.assign(replicas_.size(), false);
   descents_ = 0;
   forget_swaps();
@@ -78,15 +72,28 @@ double Ladders::cost() const {
   return sweep + (sweep * round_cost_in_sweeps + fixed_round_cost) / sweeps_per_round;
 }
 
+Array Ladders::states() {
+  return batch_->run({}, random_.bits(), engine::ChainBatch::Gives::final_states_too).final_states;
+}
+
+void Ladders::restart(Array given) {
+  const std::size_t units = target_.network.unit_count();
+  const Array old = states();
+  ArrayWriter all({replicas_.size(), units}, !target_.network.has_domain(model::Domain::gaussian));
+  all.append(given, 0, given.size());
+  for (const std::size_t replica : std::span(replicas_).subspan(given.shape().front()))
+    all.append(old, replica * units, units);
+  rebuild(std::move(all).finish());
+}
+
 void Ladders::sweep(std::uint64_t sweeps) {
-  engine::RunInputs inputs{.seed = random_.bits(), .start = states_, .clamp = target_.clamp};
-  inputs.temperature_factors.resize(replicas_.size());
+  std::vector<double> temperatures(replicas_.size());
   for (std::size_t place = 0; place < replicas_.size(); ++place) {
-    inputs.temperature_factors[replicas_[place]] = options_.temperatures[place / ladders_];
+    temperatures[replicas_[place]] = options_.temperatures[place / ladders_];
   }
-  engine::Draws draws = sampler_->run(round_schedule(target_.network, sweeps), inputs);
-  states_ = std::move(draws.final_states);
-  energies_ = std::move(draws.numbers.at(energy_record));
+  batch_->set_temperatures(std::move(temperatures));
+  const model::Schedule round{gibbs_sweeps(target_.network, 1, sweeps), engine::record_sampled_energy()};
+  energies_ = batch_->run(round, random_.bits()).numbers.begin()->second;
 }
 
 void Ladders::offer_swaps() {
@@ -123,18 +130,19 @@ Records Ladders::record(std::size_t records, std::uint64_t every) {
   const auto kept = std::span(replicas_).first(options_.records_all_rungs ? replicas_.size() : ladders_);
   const std::size_t units = target_.network.unit_count();
   const Shape by_record{records, kept.size(), units};
-  ArrayWriter states(by_record, !target_.network.has_domain(model::Domain::gaussian));
+  ArrayWriter records_made(by_record, !target_.network.has_domain(model::Domain::gaussian));
   std::vector<double> energies(records * kept.size());
   Progress progress(target_.context, "tempering", records);
   for (std::size_t record = 0; record < records; ++record) {
     advance(every);
     progress.advance(1);
+    const Array now = states();
     for (std::size_t chain = 0; chain < kept.size(); ++chain) {
-      states.append(states_, kept[chain] * units, units);
+      records_made.append(now, kept[chain] * units, units);
       energies[chain * records + record] = energies_[kept[chain]];
     }
   }
-  return {gather(std::move(states).finish(), transposing(by_record, std::array<std::size_t, 3>{1, 0, 2})),
+  return {gather(std::move(records_made).finish(), transposing(by_record, std::array<std::size_t, 3>{1, 0, 2})),
           Array({kept.size(), records}, std::move(energies))};
 }
 
@@ -160,7 +168,7 @@ void Ladders::adapt() {
     const std::size_t rung = std::lower_bound(former.begin(), former.end() - 1, temperature) - former.begin();
     sources.insert(sources.end(), &replicas_[rung * ladders_], &replicas_[rung * ladders_] + ladders_);
   }
-  rebuild(take_rows(states_, sources));
+  rebuild(take_rows(states(), sources));
 }
 
 bool Ladders::tune(double budget) {
@@ -181,8 +189,9 @@ std::unique_ptr<Chains> Ladders::first(std::size_t few) {
   for (std::size_t place = 0; place < replicas_.size(); ++place) {
     if (place % ladders_ < few) sources.push_back(replicas_[place]);
   }
-  auto copy = std::make_unique<Ladders>(target_, options_, cycle_rows(states_, few), random_.bits());
-  copy->states_ = take_rows(states_, sources);
+  const Array now = states();
+  auto copy = std::make_unique<Ladders>(target_, options_, cycle_rows(now, few), random_.bits());
+  copy->batch_->load({take_rows(now, sources), target_.clamp});
   return copy;
 }
 

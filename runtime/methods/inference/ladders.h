@@ -28,6 +28,7 @@ class Ladders : public Chains {
   static std::vector<double> first_guess(const TargetDistribution& target, std::optional<double> hottest);
 
   std::size_t count() const override { return ladders_; }
+  std::size_t peer_count() const override { return ladders_; }
   double cost() const override;
   void advance(std::uint64_t sweeps) override;
   Records record(std::size_t records, std::uint64_t every) override;
@@ -37,6 +38,7 @@ class Ladders : public Chains {
   // Spaces the rungs so that every pair swaps about as often.
   void adapt() override;
   std::unique_ptr<Chains> first(std::size_t few) override;
+  void restart(Array states) override;
 
   // Adapts a few times, on short runs. It gives up, with false, once the ladder is so long that exploring it is sure
   // to cost more than the budget.
@@ -50,18 +52,16 @@ class Ladders : public Chains {
   std::size_t rungs() const { return options_.temperatures.size(); }
   // `states` has a row for each replica, rung after rung.
   void rebuild(Array states);
+  Array states();
   void sweep(std::uint64_t sweeps);
   void offer_swaps();
   void note_descents();
   void forget_swaps();
 
-  TargetDistribution target_;
   Options options_;
   std::size_t ladders_;
   Random random_;
 
-  std::optional<engine::Sampler> sampler_;
-  Array states_;                       // [replicas, units]
   Array energies_;                     // for each replica
   std::vector<std::size_t> replicas_;  // which one stands at each of [rungs, ladders]
 

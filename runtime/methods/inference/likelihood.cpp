@@ -27,25 +27,32 @@ std::vector<double> log_sums(const ScaledNetwork& scaled, const Array& data, con
 
 }  // namespace
 
-double log_partition_work(const model::Network& network) {
-  return under_clamp(ScaledNetwork(network, 1), {}, {}).work();
+double log_partition_work(const model::Analysis& analysis) {
+  return under_clamp(ScaledNetwork(analysis, 1), {}, {}).work();
 }
 
-double log_partition(const model::Network& network, double temperature, const Context& context,
+double trained_log_partition_work(const model::Network& network) {
+  return under_clamp(ScaledNetwork(network, ScaledNetwork::EveryConnection{}), {}, {}).work();
+}
+
+double log_partition(const model::Analysis& analysis, double temperature, const Context& context,
                      const std::optional<Array>& clamp) {
-  return log_sum(ScaledNetwork(network, temperature), clamp, context) - network.offset / temperature;
+  const model::Network& network = analysis.network;
+  return log_sum(ScaledNetwork(analysis, temperature), clamp, context) - network.offset / temperature;
 }
 
-std::vector<double> free_energies(const model::Network& network, const Array& data, double temperature,
+std::vector<double> free_energies(const model::Analysis& analysis, const Array& data, double temperature,
                                   const Context& context) {
-  std::vector<double> energies = log_sums(ScaledNetwork(network, temperature), data, context);
+  const model::Network& network = analysis.network;
+  std::vector<double> energies = log_sums(ScaledNetwork(analysis, temperature), data, context);
   for (double& energy : energies) energy = network.offset - temperature * energy;
   return energies;
 }
 
-std::vector<double> log_likelihoods(const model::Network& network, const Array& data, double temperature,
+std::vector<double> log_likelihoods(const model::Analysis& analysis, const Array& data, double temperature,
                                     const Context& context, std::optional<double> known_log_partition) {
-  const ScaledNetwork scaled(network, temperature);
+  const model::Network& network = analysis.network;
+  const ScaledNetwork scaled(analysis, temperature);
   const double whole =
       known_log_partition ? *known_log_partition + network.offset / temperature : log_sum(scaled, {}, context);
   std::vector<double> likelihoods = log_sums(scaled, data, context);

@@ -65,7 +65,7 @@ void Listing::for_each_batch(const Context& context, const std::function<void(co
     std::vector<double> values(size * units);
     for (std::size_t row = 0; row < size; ++row) fill(first + row, std::span(values).subspan(row * units, units));
     Batch batch{Array({size, units}, std::move(values))};
-    const auto [energies, feasible] = engine::assess(scaled_.network, batch.states, context);
+    const auto [energies, feasible] = engine::assess(scaled_.network, batch.states, context, engine::Offset::left_out);
     for (std::size_t row = 0; row < size; ++row) {
       batch.log_factors.push_back(feasible[row] ? -energies[row] / scaled_.temperature : log_zero);
     }

@@ -7,8 +7,8 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/writer.h"
 #include "runtime/base/progress.h"
-#include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/exact.h"
+#include "runtime/methods/inference/feasibility.h"
 #include "runtime/methods/inference/ladders.h"
 #include "runtime/methods/inference/sweeps.h"
 
@@ -51,12 +51,13 @@ Array starts_for(const TargetDistribution& target, const Request& request, std::
 void disperse(const model::Network& network, GibbsChains& chains) {
   chains.advance(short_spacing);
   const std::vector<UnitInfo> infos = unit_infos(network);
-  ArrayWriter starts(chains.states().shape(), !network.has_domain(Domain::gaussian));
+  const Array settled = chains.states();
+  ArrayWriter starts(settled.shape(), !network.has_domain(Domain::gaussian));
   std::vector<double> state(infos.size());
   for (std::size_t chain = 0; chain < chains.count(); ++chain) {
     const bool alike = chain % 4 == 2;
     const bool opposite = chain % 4 == 3;
-    chains.states().copy_to((opposite ? chain - 3 : chain) * state.size(), state);
+    settled.copy_to((opposite ? chain - 3 : chain) * state.size(), state);
     for (Unit unit = 0; (alike || opposite) && unit < infos.size(); ++unit) {
       const std::span<const double> values = infos[unit].values;
       const std::size_t choice = alike ? chain / 4 : std::ranges::find(values, state[unit]) - values.begin() + 1;
@@ -107,6 +108,7 @@ Drawn settle_by_tempering(const TargetDistribution& target, const Request& reque
                               .first_spacing = first_ladder_spacing,
                               .assured_spacing = first_ladder_spacing,
                               .last_spacing = last_ladder_spacing};
+  tune_penalties(ladders);
   auto drawn = burn_in.settle_and_draw(ladders, draws_for(target, request, trial_ladders), limits);
   if (!drawn) refuse_unmixed(target, burn_in, "even with parallel tempering");
   return std::move(*drawn);
@@ -117,13 +119,14 @@ Samples sample_until_mixed(const TargetDistribution& target, const Request& requ
   GibbsChains chains(target, starts_for(target, request, std::max(trial_chains, chains_wanted)),
                      derive_seed(request.seed, gibbs_stream));
   if (!request.start) disperse(target.network, chains);
+  tune_penalties(chains);
   BurnIn burn_in(target);
   if (auto drawn = settle_by_gibbs(target, request, burn_in, chains)) return {std::move(*drawn), "gibbs"};
 
   // A ladder needs about as many rungs as the root of the number of units.
   const double replicas = trial_ladders * std::sqrt(target.network.unit_count());
   if (replicas * sweep_cost(target.network) * least_tempering_sweeps <= hopeful_tempering_budget) {
-    Ladders ladders(target, {.temperatures = Ladders::first_guess(target, {})},
+    Ladders ladders(chains.target(), {.temperatures = Ladders::first_guess(chains.target(), {})},
                     cycle_rows(chains.states(), std::max(trial_ladders, chains_wanted)),
                     derive_seed(request.seed, ladder_stream));
     if (ladders.tune(hopeful_tempering_budget)) {
@@ -136,6 +139,7 @@ Samples sample_until_mixed(const TargetDistribution& target, const Request& requ
 Samples sample_as_set(const TargetDistribution& target, const Request& request) {
   const DrawRequest draws = draws_for(target, request, trial_chains);
   GibbsChains chains(target, starts_for(target, request, draws.chains), derive_seed(request.seed, gibbs_stream));
+  tune_penalties(chains);
   Drawn drawn = BurnIn(target).draw_after(chains, *request.burn, draws);
   // Chains under different clamps are not meant to agree.
   if (row_count(target.clamp) > 1) drawn.convergence = {};
@@ -146,14 +150,16 @@ Samples sample_by_listing(const TargetDistribution& target, const Request& reque
   const DrawRequest draws = draws_for(target, request, trial_chains);
   const std::size_t rows = draws.chains * draws.records;
   const Array states =
-      draw_exactly(target.network, target.temperature, target.clamp, rows, request.seed, target.context);
+      draw_exactly(target.analysis, target.temperature, target.clamp, rows, request.seed, target.context);
   return {{.states = states.reshaped({draws.chains, draws.records, target.network.unit_count()}),
            .convergence = {.rhat = 1, .effective_size = static_cast<double>(rows)}},
           "exact"};
 }
 
 Samples sample_one_clamp(const TargetDistribution& target, const Request& request) {
-  return engine::is_pairwise(target.network) ? sample_until_mixed(target, request) : sample_by_listing(target, request);
+  const bool lists = !target.network.is_pairwise() && !request.start && !request.every &&
+                     can_draw_exactly(target.network, target.clamp);
+  return lists ? sample_by_listing(target, request) : sample_until_mixed(target, request);
 }
 
 // Each row has a distribution of its own, which must be judged on its own.
@@ -186,22 +192,14 @@ Samples sample_each_clamp(const TargetDistribution& target, const Request& reque
 
 }  // namespace
 
-Samples sample(const TargetDistribution& given, const Request& request) {
-  check_distribution(given.network, given.temperature);
-  if (request.start || request.burn || request.every) {
-    check_pairwise(given.network, "sampling with `start`, `burn` or `every`");
-  }
-  const model::Network network = without_offset(given.network);
-  const TargetDistribution target{network, given.temperature, given.clamp, given.context};
+Samples sample(const TargetDistribution& target, const Request& request) {
+  check_distribution(target.network, target.temperature);
   if (request.burn) return sample_as_set(target, request);
   return row_count(target.clamp) == 1 ? sample_one_clamp(target, request) : sample_each_clamp(target, request);
 }
 
-Tempered temper(const TargetDistribution& given, const Request& request, const LadderRequest& ladder) {
-  check_distribution(given.network, given.temperature);
-  check_pairwise(given.network, "`temper`");
-  const model::Network network = without_offset(given.network);
-  const TargetDistribution target{network, given.temperature, given.clamp, given.context};
+Tempered temper(const TargetDistribution& target, const Request& request, const LadderRequest& ladder) {
+  check_distribution(target.network, target.temperature);
   const DrawRequest draws = draws_for(target, request, trial_ladders);
   Ladders::Options options{
       .temperatures = ladder.temperatures ? *ladder.temperatures : Ladders::first_guess(target, ladder.hottest),
@@ -213,14 +211,17 @@ Tempered temper(const TargetDistribution& given, const Request& request, const L
 
   if (request.burn) {
     Ladders tuner(target, options, starts, derive_seed(request.seed, tuning_stream));
+    tune_penalties(tuner);
     tuner.tune();
     options.temperatures = tuner.temperatures();
-    Ladders ladders(target, options, cycle_rows(starts, draws.chains), seed);
+    Ladders ladders(tuner.target(), options, cycle_rows(starts, draws.chains), seed);
+    tune_penalties(ladders);
     return {burn_in.draw_after(ladders, *request.burn, draws), ladders.temperatures(), ladders.swap_rates()};
   }
   GibbsChains scouts(target, starts, derive_seed(request.seed, gibbs_stream));
   if (!request.start) disperse(target.network, scouts);
   Ladders ladders(target, options, scouts.states(), seed);
+  tune_penalties(ladders);
   ladders.tune();
   return {settle_by_tempering(target, request, burn_in, ladders), ladders.temperatures(), ladders.swap_rates()};
 }

@@ -20,12 +20,12 @@ struct Request {
   std::uint64_t seed = 0;
 };
 
-// With just enough records to give the rows asked for. By default the chains divide the rows.
+// All are feasible. With just enough records to give the rows asked for. By default the chains divide the rows.
 struct Samples : Drawn {
   std::string method;  // "gibbs", "tempering" or "exact"
 };
 
-Samples sample(const TargetDistribution& given, const Request& request);
+Samples sample(const TargetDistribution& target, const Request& request);
 
 // Given temperatures are kept; they rise from the target's.
 struct LadderRequest {
@@ -40,6 +40,6 @@ struct Tempered : Drawn {
   std::vector<double> swap_rates;
 };
 
-Tempered temper(const TargetDistribution& given, const Request& request, const LadderRequest& ladder);
+Tempered temper(const TargetDistribution& target, const Request& request, const LadderRequest& ladder);
 
 }  // namespace nnp::inference

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "compiler/diagnostics/error.h"
-#include "runtime/engine/assessment.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/methods/inference/sums.h"
 
 namespace nnp::inference {
@@ -19,8 +19,15 @@ constexpr std::array<double, 2> spin_values{-1, 1};
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 std::span<const double> values_of(const model::Group& group) {
-  if (group.domain == Domain::binary) return binary_values;
-  if (group.domain == Domain::spin) return spin_values;
+  switch (group.domain) {
+    case Domain::binary:
+      return binary_values;
+    case Domain::spin:
+      return spin_values;
+    case Domain::categorical:
+    case Domain::gaussian:
+      break;
+  }
   return group.values;
 }
 
@@ -33,12 +40,19 @@ std::vector<Unit> visible_units(const model::Network& network) {
   return units;
 }
 
-void divide(std::vector<double>& values, double temperature) {
+void check_sizes(std::span<const double> values) {
   constexpr double largest = 1e150;  // so that sums and squares stay finite
-  for (double& value : values) {
-    value /= temperature;
-    if (std::abs(value) > largest) fail("a bias or weight is too large to compute with at this temperature");
+  if (std::ranges::any_of(values, [](double value) { return std::abs(value) > largest; })) {
+    fail("a bias or weight is too large to compute with at this temperature");
   }
+}
+
+// None where the analysis's own will do.
+std::optional<model::Adjacency> links_at(const model::Analysis& analysis, double temperature) {
+  if (temperature == 1) return std::nullopt;
+  model::Adjacency links = analysis.adjacency();
+  for (double& weight : links.weights) weight /= temperature;
+  return links;
 }
 
 }  // namespace
@@ -49,21 +63,33 @@ Row UnitInfo::row_of_value(double value) const {
 
 double UnitInfo::log_sum(const double* fields, double temperature) const {
   const double field = fields[0];
-  if (domain == Domain::binary) return softplus(field);
-  if (domain == Domain::spin) return softplus(2 * field) - field;
-  if (is_gaussian()) return (temperature * field * field + std::log(2 * std::numbers::pi * temperature)) / 2;
+  switch (domain) {
+    case Domain::binary:
+      return softplus(field);
+    case Domain::spin:
+      return softplus(2 * field) - field;
+    case Domain::gaussian:
+      return (temperature * field * field + std::log(2 * std::numbers::pi * temperature)) / 2;
+    case Domain::categorical:
+      break;
+  }
   return log_sum_exp({fields, values.size()});
 }
 
 void UnitInfo::expect(const double* fields, double temperature, double* means) const {
-  if (domain == Domain::binary) {
-    means[0] = 1 / (1 + std::exp(-fields[0]));
-  } else if (domain == Domain::spin) {
-    means[0] = std::tanh(fields[0]);
-  } else if (is_gaussian()) {
-    means[0] = temperature * fields[0];
-  } else {
-    softmax({fields, values.size()}, means);
+  switch (domain) {
+    case Domain::binary:
+      means[0] = 1 / (1 + std::exp(-fields[0]));
+      break;
+    case Domain::spin:
+      means[0] = std::tanh(fields[0]);
+      break;
+    case Domain::gaussian:
+      means[0] = temperature * fields[0];
+      break;
+    case Domain::categorical:
+      softmax({fields, values.size()}, means);
+      break;
   }
 }
 
@@ -83,10 +109,10 @@ std::vector<UnitInfo> unit_infos(const model::Network& network) {
 }
 
 void check_pairwise(const model::Network& network, std::string_view method) {
-  if (engine::is_pairwise(network)) return;
+  if (network.is_pairwise()) return;
   throw Error(text("{} needs a network of biases and weights alone, but `{}` has {}", method, network.name,
-                   network.constraints.empty() ? "terms above the second degree" : "constraints"))
-      .with_note("`exact` and `log_partition` honour them in a small network, and `solve` finds good states");
+                   network.constraints.empty() ? "higher terms" : "constraints"))
+      .with_note("`sample`, `predict` and `ais` honour them, and `solve` finds good states");
 }
 
 void check_distribution(const model::Network& network, double temperature) {
@@ -100,22 +126,26 @@ void check_distribution(const model::Network& network, double temperature) {
   }
 }
 
-model::Network without_offset(model::Network network) {
-  network.offset = 0;
-  return network;
-}
+ScaledNetwork::ScaledNetwork(const model::Analysis& analysis, double at_temperature)
+    : ScaledNetwork(analysis.network, at_temperature, links_at(analysis, at_temperature), &analysis) {}
 
-ScaledNetwork::ScaledNetwork(model::Network source, double at_temperature)
-    : network(without_offset(std::move(source))),
+ScaledNetwork::ScaledNetwork(const model::Network& source, EveryConnection)
+    : ScaledNetwork(source, 1, model::adjacency_of(source, check_interrupt, true), nullptr) {}
+
+ScaledNetwork::ScaledNetwork(const model::Network& source, double at_temperature, std::optional<model::Adjacency> own,
+                             const model::Analysis* shared)
+    : own_links_(std::move(own)),
+      network(source),
       temperature(at_temperature),
       infos(unit_infos(network)),
       visible(visible_units(network)),
       biases(network.biases),
-      links(model::adjacency_of(network)) {
+      links(own_links_ ? *own_links_ : shared->adjacency()) {
   check_distribution(network, temperature);
   for (Unit unit = 0; unit < infos.size(); ++unit) unit_of_row.resize(infos[unit].end_row(), unit);
-  divide(biases, temperature);
-  divide(links.weights, temperature);
+  for (double& bias : biases) bias /= temperature;
+  check_sizes(biases);
+  check_sizes(links.weights);
 }
 
 std::vector<double> ScaledNetwork::state_from(const Array& data, std::size_t row) const {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/model/analysis/adjacency.h"
+#include "compiler/model/analysis/analysis.h"
 #include "compiler/model/network.h"
 #include "runtime/base/array.h"
 
@@ -48,12 +48,12 @@ void check_pairwise(const model::Network& network, std::string_view method);
 // Refuses a network without an energy, and a temperature at which its distribution does not exist.
 void check_distribution(const model::Network& network, double temperature);
 
-// The offset changes no probability, but a large one would round away the differences between energies.
-model::Network without_offset(model::Network network);
-
-// A network without its offset, at a temperature, which its biases and weights are divided by.
+// A network at a temperature, which its biases and weights are divided by. Sums over it leave out its offset.
 struct ScaledNetwork {
-  ScaledNetwork(model::Network source, double at_temperature);
+  ScaledNetwork(const model::Analysis& analysis, double at_temperature);
+  // At a temperature of 1, and with links for the connections whose weights are still to be learned.
+  struct EveryConnection {};
+  ScaledNetwork(const model::Network& source, EveryConnection);
   ScaledNetwork(const ScaledNetwork&) = delete;
   ScaledNetwork& operator=(const ScaledNetwork&) = delete;
 
@@ -68,13 +68,23 @@ struct ScaledNetwork {
   // A state with the values of one row of data, [rows, visible units], and `?` for the hidden units.
   std::vector<double> state_from(const Array& data, std::size_t row) const;
 
-  model::Network network;
+  // With EveryConnection.
+  std::span<double> own_weights() { return own_links_->weights; }
+
+ private:
+  ScaledNetwork(const model::Network& source, double at_temperature, std::optional<model::Adjacency> own,
+                const model::Analysis* shared);
+
+  std::optional<model::Adjacency> own_links_;
+
+ public:
+  const model::Network& network;
   double temperature;
   std::vector<UnitInfo> infos;
   std::vector<Unit> unit_of_row;
   std::vector<Unit> visible;
   std::vector<double> biases;
-  model::Adjacency links;
+  const model::Adjacency& links;
 };
 
 // Adds `factor` times the row's weights to the fields of its neighbours.

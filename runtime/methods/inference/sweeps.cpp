@@ -11,6 +11,7 @@ namespace {
 
 constexpr double row_cost = 8;
 constexpr double edge_cost = 2;
+constexpr double factor_cost = 6;
 constexpr double block_cell_cost = 0.3;
 
 // For each row, the most that a neighbour's change of `swing` can move its field, over all its neighbours.
@@ -31,28 +32,49 @@ std::vector<double> field_swings(const ScaledNetwork& scaled, std::span<const do
   return totals;
 }
 
-}  // namespace
-
-model::Step gibbs_sweeps(const model::Network& network, double temperature, std::uint64_t count) {
-  model::Step sweep{model::Update{.who = {{0, network.unit_count()}}, .temperature = temperature}};
-  if (count == 1) return sweep;
-  return {model::Repeat{.count = count, .body = {std::move(sweep)}}};
+// Adds to each row about as much as the terms beyond pairs can move its field. A function's range is shared out among
+// the terms inside it, each of which has the greater say the higher the power.
+void add_higher_swings(const model::Network& network, std::span<const double> penalties, std::vector<double>& totals) {
+  const auto add_to_rows = [&](const model::Expression& expression, double swing) {
+    for_each_polynomial(expression, [&](const model::Polynomial& terms) {
+      for (const Row row : terms.all_factors()) totals[row] += swing;
+    });
+  };
+  const auto& [terms, functions] = network.higher_terms;
+  for (std::size_t term = 0; term < terms.term_count(); ++term) {
+    const std::span<const Row> rows = terms.factors(term);
+    for (const Row row : rows) totals[row] += std::abs(terms.coefficient(term)) * static_cast<double>(rows.size() - 1);
+  }
+  for (const model::FunctionTerm& term : functions) {
+    const model::Expression alone{.functions = {term}};
+    add_to_rows(alone, magnitude_of(alone).largest * std::max(term.function->exponent, 2) / term.function->size);
+  }
+  for (std::size_t index = 0; index < network.constraints.size(); ++index) {
+    const model::Constraint& constraint = network.constraints[index];
+    add_to_rows(constraint.difference, constraint.penalty.value_or(penalties.empty() ? 0 : penalties[index]));
+  }
 }
 
-model::Step record_energy() {
-  static const auto energy = std::make_shared<const model::Expression>(model::Expression::Op::energy);
-  return {model::RecordNumber{energy_record, energy}};
+}  // namespace
+
+model::Schedule gibbs_sweeps(const model::Network& network, double temperature, std::uint64_t count) {
+  const model::Update sweep{.who = {{0, network.unit_count()}}, .temperature = temperature};
+  return count == 1 ? sweep : repeated(count, sweep);
 }
 
 double sweep_cost(const model::Network& network) {
   double cost = row_cost * (network.row_count() + 1) + edge_cost * network.edges.size();
   for (const model::DenseBlock& block : network.blocks) cost += block_cell_cost * block.weights.size();
+  const auto add_factors = [&](const model::Polynomial& terms) { cost += factor_cost * terms.all_factors().size(); };
+  for_each_polynomial(network.higher_terms, add_factors);
+  for (const model::Constraint& constraint : network.constraints)
+    for_each_polynomial(constraint.difference, add_factors);
   return cost;
 }
 
 // Dobrushin's condition, with each unit taken as a spin of half its range.
-double melting_temperature(const model::Network& network) {
-  const ScaledNetwork scaled(network, 1);
+double melting_temperature(const model::Analysis& analysis, std::span<const double> penalties) {
+  const ScaledNetwork scaled(analysis, 1);
   std::vector<double> swings;
   swings.reserve(scaled.infos.size());
   for (const UnitInfo& info : scaled.infos) swings.push_back(info.domain == Domain::binary ? 0.5 : 1);
@@ -61,7 +83,8 @@ double melting_temperature(const model::Network& network) {
   for (Unit unit = 0; unit < swings.size(); ++unit) {
     if (scaled.infos[unit].is_gaussian()) swings[unit] = direct[scaled.infos[unit].first_row];
   }
-  const std::vector<double> totals = field_swings(scaled, swings);
+  std::vector<double> totals = field_swings(scaled, swings);
+  add_higher_swings(analysis.network, penalties, totals);
   double hottest = 0;
   for (Row row = 0; row < totals.size(); ++row) {
     const Unit unit = scaled.unit_of_row[row];

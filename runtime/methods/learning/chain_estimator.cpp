@@ -6,8 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/model/rows.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
-#include "runtime/engine/sampler.h"
+#include "runtime/engine/chain_batch.h"
 
 namespace nnp::learning {
 namespace {
@@ -24,64 +26,69 @@ bool is_hidden(const Group& group) { return group.role == model::Role::hidden; }
 
 // In a restricted network, such a sweep from the data is a reconstruction.
 model::Schedule visible_first_sweeps(const Network& network, std::uint64_t count) {
-  model::Repeat repeat{count, {}};
+  model::Schedule sweep;
   for (const bool hidden : {false, true}) {
     std::vector<model::Range> who;
     for (const Group& group : network.groups) {
       if (is_hidden(group) == hidden) who.push_back(group.units);
     }
-    if (!who.empty()) repeat.body.push_back({model::Update{who}});
+    if (!who.empty()) sweep.add(model::Update{who});
   }
-  return {{{repeat}}};
+  return repeated(count, sweep);
 }
 
-bool draws_or_records(const model::Step& step) {
-  if (const auto* update = std::get_if<model::Update>(&step.action)) return model::is_stochastic(update->rule);
-  const auto* repeat = std::get_if<model::Repeat>(&step.action);
-  return repeat ? std::ranges::any_of(repeat->body, draws_or_records)
-                : std::holds_alternative<model::RecordState>(step.action);
+const model::Update* stochastic_update(const model::Step& step) {
+  const auto* update = std::get_if<model::Update>(&step);
+  return update != nullptr && is_stochastic(update->rule) ? update : nullptr;
 }
 
-// What leads up to the states that a schedule gives.
-struct Approach {
-  std::vector<model::Update*> draws;
-  const model::Update* last_recorded = nullptr;
-  bool has_descended = true;
-
-  void follow(model::Steps& steps) {
-    for (model::Step& step : steps) {
-      if (auto* update = std::get_if<model::Update>(&step.action)) {
-        has_descended = !model::is_stochastic(update->rule);
-        if (!has_descended) draws.push_back(update);
-      } else if (auto* repeat = std::get_if<model::Repeat>(&step.action); repeat && repeat->count > 0) {
-        follow(repeat->body);
-      } else if (std::holds_alternative<model::UntilStable>(step.action)) {
-        has_descended = true;
-      } else if (std::holds_alternative<model::RecordState>(step.action)) {
-        record();
-      }
+// Without what comes after the last step or loop that draws or records a state.
+void drop_idle_end(model::Schedule& schedule) {
+  std::size_t end = 0;
+  for (std::size_t first = 0, next = 0; first < schedule.size(); first = next) {
+    next = schedule.after(first);
+    for (std::size_t index = first; index < next; ++index) {
+      const model::Step step = schedule[index];
+      if (stochastic_update(step) != nullptr || std::holds_alternative<model::RecordState>(step)) end = next;
     }
   }
+  schedule.truncate(end);
+}
 
-  void record() {
-    if (has_descended) {
+// That of the update before the last state that is taken.
+double last_temperature(const model::Schedule& schedule) {
+  std::optional<double> drawn_at;
+  std::optional<double> taken_at;
+  const auto take = [&] {
+    if (!drawn_at) {
       fail(
           "the schedule of `two_phase` must update by `gibbs` or `metropolis` just before its states are taken, as a "
           "descent, like the one that ends `Anneal`, gives no statistics");
     }
-    last_recorded = draws.back();
+    taken_at = drawn_at;
+  };
+  for (std::size_t index = 0; index < schedule.size(); ++index) {
+    match(
+        schedule[index],
+        [&](const model::Update& update) {
+          drawn_at = is_stochastic(update.rule) ? std::optional(update.temperature) : std::nullopt;
+        },
+        [](model::BeginRepeat) {}, [](model::EndRepeat) {}, [](model::BeginStable) {},
+        [&](model::EndStable) { drawn_at.reset(); }, [&](model::RecordState) { take(); },
+        [](const model::RecordNumber&) {});
   }
-};
+  if (!taken_at) take();
+  return *taken_at;
+}
 
 // Weights are for a temperature of 1, so that is where the schedule must be when its states are taken.
 model::Schedule ending_at_one(model::Schedule schedule) {
-  while (!schedule.steps.empty() && !draws_or_records(schedule.steps.back())) schedule.steps.pop_back();
-  Approach approach;
-  approach.follow(schedule.steps);
-  if (!approach.last_recorded) approach.record();
-  const double last = approach.last_recorded->temperature;
+  drop_idle_end(schedule);
+  const double last = last_temperature(schedule);
   if (std::isinf(last)) fail("the schedule of `two_phase` must end at a finite temperature");
-  for (model::Update* update : approach.draws) update->temperature /= last;
+  for (std::size_t index = 0; index < schedule.size(); ++index) {
+    if (stochastic_update(schedule[index]) != nullptr) schedule.set_temperature(index, schedule.values()[index] / last);
+  }
   return schedule;
 }
 
@@ -96,13 +103,8 @@ class Features {
     for (std::size_t item = 0; item < count_; ++item) {
       states.copy_to(item * state.size(), state);
       std::size_t place = item;
-      const auto put = [&](double feature) { features_[std::exchange(place, place + stride_)] = feature; };
-      for (const Group& group : network.groups) {
-        for (const double held : std::span(state).subspan(group.units.begin, group.units.size())) {
-          if (group.domain != Domain::categorical) put(held);
-          for (const double value : group.values) put(held == value ? 1 : 0);
-        }
-      }
+      for_each_feature(network, state,
+                       [&](double feature) { features_[std::exchange(place, place + stride_)] = feature; });
     }
   }
 
@@ -183,10 +185,15 @@ class ChainEstimator : public Estimator {
   }
 
  private:
-  Array sample(const Network& network, const model::Schedule& schedule, std::size_t chains,
-               const engine::RunInputs& inputs) const {
-    const engine::ChainPlan plan{.chains = chains, .clamps = inputs.clamp.has_value()};
-    return engine::Sampler(network, schedule, plan, context_).run(schedule, inputs).states;
+  // The clamped phase is the one with a clamp. Only a short last batch has another number of chains.
+  Array sample(const Network& network, const model::Schedule& schedule, std::size_t chains, engine::RunInputs inputs) {
+    const model::Analysis analysis(network, check_interrupt);
+    const engine::ChainPlan plan{.chains = chains, .clamps = inputs.starts.clamp.has_value(), .changing_weights = true};
+    const auto [found, is_new] = batches_.try_emplace({plan.clamps, chains}, analysis, schedule, plan, context_);
+    engine::ChainBatch& batch = found->second;
+    if (!is_new) batch.set_weights(analysis);
+    batch.load(std::move(inputs.starts));
+    return batch.run(schedule, inputs.seed, engine::ChainBatch::Gives::final_states_too).states;
   }
 
   Array clamped_phase(const Network& network, const Batch& batch) {
@@ -211,9 +218,10 @@ class ChainEstimator : public Estimator {
         start[chain * units_ + hidden_units_[index]] = hidden_[row * hidden_units_.size() + index];
       }
     }
-    engine::RunInputs inputs{.seed = derive_seed(batch.seed, 1), .clamp = Array({chains, units_}, std::move(clamp))};
-    if (method_ != Method::two_phase) inputs.start = Array({chains, units_}, std::move(start));
-    return sample(network, clamped_schedule_, chains, inputs);
+    engine::RunInputs inputs{.seed = derive_seed(batch.seed, 1),
+                             .starts = {.clamp = Array({chains, units_}, std::move(clamp))}};
+    if (method_ != Method::two_phase) inputs.starts.start = Array({chains, units_}, std::move(start));
+    return sample(network, clamped_schedule_, chains, std::move(inputs));
   }
 
   // A probability becomes a toss of its coin.
@@ -229,17 +237,17 @@ class ChainEstimator : public Estimator {
     }
   }
 
-  Array free_phase(const Network& network, const Batch& batch, const Array& clamped) const {
+  Array free_phase(const Network& network, const Batch& batch, const Array& clamped) {
     engine::RunInputs inputs{.seed = derive_seed(batch.seed, 2)};
     const std::size_t chains = method_ == Method::cd ? batch.cases.size() : chains_;
     if (method_ == Method::pcd && batch.step > 0) {
-      inputs.start = Array({chains, units_}, free_);
+      inputs.starts.start = Array({chains, units_}, free_);
     } else if (method_ != Method::two_phase) {
       std::vector<std::size_t> starts(chains);
       for (std::size_t chain = 0; chain < chains; ++chain) starts[chain] = chain % batch.cases.size() * units_;
-      inputs.start = clamped.take({chains, units_}, starts, units_);
+      inputs.starts.start = clamped.take({chains, units_}, starts, units_);
     }
-    return sample(network, free_schedule_, chains, inputs);
+    return sample(network, free_schedule_, chains, std::move(inputs));
   }
 
   void keep(const Batch& batch, const Array& clamped) {
@@ -261,6 +269,7 @@ class ChainEstimator : public Estimator {
   Context context_;
   model::Schedule clamped_schedule_;
   model::Schedule free_schedule_;
+  std::map<std::pair<bool, std::size_t>, engine::ChainBatch> batches_;
   std::vector<model::Unit> hidden_units_;
   std::vector<double> hidden_;  // where each row's clamped chain stopped
   std::vector<double> free_;    // the chains of pcd

@@ -125,7 +125,7 @@ double default_rate(const Settings& settings, const Network& network, const Arra
 
 // Where hidden units are few, many starts end in a poor optimum; and where data are few too, more starts cost little.
 std::size_t affordable_restarts(const Settings& settings, const Network& network, const Array& data) {
-  if (network.row_count() > 32 || data.size() > 2000 || trained_log_partition_work(network) > 1e6) return 1;
+  if (network.row_count() > 32 || data.size() > 2000 || inference::trained_log_partition_work(network) > 1e6) return 1;
   if (is_deterministic(settings.rule.method)) return 32;
   // Ten sweeps of the usual chains cost about as much as the rest of a step.
   const double sweeps = settings.rule.sweeps * static_cast<double>(*settings.rule.chains) / default_batch;
@@ -133,11 +133,6 @@ std::size_t affordable_restarts(const Settings& settings, const Network& network
 }
 
 }  // namespace
-
-double trained_log_partition_work(Network network) {
-  set_parameters(network, std::vector<double>(parameters_of(network).size(), 1));
-  return inference::log_partition_work(network);
-}
 
 Settings with_defaults(Settings settings, const Network& network, const Array& data) {
   if (!is_deterministic(settings.rule.method)) {

@@ -9,7 +9,4 @@ namespace nnp::learning {
 // Fills in the restarts and, for a stochastic rule, the epochs, batch, rate and chains.
 Settings with_defaults(Settings settings, const model::Network& network, const Array& data);
 
-// inference::log_partition_work once training has given every connection a weight.
-double trained_log_partition_work(model::Network network);
-
 }  // namespace nnp::learning

@@ -32,18 +32,23 @@ class Hash {
     for (const model::Label& label : labels) std::visit([&](const auto& held) { add(held); }, label);
   }
 
-  void add_steps(const model::Steps& steps) {
-    for (const model::Step& step : steps) {
-      add(step.action.index());
-      if (const auto* update = std::get_if<model::Update>(&step.action)) {
-        add(update->rule, update->order, update->temperature);
-        for (const model::Range& range : update->who) add(range.begin, range.end);
-      } else if (const auto* repeat = std::get_if<model::Repeat>(&step.action)) {
-        add(repeat->count, repeat->body.size());
-        add_steps(repeat->body);
-      } else if (const auto* until = std::get_if<model::UntilStable>(&step.action)) {
-        add_steps(until->body);
-      }
+  // Checkpoints hold this fingerprint, so the numbers that stand for the kinds of step cannot change.
+  void add_steps(const model::Schedule& schedule) {
+    for (std::size_t index = 0; index < schedule.size(); ++index) {
+      match(
+          schedule[index],
+          [&](const model::Update& update) {
+            add(0, update.rule, update.order, update.temperature);
+            for (const model::Range& range : update.who) add(range.begin, range.end);
+          },
+          [&](model::BeginRepeat repeat) {
+            std::size_t steps_in_body = 0;
+            for (std::size_t step = index + 1, end = schedule.after(index) - 1; step < end; step = schedule.after(step))
+              ++steps_in_body;
+            add(1, repeat.count, steps_in_body);
+          },
+          [](model::EndRepeat) {}, [&](model::BeginStable) { add(2); }, [](model::EndStable) {},
+          [&](model::RecordState) { add(3); }, [&](const model::RecordNumber&) { add(4); });
     }
   }
 
@@ -70,7 +75,7 @@ double network_fingerprint(const model::Network& network) {
 double rule_fingerprint(const LearningRule& rule) {
   Hash hash;
   hash.add(rule.method, rule.sweeps, rule.chains.value_or(0));
-  hash.add_steps(rule.schedule.steps);
+  hash.add_steps(rule.schedule);
   return hash.fingerprint();
 }
 

@@ -21,11 +21,17 @@ using inference::Moments;
 constexpr std::size_t max_blocks = 16;
 constexpr double work_per_block = 1e5;
 
-model::Network numbered(model::Network network) {
-  std::vector<double> places = parameters_of(network);
-  std::iota(places.begin(), places.end(), 0.0);
-  set_parameters(network, places);
-  return network;
+std::vector<std::size_t> parameters_of_links(const model::Network& network, const model::Adjacency& links) {
+  std::vector<std::size_t> parameters(links.neighbours.size());
+  std::size_t next = network.row_count();
+  const auto link_of = [&](model::Row row, model::Row other) {
+    const auto first = links.neighbours.begin();
+    return std::lower_bound(first + links.starts[row], first + links.starts[row + 1], other) - first;
+  };
+  for_each_connection(network, [&](model::Row from, model::Row to, double) {
+    parameters[link_of(from, to)] = parameters[link_of(to, from)] = next++;
+  });
+  return parameters;
 }
 
 // By which values are unknown, so that neighbours share the plan of their sums, and then by the values.
@@ -44,8 +50,8 @@ std::partial_ordering compare_rows(const Array& data, std::size_t first, std::si
 }  // namespace
 
 Loss::Loss(const model::Network& network, Array data, const Settings& settings, const Context& context)
-    : scaled_(numbered(network), 1),
-      parameter_of_link_(scaled_.links.weights.begin(), scaled_.links.weights.end()),
+    : scaled_(network, inference::ScaledNetwork::EveryConnection{}),
+      parameter_of_link_(parameters_of_links(network, scaled_.links)),
       data_(std::move(data)),
       is_exact_(settings.rule.method == Method::exact_gradient),
       weight_decay_(settings.weight_decay),
@@ -121,7 +127,7 @@ double Loss::add_cases(std::span<const Case> cases, Moments& ascent) const {
 double Loss::evaluate(std::span<const double> parameters, std::span<double> gradient) {
   const std::size_t rows = scaled_.biases.size();
   std::ranges::copy(parameters.first(rows), scaled_.biases.begin());
-  std::ranges::transform(parameter_of_link_, scaled_.links.weights.begin(),
+  std::ranges::transform(parameter_of_link_, scaled_.own_weights().begin(),
                          [&](std::size_t place) { return parameters[place]; });
 
   const auto blocks =

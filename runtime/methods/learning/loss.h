@@ -35,7 +35,6 @@ class Loss {
   void gather_cases();
   double add_cases(std::span<const Case> cases, inference::Moments& ascent) const;
 
-  // Made with each weight replaced by its place among the parameters, so that connections of zero weight count too.
   inference::ScaledNetwork scaled_;
   std::vector<std::size_t> parameter_of_link_;
   Array data_;

@@ -40,7 +40,7 @@ void check_gaussian_values(const Network& network, const Array& data) {
 
 void check_trainable(const Network& network, const Array& data) {
   if (network.is_directed()) fail("`{}` has directed connections, and `train` learns symmetric ones", network.name);
-  if (!engine::is_pairwise(network)) {
+  if (!network.is_pairwise()) {
     fail("`{}` has constraints or terms of degree three or more, which `train` cannot learn with", network.name);
   }
   if (data.shape()[1] == 0) fail("`{}` has no visible unit to train on", network.name);
@@ -81,7 +81,7 @@ Trained train_once(const Network& network, const Array& data, const Settings& se
 }
 
 double aim_of(const Network& network, const Array& data, double weight_decay, const Context& context) {
-  double aim = inference::mean(inference::log_likelihoods(network, data, 1, context));
+  double aim = inference::mean(inference::log_likelihoods(model::Analysis(network), data, 1, context));
   model::for_each_connection(network,
                              [&](model::Row, model::Row, double weight) { aim -= weight_decay / 2 * weight * weight; });
   return aim;
@@ -89,7 +89,7 @@ double aim_of(const Network& network, const Array& data, double weight_decay, co
 
 // The trials measure and save nothing. Where either is wanted, the best trial's seed is run again.
 Trained best_of_restarts(const Network& network, const Array& data, Settings settings, const Context& context) {
-  if (std::isinf(trained_log_partition_work(network))) {
+  if (std::isinf(inference::trained_log_partition_work(network))) {
     fail("`restarts` are compared by exact likelihood, and `{}` is too large for that", network.name);
   }
   Settings trial = settings;

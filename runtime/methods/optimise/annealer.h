@@ -4,10 +4,22 @@
 #include <memory>
 
 #include "runtime/methods/optimise/pace.h"
-#include "runtime/methods/optimise/sites.h"
 #include "runtime/methods/optimise/temperatures.h"
 
 namespace nnp::optimise {
+
+// What the runs of one search share.
+struct Landscape {
+  Landscape(const model::Analysis& analysis, const Context& context);
+
+  // The local minimum below a state.
+  Finding descended(const Features& features, std::uint64_t seed, const Stops& stops) const;
+
+  double magnitude;
+  QuantisedEnergy energy;
+  SearchChain::Program program;
+  Temperatures temperatures;
+};
 
 // A way to cool from random states to a local minimum. Runs are independent, and threads may share an annealer.
 class Annealer {
@@ -22,9 +34,9 @@ class Annealer {
 };
 
 // For any problem: one chain, whose penalties follow how often it breaks each requirement.
-std::unique_ptr<Annealer> make_guided_annealer(const Problem& problem, const Sites& sites, Temperatures temperatures);
+std::unique_ptr<Annealer> make_guided_annealer(const Landscape& landscape);
 
 // For spins and no forms: a vector of chains in integer lanes, whose best parts are put together at the end.
-std::unique_ptr<Annealer> make_lane_annealer(const Problem& problem, const Sites& sites, Temperatures temperatures);
+std::unique_ptr<Annealer> make_lane_annealer(const Landscape& landscape);
 
 }  // namespace nnp::optimise

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
-#include "runtime/methods/optimise/problem.h"
+#include "runtime/methods/optimise/quantised_energy.h"
 
 namespace nnp::optimise {
 
@@ -17,9 +17,13 @@ Coefficients::Coefficients(const model::Network& network) {
     smallest = std::min(smallest, std::abs(coefficient));
     are_whole = are_whole && coefficient == std::rint(coefficient);
   };
-  add(network.higher_terms.constant);
-  for (std::size_t term = 0; term < network.higher_terms.term_count(); ++term) {
-    add(network.higher_terms.coefficient(term));
+  const auto& [terms, functions] = network.higher_terms;
+  for (std::size_t term = 0; term < terms.term_count(); ++term) add(terms.coefficient(term));
+  for (const model::FunctionTerm& term : functions) {
+    const model::Magnitude magnitude = magnitude_of(model::Expression{.functions = {term}});
+    add(magnitude.largest);
+    are_whole = are_whole && magnitude.is_whole;
+    smallest = std::min(smallest, std::abs(term.coefficient));
   }
   for (const double bias : network.biases) add(bias);
   model::for_each_connection(network, [&](Row, Row, double weight) { add(weight); });
@@ -39,7 +43,7 @@ Coefficients::Coefficients(const model::Network& network) {
   }
 }
 
-double Coefficients::resolution() const { return Problem::tolerance * quantum_for(total); }
+double Coefficients::resolution() const { return QuantisedEnergy::tolerance * quantum_for(total); }
 
 double Coefficients::margin_at(double energy) const {
   return are_exact() || resolution() <= negligible_share * std::max(std::abs(energy), smallest) ? 0 : resolution();

@@ -10,30 +10,33 @@ namespace {
 constexpr double steps_between_stops = 1e6;
 
 // In a problem that can be relaxed, any two energies differ by a multiple of this.
-Amount energy_step(const Problem& problem) {
+Amount energy_step(const QuantisedEnergy& energy) {
   Amount step = 0;
-  for (const Amount amount : problem.linear) step = std::gcd(step, amount);
-  for (const Form& form : problem.forms) step = std::gcd(step, form.penalty);
-  return std::max(step, Problem::tolerance);
+  for (const Amount amount : energy.linear) step = std::gcd(step, amount);
+  for (const Form& form : energy.forms.list)
+    step = std::gcd(step, static_cast<Amount>(form.coefficient / energy.quantum));
+  return std::max(step, QuantisedEnergy::tolerance);
 }
 
 }  // namespace
 
-Enumeration::Enumeration(const Problem& problem)
-    : problem_(problem),
-      state_(problem),
-      relaxation_(relax(problem)),
-      order_(problem.row_count()),
-      energy_step_(energy_step(problem)) {
+Enumeration::Enumeration(const QuantisedEnergy& energy)
+    : energy_(energy),
+      forms_(energy.forms),
+      state_(energy),
+      relaxation_(relax(energy)),
+      order_(energy.row_count()),
+      energy_step_(energy_step(energy)) {
   if (relaxation_) relaxed_bounds_.push_back(relaxation_->lower_bound);
-  for (std::uint32_t form = 0; form < problem.forms.size(); ++form) {
-    if (problem.forms[form].one_hot) one_hots_.push_back(form);
+  for (std::uint32_t form = 0; form < energy.forms.size(); ++form) {
+    if (energy.forms[form].is_one_hot) one_hots_.push_back(form);
   }
   // The rows that matter most come first, so that the lower bound rises early and the close calls are tried most often.
-  std::vector<double> influence(problem.row_count());
-  for (Row row = 0; row < problem.row_count(); ++row) {
+  std::vector<double> influence(energy.row_count());
+  for (Row row = 0; row < energy.row_count(); ++row) {
     influence[row] = std::abs(price_of(row));
-    for (const Coupling& to : problem.couplings[row]) influence[row] += std::abs(static_cast<double>(to.amount));
+    energy.for_each_coupling(row,
+                             [&](Row, Amount coupling) { influence[row] += std::abs(static_cast<double>(coupling)); });
   }
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, [&](Row a, Row b) { return influence[a] > influence[b]; });
@@ -47,11 +50,11 @@ bool Enumeration::advance(Finding& best, double steps, const Stops& stops) {
       next_stop = steps_taken() + steps_between_stops;
     }
     if (state_.propagate() && may_beat(best.score)) {
-      if (state_.decided().size() < problem_.row_count()) {
+      if (state_.partial().decided().size() < energy_.row_count()) {
         branch();
         continue;
       }
-      best = {state_.features(), {0, state_.lower_bound()}, 1, best.tries + 1};
+      best = {state_.partial().features(), {0, state_.lower_bound()}, 1, best.tries + 1};
     }
     if (!take_other_side()) return true;
   }
@@ -61,8 +64,8 @@ bool Enumeration::advance(Finding& best, double steps, const Stops& stops) {
 bool Enumeration::may_beat(Score best) {
   if (!is_better({0, state_.lower_bound()}, best)) return false;
   if (!relaxation_ || best.broken > 0) return true;
-  for (const Row row : state_.decided().subspan(relaxed_bounds_.size() - 1)) {
-    relaxed_bounds_.push_back(relaxed_bounds_.back() + relaxation_->regret(row, state_.features()[row]));
+  for (const Row row : state_.partial().decided().subspan(relaxed_bounds_.size() - 1)) {
+    relaxed_bounds_.push_back(relaxed_bounds_.back() + relaxation_->regret(row, state_.partial().features()[row]));
   }
   return relaxed_bounds_.back() <= static_cast<double>(best.energy - energy_step_);
 }
@@ -74,9 +77,9 @@ double Enumeration::price_of(Row row) const {
 // The cheapest row of the one-hot form that has the fewest left.
 std::optional<Row> Enumeration::row_of_narrowest_one_hot() {
   std::optional<std::uint32_t> narrowest;
-  std::size_t fewest = problem_.row_count() + 1;
+  std::size_t fewest = energy_.row_count() + 1;
   for (const std::uint32_t form : one_hots_) {
-    const std::size_t count = state_.undecided_count(form);
+    const std::size_t count = state_.partial().undecided_count(form);
     if (count == 0 || count >= fewest) continue;
     narrowest = form;
     fewest = count;
@@ -84,21 +87,22 @@ std::optional<Row> Enumeration::row_of_narrowest_one_hot() {
   own_steps_ += static_cast<double>(one_hots_.size());
   if (!narrowest) return {};
   std::optional<Row> cheapest;
-  for (const Term& term : problem_.terms[*narrowest]) {
-    const Row row = problem_.factors[term.first];
-    if (state_.features()[row] == undecided && (!cheapest || price_of(row) < price_of(*cheapest))) cheapest = row;
+  for (const model::Term& term : forms_.terms[*narrowest]) {
+    const Row row = forms_.factors[term.first];
+    if (state_.partial().features()[row] == model::undecided && (!cheapest || price_of(row) < price_of(*cheapest)))
+      cheapest = row;
   }
   return cheapest;
 }
 
 void Enumeration::branch() {
-  Branch next{.feature = 1, .decided_before = state_.decided().size(), .place_in_order = place_in_order_};
+  Branch next{.feature = 1, .decided_before = state_.partial().decided().size(), .place_in_order = place_in_order_};
   if (const std::optional<Row> row = row_of_narrowest_one_hot()) {
     next.row = *row;
   } else {
-    while (state_.features()[order_[place_in_order_]] != undecided) ++place_in_order_;
+    while (state_.partial().features()[order_[place_in_order_]] != model::undecided) ++place_in_order_;
     next.row = order_[place_in_order_];
-    if (price_of(next.row) >= 0) next.feature = problem_.off[next.row];
+    if (price_of(next.row) >= 0) next.feature = forms_.off[next.row];
   }
   state_.decide(next.row, next.feature);
   open_.push_back(next);
@@ -111,7 +115,7 @@ bool Enumeration::take_other_side() {
   state_.undo_to(last.decided_before);
   relaxed_bounds_.resize(std::min(relaxed_bounds_.size(), last.decided_before + 1));
   place_in_order_ = last.place_in_order;
-  state_.decide(last.row, problem_.flipped(last.row, last.feature));
+  state_.decide(last.row, forms_.flipped(last.row, last.feature));
   return true;
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/methods/optimise/bounded_state.h"
 #include "runtime/methods/optimise/pace.h"
-#include "runtime/methods/optimise/partial_state.h"
 #include "runtime/methods/optimise/relaxation.h"
 
 namespace nnp::optimise {
@@ -14,7 +14,7 @@ namespace nnp::optimise {
 // rule out.
 class Enumeration {
  public:
-  explicit Enumeration(const Problem& problem);
+  explicit Enumeration(const QuantisedEnergy& energy);
 
   // Goes on for about that many steps, or until a stop is due, and puts any better feasible state in `best`.
   // True when it is through, so that nothing beats `best`.
@@ -36,8 +36,9 @@ class Enumeration {
   void branch();
   bool take_other_side();
 
-  const Problem& problem_;
-  PartialState state_;
+  const QuantisedEnergy& energy_;
+  const model::Forms& forms_;
+  BoundedState state_;
   std::optional<Relaxation> relaxation_;
   std::vector<double> relaxed_bounds_;  // after each number of decisions
   std::vector<std::uint32_t> one_hots_;

@@ -2,11 +2,13 @@
 #include <cmath>
 #include <utility>
 
+#include "runtime/base/random.h"
 #include "runtime/methods/optimise/annealer.h"
-#include "runtime/methods/optimise/chain.h"
 
 namespace nnp::optimise {
 namespace {
+
+using lower::Tally;
 
 // Moves that trade one thing for another are finer than those that the temperatures were measured on.
 constexpr double extra_cooling = 0.5;
@@ -29,60 +31,74 @@ constexpr double weight_towards_preferences = 8;
 // stays broken also gains weight of its own, which pushes the chain out of where it is stuck.
 class GuidedAnnealer final : public Annealer {
  public:
-  GuidedAnnealer(const Problem& problem, const Sites& sites, Temperatures temperatures)
-      : problem_(problem), sites_(sites), temperatures_(temperatures) {
-    for (std::uint32_t form = 0; form < problem.forms.size(); ++form) {
-      if (problem.forms[form].kind == Form::Kind::preference) preferences_.push_back(form);
-      if (problem.forms[form].is_hard() && !sites.kept[form]) requirements_.push_back(form);
+  explicit GuidedAnnealer(const Landscape& landscape)
+      : landscape_(landscape), groups_(*landscape.program.kernel().groups), temperatures_(landscape.temperatures) {
+    const model::Forms& forms = landscape.energy.forms;
+    for (std::uint32_t form = 0; form < forms.size(); ++form) {
+      if (forms[form].use == Form::Use::preference) preferences_.push_back(form);
+      if (forms[form].is_hard() && groups_.is_live[form]) requirements_.push_back(form);
     }
     if (!requirements_.empty() && temperatures_.cold < temperatures_.hot) temperatures_.cold *= extra_cooling;
   }
 
   double work_per_sweep() const override {
-    double work = 50 + 3 * static_cast<double>(problem_.forms.size());
-    for (const Row row : sites_.rows.items()) {
-      const MoveGroup& site = sites_.list[sites_.places[row].site];
+    const model::Forms& forms = landscape_.energy.forms;
+    const bool any_form_changes = std::ranges::count(groups_.is_live, true) > 0;
+    double work = 50 + 3 * static_cast<double>(forms.size());
+    for (const Row row : groups_.rows.items()) {
+      const model::MoveGroup& group = groups_.list[groups_.group_of[row]];
+      if (group.kind == model::MoveGroup::Kind::fixed) continue;
       double rows_in_move = 2;
-      if (site.kind == MoveGroup::Kind::line) {
-        const Permutation& permutation = sites_.permutations[site.permutation];
+      if (group.kind == model::MoveGroup::Kind::line) {
+        const model::Permutation& permutation = groups_.permutations[group.permutation];
         rows_in_move = 4 + (permutation.is_tour() ? permutation.size / 2.0 : 0);
       }
-      const auto mentions = static_cast<double>(sites_.any_form_changes ? problem_.mentions[row].size() : 0);
-      work += 20 + rows_in_move * (4 + 4 * mentions + 0.04 * static_cast<double>(problem_.couplings[row].size()));
+      const auto mentions = static_cast<double>(any_form_changes ? forms.mentions[row].size() : 0);
+      work += 20 + rows_in_move * (4 + 4 * mentions + 0.04 * static_cast<double>(landscape_.energy.degree(row)));
     }
     return work;
   }
 
   Finding run(std::uint64_t seed, Pace& pace) const override {
-    Random random(seed);
-    Chain chain(problem_, sites_, sites_.random_state(random), random);
+    SearchChain chain(landscape_.program, seed);
+    const std::span<double> penalties = chain.penalties();
     const double range = pressure_range + 2 * std::log(temperatures_.hot / temperatures_.cold);
-    const double leading = random.bits() % 2 == 0 ? weight_towards_preferences : 0;
+    const double leading = Random(seed).bits() % 2 == 0 ? weight_towards_preferences : 0;
+    std::vector<double> weights(requirements_.size(), 1);
     double pressure = first_pressure;
-    for (double share = 0; !pace.stops().is_enough(chain.walker.best_score()) && pace.next_sweep();) {
-      for (const std::uint32_t form : preferences_) chain.walker.weight(form) = leading / pressure;
-      chain.sweep({model::UpdateRule::metropolis, 1 / temperatures_.at(pace.share()), pressure});
+    for (double share = 0; !has_enough(chain, pace.stops()) && pace.next_sweep();) {
+      const double temperature = temperatures_.at(pace.share());
+      for (const std::uint32_t form : preferences_) penalties[form] = leading * temperature;
+      for (std::size_t index = 0; index < weights.size(); ++index) {
+        penalties[requirements_[index]] = weights[index] * (pressure * temperature);
+      }
+      chain.sweep(temperature);
       const double change = range * (pace.share() - std::exchange(share, pace.share()));
-      pressure *= std::exp(chain.walker.score().broken > 0 ? change : -change);
-      reweigh(chain.walker);
+      pressure *= std::exp(chain.tally(Tally::broken) > 0 ? change : -change);
+      reweigh(chain, weights);
     }
-    Chain last(problem_, sites_, chain.walker.best_features(), random);
-    last.descend(pace.stops());
-    return {last.walker.best_features(), last.walker.best_score()};
+    return landscape_.descended(chain.best_features(), seed, pace.stops());
   }
 
  private:
-  void reweigh(Walker& walker) const {
+  // The kernel's running total may have drifted, so it only says when to look.
+  bool has_enough(const SearchChain& chain, const Stops& stops) const {
+    const double goal = static_cast<double>(stops.goal) * landscape_.energy.quantum + 1e-10 * landscape_.magnitude;
+    return chain.tally(Tally::best_broken) == 0 && chain.tally(Tally::best_energy) <= goal &&
+           stops.is_enough(landscape_.energy.score_of(chain.best_features()));
+  }
+
+  void reweigh(const SearchChain& chain, std::vector<double>& weights) const {
     const double rate = weight_growth * std::min(static_cast<double>(requirements_.size()) / many_requirements, 1.0);
-    for (const std::uint32_t form : requirements_) {
-      double& weight = walker.weight(form);
-      weight =
-          walker.is_broken(form) ? std::min(weight * (1 + rate), heaviest_weight) : weight - rate / 2 * (weight - 1);
+    for (std::size_t index = 0; index < weights.size(); ++index) {
+      double& weight = weights[index];
+      weight = chain.is_broken(requirements_[index]) ? std::min(weight * (1 + rate), heaviest_weight)
+                                                     : weight - rate / 2 * (weight - 1);
     }
   }
 
-  const Problem& problem_;
-  const Sites& sites_;
+  const Landscape& landscape_;
+  const model::MoveGroups& groups_;
   Temperatures temperatures_;
   std::vector<std::uint32_t> requirements_;  // that moves can break
   std::vector<std::uint32_t> preferences_;
@@ -90,8 +106,8 @@ class GuidedAnnealer final : public Annealer {
 
 }  // namespace
 
-std::unique_ptr<Annealer> make_guided_annealer(const Problem& problem, const Sites& sites, Temperatures temperatures) {
-  return std::make_unique<GuidedAnnealer>(problem, sites, temperatures);
+std::unique_ptr<Annealer> make_guided_annealer(const Landscape& landscape) {
+  return std::make_unique<GuidedAnnealer>(landscape);
 }
 
 }  // namespace nnp::optimise

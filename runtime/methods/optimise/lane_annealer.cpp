@@ -1,11 +1,12 @@
 #include <algorithm>
 
+#include "compiler/lower/sampling/search_plans.h"
 #include "runtime/methods/optimise/annealer.h"
-#include "runtime/methods/optimise/chain.h"
-#include "runtime/methods/optimise/lanes.h"
 
 namespace nnp::optimise {
 namespace {
+
+using model::UpdateRule;
 
 // The temperature falls in this many stages, as each costs a new table.
 constexpr double stages = 128;
@@ -15,21 +16,23 @@ constexpr std::uint64_t sweeps_between_looks = 256;
 
 class LaneAnnealer final : public Annealer {
  public:
-  LaneAnnealer(const Problem& problem, const Sites& sites, Temperatures temperatures)
-      : problem_(problem), sites_(sites), temperatures_(temperatures), layout_(problem, temperatures.cold) {}
+  explicit LaneAnnealer(const Landscape& landscape)
+      : landscape_(landscape),
+        energy_(landscape.energy),
+        program_(energy_.analysis, lower::sweep_of(energy_.analysis.network, UpdateRule::metropolis),
+                 lower::lane_search_plan(landscape.temperatures.cold), landscape.program.context) {}
 
   double work_per_sweep() const override {
-    return 20 + 1.5 * static_cast<double>(layout_.units.size()) + 0.5 * static_cast<double>(layout_.links.size());
+    const auto links = static_cast<double>(energy_.analysis.adjacency().neighbours.size());
+    return 20 + 1.5 * static_cast<double>(energy_.row_count()) + 0.5 * links;
   }
 
   Finding run(std::uint64_t seed, Pace& pace) const override {
-    Random random(seed);
-    Lanes lanes(layout_, random);
-    std::optional<Finding> early = cool(lanes, pace);
-    if (early) return descended(std::move(early->features), random, pace.stops());
-    lanes.set_temperature(0);
-    for (int sweep = 0; sweep < quench_sweeps; ++sweep) lanes.sweep();
-    return gather(lanes, random, pace.stops());
+    SearchBlock lanes(program_, seed);
+    if (const std::optional<Finding> early = cool(lanes, pace))
+      return landscape_.descended(early->features, seed, pace.stops());
+    for (int sweep = 0; sweep < quench_sweeps; ++sweep) lanes.sweep(UpdateRule::metropolis, 0);
+    return gather(lanes.read(), seed, pace.stops());
   }
 
   // Two states differ by whole clusters of spins, inside which they agree or are each other's mirror image. Any
@@ -46,14 +49,14 @@ class LaneAnnealer final : public Annealer {
       members.assign(1, seed);
       for (std::size_t next = 0; next < members.size(); ++next) {
         const Row row = members[next];
-        Amount field = problem_.linear[row];
-        for (const Coupling& to : problem_.couplings[row]) {
-          if (cluster_of[to.row] == 0 && (spins[to.row] == other[to.row]) == agrees) {
-            cluster_of[to.row] = cluster;
-            members.push_back(to.row);
+        Amount field = energy_.linear[row];
+        energy_.for_each_coupling(row, [&](Row neighbour, Amount coupling) {
+          if (cluster_of[neighbour] == 0 && (spins[neighbour] == other[neighbour]) == agrees) {
+            cluster_of[neighbour] = cluster;
+            members.push_back(neighbour);
           }
-          field += cluster_of[to.row] == cluster ? 0 : to.amount * spins[to.row];
-        }
+          field += cluster_of[neighbour] == cluster ? 0 : coupling * spins[neighbour];
+        });
         boundary += field * spins[row];
       }
       if (boundary <= 0) continue;
@@ -64,42 +67,38 @@ class LaneAnnealer final : public Annealer {
 
  private:
   // Gives a state if one is good enough before the end.
-  std::optional<Finding> cool(Lanes& lanes, Pace& pace) const {
+  std::optional<Finding> cool(SearchBlock& lanes, Pace& pace) const {
+    double temperature = 0;
     for (double next_stage = 0; pace.next_sweep();) {
       if (pace.share() >= next_stage) {
-        lanes.set_temperature(temperatures_.at(pace.share()));
+        temperature = landscape_.temperatures.at(pace.share());
         next_stage = pace.share() + 1 / stages;
       }
-      lanes.sweep();
+      lanes.sweep(UpdateRule::metropolis, temperature);
       if (pace.sweeps_done() % sweeps_between_looks != 0) continue;
-      Finding seen =
-          finding_in(lanes, static_cast<int>(pace.sweeps_done() / sweeps_between_looks) % layout_.lane_count());
+      const Array states = lanes.read();
+      Finding seen = finding_in(states, pace.sweeps_done() / sweeps_between_looks % states.shape().front());
       if (pace.stops().is_enough(seen.score)) return seen;
     }
     return {};
   }
 
-  Finding finding_in(const Lanes& lanes, int lane) const {
-    Finding finding{lanes.chain(lane)};
-    finding.score.energy = problem_.pairwise_energy(finding.features);
+  Finding finding_in(const Array& states, std::size_t lane) const {
+    const std::size_t spins = energy_.row_count();
+    Finding finding{states.take({spins}, std::array{lane * spins}, spins).to_int8()};
+    finding.score = energy_.score_of(finding.features);
     return finding;
   }
 
-  Finding descended(Features spins, Random& random, const Stops& stops) const {
-    Chain chain(problem_, sites_, std::move(spins), random);
-    chain.descend(stops);
-    return {chain.walker.features(), chain.walker.score()};
-  }
-
-  Finding gather(const Lanes& lanes, Random& random, const Stops& stops) const {
+  Finding gather(const Array& states, std::uint64_t seed, const Stops& stops) const {
     std::vector<Finding> ends;
-    for (int lane = 0; lane < layout_.lane_count() && (lane == 0 || !stops.are_due()); ++lane) {
-      ends.push_back(finding_in(lanes, lane));
+    for (std::size_t lane = 0; lane < states.shape().front() && (lane == 0 || !stops.are_due()); ++lane) {
+      ends.push_back(finding_in(states, lane));
     }
     std::ranges::stable_sort(ends, {}, &Finding::score);
     Finding best = ends.front();
     for (std::size_t lane = 1; lane < ends.size() && !stops.are_due(); ++lane) combine(best, ends[lane].features);
-    best = descended(std::move(best.features), random, stops);
+    best = landscape_.descended(best.features, seed, stops);
     const auto hits =
         std::ranges::count_if(ends, [&](const Finding& end) { return !is_better(best.score, end.score); });
     best.hits = std::max<std::uint64_t>(hits, 1);
@@ -107,16 +106,15 @@ class LaneAnnealer final : public Annealer {
     return best;
   }
 
-  const Problem& problem_;
-  const Sites& sites_;
-  Temperatures temperatures_;
-  RoundedSpins layout_;
+  const Landscape& landscape_;
+  const QuantisedEnergy& energy_;
+  engine::ChainProgram program_;
 };
 
 }  // namespace
 
-std::unique_ptr<Annealer> make_lane_annealer(const Problem& problem, const Sites& sites, Temperatures temperatures) {
-  return std::make_unique<LaneAnnealer>(problem, sites, temperatures);
+std::unique_ptr<Annealer> make_lane_annealer(const Landscape& landscape) {
+  return std::make_unique<LaneAnnealer>(landscape);
 }
 
 }  // namespace nnp::optimise

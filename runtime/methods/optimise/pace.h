@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "runtime/base/interrupt.h"
-#include "runtime/methods/optimise/problem.h"
+#include "runtime/methods/optimise/quantised_energy.h"
 
 namespace nnp::optimise {
 
@@ -67,6 +67,6 @@ struct Finding {
 };
 
 // Whether the first is better by more than rounding.
-inline bool is_better(Score a, Score b) { return Score{a.broken, a.energy + Problem::tolerance} < b; }
+inline bool is_better(Score a, Score b) { return Score{a.broken, a.energy + QuantisedEnergy::tolerance} < b; }
 
 }  // namespace nnp::optimise

@@ -7,7 +7,6 @@
 #include "compiler/diagnostics/error.h"
 #include "compiler/model/analysis/weight_step.h"
 #include "runtime/base/interrupt.h"
-#include "runtime/engine/assessment.h"
 
 namespace nnp::optimise {
 namespace {
@@ -79,7 +78,7 @@ Whole in_whole_steps(const Terms& difference, const model::Constraint& constrain
   Whole whole{.bound = -constant / step->step};
   for (const auto& [rows, coefficient] : difference)
     whole.sum.add(rows, rows.empty() ? 0 : step->in_steps(coefficient));
-  const double tolerance = engine::rounding_tolerance(constraint.difference) / step->step;
+  const double tolerance = rounding_tolerance(constraint.difference) / step->step;
   if (std::abs(whole.bound - std::rint(whole.bound)) <= tolerance) whole.bound = std::rint(whole.bound);
   return whole;
 }
@@ -148,7 +147,12 @@ class Reducer {
     add_binary(terms, std::move(rows), -coefficient, place);
   }
 
-  Terms binary(const model::Polynomial& polynomial) const {
+  Terms binary(const model::Expression& expression) const {
+    if (!expression.functions.empty()) {
+      throw Error(text("`{}` has an `abs`, a `minimum` or a `maximum`, which a QUBO cannot hold", network_.name))
+          .with_note("`solve` and `anneal` take the network as it is");
+    }
+    const model::Polynomial& polynomial = expression.polynomial;
     Terms terms;
     terms.add({}, polynomial.constant);
     for (std::size_t term = 0; term < polynomial.term_count(); ++term) {

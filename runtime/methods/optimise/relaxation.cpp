@@ -6,6 +6,8 @@
 namespace nnp::optimise {
 namespace {
 
+using model::Term;
+
 constexpr double most_terms_visited = 2e7;
 constexpr int most_steps = 1000;
 constexpr int patience = 16;
@@ -14,16 +16,19 @@ constexpr double rounding = 1e-12;
 // Subgradient ascent on the multipliers. A positive one prices a form's highest value, and a negative one its lowest.
 class Ascent {
  public:
-  Ascent(const Problem& problem, std::vector<std::uint32_t> forms)
-      : problem_(problem), forms_(std::move(forms)), multipliers_(forms_.size()), slopes_(forms_.size()) {}
+  Ascent(const QuantisedEnergy& energy, std::vector<std::uint32_t> priced)
+      : energy_(energy),
+        all_(energy.forms),
+        forms_(std::move(priced)),
+        multipliers_(forms_.size()),
+        slopes_(forms_.size()) {}
 
   // Each step aims a gap above the best lower bound, and the gap is halved whenever the lower bound stops rising.
   Relaxation run() {
     Relaxation best = evaluate();
     Relaxation latest = best;
     double gap = 0x1p57;
-    const double steps =
-        std::min<double>(most_steps, most_terms_visited / static_cast<double>(problem_.factors.size()));
+    const double steps = std::min<double>(most_steps, most_terms_visited / static_cast<double>(all_.factors.size()));
     for (int step = 0, stalled = 0; step < steps && climb(latest, best.lower_bound + gap); ++step) {
       latest = evaluate();
       if (latest.lower_bound > best.lower_bound) {
@@ -39,23 +44,22 @@ class Ascent {
 
  private:
   Relaxation evaluate() const {
-    std::vector<double> reduced(problem_.linear.begin(), problem_.linear.end());
+    std::vector<double> reduced(energy_.linear.begin(), energy_.linear.end());
     double lower_bound = 0;
     double gross = 0x1p60;
     for (std::size_t index = 0; index < forms_.size(); ++index) {
-      const Form& form = problem_.forms[forms_[index]];
+      const Form& form = all_[forms_[index]];
       const double multiplier = multipliers_[index] / form.mean_term;
       const double fixed =
-          multiplier * static_cast<double>(form.constant - (multiplier > 0 ? form.highest : form.lowest));
-      const std::span<const Term> terms = problem_.terms[forms_[index]];
-      for (const Term& term : terms)
-        reduced[problem_.factors[term.first]] += multiplier * static_cast<double>(term.coefficient);
+          multiplier == 0 ? 0 : multiplier * (form.constant - (multiplier > 0 ? form.bounds.high : form.bounds.low));
+      const std::span<const Term> terms = all_.terms[forms_[index]];
+      for (const Term& term : terms) reduced[all_.factors[term.first]] += multiplier * term.coefficient;
       lower_bound += fixed;
       gross += std::abs(fixed) + std::abs(multipliers_[index]) * static_cast<double>(terms.size());
     }
     for (Row row = 0; row < reduced.size(); ++row) {
-      lower_bound += std::min(reduced[row], reduced[row] * problem_.off[row]);
-      reduced[row] *= 1 - problem_.off[row];
+      lower_bound += std::min(reduced[row], reduced[row] * all_.off[row]);
+      reduced[row] *= 1 - all_.off[row];
     }
     return {lower_bound - rounding * gross, std::move(reduced)};
   }
@@ -64,29 +68,30 @@ class Ascent {
   bool climb(const Relaxation& from, double aim) {
     double square = 0;
     for (std::size_t index = 0; index < forms_.size(); ++index) {
-      const Form& form = problem_.forms[forms_[index]];
-      Amount value = form.constant;
-      for (const Term& term : problem_.terms[forms_[index]]) {
-        const Row row = problem_.factors[term.first];
-        value += term.coefficient * (from.prices[row] < 0 ? 1 : problem_.off[row]);
+      const Form& form = all_[forms_[index]];
+      double value = form.constant;
+      for (const Term& term : all_.terms[forms_[index]]) {
+        const Row row = all_.factors[term.first];
+        value += term.coefficient * (from.prices[row] < 0 ? 1 : all_.off[row]);
       }
-      Amount bound = std::clamp(value, form.lowest, form.highest);
-      if (multipliers_[index] != 0) bound = multipliers_[index] > 0 ? form.highest : form.lowest;
-      slopes_[index] = static_cast<double>(value - bound) / form.mean_term;
+      double bound = std::min(std::max(value, form.bounds.low), form.bounds.high);
+      if (multipliers_[index] != 0) bound = multipliers_[index] > 0 ? form.bounds.high : form.bounds.low;
+      slopes_[index] = (value - bound) / form.mean_term;
       square += slopes_[index] * slopes_[index];
     }
     if (square == 0) return false;
     for (std::size_t index = 0; index < forms_.size(); ++index) {
-      const Form& form = problem_.forms[forms_[index]];
+      const Form& form = all_[forms_[index]];
       double& multiplier = multipliers_[index];
       multiplier += (aim - from.lower_bound) / square * slopes_[index];
-      if (form.highest == Form::unbounded) multiplier = std::min(multiplier, 0.0);
-      if (form.lowest == -Form::unbounded) multiplier = std::max(multiplier, 0.0);
+      if (std::isinf(form.bounds.high)) multiplier = std::min(multiplier, 0.0);
+      if (std::isinf(form.bounds.low)) multiplier = std::max(multiplier, 0.0);
     }
     return true;
   }
 
-  const Problem& problem_;
+  const QuantisedEnergy& energy_;
+  const model::Forms& all_;
   std::vector<std::uint32_t> forms_;
   std::vector<double> multipliers_;  // in quanta for each mean term
   std::vector<double> slopes_;
@@ -94,18 +99,19 @@ class Ascent {
 
 }  // namespace
 
-std::optional<Relaxation> relax(const Problem& problem) {
-  if (!problem.couplings.items().empty()) return {};
-  if (std::ranges::all_of(problem.linear, [](Amount amount) { return amount == 0; })) return {};
+std::optional<Relaxation> relax(const QuantisedEnergy& energy) {
+  if (energy.has_couplings()) return {};
+  if (std::ranges::all_of(energy.linear, [](Amount amount) { return amount == 0; })) return {};
   std::vector<std::uint32_t> forms;
-  for (std::uint32_t index = 0; index < problem.forms.size(); ++index) {
-    const Form& form = problem.forms[index];
-    if (form.kind == Form::Kind::summand) return {};
-    const bool linear = std::ranges::all_of(problem.terms[index], [](const Term& term) { return term.degree == 1; });
-    if (form.is_hard() && !form.excludes && linear) forms.push_back(index);
+  for (std::uint32_t index = 0; index < energy.forms.size(); ++index) {
+    const Form& form = energy.forms[index];
+    if (form.use == Form::Use::summand) return {};
+    const bool linear =
+        std::ranges::all_of(energy.forms.terms[index], [](const Term& term) { return term.degree == 1; });
+    if (form.is_hard() && !form.excludes && linear && form.combination == model::no_index) forms.push_back(index);
   }
   if (forms.empty()) return {};
-  return Ascent(problem, std::move(forms)).run();
+  return Ascent(energy, std::move(forms)).run();
 }
 
 }  // namespace nnp::optimise

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/methods/optimise/problem.h"
+#include "runtime/methods/optimise/quantised_energy.h"
 
 namespace nnp::optimise {
 
@@ -17,6 +17,6 @@ struct Relaxation {
 };
 
 // There is none unless the problem has a linear energy and linear requirements.
-std::optional<Relaxation> relax(const Problem& problem);
+std::optional<Relaxation> relax(const QuantisedEnergy& energy);
 
 }  // namespace nnp::optimise

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
+#include "runtime/base/random.h"
 #include "runtime/base/ranks.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/optimise/annealer.h"
 #include "runtime/methods/optimise/coefficients.h"
 #include "runtime/methods/optimise/enumerate.h"
-#include "runtime/methods/optimise/partial_state.h"
 #include "runtime/methods/optimise/spin_core.h"
 
 namespace nnp::optimise {
@@ -49,22 +50,20 @@ void spread(const WorkSplit& share, std::size_t task, Finding& finding) {
 // Rounds of independent runs, each round twice as long as the last, which take turns with an enumeration.
 class Search {
  public:
-  Search(const Problem& problem, bool in_lanes, const SolveOptions& options, Clock::time_point start,
+  Search(const model::Analysis& analysis, bool in_lanes, const SolveOptions& options, Clock::time_point start,
          const Context& context)
-      : problem_(problem),
-        sites_(problem),
+      : landscape_(analysis, context),
+        energy_(landscape_.energy),
         options_(options),
         context_(context),
-        lower_bound_(lower_bound_of(problem)) {
+        lower_bound_(lower_bound_of(energy_)) {
     if (options.seconds) {
       stops_.deadline =
           start + std::chrono::duration_cast<Clock::duration>(Seconds(std::min(*options.seconds, longest_seconds)));
     }
-    stops_.goal = std::max(lower_bound_, target_amount()) + Problem::tolerance;
-    // Where no move was seen to change the energy, it is still less than 2^60 quanta.
-    const Temperatures temperatures = measure_scales(problem, sites_).energy.value_or(Temperatures{0x1p50, 0x1p50});
+    stops_.goal = std::max(lower_bound_, target_amount()) + QuantisedEnergy::tolerance;
     check_interrupt();
-    annealer_ = (in_lanes ? make_lane_annealer : make_guided_annealer)(problem, sites_, temperatures);
+    annealer_ = (in_lanes ? make_lane_annealer : make_guided_annealer)(landscape_);
   }
 
   Ending run() { return stops_.deadline ? run_on_each_rank() : run_rounds(); }
@@ -112,8 +111,8 @@ class Search {
     }
   }
 
-  static Amount lower_bound_of(const Problem& problem) {
-    PartialState state(problem);
+  static Amount lower_bound_of(const QuantisedEnergy& energy) {
+    BoundedState state(energy);
     state.propagate();
     return state.lower_bound();
   }
@@ -121,7 +120,7 @@ class Search {
   Amount target_amount() const {
     constexpr double beyond_all = 0x1p62;
     if (!options_.target) return static_cast<Amount>(-beyond_all);
-    const double quanta = (*options_.target - problem_.offset) / problem_.quantum;
+    const double quanta = (*options_.target - energy_.analysis.network.offset) / energy_.quantum;
     return static_cast<Amount>(std::clamp(quanta, -beyond_all, beyond_all));
   }
 
@@ -170,9 +169,10 @@ class Search {
   bool enumerate_after(double work) {
     double steps = steps_per_work * work;
     if (!enumeration_) {
-      const double bits = sites_.bits();
-      if (bits > bits_worth_trying_unconstrained && std::ranges::none_of(problem_.forms, &Form::is_hard)) return false;
-      enumeration_.emplace(problem_);
+      const double bits = landscape_.program.kernel().groups->log_state_count() * std::numbers::log2e - 1e-9;
+      if (bits > bits_worth_trying_unconstrained && std::ranges::none_of(energy_.forms.list, &Form::is_hard))
+        return false;
+      enumeration_.emplace(energy_);
       steps = first_steps_for(bits);
     }
     Stops stops{.goal = stops_.goal};
@@ -181,7 +181,8 @@ class Search {
   }
 
   std::optional<Ending> ending() const {
-    if (best_->score.broken == 0 && best_->score.energy <= lower_bound_ + Problem::tolerance) return Ending::proof;
+    if (best_->score.broken == 0 && best_->score.energy <= lower_bound_ + QuantisedEnergy::tolerance)
+      return Ending::proof;
     // Once it is known that nothing is feasible, a little more search narrows down the requirements to name.
     if (enumerated_ && (best_->score.broken <= 1 || work_ >= least_work || stops_.are_due())) return Ending::proof;
     if (stops_.is_enough(best_->score)) return Ending::target;
@@ -194,8 +195,8 @@ class Search {
     return !options_.target && best_->score.broken == 0 && agreeing_rounds_ >= convincing_rounds && work_ >= least_work;
   }
 
-  const Problem& problem_;
-  Sites sites_;
+  Landscape landscape_;
+  const QuantisedEnergy& energy_;
   SolveOptions options_;  // with the target as an energy
   const Context& context_;
   Amount lower_bound_;
@@ -223,7 +224,7 @@ void check_solvable(const model::Network& network) {
 double target_energy(const model::Network& network, const Coefficients& coefficients, double target) {
   constexpr double resolutions_lost = 16;
   const double rounding =
-      resolutions_lost * Problem::tolerance * quantum_for(std::abs(network.offset) + coefficients.total);
+      resolutions_lost * QuantisedEnergy::tolerance * quantum_for(std::abs(network.offset) + coefficients.total);
   const double slack = coefficients.are_exact() ? 0 : std::min(rounding, negligible_share * std::abs(target));
   return engine::objective_of(network, target) + slack;
 }
@@ -241,21 +242,23 @@ std::string Solution::status() const {
   return ending == Ending::interrupt ? found + "; interrupted" : found;
 }
 
-Solution solve(const model::Network& network, const SolveOptions& options, const Context& context) {
+Solution solve(const model::Analysis& analysis, const SolveOptions& options, const Context& context) {
+  const model::Network& network = analysis.network;
   check_solvable(network);
   const Clock::time_point start = Clock::now();
   const Coefficients coefficients(network);
   std::optional<SpinCore> core;
-  if (engine::is_pairwise(network) && network.is_two_valued()) core.emplace(network);
-  check_interrupt();
-  const Problem problem(core ? core->network() : network);
-  check_interrupt();
+  std::optional<model::Analysis> core_analysis;
+  if (!analysis.needs_forms() && network.higher_terms.is_constant() && network.is_two_valued()) {
+    core_analysis.emplace(core.emplace(network).network(), check_interrupt);
+  }
 
   SolveOptions in_energy = options;
   if (options.target) in_energy.target = target_energy(network, coefficients, *options.target);
-  Search search(problem, core.has_value(), in_energy, start, context);
+  Search search(core ? *core_analysis : analysis, core.has_value(), in_energy, start, context);
   Solution solution{.ending = search.run(), .hits = search.best().hits, .tries = search.best().tries};
-  solution.state = core ? core->whole_state(search.best().features) : state_from(network, search.best().features);
+  solution.state =
+      core ? core->whole_state(search.best().features) : model::state_from(network, search.best().features);
 
   // What is reported comes from the network as written. The request to stop is set aside for that long.
   const bool interrupted = interrupt_requested();

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/model/network.h"
+#include "compiler/model/analysis/analysis.h"
 #include "runtime/base/context.h"
 
 namespace nnp::optimise {
@@ -40,6 +40,6 @@ struct Solution {
 
 // Looks for the feasible state of least energy. After Ctrl-C it gives the best so far, and leaves the request standing;
 // if the search has not yet begun, it throws Interrupted.
-Solution solve(const model::Network& network, const SolveOptions& options, const Context& context);
+Solution solve(const model::Analysis& analysis, const SolveOptions& options, const Context& context);
 
 }  // namespace nnp::optimise

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/model/network.h"
-#include "runtime/methods/optimise/problem.h"
+#include "runtime/methods/optimise/quantised_energy.h"
 
 namespace nnp::optimise {
 

@@ -3,8 +3,7 @@
 #include <cmath>
 #include <optional>
 
-#include "runtime/methods/optimise/problem.h"
-#include "runtime/methods/optimise/sites.h"
+#include "runtime/methods/optimise/search_chain.h"
 
 namespace nnp::optimise {
 
@@ -18,18 +17,18 @@ struct Temperatures {
 
 // The temperatures that suit each part of a move's cost. There are none for a part that no move changes.
 struct Scales {
-  std::optional<Temperatures> energy;   // in quanta
+  std::optional<Temperatures> energy;
   std::optional<Temperatures> penalty;  // with a weight of 1 on each requirement
 };
 
 // From what the moves out of a few local minima cost, so they follow the weights' scale, and no single term sways them.
-Scales measure_scales(const Problem& problem, const Sites& sites);
+Scales measure_scales(const SearchChain::Program& program);
 
 // What breaking a requirement by one unit costs at first, in the network's energy.
-double first_penalty(const Problem& problem, const Scales& scales);
+double first_penalty(const Scales& scales);
 
 // For annealing the network by a schedule.
-Temperatures find_temperatures(const model::Network& network);
+Temperatures find_temperatures(const model::Analysis& analysis, const Context& context);
 
 // A move of this many temperatures is as good as never made.
 inline constexpr double frozen_cost = 10;

@@ -88,8 +88,7 @@ const Group& item_group_of(const Network& network) {
   for (const Group& group : network.groups) {
     if (!is_visible(group) && group.domain != Domain::binary) refuse("its hidden units must be binary");
   }
-  if (!network.constraints.empty() || network.higher_terms.term_count() > 0)
-    refuse("it has constraints or higher terms");
+  if (!network.is_pairwise()) refuse("it has constraints or higher terms");
   return items;
 }
 

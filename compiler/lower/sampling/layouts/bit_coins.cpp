@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/kernel/math.h"
+#include "compiler/lower/sampling/rules.h"
 
 namespace nnp::lower {
 namespace {
@@ -42,14 +42,11 @@ void BitCoins::prepare(model::UpdateRule rule, Value beta) const {
     prepared_for_.store(1, tag);
     constexpr int lanes = 4;
     builder_.loop(0, entry_count_, lanes, [&](Value entry) {
-      Value rest = exp(-(rises_.load(entry, lanes) * beta));
-      if (rule == model::UpdateRule::gibbs) rest = rest / (rest + 1);
+      Value rest = chance_of_rise(rule, rises_.load(entry, lanes) * beta);
       const Value is_open = slice(rest, lanes - 1, 1) >= 0x1p-16;
       page_is_open_.store(entry >> page_digits, -convert(is_open, Element::i32));
       for (int position = 0; position < 2; ++position) {
-        const Value digit = min(convert(rest * 256, Element::i32), 255);
-        rest = rest * 256 - convert(digit, Element::f64);
-        (position == 0 ? first_digits_ : second_digits_).store(entry, convert(digit - 128, Element::u8));
+        (position == 0 ? first_digits_ : second_digits_).store(entry, take_digit(rest));
         remainders_.store(entry + entry_count_ * position, rest);
       }
     });

@@ -1,5 +1,6 @@
 // One bit for each of 256 chains, for small integer weights. A field is then a count of neighbours that are
 // on (or off, across a negative weight), which a tree of bitwise adders finds for all the chains at once.
+// The other factors of a higher term count as one more neighbour: their XOR among spins, and else their AND.
 
 #include <algorithm>
 #include <bit>
@@ -8,6 +9,7 @@
 #include "compiler/lower/sampling/layout.h"
 #include "compiler/lower/sampling/layouts/bit_coins.h"
 #include "compiler/lower/sampling/layouts/lists.h"
+#include "compiler/lower/sampling/rules.h"
 #include "compiler/model/rows.h"
 
 namespace nnp::lower {
@@ -22,13 +24,15 @@ constexpr int most_digits = 10;
 // Each field as quantum * (count - threshold), plus half a quantum where `is_offset`. A weight of several
 // quanta counts its neighbour that many times.
 struct Counts {
-  std::int64_t quantum = 0;  // in steps
-  std::vector<std::uint32_t> lengths;
+  std::int64_t quantum = 0;            // in steps
+  std::vector<std::uint32_t> lengths;  // of the lists of neighbours
+  std::vector<std::int64_t> totals;    // of those and the higher terms together
   std::vector<std::int64_t> thresholds;
   std::vector<bool> is_offset;
   int digits = 0;  // of the largest size of count - threshold
   bool has_positive = false;
   bool has_negative = false;
+  bool products_are_spins = false;
 };
 
 // Calls visit(neighbour, change), where the field changes by that many steps as the neighbour turns on.
@@ -41,19 +45,36 @@ void for_each_change(const SamplingSpec& spec, const std::vector<double>& off, U
   }
 }
 
+// How many steps the field of a row in the term changes by, as the product of the other factors turns on.
+std::int64_t change_by_product(const SamplingSpec& spec, const Counts& counts, std::uint32_t term) {
+  const std::int64_t weight = spec.step->in_steps(-spec.network.higher_terms.polynomial.coefficient(term));
+  return counts.products_are_spins ? 2 * weight : weight;
+}
+
 std::optional<Counts> find_counts(const SamplingSpec& spec) {
   const std::vector<double> off = off_values_of(spec.network);
-  Counts counts;
+  const std::span<const model::Row> factors = spec.network.higher_terms.polynomial.all_factors();
+  const auto is_spin = [&](model::Row row) { return off[row] < 0; };
+  Counts counts{.products_are_spins = std::ranges::all_of(factors, is_spin)};
+  if (!counts.products_are_spins && std::ranges::any_of(factors, is_spin)) return std::nullopt;
   std::vector<std::int64_t> lowest(off.size());
   std::vector<std::int64_t> range(off.size());
+  std::vector<std::int64_t> range_of_pairs(off.size());
   for (Unit unit = 0; unit < off.size(); ++unit) {
     lowest[unit] = spec.step->in_steps(spec.network.biases[unit]);
-    for_each_change(spec, off, unit, [&](Unit neighbour, std::int64_t change) {
-      lowest[unit] += std::min<std::int64_t>(change, 0) - (off[neighbour] < 0 ? change / 2 : 0);
+    const auto include = [&](bool from_spin, std::int64_t change) {
+      lowest[unit] += std::min<std::int64_t>(change, 0) - (from_spin ? change / 2 : 0);
       range[unit] += std::abs(change);
       counts.quantum = std::gcd(counts.quantum, change);
+    };
+    for_each_change(spec, off, unit, [&](Unit neighbour, std::int64_t change) {
+      include(is_spin(neighbour), change);
       (change > 0 ? counts.has_positive : counts.has_negative) = true;
     });
+    range_of_pairs[unit] = range[unit];
+    for (const std::uint32_t term : spec.analysis.higher_terms_of_rows()[unit]) {
+      include(counts.products_are_spins, change_by_product(spec, counts, term));
+    }
     counts.quantum = std::gcd(counts.quantum, 2 * lowest[unit]);
   }
   const std::int64_t quantum = counts.quantum = std::max<std::int64_t>(counts.quantum, 1);
@@ -63,7 +84,8 @@ std::optional<Counts> find_counts(const SamplingSpec& spec) {
     const bool is_offset = lowest[unit] % quantum != 0;
     const std::int64_t threshold = ((is_offset ? quantum / 2 : 0) - lowest[unit]) / quantum;
     largest = std::max({largest, std::abs(threshold), std::abs(range[unit] / quantum - threshold)});
-    counts.lengths.push_back(static_cast<std::uint32_t>(range[unit] / quantum));
+    counts.lengths.push_back(static_cast<std::uint32_t>(range_of_pairs[unit] / quantum));
+    counts.totals.push_back(range[unit] / quantum);
     counts.thresholds.push_back(threshold);
     counts.is_offset.push_back(is_offset);
   }
@@ -94,6 +116,7 @@ class BitLayout final : public Layout {
     if (spec.summary.stable_depth > 0) active_ = builder_.scratch("active", Element::u64, plane_words);
     prefetches_ = wants_prefetch(static_cast<double>(words * sizeof(std::uint64_t)));
     describe_neighbours(counts);
+    if (spec.has_higher_terms()) describe_products(counts);
     describe_units(counts);
   }
 
@@ -147,6 +170,27 @@ class BitLayout final : public Layout {
     if (counts.has_positive && counts.has_negative) negations_ = builder_.table("negations", std::move(negations));
   }
 
+  void describe_products(const Counts& counts) {
+    const SamplingSpec& spec = context_.spec;
+    const auto copies = [&](Unit, std::uint32_t term) {
+      return std::abs(change_by_product(spec, counts, term)) / counts.quantum;
+    };
+    products_are_spins_ = counts.products_are_spins;
+    products_.emplace(context_, plane_words, copies, !products_are_spins_);
+    std::vector<std::int32_t> negations(products_->lists().entry_count());
+    for (Unit unit = 0; unit < counts.lengths.size(); ++unit) {
+      auto entry = negations.begin() + static_cast<std::ptrdiff_t>(products_->lists().start(unit));
+      for (const std::uint32_t term : spec.analysis.higher_terms_of_rows()[unit]) {
+        // An even number of spins has a product of 1 where their XOR is 0.
+        const bool is_inverted =
+            products_are_spins_ && spec.network.higher_terms.polynomial.factors(term).size() % 2 == 1;
+        const bool is_negative = change_by_product(spec, counts, term) < 0;
+        entry = std::fill_n(entry, copies(unit, term), (is_inverted != is_negative) != counts_down_ ? -1 : 0);
+      }
+    }
+    product_negations_ = builder_.table("product_negations", std::move(negations));
+  }
+
   // A unit's record: its scale of chances, whether it is not offset, and the digits that its count starts
   // from. Units that agree in all these share a record.
   void describe_units(const Counts& counts) {
@@ -167,7 +211,7 @@ class BitLayout final : public Layout {
       // The top digit ends up set where the count reaches the threshold. With only negative weights, adding
       // to the complement takes away, and spares negating each neighbour.
       std::int64_t start = (std::int64_t{1} << digits_) - counts.thresholds[unit];
-      if (counts_down_) start = ~(start + counts.lengths[unit]);
+      if (counts_down_) start = ~(start + counts.totals[unit]);
       const auto [record, is_new_record] = record_places.try_emplace({scale->second, start}, records.size());
       record_of.push_back(record->second);
       if (!is_new_record) continue;
@@ -190,16 +234,27 @@ class BitLayout final : public Layout {
       std::ranges::transform(counter, planes.begin(), &Variable::get);
       return planes;
     };
-    lists_.for_each_group(unit, [&](Value first, int count) {
-      std::vector<Value> bits;
-      for (int entry = 0; entry < count; ++entry) {
-        if (prefetches_) state_.prefetch(neighbours_.load(first + (entry + PaddedLists::lookahead)));
-        const Value plane = state_.load(neighbours_.load(first + entry), plane_words);
-        bits.push_back(negations_ ? plane ^ plane_from_mask(negations_->load(first + entry)) : plane);
-      }
-      const Planes sum = add_bits(digits(), bits);
-      for (int digit = 0; digit <= digits_; ++digit) counter[digit].set(sum[digit]);
+    const auto add = [&](const PaddedLists& lists, const std::function<Value(Value entry)>& plane_at) {
+      lists.for_each_group(unit, [&](Value first, int count) {
+        std::vector<Value> bits(count);
+        for (int entry = 0; entry < count; ++entry) bits[entry] = plane_at(first + entry);
+        const Planes sum = add_bits(digits(), bits);
+        for (int digit = 0; digit <= digits_; ++digit) counter[digit].set(sum[digit]);
+      });
+    };
+    add(lists_, [&](Value entry) {
+      if (prefetches_) state_.prefetch(neighbours_.load(entry + PaddedLists::lookahead));
+      const Value plane = state_.load(neighbours_.load(entry), plane_words);
+      return negations_ ? plane ^ plane_from_mask(negations_->load(entry)) : plane;
     });
+    if (products_) {
+      add(products_->lists(), [&](Value entry) {
+        const Value plane = products_->fold(
+            entry, [&](Value place) { return state_.load(place, plane_words); },
+            [&](Value a, Value b) { return products_are_spins_ ? a ^ b : a & b; });
+        return plane ^ plane_from_mask(product_negations_.load(entry));
+      });
+    }
     return digits();
   }
 
@@ -210,19 +265,17 @@ class BitLayout final : public Layout {
     size.pop_back();
     const Value favoured = counts_down_ ? ~top : top;  // where the field is not below zero
     const Value opposed = old ^ favoured;
-    if (rule == UpdateRule::threshold) return opposed;
 
     // Below the threshold, the digits' complement is one short of the size, which is right with an offset.
     for (Value& digit : size) digit = digit ^ ~top;
     const Value is_whole = plane_from_mask(records_.load(record + 1));
     size = add_bits(size, {~favoured & is_whole});
-    if (rule == UpdateRule::descent) {
-      Value has_field = ~is_whole;
-      for (const Value digit : size) has_field = has_field | digit;
-      return opposed & has_field;
-    }
-    const Value coins = coins_->toss(as_index(records_.load(record)), size);
-    return rule == UpdateRule::gibbs ? opposed ^ coins : opposed | coins;
+    const auto has_field = [&] {
+      Value found = ~is_whole;
+      for (const Value digit : size) found = found | digit;
+      return found;
+    };
+    return flips_under(rule, opposed, has_field, [&] { return coins_->toss(as_index(records_.load(record)), size); });
   }
 
   const KernelContext& context_;
@@ -236,6 +289,9 @@ class BitLayout final : public Layout {
   Buffer records_;
   Buffer record_of_;
   std::optional<Buffer> negations_;
+  std::optional<ProductLists> products_;
+  bool products_are_spins_ = false;
+  Buffer product_negations_;
   std::optional<Buffer> next_;
   std::optional<Buffer> free_;
   std::optional<Buffer> active_;
@@ -245,22 +301,22 @@ class BitLayout final : public Layout {
 }  // namespace
 
 std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
-  const ChainPlan& plan = spec.plan;
-  if (!spec.step || !spec.network.is_two_valued() || spec.mean_degree > (2 << most_digits) ||
-      spec.summary.has(UpdateOrder::randomly) || plan.blank_spins || plan.chain_temperatures ||
-      !plan.reference_biases.empty()) {
+  if (!spec.step || !has_plain_chances(spec) || spec.mean_degree > (2 << most_digits) ||
+      spec.summary.has(UpdateOrder::randomly) || spec.analysis.needs_forms() || !ProductLists::suit(spec.network)) {
     return std::nullopt;
   }
   std::optional<Counts> counts = find_counts(spec);
   if (!counts) return std::nullopt;
+  const double entries = std::accumulate(counts->totals.begin(), counts->totals.end(), 0.0) -
+                         std::accumulate(counts->lengths.begin(), counts->lengths.end(), 0.0);
+  const double loads = lists_of(*counts).mean_length() + 2 * entries / std::max<double>(counts->totals.size(), 1);
   // Longer numbers may take several pages of chances.
   const double rule = spec.summary.has_stochastic_rule() ? 70 + 20 * std::max(counts->digits - 5, 0) : 20;
-  return LayoutCandidate{.name = "bits",
-                         .description = "256 chains at a time, one bit each, counting neighbours with bitwise adders",
+  return LayoutCandidate{.description = "256 chains at a time, one bit each, counting neighbours with bitwise adders",
                          .lanes = plane_bytes,
                          .parts = 8,
                          .feature = Element::i8,
-                         .cycles = spec.blocks_of(8 * plane_bytes) * (rule + 1.8 * lists_of(*counts).mean_length()),
+                         .cycles = spec.blocks_of(8 * plane_bytes) * (rule + 1.8 * loads),
                          .make = [counts = *counts](const KernelContext& context) {
                            return std::make_unique<BitLayout>(context, counts);
                          }};

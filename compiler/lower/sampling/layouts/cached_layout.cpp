@@ -6,7 +6,6 @@
 #include "compiler/lower/sampling/layout.h"
 #include "compiler/lower/sampling/layouts/weight_rows.h"
 #include "compiler/lower/sampling/rules.h"
-#include "compiler/model/rows.h"
 
 namespace nnp::lower {
 namespace {
@@ -21,15 +20,11 @@ class CachedLayout final : public Layout {
       : context_(context), builder_(context.builder), rows_(context, spans), reference_(reference_table(context)) {
     const SamplingSpec& spec = context.spec;
     const std::size_t padded = spec.network.row_count() + WeightRows::padding;
-    std::vector<double> biases = spec.network.biases;
-    for (model::Row row = 0; row < biases.size(); ++row) biases[row] = rows_.held(row, biases[row]);
-    biases_ = table_as(builder_, "biases", spec.field, biases);
-    describe_rest(std::move(biases));
     on_rows_ = builder_.scratch("on_rows", Element::i64, padded);
     state_ = builder_.scratch("state", spec.field, padded);
     fields_ = builder_.scratch("fields", spec.field, padded);
     next_ = builder_.scratch("next", spec.field, spec.summary.has(UpdateOrder::synchronously) ? padded : scan_width);
-    noise_ = builder_.scratch("noise", Element::f32, scan_width);
+
     if (spec.plan.clamps) free_ = builder_.scratch("free", Element::u8, padded);
   }
 
@@ -37,8 +32,9 @@ class CachedLayout final : public Layout {
   void write(Value row, Value, Value features) const override { state_.store(row, features); }
   void set_free(Value unit, Value, Value mask) const override { free_->store(unit, convert(mask, Element::u8)); }
 
+  // Chains start from the fields of the state with every unit off, so only the spins that are on cost a row.
   void start() const override {
-    builder_.loop(0, context_.row_count, [&](Value row) { fields_.store(row, rest_fields_.load(row)); });
+    builder_.loop(0, context_.row_count, [&](Value row) { fields_.store(row, rows_.rest_field(row)); });
     const Value usual =
         builder_.constant(state_.element, context_.spec.network.has_domain(model::Domain::spin) ? 2 : 1);
     const Variable count = builder_.variable(context_.index(0));
@@ -69,14 +65,14 @@ class CachedLayout final : public Layout {
   }
 
   // Half the sum of x (z + b) counts each connection once.
-  Value energy(Value) const override {
+  Value energy(Value, bool) const override {
     const SamplingSpec& spec = context_.spec;
     const Element exact = spec.step ? Element::i64 : Element::f64;
     const Variable sum = builder_.variable(builder_.constant(exact, 0));
     builder_.loop(0, context_.unit_count, [&](Value unit) {
       const auto add = [&](Value row) {
         const auto load = [&](const Buffer& buffer) { return convert(buffer.load(row), exact); };
-        sum.set(sum.get() + load(state_) * (load(fields_) + load(biases_)));
+        sum.set(sum.get() + load(state_) * (load(fields_) + convert(rows_.bias(row), exact)));
       };
       const Value row = context_.first_row(unit);
       context_.by_domain(unit, {[&] { add(row); }, [&] { builder_.loop(row, context_.first_row(unit + 1), add); },
@@ -85,21 +81,10 @@ class CachedLayout final : public Layout {
                                   sum.set(sum.get() - state_.load(row) * state_.load(row));
                                 }});
     });
-    const Value half_step = builder_.parameter("half_step", spec.step ? spec.step->step / 2 : 0.5);
-    return builder_.parameter("offset", spec.network.offset) - convert(sum.get(), Element::f64) * half_step;
+    return convert(sum.get(), Element::f64) * (context_.step() * -0.5);
   }
 
  private:
-  // Chains start from the fields of the state with every unit off, so only the spins that are on cost a row.
-  void describe_rest(std::vector<double> fields) {
-    const SamplingSpec& spec = context_.spec;
-    const std::vector<double> rest = off_values_of(spec.network);
-    model::for_each_weight_by_row(spec.network, spec.poll, [&](model::Row row, model::Row column, double weight) {
-      fields[row] += rest[column] * rows_.held(row, weight);
-    });
-    rest_fields_ = table_as(builder_, "rest_fields", spec.field, fields);
-  }
-
   void change(Value row, Value feature) const {
     const Value old = state_.load(row);
     builder_.when(not_equal(feature, old), [&] { flip(row, feature); });
@@ -136,22 +121,14 @@ class CachedLayout final : public Layout {
   }
 
   void walk(const Rules& rules, UpdateKind kind, Value target) const {
-    const Variable noise_used = builder_.variable(context_.index(0));
-    const auto next_noise = [&] {
-      if (!is_stochastic(kind.rule)) return Value{};
-      const Value place = noise_used.get() & (scan_width - 1);
-      builder_.when(equal(place, 0), [&] { noise_.store(0, rules.noise(scan_width)); });
-      noise_used.set(place + 1);
-      return noise_.load(place);
-    };
     context_.for_each_unit(target, kind.order, [&](Value unit) {
       const auto assign = [&](Value row, Value feature) {
         if (free_) feature = select(free_->load(unit) > 0, feature, state_.load(row));
         if (kind.order == UpdateOrder::synchronously) return next_.store(row, feature);
         change(row, feature);
       };
-      rules.update(unit, {1, [&](Value row) { return fields_.load(row); }, [&](Value row) { return state_.load(row); },
-                          assign, next_noise});
+      rules.update(
+          unit, {1, [&](Value row) { return fields_.load(row); }, [&](Value row) { return state_.load(row); }, assign});
     });
   }
 
@@ -159,35 +136,26 @@ class CachedLayout final : public Layout {
   kernel::Builder& builder_;
   WeightRows rows_;
   std::optional<Buffer> reference_;
-  Buffer biases_;
-  Buffer rest_fields_;
+
   Buffer on_rows_;
   Buffer state_;
   Buffer fields_;
   Buffer next_;
-  Buffer noise_;
+
   std::optional<Buffer> free_;
 };
-
-// A tiny weight would be lost beside a large one, and a field that once overflows never comes back.
-bool fields_stay_accurate(const SamplingSpec& spec) {
-  if (spec.step) return true;
-  const auto [least, most] = spec.magnitudes();
-  return most < 1e12 * least && most < 1e290;
-}
 
 }  // namespace
 
 std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec) {
-  if (!fields_stay_accurate(spec)) return std::nullopt;
-  const RowSpans spans = row_spans_of(spec);
+  if (!spec.acts_pairwise() || !fields_stay_accurate(spec)) return std::nullopt;
+  const RowSpans spans = row_spans_of(spec, spec.field);
   const ScheduleSummary& summary = spec.summary;
   const bool scans =
       spec.network.is_two_valued() && !summary.has(UpdateOrder::randomly) && !summary.has(UpdateOrder::synchronously);
   const double change_rate = summary.has_stochastic_rule() ? 0.2 : 0.15;
   const double test = scans ? 3 : spec.network.is_two_valued() ? 14 : 30;
   return LayoutCandidate{
-      .name = "cached",
       .description = text("one chain at a time, with {} fields that each change updates from {} rows",
                           spec.arithmetic_name(), spans.dense ? "dense" : "sparse"),
       .feature = spec.field,

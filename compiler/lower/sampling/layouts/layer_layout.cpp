@@ -53,28 +53,41 @@ bool updates_whole_layers(const SamplingSpec& spec) {
 bool suits_single_precision(const SamplingSpec& spec) {
   if (spec.step && spec.weight == Element::i8) return false;
   const double largest = spec.magnitudes().most;
-  return 1e-10 < largest && largest < 1e3;
+  const double temperature = spec.plan.reference_temperature;
+  return 1e-10 < largest && largest < 1e3 && largest < 1e3 * temperature && temperature < 1e10;
 }
 
-// The energy of the state in which every slot is zero.
+// The energy of the state in which every slot is zero, without the offset.
 double ground_energy(const model::Network& network) {
   const std::vector<double> off = off_values_of(network);
-  double energy = network.offset;
+  double energy = 0;
   for (Row row = 0; row < network.row_count(); ++row) energy -= network.biases[row] * off[row];
   for_each_connection(network, [&](Row from, Row to, double weight) { energy -= weight * off[from] * off[to]; });
   return energy;
 }
 
+// For the visible layer and then the hidden one, its biases and its weights from the other; then the ground energy.
+Tables tables_for(const model::Network& network, const Layers& layers) {
+  LayerWeights weights = layer_weights(network, layers);
+  return {kernel::table_of("visible_biases", std::move(weights.visible_biases)),
+          kernel::table_of("visible_weights", std::move(weights.down)),
+          kernel::table_of("hidden_biases", std::move(weights.hidden_biases)),
+          kernel::table_of("hidden_weights", std::move(weights.up)),
+          kernel::table_of("ground_energy", std::vector{ground_energy(network)})};
+}
+
 struct Side {
-  Side(const KernelContext& context, const std::string& name, const Layer& layer, Floats own_biases, Floats weights_in,
+  Side(const KernelContext& context, const std::string& name, const Layer& layer, Buffer own_biases, Buffer weights_in,
        std::size_t chains)
       : code(context.builder, name, layer, context.builder.scratch(name, Element::f32, chains * layer.width()), chains),
-        biases(context.builder.table(name + "_biases", std::move(own_biases))),
-        weights(context.builder.table(name + "_weights", std::move(weights_in))) {
+        biases(own_biases),
+        weights(weights_in) {
     const ChainPlan& plan = context.spec.plan;
     if (plan.clamps) options.held = context.builder.scratch(name + "_held", Element::u8, chains * layer.width());
     if (plan.reference_biases.empty()) return;
     options.reference = context.builder.table(name + "_reference", slot_biases(layer, plan.reference_biases));
+    options.reference_temperature =
+        context.builder.parameter("reference_temperature", static_cast<float>(plan.reference_temperature));
   }
 
   LayerCode code;
@@ -96,11 +109,11 @@ class LayerLayout final : public Layout {
         chains_(builder_.scratch("block_chains", Element::i64, 1)),
         gathered_(builder_.scratch("gathered", Element::i64, 1)),
         lane_values_(builder_.scratch("lane_values", Element::f32, lanes)) {
-    LayerWeights weights = layer_weights(context.spec.network, layers_);
-    sides_.emplace_back(context, "visible", layers_.visible, std::move(weights.visible_biases), std::move(weights.down),
-                        lanes * parts);
-    sides_.emplace_back(context, "hidden", layers_.hidden, std::move(weights.hidden_biases), std::move(weights.up),
-                        lanes * parts);
+    const std::vector<Buffer> tables = context.weight_tables(
+        [layers = layers_](const SamplingSpec& spec) { return tables_for(spec.network, layers); });
+    sides_.emplace_back(context, "visible", layers_.visible, tables[0], tables[1], lanes * parts);
+    sides_.emplace_back(context, "hidden", layers_.hidden, tables[2], tables[3], lanes * parts);
+    ground_energy_ = tables[4];
   }
 
   Value read(Value row, Value part) const override {
@@ -142,7 +155,7 @@ class LayerLayout final : public Layout {
   }
 
   // The fields of the layer drawn last still hold, and take in every connection.
-  Value energy(Value part) const override {
+  Value energy(Value part, bool) const override {
     const Value layer = max(gathered_.load(0), 0);
     gather(layer);
     on_side(layer, [&](const Side& side, const Side& other) {
@@ -152,8 +165,8 @@ class LayerLayout final : public Layout {
         lane_values_.store(lane, own + other.code.energy(chain, other.biases, context_.index(0)));
       });
     });
-    const Value ground = builder_.parameter("ground_energy", ground_energy(context_.spec.network));
-    return convert(lane_values_.load(0, lanes_), Element::f64) + ground;
+
+    return convert(lane_values_.load(0, lanes_), Element::f64) + ground_energy_.load(0);
   }
 
  private:
@@ -209,13 +222,14 @@ class LayerLayout final : public Layout {
   Buffer chains_;    // how many of the block are in use
   Buffer gathered_;  // the layer whose fields are up to date
   Buffer lane_values_;
+  Buffer ground_energy_;
   std::vector<Side> sides_;
 };
 
 }  // namespace
 
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
-  if (spec.plan.blank_spins || spec.summary.stable_depth > 0 || !updates_whole_layers(spec) ||
+  if (!spec.acts_pairwise() || spec.plan.blank_spins || spec.summary.stable_depth > 0 || !updates_whole_layers(spec) ||
       !has_dense_layers(spec.network) || !suits_single_precision(spec)) {
     return std::nullopt;
   }
@@ -230,7 +244,6 @@ std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
   // A quarter of the slots are on, and a cycle adds ten weights or fetches five for the block.
   const double sweep = spec.blocks_of(lanes) * lanes * (60 + 3 * slots + cells / 40) + blocks * cells / 20;
   return LayoutCandidate{
-      .name = "layers",
       .description = text("block Gibbs on {} at a time, adding 32-bit weights of the units that are on",
                           lanes == 1 ? "one chain" : text("{} chains", lanes * parts)),
       .lanes = lanes,

@@ -222,8 +222,8 @@ std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec) {
   // Past these, another layout always wins, and the levels are not worth finding.
   const bool may_win =
       (spec.plan.chains < width || !spec.plan.layout.empty()) && spec.mean_degree <= 32 && summary.targets.size() <= 4;
-  if (!may_win || !spec.network.is_two_valued() || summary.has(model::UpdateOrder::randomly) ||
-      summary.has(model::UpdateOrder::synchronously)) {
+  if (!may_win || !spec.acts_pairwise() || spec.plan.changing_weights || !spec.network.is_two_valued() ||
+      summary.has(model::UpdateOrder::randomly) || summary.has(model::UpdateOrder::synchronously)) {
     return std::nullopt;
   }
   std::optional<Levels> levels = find_levels(spec.adjacency());
@@ -239,7 +239,6 @@ std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec) {
   std::uint32_t fewest = spec.network.unit_count();
   for (const auto& [who, number] : summary.targets) fewest = std::min(fewest, unit_count_of(who));
   return LayoutCandidate{
-      .name = "levels",
       .description = text("one chain at a time, with {} independent units in vector lanes and {} fields", width,
                           spec.arithmetic_name()),
       .feature = spec.field,

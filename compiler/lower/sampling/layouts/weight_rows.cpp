@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/model/rows.h"
+
 namespace nnp::lower {
 namespace {
 
@@ -10,7 +12,7 @@ using model::Range;
 using model::Row;
 
 // Four 256-bit vectors of fields.
-int stride_of(const SamplingSpec& spec) { return 128 / static_cast<int>(size_of(spec.field)); }
+int stride_of(Element field) { return 128 / static_cast<int>(size_of(field)); }
 
 // For each row, a number so far above its field that adding it rounds a term to steps in which every sum is exact.
 // Products with gaussian values round whatever the weights are, so those networks keep every bit.
@@ -24,9 +26,50 @@ std::vector<double> rounders_of(const SamplingSpec& spec) {
   return rounders;
 }
 
+// The biases, the fields at rest, and the weights. A number loses its last bits as it enters a row's real field, so
+// that no sum of them rounds: a field then depends on the state alone, and is zero again once all is taken away.
+Tables tables_for(const SamplingSpec& spec, const RowSpans& spans, const std::vector<std::int64_t>& starts) {
+  const std::vector<double> rounders = spec.step ? std::vector<double>() : rounders_of(spec);
+  const auto held = [&](Row row, double number) {
+    return spec.step ? spec.held(number) : (number + rounders[row]) - rounders[row];
+  };
+  std::vector<double> biases = spec.network.biases;
+  for (Row row = 0; row < biases.size(); ++row) biases[row] = held(row, biases[row]);
+  const std::vector<double> off = off_values_of(spec.network);
+  std::vector<double> at_rest = biases;
+  kernel::BufferInfo weights = with_type_of(spec.weight, [&]<typename T>(T) {
+    std::vector<T> table(starts.back());
+    const auto set = [&](std::size_t place, Row row, Row column, double weight) {
+      const double number = held(column, weight);
+      table[place] += static_cast<T>(number);
+      at_rest[column] += off[row] * number;
+    };
+    if (spans.dense) {
+      model::for_each_weight_by_row(spec.network, spec.poll, [&](Row row, Row column, double weight) {
+        set(starts[row] + (column - spans.spans[row].begin), row, column, weight);
+      });
+    } else {
+      const model::Adjacency& adjacency = spec.adjacency();
+      for (Row row = 0; row < biases.size(); ++row) {
+        for (std::int64_t entry = starts[row]; entry < starts[row + 1]; ++entry) {
+          set(entry, row, adjacency.neighbours[entry], adjacency.weights[entry]);
+        }
+      }
+    }
+    return kernel::table_of("weights", std::move(table));
+  });
+  return {table_as("biases", spans.field, biases), table_as("rest_fields", spans.field, at_rest), std::move(weights)};
+}
+
 }  // namespace
 
-RowSpans row_spans_of(const SamplingSpec& spec) {
+bool fields_stay_accurate(const SamplingSpec& spec) {
+  if (spec.step) return true;
+  const auto [least, most] = spec.magnitudes();
+  return most < 1e12 * least && most < 1e290;
+}
+
+RowSpans row_spans_of(const SamplingSpec& spec, Element field) {
   const model::Network& network = spec.network;
   std::vector<Range> spans(network.row_count(), Range{network.row_count(), 0});
   const auto cover = [&](Row row, Range columns) {
@@ -42,7 +85,7 @@ RowSpans row_spans_of(const SamplingSpec& spec) {
   }
 
   // Whole strides from aligned starts, so that each load finds just what an earlier store left.
-  const std::uint32_t stride = stride_of(spec);
+  const std::uint32_t stride = stride_of(field);
   double strides = 0;
   for (Range& span : spans) {
     span = span.begin < span.end ? Range{span.begin / stride * stride, (span.end + stride - 1) / stride * stride}
@@ -51,57 +94,67 @@ RowSpans row_spans_of(const SamplingSpec& spec) {
   }
   const double dense_cycles = 5 * strides / std::max<double>(spans.size(), 1);
   const double sparse_cycles = 10 + 1.5 * spec.mean_degree;
-  return {std::move(spans), dense_cycles < sparse_cycles, std::min(dense_cycles, sparse_cycles)};
+  return {field, std::move(spans), dense_cycles < sparse_cycles, std::min(dense_cycles, sparse_cycles)};
 }
 
-WeightRows::WeightRows(const KernelContext& context, const RowSpans& spans) : context_(context), dense_(spans.dense) {
-  if (!context.spec.step) rounders_ = rounders_of(context.spec);
-  if (dense_) {
-    describe_dense(spans.spans);
-  } else {
-    describe_sparse();
-  }
-}
-
-void WeightRows::describe_dense(const std::vector<Range>& spans) {
-  const SamplingSpec& spec = context_.spec;
-  rows_match_ = std::ranges::adjacent_find(spans, std::not_equal_to{}) == spans.end();
+WeightRows::WeightRows(const KernelContext& context, const RowSpans& spans)
+    : context_(context), field_(spans.field), dense_(spans.dense) {
   std::vector<std::int64_t> starts{0};
-  std::vector<std::uint32_t> first_columns;
-  for (const Range span : spans) {
-    starts.push_back(starts.back() + span.size());
-    first_columns.push_back(span.begin);
+  std::vector<std::uint32_t> columns;
+  if (dense_) {
+    rows_match_ = std::ranges::adjacent_find(spans.spans, std::not_equal_to{}) == spans.spans.end();
+    for (const Range span : spans.spans) {
+      starts.push_back(starts.back() + span.size());
+      columns.push_back(span.begin);
+    }
+  } else {
+    const model::Adjacency& adjacency = context.spec.adjacency();
+    starts.assign(adjacency.starts.begin(), adjacency.starts.end());
+    columns = adjacency.neighbours;
   }
-  const auto fill = [&]<typename T>(std::vector<T> weights) {
-    const auto set = [&](Row row, Row column, double weight) {
-      weights[starts[row] + (column - first_columns[row])] += static_cast<T>(held(column, weight));
-    };
-    model::for_each_weight_by_row(spec.network, spec.poll, set);
-    return context_.builder.table("weights", std::move(weights));
-  };
-  weights_ = with_type_of(spec.weight, [&]<typename T>(T) { return fill(std::vector<T>(starts.back())); });
-  starts_ = context_.builder.table("row_starts", std::move(starts));
-  columns_ = context_.builder.table("first_columns", std::move(first_columns));
+  const std::vector<Buffer> tables =
+      context.weight_tables([spans, starts](const SamplingSpec& spec) { return tables_for(spec, spans, starts); });
+  biases_ = tables[0];
+  rest_fields_ = tables[1];
+  weights_ = tables[2];
+  starts_ = context.builder.table("row_starts", std::move(starts));
+  columns_ = context.builder.table("columns", std::move(columns));
 }
 
-void WeightRows::describe_sparse() {
-  const SamplingSpec& spec = context_.spec;
-  const model::Adjacency& adjacency = spec.adjacency();
-  std::vector<double> weights = adjacency.weights;
-  for (std::size_t entry = 0; entry < weights.size(); ++entry) {
-    weights[entry] = held(adjacency.neighbours[entry], weights[entry]);
+Value WeightRows::weight(Value from, Value to) const {
+  kernel::Builder& builder = context_.builder;
+  const Value begin = starts_.load(from);
+  const Value end = starts_.load(from + 1);
+  const Variable found = builder.variable(builder.constant(field_, 0));
+  if (dense_) {
+    const Value entry = begin + to - as_index(columns_.load(from));
+    builder.when((begin <= entry) & (entry < end), [&] { found.set(convert(weights_.load(entry), field_)); });
+    return found.get();
   }
-  weights_ = table_as(context_.builder, "weights", spec.weight, weights);
-  starts_ = context_.builder.table("row_starts", adjacency.starts);
-  columns_ = context_.builder.table("columns", adjacency.neighbours);
+  builder.when(begin < end, [&] {
+    // A binary search whose only branch is the end of the loop.
+    const Variable entry = builder.variable(begin);
+    const Variable count = builder.variable(end - begin);
+    builder.loop_while([&] { return count.get() > 1; },
+                       [&] {
+                         const Value half = count.get() >> 1;
+                         const Value middle = entry.get() + half;
+                         entry.set(select(as_index(columns_.load(middle)) <= to, middle, entry.get()));
+                         count.set(count.get() - half);
+                       });
+    const Value is_there = equal(as_index(columns_.load(entry.get())), to);
+    found.set(select(is_there, convert(weights_.load(entry.get()), field_), 0));
+  });
+  return found.get();
 }
 
-void WeightRows::add(Value row, Value multiple, const Buffer& fields) const {
-  const int lanes = dense_ ? stride_of(context_.spec) : 1;
-  const Value begin = as_index(starts_.load(row));
-  const Value shift = dense_ ? as_index(columns_.load(row)) - begin : Value{};
-  context_.builder.loop(begin, as_index(starts_.load(row + 1)), lanes, [&](Value entry) {
-    const Value column = dense_ ? entry + shift : as_index(columns_.load(entry));
+void WeightRows::add(Value row, Value multiple, const Buffer& fields, Value first) const {
+  const int lanes = dense_ ? stride_of(field_) : 1;
+  const Value begin = starts_.load(row);
+  const Value origin = first.builder != nullptr ? first : context_.index(0);
+  const Value shift = dense_ ? origin + as_index(columns_.load(row)) - begin : origin;
+  context_.builder.loop(begin, starts_.load(row + 1), lanes, [&](Value entry) {
+    const Value column = (dense_ ? entry : as_index(columns_.load(entry))) + shift;
     const Value weights = convert(weights_.load(entry, lanes), fields.element);
     const Value sums = fields.load(column, lanes);
     fields.store(column, context_.add_product(sums, multiple, weights));
@@ -115,7 +168,7 @@ void WeightRows::add_all(const Buffer& rows, Value count, Value multiple, const 
   const Value grouped = rows_match_ ? count & -together : context_.index(0);
   builder.loop(grouped, count, [&](Value place) { add(rows.load(place), multiple, fields); });
   if (!rows_match_) return;
-  const int lanes = stride_of(context_.spec);
+  const int lanes = stride_of(field_);
   const bool narrow = weights_.element == Element::i8 && fields.element == Element::i32;
   builder.loop(0, grouped, together, [&](Value first) {
     std::array<Value, together> starts;

@@ -8,12 +8,16 @@ namespace nnp::lower {
 
 // From each row's first neighbour to its last, and whether it is quicker to add all that lies between.
 struct RowSpans {
+  Element field;
   std::vector<model::Range> spans;
   bool dense = false;
   double cycles_per_row = 0;
 };
 
-RowSpans row_spans_of(const SamplingSpec& spec);
+RowSpans row_spans_of(const SamplingSpec& spec, Element field);
+
+// A tiny weight would be lost beside a large one, and a field that once overflows never comes back.
+bool fields_stay_accurate(const SamplingSpec& spec);
 
 // The weight matrix, for adding a multiple of one row to all the fields.
 class WeightRows {
@@ -23,24 +27,24 @@ class WeightRows {
 
   WeightRows(const KernelContext& context, const RowSpans& spans);
 
-  // A weight or bias as it enters that row's field. Real ones lose their last bits, so that no sum of them rounds:
-  // a field then depends on the state alone, and is zero again once all that was added has been taken away.
-  double held(model::Row row, double number) const {
-    return context_.spec.step ? context_.spec.held(number) : (number + rounders_[row]) - rounders_[row];
-  }
+  Value bias(Value row) const { return biases_.load(row); }
+  // The row's field when every unit is off.
+  Value rest_field(Value row) const { return rest_fields_.load(row); }
+  // What `add` would add to the field of `to`.
+  Value weight(Value from, Value to) const;
 
-  void add(Value row, Value multiple, const Buffer& fields) const;
+  // To the fields from `first` on, or from 0.
+  void add(Value row, Value multiple, const Buffer& fields, Value first = {}) const;
   // The same for the first `count` of `rows`. The multiple is 1 or 2.
   void add_all(const Buffer& rows, Value count, Value multiple, const Buffer& fields) const;
 
  private:
-  void describe_dense(const std::vector<model::Range>& spans);
-  void describe_sparse();
-
   const KernelContext& context_;
+  Element field_;
   bool dense_;
   bool rows_match_ = false;  // they are dense, and span the same columns
-  std::vector<double> rounders_;
+  Buffer biases_;
+  Buffer rest_fields_;
   Buffer starts_;
   Buffer columns_;  // dense: the first of each row; sparse: that of each weight
   Buffer weights_;

@@ -1,0 +1,207 @@
+#include "compiler/lower/scoring/expression_code.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "compiler/kernel/math.h"
+
+namespace nnp::lower {
+namespace {
+
+using kernel::Element;
+using kernel::Value;
+using kernel::Variable;
+using model::Operator;
+using model::RecordOperator;
+using Basic = ExpressionCode::Basic;
+using Operation = ExpressionCode::Operation;
+
+// The operation, and then a polynomial's first run and the end of its runs, a multiple's bits, or an exponent.
+constexpr int step_size = 3;
+constexpr int run_size = 3;  // the first factor, the end of the factors, the degree
+
+std::int64_t code_of(const Operation& operation) {
+  const auto own = std::visit([](auto value) { return static_cast<std::int64_t>(value); }, operation);
+  return own * static_cast<std::int64_t>(std::variant_size_v<Operation>) + static_cast<std::int64_t>(operation.index());
+}
+
+// A run is terms of one degree and coefficient.
+struct Encoder {
+  bool sorts_terms;
+  std::set<Operation> used;
+  std::vector<std::int64_t> steps;
+  std::vector<std::int64_t> runs;
+  std::vector<double> coefficients;
+  std::vector<std::uint32_t> factors;
+  std::size_t deepest = 1;
+
+  void add(const model::Expression& expression, std::size_t depth) {
+    deepest = std::max(deepest, depth + 2);
+    add(expression.polynomial);
+    for (const auto& [coefficient, function] : expression.functions) {
+      for (std::size_t place = 0; place < function->operands.size(); ++place) {
+        add(function->operands[place], depth + 1 + place);
+      }
+      std::visit([&](auto op) { add_step(op, function->exponent); }, function->op);
+      add_step(Basic::add_multiple, std::bit_cast<std::int64_t>(coefficient));
+    }
+  }
+
+  void add(const model::Polynomial& polynomial) {
+    const std::size_t first_run = coefficients.size();
+    add_run(polynomial.constant, 0);
+    const auto key = [&](std::size_t term) {
+      return std::pair(polynomial.factors(term).size(), polynomial.coefficient(term));
+    };
+    std::vector<std::size_t> terms(polynomial.term_count());
+    std::iota(terms.begin(), terms.end(), 0);
+    if (sorts_terms) std::ranges::stable_sort(terms, {}, key);
+    std::size_t length = 0;
+    for (const std::size_t term : terms) {
+      const auto [degree, coefficient] = key(term);
+      if (degree == 0) coefficients[first_run] += coefficient;
+      if (degree == 0 || coefficient == 0) continue;
+      const bool is_alike = static_cast<std::int64_t>(degree) == runs.back() && coefficient == coefficients.back();
+      if (!sorts_terms || !is_alike || length == INT16_MAX) {
+        add_run(coefficient, degree);
+        length = 0;
+      }
+      const auto rows = polynomial.factors(term);
+      factors.insert(factors.end(), rows.begin(), rows.end());
+      runs[runs.size() - 2] = static_cast<std::int64_t>(factors.size());
+      ++length;
+    }
+    add_step(Basic::polynomial, first_run, coefficients.size());
+  }
+
+  void add_run(double coefficient, std::size_t degree) {
+    const auto first = static_cast<std::int64_t>(factors.size());
+    runs.insert(runs.end(), {first, first, static_cast<std::int64_t>(degree)});
+    coefficients.push_back(coefficient);
+  }
+
+  void add_step(Operation operation, std::int64_t first, std::int64_t second = 0) {
+    used.insert(operation);
+    steps.insert(steps.end(), {code_of(operation), first, second});
+  }
+};
+
+// kernel::exp and kernel::log leave the ends of their ranges to the caller.
+Value full_exp(Value x) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  return select(x > 709, x * infinity, select(x < -708, 0, select(equal(x, x), exp(x), x)));
+}
+
+Value full_log(Value x) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const Value at_most_zero = select(equal(x, 0), -infinity, x.builder->constant(Element::f64, std::nan("")));
+  return select(x > 0, select(x < infinity, log(x), x), at_most_zero);
+}
+
+Value apply(RecordOperator op, const std::function<Value()>& pop, const ExpressionCode::Reader& reader) {
+  const auto of_two = [&](const auto& combine) {
+    const Value right = pop();
+    return convert(combine(pop(), right), Element::f64);
+  };
+  switch (op) {
+    case RecordOperator::energy:
+      return reader.energy(false);
+    case RecordOperator::sampled_energy:
+      return reader.energy(true);
+    case RecordOperator::sqrt:
+      return sqrt(pop());
+    case RecordOperator::exp:
+      return full_exp(pop());
+    case RecordOperator::log:
+      return full_log(pop());
+    case RecordOperator::quotient:
+      return of_two([](Value a, Value b) { return a / b; });
+    case RecordOperator::less:
+      return of_two([](Value a, Value b) { return a < b; });
+    case RecordOperator::less_equal:
+      return of_two([](Value a, Value b) { return a <= b; });
+    case RecordOperator::equal:
+      return of_two([](Value a, Value b) { return equal(a, b); });
+  }
+  throw std::logic_error("no such operator");
+}
+
+}  // namespace
+
+ExpressionCode::ExpressionCode(kernel::Builder& builder, std::span<const model::Expression* const> expressions,
+                               kernel::Type feature, bool sorts_terms)
+    : builder_(builder), feature_(feature) {
+  Encoder encoder{sorts_terms};
+  std::vector<std::int64_t> starts{0};
+  for (const model::Expression* expression : expressions) {
+    encoder.add(*expression, 0);
+    starts.push_back(static_cast<std::int64_t>(encoder.steps.size()));
+  }
+  used_ = std::move(encoder.used);
+  starts_ = builder_.table("expression_starts", std::move(starts));
+  steps_ = builder_.table("expression_steps", std::move(encoder.steps));
+  runs_ = builder_.table("term_runs", std::move(encoder.runs));
+  coefficients_ = builder_.table("run_coefficients", std::move(encoder.coefficients));
+  factors_ = builder_.table("term_factors", std::move(encoder.factors));
+  stack_ = builder_.scratch("expression_stack", Element::f64, encoder.deepest * feature.lanes);
+}
+
+Value ExpressionCode::evaluate(Value expression, const Reader& reader) const {
+  const int lanes = feature_.lanes;
+  const Variable size = builder_.variable(builder_.constant(Element::i64, 0));
+  const auto pop = [&] {
+    size.set(size.get() - lanes);
+    return stack_.load(size.get(), lanes);
+  };
+  const auto result_of = [&](const Operation& operation, Value step) {
+    if (const auto* op = std::get_if<RecordOperator>(&operation)) return apply(*op, pop, reader);
+    const Value given = steps_.load(step + 1);
+    if (operation == Operation(Basic::polynomial)) return sum_terms(given, steps_.load(step + 2), reader);
+    const Value last = pop();
+    const auto* op = std::get_if<Operator>(&operation);
+    if (op != nullptr) return model::apply(*op, operand_count(*op) == 1 ? last : pop(), last, given);
+    const Value sum = pop();
+    return sum + last * bitcast(given, Element::f64);
+  };
+  builder_.loop(starts_.load(expression), starts_.load(expression + 1), step_size, [&](Value step) {
+    for (const Operation& operation : used_) {
+      builder_.when(equal(steps_.load(step), code_of(operation)), [&] {
+        const Value result = result_of(operation, step);
+        stack_.store(size.get(), result);
+        size.set(size.get() + lanes);
+      });
+    }
+  });
+  return stack_.load(0, lanes);
+}
+
+Value ExpressionCode::sum_terms(Value first_run, Value end_run, const Reader& reader) const {
+  const int lanes = feature_.lanes;
+  const Element narrow = feature_.element == Element::i8 ? Element::i16 : feature_.element;
+  const auto feature = [&](Value factor) {
+    return convert(reader.feature(convert(factors_.load(factor), Element::i64)), narrow);
+  };
+  const Variable total = builder_.variable(splat(coefficients_.load(first_run), lanes));
+  builder_.loop(first_run + 1, end_run, [&](Value run) {
+    const Value end = runs_.load(run * run_size + 1);
+    const Value degree = runs_.load(run * run_size + 2);
+    const Variable term = builder_.variable(runs_.load(run * run_size));
+    const Variable sum = builder_.variable(builder_.constant(narrow, 0, lanes));
+    builder_.loop_while([&] { return term.get() < end; },
+                        [&] {
+                          const Value first = term.get();
+                          const Variable product = builder_.variable(feature(first));
+                          builder_.loop(first + 1, first + degree,
+                                        [&](Value factor) { product.set(product.get() * feature(factor)); });
+                          sum.set(sum.get() + product.get());
+                          term.set(first + degree);
+                        });
+    total.set(total.get() + convert(sum.get(), Element::f64) * coefficients_.load(run));
+  });
+  return total.get();
+}
+
+}  // namespace nnp::lower

@@ -1,0 +1,37 @@
+// Writes CPU.o for each CPU named, from the best to one that every machine has, and the definition of prebuild::find.
+
+#include <fmt/os.h>
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "compiler/codegen/target.h"
+#include "compiler/prebuild/common_kernels.h"
+
+int main(int count, char** words) {
+  using namespace nnp;
+  const std::vector<kernel::Program> programs = prebuild::common_kernels();
+  const std::vector<std::string> cpus(words + 1, words + count);
+  std::string declarations;
+  std::string cases;
+  for (std::size_t level = 0; level < cpus.size(); ++level) {
+    std::vector<codegen::NamedProgram> named;
+    const bool is_last = level + 1 == cpus.size();
+    cases += is_last ? "{\n" : fmt::format("if (__builtin_cpu_supports(\"{}\")) {{\n", cpus[level]);
+    for (const kernel::Program& program : programs) {
+      const std::string symbol = fmt::format("nnp_prebuilt_{}_{}", level, named.size());
+      named.push_back({&program, symbol});
+      declarations += fmt::format("extern \"C\" void {}(void* const*);\n", symbol);
+      cases += fmt::format("  if (digest == \"{}\") return {};\n", codegen::structure_digest(program), symbol);
+    }
+    cases += "  return nullptr;\n}\n";
+    fmt::output_file(cpus[level] + ".o")
+        .print("{}", codegen::Target("", cpus[level]).compile(named, codegen::Output::object));
+  }
+  fmt::output_file("prebuilt_table.cpp")
+      .print(
+          "#include \"compiler/prebuild/prebuilt.h\"\n{}nnp::prebuild::Entry nnp::prebuild::find(std::string_view "
+          "digest) {{\n{}}}\n",
+          declarations, cases);
+}

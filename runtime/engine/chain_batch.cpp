@@ -1,0 +1,90 @@
+#include "runtime/engine/chain_batch.h"
+
+#include <algorithm>
+
+namespace nnp::engine {
+namespace {
+
+constexpr std::size_t least_reviewed_chains = 8;
+
+}  // namespace
+
+model::RecordNumber record_sampled_energy() {
+  static const auto energy =
+      std::make_shared<const model::Expression>(model::expression_of({model::RecordOperator::sampled_energy}));
+  return {"sampled_energy", energy};
+}
+
+ChainBatch::ChainBatch(const model::Analysis& analysis, const model::Schedule& repertoire, ChainPlan plan,
+                       const Context& context)
+    : program_(std::make_unique<const ChainProgram>(analysis, repertoire, std::move(plan), context)),
+      blocks_(program_->block_count()),
+      settings_{std::vector<double>(program_->plan.chain_temperatures ? count() : 0, 1),
+                program_->kernel().penalties_by_form({})} {}
+
+void ChainBatch::load(Starts starts) {
+  starts_ = std::move(starts);
+  has_new_starts_ = true;
+}
+
+void ChainBatch::set_weights(const model::Analysis& analysis) {
+  if (!program_->plan.changing_weights) throw std::logic_error("these chains were not prepared for other weights");
+  const lower::SamplingSpec spec(analysis, program_->summary, program_->plan);
+  for (const auto& [first_buffer, make] : program_->kernel().changing_tables) {
+    std::uint32_t buffer = first_buffer;
+    for (kernel::BufferInfo& table : make(spec)) new_tables_[buffer++] = std::move(table);
+  }
+}
+
+Draws ChainBatch::run(const model::Schedule& schedule, std::uint64_t seed, Gives gives) {
+  Trip trip(*program_, schedule, starts_, has_new_starts_, gives == Gives::final_states_too);
+  const WorkSplit split(blocks_.size());
+  const double work = trip.work() * static_cast<double>(split.own_count());
+  Progress progress(program_->context, "sampling", work);
+  split.run(program_->context, [&](std::size_t block, std::size_t) {
+    if (!blocks_[block]) blocks_[block] = program_->make_block(work);
+    for (const auto& [buffer, table] : new_tables_) blocks_[block]->replace_table(buffer, table);
+    trip.prepare(*blocks_[block], settings_);
+    trip.take(*blocks_[block], {block, seed, !new_tables_.empty(), &progress});
+  });
+  has_new_starts_ = false;
+  starts_.start.reset();
+  new_tables_.clear();
+  return std::move(trip).finish(split);
+}
+
+Array ChainBatch::read() { return run({}, 0, Gives::final_states_too).final_states; }
+
+std::vector<double> ChainBatch::energies() {
+  return run(record_sampled_energy(), 0).numbers.begin()->second.to_vector();
+}
+
+Draws run_once(const ChainProgram& program, const model::Schedule& schedule, RunInputs inputs) {
+  Trip trip(program, schedule, inputs.starts, true, true);
+  const WorkSplit split(program.block_count());
+  const double work = trip.work() * static_cast<double>(split.own_count());
+  Progress progress(program.context, "sampling", work);
+  Settings settings{.penalties = program.kernel().penalties_by_form(inputs.penalties)};
+  std::vector<std::optional<Instance>> memories(worker_count(program.context));
+  const auto run_block = [&](std::size_t block, std::size_t worker) {
+    if (!memories[worker]) memories[worker] = program.make_block(work);
+    trip.prepare(*memories[worker], settings);
+    trip.take(*memories[worker], {.block = block, .seed = inputs.seed, .progress = &progress});
+  };
+
+  // Every rank runs the reviewed blocks, so as to reach the same penalties.
+  const std::size_t per_block = program.kernel().chains_per_block;
+  const std::size_t reviewed =
+      inputs.review ? std::min(split.task_count(), (least_reviewed_chains - 1) / per_block + 1) : 0;
+  while (reviewed > 0) {
+    parallel_for(program.context, reviewed, run_block);
+    if (!inputs.review(trip.final_states(std::min(program.plan.chains, reviewed * per_block)), inputs.penalties)) break;
+    settings.penalties = program.kernel().penalties_by_form(inputs.penalties);
+  }
+  split.run(program.context, [&](std::size_t block, std::size_t worker) {
+    if (block >= reviewed) run_block(block, worker);
+  });
+  return std::move(trip).finish(split);
+}
+
+}  // namespace nnp::engine

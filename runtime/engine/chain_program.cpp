@@ -1,0 +1,52 @@
+#include "runtime/engine/chain_program.h"
+
+#include <cstdio>
+
+#include "compiler/model/printer.h"
+
+namespace nnp::engine {
+namespace {
+
+constexpr double instructions_per_cycle = 2;
+
+}  // namespace
+
+ChainPlan plan_for(const model::Network& network, std::size_t chains, const std::optional<Array>& clamp) {
+  ChainPlan plan{.chains = chains, .clamps = clamp.has_value()};
+  if (!clamp || network.constraints.empty()) return plan;
+  const std::vector<double> values = clamp->to_vector();
+  const std::size_t units = network.unit_count();
+  for (std::size_t place = units; place < values.size(); ++place) {
+    const double first = values[place % units];
+    if (values[place] != first && !(std::isnan(values[place]) && std::isnan(first))) return plan;
+  }
+  plan.shared_clamp = model::features_from(network, std::span(values).first(units));
+  return plan;
+}
+
+ChainProgram::ChainProgram(const model::Analysis& analysis, const model::Schedule& repertoire, ChainPlan given_plan,
+                           const Context& given_context)
+    : plan(std::move(given_plan)),
+      context(given_context),
+      summary(lower::summary_of(repertoire)),
+      units(analysis.network.unit_count()) {
+  if (context.dumps.model) std::fputs((model::print(analysis.network) + model::print(repertoire)).c_str(), stderr);
+  element_count(Shape{plan.chains, units});
+  kernel_ = lower::lower_sampling(analysis, summary, plan);
+}
+
+Instance ChainProgram::make_block(double visits) const {
+  const std::scoped_lock lock(mutex_);
+  if (!executable_) {
+    executable_.emplace(std::move(kernel_.program), context, visits * cycles_per_visit() * instructions_per_cycle);
+  }
+  return Instance(*executable_);
+}
+
+lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule,
+                                     const ChainPlan& plan) {
+  const lower::ScheduleSummary summary = lower::summary_of(schedule);
+  return lower::choose_layout(lower::SamplingSpec(analysis, summary, plan));
+}
+
+}  // namespace nnp::engine

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "compiler/lower/sampling/layout.h"
+#include "compiler/lower/sampling/sampling_kernel.h"
+#include "runtime/base/array.h"
+#include "runtime/execute/executable.h"
+
+namespace nnp::engine {
+
+using lower::ChainPlan;
+
+// For that many chains under that clamp, which is [1 or chains, units].
+ChainPlan plan_for(const model::Network& network, std::size_t chains, const std::optional<Array>& clamp);
+
+// A network lowered for some kinds of step. It keeps nothing of the network but the kernel's tables. Threads may share
+// it.
+class ChainProgram {
+ public:
+  // It is for the schedule, and for any other that is made of the same updates (at any temperatures), the same pointers
+  // to recorded expressions, and no deeper loops.
+  ChainProgram(const model::Analysis& analysis, const model::Schedule& repertoire, ChainPlan plan,
+               const Context& context);
+
+  const ChainPlan plan;
+  const Context context;
+  const lower::ScheduleSummary summary;
+  const std::size_t units;
+
+  const lower::SamplingKernel& kernel() const { return kernel_; }
+  std::size_t block_count() const { return (plan.chains + kernel_.chains_per_block - 1) / kernel_.chains_per_block; }
+  double cycles_per_visit() const { return std::max(kernel_.cycles_per_visit, 1.0); }
+
+  // Memory for one block of chains. `visits` is roughly how much work is coming, to judge whether compiling pays.
+  Instance make_block(double visits) const;
+
+ private:
+  mutable lower::SamplingKernel kernel_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Executable> executable_;
+};
+
+// The layout that a ChainProgram would choose.
+lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule,
+                                     const ChainPlan& plan);
+
+}  // namespace nnp::engine

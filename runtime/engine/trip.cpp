@@ -1,0 +1,160 @@
+#include "runtime/engine/trip.h"
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+
+#include "runtime/base/interrupt.h"
+
+namespace nnp::engine {
+namespace {
+
+using kernel::Element;
+using lower::as_count;
+using lower::Control;
+
+// A kernel returns after about this much work, so that progress, Ctrl-C and `auto` get their turn.
+constexpr double cycles_per_call = 1e6;
+
+}  // namespace
+
+Trip::StateBuffer::StateBuffer(Element element, Shape shape) : element_(element), shape_(std::move(shape)) {
+  const std::size_t count = element_count(shape_);
+  if (element == Element::i8) {
+    bytes_.resize(count);
+  } else {
+    doubles_.resize(count);
+  }
+}
+
+Trip::StateBuffer::StateBuffer(Element element, const std::optional<Array>& given, std::size_t units)
+    : element_(element) {
+  const Array states = given ? *given : Array::from_int8({units}, std::vector<std::uint8_t>(units, unknown_int8));
+  stride_ = states.size() > units ? units : 0;
+  if (element == Element::i8) {
+    const std::vector<std::int8_t> values = states.to_int8();
+    bytes_.assign(values.begin(), values.end());
+  } else {
+    doubles_ = states.to_vector();
+  }
+}
+
+void Trip::StateBuffer::bind(Instance& instance, std::string_view name) const {
+  if (element_ == Element::i8) return instance.bind_bytes(name, element_, bytes_.data(), bytes_.size());
+  instance.bind(name, std::span(doubles_));
+}
+
+void Trip::StateBuffer::exchange(const WorkSplit& split, std::size_t chains_per_task) {
+  const std::size_t per_task = chains_per_task * element_count(std::span(shape_).subspan(1));
+  split.exchange(bytes_, per_task);
+  split.exchange(doubles_, per_task);
+}
+
+Array Trip::StateBuffer::rows(std::size_t count) const {
+  StateBuffer first(element_, Shape{count, shape_.back()});
+  std::copy_n(bytes_.begin(), first.bytes_.size(), first.bytes_.begin());
+  std::copy_n(doubles_.begin(), first.doubles_.size(), first.doubles_.begin());
+  return first.release();
+}
+
+Array Trip::StateBuffer::release() {
+  return element_ == Element::i8 ? Array::from_int8(shape_, std::move(bytes_)) : Array(shape_, std::move(doubles_));
+}
+
+Trip::Trip(const ChainProgram& program, const model::Schedule& schedule, const Starts& starts, bool loads,
+           bool gives_final_states)
+    : program_(program),
+      tape_(lower::write_tape(schedule, program.summary, program.units)),
+      loads_(loads),
+      stores_(gives_final_states),
+      start_(program.kernel().value, loads_ ? starts.start : std::nullopt, loads_ ? program.units : 0),
+      // A layout may look at the clamp again as it stores a gaussian unit, to give back all its digits.
+      clamp_(program.kernel().value, loads_ || program.kernel().value == Element::f64 ? starts.clamp : std::nullopt,
+             program.plan.clamps ? program.units : 0),
+      records_(program.kernel().value, {program.plan.chains, as_count(tape_.state_records), program.units}),
+      final_states_(program.kernel().value, {stores_ ? program.plan.chains : 0, program.units}),
+      periods_(tape_.finds_periods ? program.plan.chains : 0) {
+  assert(program.plan.clamps || !starts.clamp);
+  double total = 0;
+  for (const lower::Tape::Series& series : tape_.series) {
+    first_numbers_.push_back(static_cast<std::int64_t>(as_count(total)));
+    total += series.records;
+  }
+  numbers_per_chain_ = as_count(total);
+  numbers_.resize(element_count(Shape{program.plan.chains, numbers_per_chain_}));
+}
+
+void Trip::prepare(Instance& memory, const Settings& settings) {
+  memory.bind("shapes", std::span(tape_.shapes));
+  memory.bind("steps", tape_.steps);
+  memory.bind("values", tape_.values);
+  start_.bind(memory, "start");
+  records_.bind(memory, "records");
+  final_states_.bind(memory, "final");
+  if (program_.plan.clamps) clamp_.bind(memory, "clamp");
+  if (program_.plan.chain_temperatures) memory.bind("temperature_factors", std::span(settings.temperature_factors));
+  if (program_.kernel().groups) memory.bind("penalties", std::span(settings.penalties));
+  if (tape_.finds_periods) memory.bind("periods", std::span(periods_));
+  if (!first_numbers_.empty()) memory.bind("numbers", std::span(numbers_));
+}
+
+void Trip::take(Instance& memory, const Leg& leg) const {
+  std::array<std::int64_t, static_cast<std::size_t>(Control::size)> control{};
+  const auto field = [&](Control name) -> std::int64_t& { return control[static_cast<std::size_t>(name)]; };
+  field(Control::seed) = static_cast<std::int64_t>(leg.seed);
+  field(Control::block) = static_cast<std::int64_t>(leg.block);
+  field(Control::chains) = static_cast<std::int64_t>(program_.plan.chains);
+  field(Control::steps) = static_cast<std::int64_t>(tape_.steps.size());
+  field(Control::loads) = loads_ ? 1 : 0;
+  field(Control::refreshes) = leg.has_new_weights ? 1 : 0;
+  field(Control::stores) = stores_ ? 1 : 0;
+  field(Control::start_stride) = static_cast<std::int64_t>(start_.stride());
+  field(Control::clamp_stride) = static_cast<std::int64_t>(clamp_.stride());
+  field(Control::state_records) = static_cast<std::int64_t>(tape_.state_records);
+  field(Control::numbers) = static_cast<std::int64_t>(numbers_per_chain_);
+  field(Control::position) = -1;
+  memory.bind<std::int64_t>("control", control);
+  std::vector<std::int64_t> cursors = first_numbers_;
+  if (!cursors.empty()) memory.bind("cursors", std::span(cursors));
+
+  const auto budget = static_cast<std::int64_t>(cycles_per_call / program_.cycles_per_visit()) + 1;
+  double unreported = tape_.work;
+  do {
+    if (leg.heeds_interrupt) check_interrupt();
+    field(Control::budget) = budget;
+    memory.call();
+    const double done = std::min(unreported, static_cast<double>(budget - field(Control::budget)));
+    unreported -= done;
+    if (leg.progress != nullptr) leg.progress->advance(done);
+  } while (field(Control::position) >= 0);
+}
+
+std::map<std::string, Array> Trip::numbers_by_name() {
+  const std::size_t chains = program_.plan.chains;
+  const Array all({chains, numbers_per_chain_}, std::move(numbers_));
+  std::map<std::string, Array> named;
+  for (std::size_t name = 0; name < first_numbers_.size(); ++name) {
+    const std::size_t records = as_count(tape_.series[name].records);
+    std::vector<std::size_t> rows(chains);
+    for (std::size_t chain = 0; chain < chains; ++chain)
+      rows[chain] = chain * numbers_per_chain_ + first_numbers_[name];
+    named.emplace(tape_.series[name].name,
+                  first_numbers_.size() == 1 ? all : all.take({chains, records}, rows, records));
+  }
+  return named;
+}
+
+Draws Trip::finish(const WorkSplit& blocks) && {
+  const std::size_t block_chains = program_.kernel().chains_per_block;
+  records_.exchange(blocks, block_chains);
+  final_states_.exchange(blocks, block_chains);
+  blocks.exchange(numbers_, block_chains * numbers_per_chain_);
+  blocks.exchange(periods_, block_chains);
+
+  Draws draws{.final_states = final_states_.release(), .numbers = numbers_by_name(), .periods = std::move(periods_)};
+  const bool is_final = tape_.state_records == 0 && stores_;
+  draws.states = is_final ? draws.final_states.reshaped({program_.plan.chains, 1, program_.units}) : records_.release();
+  return draws;
+}
+
+}  // namespace nnp::engine

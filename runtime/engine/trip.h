@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/lower/sampling/tape.h"
+#include "runtime/base/progress.h"
+#include "runtime/base/ranks.h"
+#include "runtime/engine/chain_program.h"
+
+namespace nnp::engine {
+
+// Where chains begin. States are [rows, units], with values that the caller has checked against the units' domains, and
+// have one row for all chains or one for each. A unit that is `?` in `start` starts at random, and one that is `?` in
+// `clamp` is free.
+struct Starts {
+  std::optional<Array> start;
+  std::optional<Array> clamp;
+};
+
+// What a host may change between two runs of a kernel.
+struct Settings {
+  std::vector<double> temperature_factors;  // for each chain, under ChainPlan::chain_temperatures
+  std::vector<double> penalties;            // for each form
+};
+
+struct Draws {
+  Array states;                          // [chains, records, units]; the final state if none is recorded
+  Array final_states;                    // [chains, units]
+  std::map<std::string, Array> numbers;  // [chains, records] for each `record NAME = ...`
+  std::vector<std::uint32_t> periods;    // from the last `until stable`; empty without one
+};
+
+// One way through a schedule: what the chains take in, and room for what they give. Blocks may take it at the same
+// time.
+class Trip {
+ public:
+  // Unless it `loads` the starts, the chains go on from where they are. The schedule must outlive the trip.
+  Trip(const ChainProgram& program, const model::Schedule& schedule, const Starts& starts, bool loads,
+       bool gives_final_states);
+
+  // In units visited, for one block.
+  double work() const { return tape_.work; }
+
+  // The settings must last for as long as the block takes this trip.
+  void prepare(Instance& memory, const Settings& settings);
+
+  struct Leg {
+    std::size_t block = 0;
+    std::uint64_t seed = 0;
+    bool has_new_weights = false;
+    Progress* progress = nullptr;
+    bool heeds_interrupt = true;
+  };
+  void take(Instance& memory, const Leg& leg) const;
+
+  // Those of the first chains, as they are so far.
+  Array final_states(std::size_t chains) const { return final_states_.rows(chains); }
+  Draws finish(const WorkSplit& blocks) &&;
+
+ private:
+  // States in the element that the kernel reads and writes.
+  class StateBuffer {
+   public:
+    StateBuffer(kernel::Element element, Shape shape);
+    // A row of `?` where nothing is given.
+    StateBuffer(kernel::Element element, const std::optional<Array>& given, std::size_t units);
+
+    std::size_t stride() const { return stride_; }
+    void bind(Instance& instance, std::string_view name) const;
+    void exchange(const WorkSplit& split, std::size_t chains_per_task);
+    Array rows(std::size_t count) const;
+    Array release();
+
+   private:
+    kernel::Element element_;
+    Shape shape_;
+    std::size_t stride_ = 0;
+    std::vector<std::uint8_t> bytes_;
+    std::vector<double> doubles_;
+  };
+
+  std::map<std::string, Array> numbers_by_name();
+
+  const ChainProgram& program_;
+  lower::Tape tape_;
+  bool loads_;
+  bool stores_;
+  StateBuffer start_;
+  StateBuffer clamp_;
+  StateBuffer records_;
+  StateBuffer final_states_;
+  // Each chain's numbers lie in one row, name after name.
+  std::vector<std::int64_t> first_numbers_;
+  std::size_t numbers_per_chain_ = 0;
+  std::vector<double> numbers_;
+  std::vector<std::uint32_t> periods_;
+};
+
+}  // namespace nnp::engine
