@@ -74,6 +74,9 @@ struct Constraint {
   std::optional<double> penalty;
 };
 
+// Where a network's weights come from. Training on ratings fits another model than the energy below.
+enum class Training { none, awaited, on_rows, on_ratings };
+
 // With x the features of a state,
 //   E = offset - sum b_r x_r - sum w_rq x_r x_q + higher_terms + sum of x^2 / 2 over gaussian units
 // plus the penalty of each broken `prefer`. Each symmetric connection counts once, and is stored once:
@@ -93,6 +96,8 @@ struct Network {
   bool maximizes = false;   // the objective as written is -E
   Polynomial higher_terms;  // of degree three or more, with no constant
   std::vector<Constraint> constraints;
+
+  Training training = Training::none;
 
   std::uint32_t unit_count() const { return groups.empty() ? 0 : groups.back().units.end; }
   std::uint32_t row_count() const { return groups.empty() ? 0 : groups.back().rows.end; }

@@ -155,4 +155,18 @@ void Array::set(std::size_t index, double value) {
   (*values_)[index] = value;
 }
 
+void Array::extend(const Array& rows) {
+  Shape shape = shape_;
+  shape.front() += rows.shape().front();
+  const std::size_t first = size();
+  const auto lengthen = [count = element_count(shape)]<typename T>(std::shared_ptr<std::vector<T>>& elements) {
+    if (elements.use_count() > 1) elements = std::make_shared<std::vector<T>>(*elements);
+    elements->resize(count);
+  };
+  palette_ ? lengthen(bytes_) : lengthen(values_);
+  shape_ = std::move(shape);
+  boolean_ = boolean_ && rows.boolean_;
+  for (std::size_t index = 0; index < rows.size(); ++index) set(first + index, rows[index]);
+}
+
 }  // namespace nnp

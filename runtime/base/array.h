@@ -63,6 +63,8 @@ class Array {
   Array take(Shape shape, std::span<const std::size_t> starts, std::size_t length = 1) const;
   // Copies the elements first if another array shares them.
   void set(std::size_t index, double value);
+  // Puts whole rows after the last, in time that goes with their size, unless another array shares the elements.
+  void extend(const Array& rows);
 
  private:
   Shape shape_;

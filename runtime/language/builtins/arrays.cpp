@@ -6,6 +6,7 @@
 #include "runtime/array/writer.h"
 #include "runtime/language/values/axes.h"
 #include "runtime/language/values/display.h"
+#include "runtime/language/values/labels.h"
 #include "runtime/language/values/text.h"
 
 namespace nnp::language {
@@ -26,6 +27,22 @@ Value shape(Call& call) {
 Value size(Call& call) { return element_count(shape_of(call.value("x"))); }
 
 Value ndim(Call& call) { return shape_of(call.value("x")).size(); }
+
+Value labels(Call& call) {
+  call.about("x", length_of);
+  const Shape sizes = shape_of(call.value("x"));
+  const std::size_t axis = read_axis(call, sizes.size());
+  const AxisLabels& known = labels_along(call.value("x"), axis);
+  if (!known) return WholeRange{0, sizes[axis]};
+  List list{{known->size()}};
+  std::ranges::transform(*known, std::back_inserter(list.items), value_of_label);
+  return list;
+}
+
+Value positions(Call& call) {
+  const Value counted = WholeRange{0, call.about("x", length_of)};
+  return counted.with_origin(positions_along(call, "x", Shape{0}));
+}
 
 Array filled(const Shape& shape, double value) {
   return generate_array(shape, false, [&](std::span<double> block) { std::ranges::fill(block, value); });
@@ -149,6 +166,11 @@ extern const Topic arrays_topic{
         {"shape(x)", "The size of each axis. A number has none.", shape},
         {"size(x)", "The number of elements.", size},
         {"ndim(x)", "The number of axes.", ndim},
+        {"labels(x, axis = 0)",
+         "The labels along an axis of some units, or of their values in a state. An axis without labels gives its "
+         "positions. `labels(x)[x == 1]` names the units that are on.",
+         labels},
+        {"_positions(x)", "Those along the first axis, unless it has numbers for labels.", positions},
         {"zeros(shape)", "An array of zeros. A shape is a count, or a list of counts such as `[2, 3]`.", zeros},
         {"ones(shape)", "An array of ones.", ones},
         {"full(shape, value)", "An array with `value` everywhere, such as `full(9, ?)`. An array is broadcast.", full},

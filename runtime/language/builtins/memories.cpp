@@ -2,6 +2,7 @@
 
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/engine/assessment.h"
+#include "runtime/language/values/labels.h"
 #include "runtime/language/values/states.h"
 #include "runtime/methods/hopfield/fixed_points.h"
 #include "runtime/methods/hopfield/recall.h"
@@ -43,8 +44,32 @@ Value recall(Call& call) {
   return state_value(draws.final_states, probes.batch, network);
 }
 
-std::vector<model::Unit> read_units(const Value& value, const model::Network& network) {
+// There the number of a unit would pass for its label, so units go by name.
+bool labels_units_by_number(const NetworkPointer& network) {
+  return std::ranges::any_of(network->groups, [&](const model::Group& group) {
+    return std::ranges::any_of(group.dimensions, [&](const model::Dimension& dimension) {
+      return has_number_labels({network, &dimension.labels});
+    });
+  });
+}
+
+std::vector<model::Unit> units_named(const List& names, const model::Network& network) {
+  const auto all = std::make_shared<std::vector<model::Label>>();
+  for (model::Unit unit = 0; unit < network.unit_count(); ++unit) all->emplace_back(network.unit_name(unit));
+  std::vector<model::Unit> units;
+  for (const Value& name : names.items)
+    units.push_back(position_of_label(all, name.string(), [&] { return text("`{}`", network.name); }));
+  return units;
+}
+
+std::vector<model::Unit> read_units(const Value& value, const NetworkPointer& pointer) {
+  const model::Network& network = *pointer;
   if (value.is(Value::Kind::string)) fail("the order of a trace is a list of unit numbers, such as `permutation(n)`");
+  if (value.is(Value::Kind::list)) return units_named(value.list(), network);
+  if (labels_units_by_number(pointer)) {
+    throw Error(text("`{}` has numbers for labels, so a number here could be a label or a position", network.name))
+        .with_note(text("give the names of the units as strings, such as `{}`", network.unit_name(0)));
+  }
   std::vector<model::Unit> units;
   for (const double number : value.array().to_vector()) {
     const std::size_t unit = Value(number).count();
@@ -60,13 +85,19 @@ Value trace(Call& call) {
   const NetworkPointer network = memory_network(call, false);
   const States probe = read_states(call, "probe", *network, partial_states);
   if (probe.count() != 1) call.fail_at("probe", "a trace follows one probe, and this is a batch of {}", probe.count());
-  const auto read = [&](const Value& units) { return read_units(units, *network); };
+  const auto read = [&](const Value& units) { return read_units(units, network); };
   const hopfield::Trace steps = call.has("order")
                                     ? hopfield::trace_units(*network, probe.rows.to_vector(), call.about("order", read))
                                     : hopfield::trace_recall(*network, probe.rows.to_vector());
   const Shape shape{steps.units.size()};
+  std::pair<std::string, Value> units{"unit", Array(shape, steps.units)};
+  if (labels_units_by_number(network)) {
+    List names{shape};
+    for (const double unit : steps.units) names.items.emplace_back(network->unit_name(static_cast<model::Unit>(unit)));
+    units = {"label", std::move(names)};
+  }
   return Record{{{"step", WholeRange{1, shape[0]}},
-                 {"unit", Array(shape, steps.units)},
+                 std::move(units),
                  {"field", Array(shape, steps.fields)},
                  {"value", Array(shape, steps.values)},
                  {"energy", Array(shape, steps.energies)}}};
@@ -89,7 +120,9 @@ extern const Topic memories_topic{
          recall, true},
         {"trace(net, probe, order = ...)",
          "A table of one recall, with the `step`, `unit`, `field`, new `value` and `energy` of each update. It ends "
-         "with a sweep that changes nothing, or follows the unit numbers that `order` lists.",
+         "with a sweep that changes nothing, or follows the numbers or names of units that `order` lists. Where units "
+         "have "
+         "numbers for labels they go by name alone, such as \"s[1]\", and the column `unit` is called `label`.",
          trace},
         {"fixed_points(net)", "Every state that `threshold` leaves as it is, for a network of up to 40 units.",
          fixed_points, true},

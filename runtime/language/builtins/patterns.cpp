@@ -154,7 +154,8 @@ Value noisy(Call& call) {
       if (random.uniform() < rate) pattern[unit] = 1 + off - pattern[unit];
     writer.append(pattern);
   }
-  return {std::move(writer).finish().marked_boolean(patterns.is_boolean()), given.notes()};
+  return Value(std::move(writer).finish().marked_boolean(patterns.is_boolean()), given.notes())
+      .with_origin(given.origin());
 }
 
 Value overlap(Call& call) {

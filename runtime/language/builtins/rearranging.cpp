@@ -113,13 +113,18 @@ Value join_parts(const Call& call, Array (*join)(std::span<const Array>, std::si
   const std::size_t axis = read_axis(call, shape_of(parts.front()).size() + new_axes);
   std::vector<Array> arrays;
   if (std::ranges::all_of(parts, &Value::is_numeric)) {
-    for (const Value& part : parts) arrays.push_back(part.array());
+    Origin origin = parts.front().origin();
+    for (const Value& part : parts) {
+      arrays.push_back(part.array());
+      origin = origin.shared_with(part.origin());
+    }
     const ArrayNotes& notes = parts.front().notes();
     const bool same_states =
         axis + 1 < arrays.front().rank() + new_axes && std::ranges::all_of(parts, [&](const Value& part) {
           return part.notes().network == notes.network && part.notes().cover == notes.cover;
         });
-    return {join(arrays, axis), same_states ? ArrayNotes{notes.network, notes.cover} : ArrayNotes{}};
+    return Value(join(arrays, axis), same_states ? ArrayNotes{notes.network, notes.cover} : ArrayNotes{})
+        .with_origin(origin);
   }
   std::vector<Value> pool;
   for (const Value& part : parts) {

@@ -64,7 +64,10 @@ Indices sorted_positions(const Call& call, std::size_t axis) {
 Value sort(Call& call) {
   const Value& x = call.value("x");
   const std::size_t axis = read_axis(call, shape_of(x).size());
-  if (x.is_numeric()) return transform_lanes(x.array(), axis, sort_numbers).marked_boolean(x.array().is_boolean());
+  if (x.is_numeric()) {
+    return Value(transform_lanes(x.array(), axis, sort_numbers).marked_boolean(x.array().is_boolean()))
+        .with_origin(x.origin());
+  }
   const Indices positions = sorted_positions(call, axis);
   return rearrange(x, [&](const Array& places) { return places.take(places.shape(), positions); });
 }
@@ -72,10 +75,11 @@ Value sort(Call& call) {
 Value argsort(Call& call) {
   const Shape shape = shape_of(call.value("x"));
   const std::size_t axis = read_axis(call, shape.size());
+  const Origin origin = positions_along(call, "x", Shape{axis});
   Indices positions = sorted_positions(call, axis);
   const std::size_t stride = strides_of(shape)[axis];
   for (std::size_t& position : positions) position = position / stride % shape[axis];
-  return index_array(shape, positions);
+  return Value(index_array(shape, positions)).with_origin(origin);
 }
 
 Value flattened(const Call& call, std::string_view name) {
@@ -118,7 +122,7 @@ std::pair<Value, Array> distinct(const Call& call) {
     }
     counts.back() += weights.empty() ? 1 : weights[row];
   }
-  return {take_rows(rows, firsts), index_array({counts.size()}, counts)};
+  return {take_rows(rows, firsts).with_origin(call.value("x").origin()), index_array({counts.size()}, counts)};
 }
 
 Value unique_counts(Call& call) {
@@ -142,11 +146,12 @@ Value searchsorted(Call& call) {
   const std::vector<double> sorted = call.array("sorted").to_vector();
   if (!std::ranges::is_sorted(sorted, precedes)) call.fail_at("sorted", "these values are not in rising order");
   const bool left = call.choice("side", {"left", "right"}) == 0;
-  return map_elements(call.array("x"), [&](double x) {
+  const Value places = map_elements(call.array("x"), [&](double x) {
     const auto place =
         left ? std::ranges::lower_bound(sorted, x, precedes) : std::ranges::upper_bound(sorted, x, precedes);
     return std::isnan(x) ? unknown : static_cast<double>(place - sorted.begin());
   });
+  return places.with_origin(positions_along(call, "sorted"));
 }
 
 // The indices of the true elements, with a row for each axis.
@@ -160,20 +165,22 @@ Array true_indices(const Array& mask) {
   return {{mask.rank(), positions.size()}, std::move(indices)};
 }
 
-Array nonzero_of(const Array& mask) {
+Value nonzero_of(const Call& call, std::string_view argument) {
+  const Array mask = call.array(argument);
   const Array indices = true_indices(mask);
-  return mask.rank() == 1 ? indices.reshaped({indices.size()}) : indices;
+  return Value(mask.rank() == 1 ? indices.reshaped({indices.size()}) : indices)
+      .with_origin(positions_along(call, argument));
 }
 
 Value argwhere(Call& call) {
   const Array indices = true_indices(call.array("x"));
-  return gather(indices, transposing(indices.shape()));
+  return Value(gather(indices, transposing(indices.shape()))).with_origin(positions_along(call, "x"));
 }
 
 Value choose_where(Call& call) {
   const Array condition = call.array("condition");
   if (call.has("a") != call.has("b")) fail("`where` takes a condition alone, or with both `a` and `b`");
-  if (!call.has("a")) return nonzero_of(condition);
+  if (!call.has("a")) return nonzero_of(call, "condition");
   if (call.value("a").is_numeric() && call.value("b").is_numeric())
     return where(condition, call.array("a"), call.array("b"));
   const List a = to_list(call.value("a"));
@@ -207,7 +214,7 @@ extern const Topic sorting_topic{
         {"nonzero(x)",
          "The positions of a vector's true elements. For more axes there is a row for each: "
          "`let (rows, columns) = nonzero(W)`.",
-         [](Call& call) -> Value { return nonzero_of(call.array("x")); }},
+         [](Call& call) { return nonzero_of(call, "x"); }},
         {"argwhere(x)", "A row of indices for each true element: `for (i, j) in argwhere(W != 0)`.", argwhere},
     }};
 

@@ -33,16 +33,16 @@ Value reducing(Call& call) {
 template <Reduction reduction>
 Value extreme(Call& call) {
   const auto& others = call.rest();
-  if (others.empty()) return reducing<reduction>(call);
   const Value& x = call.value("x");
+  if (others.empty()) return reducing<reduction>(call).with_origin(x.origin());
   if (!call.has("axis") && !x.is_scalar() && others.size() == 1 && others[0].value.is_scalar())
-    return reduce_argument(call, others[0].value, reduce_by<reduction>);
+    return reduce_argument(call, others[0].value, reduce_by<reduction>).with_origin(x.origin());
   std::vector<Value> all{x};
   for (const Argument& other : others) all.push_back(other.value);
   if (call.has("axis") || !std::ranges::all_of(all, &Value::is_scalar))
     throw Error("expected one array, or several numbers")
         .with_note("`minimum(a, b)` and `maximum(a, b)` compare arrays element by element");
-  return reduce(reduction, stack_values(std::move(all)).array());
+  return rearrange(stack_values(std::move(all)), [](const Array& numbers) { return reduce(reduction, numbers); });
 }
 
 Value reduce_each_lane(const Call& call, const std::function<double(Lane)>& function) {
@@ -109,6 +109,14 @@ double greatest_position(Lane lane) { return static_cast<double>(std::ranges::ma
 template <double (*function)(Lane)>
 Value by_lane(Call& call) {
   return reduce_each_lane(call, function);
+}
+
+template <double (*function)(Lane)>
+Value position_by_lane(Call& call) {
+  const auto read = [&](const Value& axes) { return read_axes(axes, call.array("x").rank()); };
+  const Origin origin =
+      positions_along(call, "x", call.has("axis") ? std::optional(call.about("axis", read)) : std::nullopt);
+  return reduce_each_lane(call, function).with_origin(origin);
 }
 
 template <typename Step>
@@ -207,9 +215,9 @@ extern const Topic statistics_topic{
         {"max(x, others..., axis = ..., keepdims = false)",
          "The greatest element of an array, or the greatest of some numbers.", extreme<Reduction::max>},
         {"argmin(x, axis = ..., keepdims = false)", "The position of the first least element.",
-         by_lane<least_position>},
+         position_by_lane<least_position>},
         {"argmax(x, axis = ..., keepdims = false)", "The position of the first greatest element.",
-         by_lane<greatest_position>},
+         position_by_lane<greatest_position>},
         {"any(x, axis = ..., keepdims = false)", "Whether some element is true.", reducing<Reduction::any>},
         {"all(x, axis = ..., keepdims = false)", "Whether every element is true.", reducing<Reduction::all>},
         {"var(x, axis = ..., ddof = 0, keepdims = false)",

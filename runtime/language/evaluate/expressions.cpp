@@ -23,6 +23,7 @@ class Collector {
   void add(Value item) {
     check_item_count(std::max(numbers_.size(), items_.size()) + 1);
     if (items_.empty() && item.is(Kind::number)) {
+      origin_ = numbers_.empty() ? item.origin() : origin_.shared_with(item.origin());
       numbers_.push_back(item.number());
       return;
     }
@@ -33,11 +34,12 @@ class Collector {
   Value finish() && {
     if (!items_.empty()) return stack_values(std::move(items_));
     const Shape shape{numbers_.size()};
-    return Array(shape, std::move(numbers_));
+    return Value(Array(shape, std::move(numbers_))).with_origin(origin_);
   }
 
  private:
   std::vector<double> numbers_;
+  Origin origin_;
   std::vector<Value> items_;
 };
 

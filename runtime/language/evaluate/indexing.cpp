@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/language/elaborate/formula.h"
-#include "runtime/language/evaluate/operators.h"
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/units.h"
 
@@ -17,90 +14,6 @@ using Kind = Value::Kind;
 const std::string* field_name_in(const Subscripts& subscripts) {
   const Value* only = subscripts.size() == 1 ? std::get_if<Value>(&subscripts.front().choice) : nullptr;
   return only && only->is(Kind::string) ? &only->string() : nullptr;
-}
-
-using Labels = std::vector<model::Label>;
-
-const Labels* labels_along(const Value& target, std::size_t axis) {
-  const auto& labels = target.notes().labels;
-  return axis < labels.size() ? labels[axis].get() : nullptr;
-}
-
-// As with units, a number is a label on an axis that has numbers among its labels, unless they are its positions.
-bool takes_number_as_label(const Value& target, std::size_t axis, const Subscript& subscript) {
-  const Labels* labels = subscript.is_position ? nullptr : labels_along(target, axis);
-  for (std::size_t place = 0; labels && place < labels->size(); ++place) {
-    const double* number = std::get_if<double>(&(*labels)[place]);
-    if (number && *number != static_cast<double>(place)) return true;
-  }
-  return false;
-}
-
-// x[argmax(x)] would be off by the first label.
-void refuse_positions(const Span& index) {
-  for (const std::string_view call : {"argmax(", "argmin(", "argsort(", "nonzero(", "argwhere("}) {
-    if (!text_of(index).starts_with(call)) continue;
-    throw Error("this gives positions, but the axis is indexed by its labels")
-        .with_note("`1 * x` is a plain array, which is indexed by position");
-  }
-}
-
-std::size_t label_position(const Labels* labels, const Value& given) {
-  if (!labels) fail("this axis has no labels, so it cannot be indexed by a string");
-  const model::Label label = given.is(Kind::string) ? model::Label(given.string()) : given.number();
-  // Numbers mostly count up from the first, which spares a loop over them a search at each turn.
-  if (const double* first = given.is(Kind::string) ? nullptr : std::get_if<double>(labels->data())) {
-    const double guess = given.number() - *first;
-    const auto place = static_cast<std::size_t>(guess >= 0 && guess < static_cast<double>(labels->size()) ? guess : 0);
-    if ((*labels)[place] == label) return place;
-  }
-  const auto found = std::ranges::find(*labels, label);
-  if (found == labels->end()) refuse_label("this axis", given, *labels);
-  return found - labels->begin();
-}
-
-Index read_index(const Value& target, std::size_t axis, const Subscript& subscript) {
-  const auto& given = std::get<Value>(subscript.choice);
-  const bool by_label = takes_number_as_label(target, axis, subscript);
-  if (by_label) refuse_positions(*subscript.span);
-  if (holds_units(given)) fail("an index cannot depend on the values of units");
-  if (given.is(Kind::boolean)) given.refuse("an index");
-  const Units* units = target.as<Units>();
-  if (given.is(Kind::array) && (!(units || by_label) || given.elements().is_boolean())) return given.elements();
-  const auto position = [&](const Value& each) {
-    if (units) return Value(units->position(axis, each));
-    return by_label || each.is(Kind::string) ? Value(label_position(labels_along(target, axis), each)) : each;
-  };
-  if (shape_of(given).empty()) return position(given).integer();
-  return map_values(given, position).elements();
-}
-
-std::vector<Index> read_indices(const Value& target, const Subscripts& subscripts) {
-  std::vector<Index> indices;
-  std::size_t axis = 0;
-  for (const Subscript& subscript : subscripts) {
-    const Slice* slice = std::get_if<Slice>(&subscript.choice);
-    if (slice && target.as<Units>() && slice->start.value_or(0) < 0) target.as<Units>()->refuse_negative(*slice->start);
-    indices.push_back(slice ? *slice : located(*subscript.span, [&] { return read_index(target, axis, subscript); }));
-    axis += axes_used(indices.back());
-  }
-  return indices;
-}
-
-// The row-major position, where there is one plain index for each axis. This is most of the indexing in loops.
-std::optional<std::size_t> single_position(const Value& target, const Shape& shape, const Subscripts& subscripts) {
-  if (subscripts.size() != shape.size()) return std::nullopt;
-  const Units* units = target.as<Units>();
-  std::size_t position = 0;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const Value* given = std::get_if<Value>(&subscripts[axis].choice);
-    if (!given || !(given->is(Kind::number) || (units && given->is(Kind::string)))) return std::nullopt;
-    if (takes_number_as_label(target, axis, subscripts[axis])) return std::nullopt;
-    position = position * shape[axis] + located(*subscripts[axis].span, [&] {
-                 return units ? units->position(axis, *given) : resolve_index(given->integer(), shape[axis]);
-               });
-  }
-  return position;
 }
 
 bool takes_all(const Index& index) {
@@ -168,7 +81,7 @@ void assign_elements(Value& whole, const Subscripts& subscripts, const Value& pa
       return whole.own_elements().set(*position, part.number());
     }
   }
-  const Selection selection = indexing(shape, read_indices(whole, subscripts));
+  const Selection selection = indexing(shape, read_indices(whole, shape, subscripts));
   if (whole.is(Kind::array) && part.is_numeric()) return nnp::assign(whole.own_elements(), selection, part.array());
   List list = to_list(whole);
   const std::vector<std::size_t> places = selection.positions();
@@ -189,7 +102,7 @@ void assign_group(Value& states, const std::string& name, const Value& part) {
       field_of(Value(Value(WholeRange{0, array.size()}).elements().reshaped(array.shape()), states.notes()), name);
   Array changed = array.reshaped({array.size()});
   nnp::assign(changed, indexing(changed.shape(), std::array{Index(places.array())}), part.array());
-  states = Value(changed.reshaped(array.shape()), states.notes());
+  states = Value(changed.reshaped(array.shape()), states.notes()).with_origin(states.origin());
 }
 
 const std::string* field_name_in(const PathStep& step) {
@@ -202,19 +115,14 @@ std::optional<std::size_t> part_position(const Value& whole, const PathStep& ste
   const auto* subscripts = std::get_if<Subscripts>(&step);
   if (subscripts && whole.is(Kind::list)) return single_position(whole, whole.list().shape, *subscripts);
   const std::string* name = field_name_in(step);
-  if (!name || !whole.is(Kind::record)) return std::nullopt;
-  const auto& fields = whole.record().fields;
-  const auto found = std::ranges::find(fields, *name, &std::pair<std::string, Value>::first);
-  return found == fields.end() ? std::nullopt : std::optional<std::size_t>(found - fields.begin());
+  return name && whole.is(Kind::record) ? whole.record().position(*name) : std::nullopt;
 }
 
 void assign_step(Value& whole, const PathStep& step, const Value& part) {
   const auto* subscripts = std::get_if<Subscripts>(&step);
   const std::string* name = field_name_in(step);
   if (name && whole.is(Kind::record)) {
-    Record record = whole.record();
-    record.set(*name, part);
-    whole = std::move(record);
+    whole.set_field(*name, part);
   } else if (subscripts) {
     assign_elements(whole, *subscripts, part);
   } else if (whole.notes().network) {
@@ -226,20 +134,6 @@ void assign_step(Value& whole, const PathStep& step, const Value& part) {
 
 }  // namespace
 
-Subscripts evaluate_subscripts(Evaluator& evaluator, const syntax::Index& node, Frame& frame) {
-  const auto bound = [&](const syntax::ExpressionPointer& given) {
-    return given ? std::optional(evaluator.evaluate_as(*given, frame, &Value::integer)) : std::nullopt;
-  };
-  Subscripts subscripts;
-  subscripts.reserve(node.subscripts.size());
-  for (const syntax::Subscript& each : node.subscripts) {
-    subscripts.push_back(
-        each.is_slice ? Subscript{Slice{bound(each.start), bound(each.stop), bound(each.step).value_or(1)}}
-                      : Subscript{evaluator.evaluate(*each.start, frame), &each.start->span, frame.scope->is_library});
-  }
-  return subscripts;
-}
-
 Value index(const Value& target, const Subscripts& subscripts) {
   const Shape shape = shape_of(target);
   const std::string* name = field_name_in(subscripts);
@@ -249,12 +143,14 @@ Value index(const Value& target, const Subscripts& subscripts) {
   if (shape.empty()) fail("{} cannot be indexed", target.description());
   if (const auto position = single_position(target, shape, subscripts)) return element_of(target, *position);
 
-  const std::vector<Index> indices = read_indices(target, subscripts);
+  const std::vector<Index> indices = read_indices(target, shape, subscripts);
   const Selection selection = indexing(shape, indices);
   const auto axes = whole_axes(shape.size(), indices, selection.shape.size());
   if (const Units* units = target.as<Units>()) return units->select(selection, axes);
-  if (target.is(Kind::array))
-    return {gather(target.elements(), selection), notes_after(target.notes(), shape.size(), axes)};
+  if (target.is(Kind::array)) {
+    return Value(gather(target.elements(), selection), notes_after(target.notes(), shape.size(), axes))
+        .with_origin(target.origin());
+  }
   check_item_count(element_count(selection.shape));
   List list{selection.shape};
   for (const std::size_t position : selection.positions()) list.items.push_back(element_of(target, position));

@@ -4,21 +4,11 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/array/index.h"
-#include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/evaluate/subscripts.h"
 
 // Taking values apart and replacing their parts: x[i], x.name, (a, b) and x[i].name = e.
 namespace nnp::language {
 
-struct Subscript {
-  std::variant<Value, Slice> choice;
-  const Span* span = nullptr;
-  // The library takes any array, so it counts by position even where numbers are labels.
-  bool is_position = false;
-};
-using Subscripts = std::vector<Subscript>;
-
-Subscripts evaluate_subscripts(Evaluator& evaluator, const syntax::Index& node, Frame& frame);
 Value index(const Value& target, const Subscripts& subscripts);
 
 // Throws an Error that suggests the nearest field.

@@ -1,10 +1,12 @@
 #include "runtime/language/values/axes.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "runtime/array/elementwise.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
+#include "runtime/language/values/labels.h"
 
 namespace nnp::language {
 namespace {
@@ -79,7 +81,25 @@ Value take_rows(const Value& value, const std::vector<std::size_t>& rows) {
     return combine(Operation::add, index_array({rows.size()}, rows), scalar_array(range->first));
   Value taken = rearrange(value, [&](const Array& array) { return gather(array, taking(array.shape(), 0, rows)); });
   if (!value.notes().network || shape_of(value).size() < 2) return taken;
-  return {taken.elements(), {value.notes().network, value.notes().cover}};
+  return Value(taken.elements(), {value.notes().network, value.notes().cover}).with_origin(value.origin());
+}
+
+Origin positions_along(const Call& call, std::string_view argument, std::optional<Shape> axes) {
+  const Value& value = call.value(argument);
+  const Shape shape = shape_of(value);
+  if (!axes) {
+    axes.emplace(shape.size());
+    std::iota(axes->begin(), axes->end(), 0);
+  }
+  std::optional<std::size_t> shortest;
+  for (const std::size_t axis : *axes) {
+    shortest = std::min(shortest.value_or(shape[axis]), shape[axis]);
+    if (!has_number_labels(labels_along(value, axis))) continue;
+    throw Error("this would give positions along an axis that has numbers for labels", call.span(argument))
+        .with_note(text("`1 * x` is a plain array that counts from 0, and `labels(x{})[i]` is the label at position i",
+                        axis == 0 ? "" : text(", {}", axis)));
+  }
+  return {static_cast<std::uint32_t>(shortest.value_or(0))};
 }
 
 Array index_array(Shape shape, const std::vector<std::size_t>& indices) {

@@ -24,6 +24,10 @@ Value reduce_argument(const Call& call, const Value& axes, const std::function<A
 // The given rows of an array or a list. Rows of states still know their network.
 Value take_rows(const Value& value, const std::vector<std::size_t>& rows);
 
+// For a builtin that gives positions along these axes of an argument, or along all. It refuses an axis with numbers for
+// labels, where a position would pass for a label.
+Origin positions_along(const Call& call, std::string_view argument, std::optional<Shape> axes = std::nullopt);
+
 // Positions or counts as an array.
 Array index_array(Shape shape, const std::vector<std::size_t>& indices);
 

@@ -214,6 +214,8 @@ States read_record(const Record& record, const Network& network, StateForm form)
   return {Array(shape, std::move(values)), batch};
 }
 
+bool has_two_values(const Group* group) { return group->domain == Domain::binary || group->domain == Domain::spin; }
+
 template <typename T>
 std::vector<T> copy_groups(std::span<const T> rows, const Shape& shape, const Groups& from, const Groups& to, T blank) {
   std::vector<T> copied(element_count(shape), blank);
@@ -303,7 +305,8 @@ Array change_cover(const Array& rows, const Network& network, Cover from, Cover 
 }
 
 Value state_value(Array states, NetworkPointer network, Cover cover) {
-  return {std::move(states), {std::move(network), cover}};
+  const Origin origin{.two_valued_units = std::ranges::all_of(covered_groups(*network, cover), has_two_values)};
+  return Value(std::move(states), {std::move(network), cover}).with_origin(origin);
 }
 
 Value state_value(const Array& rows, const Shape& batch, NetworkPointer network, Cover cover) {
@@ -314,7 +317,10 @@ Value state_value(const Array& rows, const Shape& batch, NetworkPointer network,
 
 std::optional<Value> group_of_states(const Value& states, std::string_view name) {
   const NetworkPointer& network = states.notes().network;
-  const Group* group = network ? network->find_group(name) : nullptr;
+  if (!network) return std::nullopt;
+  // Or a loop over `state.x[i]` would copy the group at each turn.
+  if (const Value* known = states.known_groups().find(name)) return *known;
+  const Group* group = network->find_group(name);
   const auto column = group ? column_of(*group, covered_groups(*network, states.notes().cover)) : std::nullopt;
   if (!column) return std::nullopt;
 
@@ -330,7 +336,10 @@ std::optional<Value> group_of_states(const Value& states, std::string_view name)
     notes.labels.emplace_back(network, dimension.labels.empty() ? nullptr : &dimension.labels);
   }
   const bool whole = group->units.size() == width;
-  return Value(whole ? array.reshaped(shape) : array.take(shape, starts, group->units.size()), std::move(notes));
+  Value part = Value(whole ? array.reshaped(shape) : array.take(shape, starts, group->units.size()), std::move(notes))
+                   .with_origin({.two_valued_units = has_two_values(group)});
+  states.known_groups().set(name, part);
+  return part;
 }
 
 }  // namespace nnp::language

@@ -1,7 +1,6 @@
 #include "runtime/language/values/units.h"
 
-#include "compiler/diagnostics/suggest.h"
-#include "runtime/base/interrupt.h"
+#include "compiler/diagnostics/error.h"
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/text.h"
 
@@ -15,12 +14,8 @@ void check_same_network(const Space& a, const Space& b) {
 Units::Units(Space space, const model::Group& group) : space_(std::move(space)), first_(group.units.begin) {
   for (const model::Dimension& dimension : group.dimensions) {
     shape_.push_back(dimension.size);
-    const auto positions = dimension.labels.empty() ? nullptr : std::make_shared<Positions>();
-    for (const model::Label& label : dimension.labels) {
-      check_interrupt();
-      positions->emplace(label, positions->size());
-    }
-    labels_.push_back(positions);
+    labels_.push_back(dimension.labels.empty() ? nullptr
+                                               : std::make_shared<std::vector<model::Label>>(dimension.labels));
   }
 }
 
@@ -37,31 +32,6 @@ std::string Units::name() const {
 
 std::string Units::to_text() const {
   return is_single() ? space_.network->unit_name(unit()) : literal_text(to_list(std::make_shared<Units>(*this)));
-}
-
-std::size_t Units::position(std::size_t axis, const Value& index) const {
-  if (axis >= shape_.size())
-    fail("{} takes only {} here", name(), shape_.size() == 1 ? "1 index" : text("{} indices", shape_.size()));
-  const Positions* labels = labels_[axis].get();
-  const bool is_word = index.is(Value::Kind::string);
-  // Where the labels are all words, a number is a position. The map sorts numbers first.
-  if (labels && (is_word || std::holds_alternative<double>(labels->begin()->first))) {
-    const model::Label label = is_word ? model::Label(index.string()) : index.number();
-    if (const auto found = labels->find(label); found != labels->end() && found->first == label) return found->second;
-    std::vector<model::Label> known;
-    for (const auto& entry : *labels) known.push_back(entry.first);
-    refuse_label(name(), index, known);
-  }
-  if (is_word) fail("this axis of {} has no labels, so it cannot be indexed by a string", name());
-  const std::int64_t position = index.integer();
-  if (position < 0) refuse_negative(position);
-  if (std::cmp_less(position, shape_[axis])) return position;
-  fail("index {} is past the end of {}, which has {} along this axis", position, name(), counted(shape_[axis], "unit"));
-}
-
-void Units::refuse_negative(std::int64_t index) const {
-  throw Error(text("an index into {} cannot be negative, but this is {}", name(), index))
-      .with_note("to wrap around, write `(i - 1) % n`");
 }
 
 Value Units::select(const Selection& selection, std::span<const std::optional<std::size_t>> whole_axes) const {
@@ -96,13 +66,6 @@ std::optional<Value> units_called(std::string_view word, const Space& space) {
   }
   const Shape shape{units.size()};
   return std::make_shared<Units>(space, shape, std::move(units));
-}
-
-void refuse_label(std::string_view owner, const Value& label, std::span<const model::Label> labels) {
-  std::vector<std::string> known;
-  for (const model::Label& each : labels)
-    known.push_back(to_text(std::visit([](const auto& held) { return Value(held); }, each)));
-  fail("{} has no label {}{}", owner, literal_text(label), suggest_choice(to_text(label), known));
 }
 
 }  // namespace nnp::language

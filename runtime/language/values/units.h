@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -37,22 +36,19 @@ class Units final : public Object {
   std::size_t count() const { return element_count(shape_); }
   model::Unit unit(std::size_t index = 0) const { return listed_.empty() ? first_ + index : listed_[index]; }
 
-  // Of a label, or of a number that is in range.
-  std::size_t position(std::size_t axis, const Value& index) const;
-  [[noreturn]] void refuse_negative(std::int64_t index) const;
+  const std::vector<AxisLabels>& labels() const { return labels_; }
+  // Of the group, for messages.
+  std::string name() const;
+
   // `whole_axes` gives, for each axis of the selection, the axis here whose labels it keeps.
   Value select(const Selection& selection, std::span<const std::optional<std::size_t>> whole_axes) const;
 
  private:
-  using Positions = std::map<model::Label, std::size_t>;
-
-  std::string name() const;
-
   Space space_;
   Shape shape_;
   model::Unit first_ = 0;
-  std::vector<model::Unit> listed_;                       // empty when they run on from first_
-  std::vector<std::shared_ptr<const Positions>> labels_;  // null for an axis without
+  std::vector<model::Unit> listed_;  // empty when they run on from first_
+  std::vector<AxisLabels> labels_;
 };
 
 // Appends the units that a value holds: units, or any array of them. They must be of this space.
@@ -60,7 +56,5 @@ void collect_units(const Value& value, const Space& space, std::vector<model::Un
 
 // What `all`, `visible` and `hidden` stand for; nothing for any other word.
 std::optional<Value> units_called(std::string_view word, const Space& space);
-
-[[noreturn]] void refuse_label(std::string_view owner, const Value& label, std::span<const model::Label> labels);
 
 }  // namespace nnp::language

@@ -16,6 +16,7 @@ using Kind = Value::Kind;
 
 constexpr std::uint16_t max_depth = 1000;
 constexpr std::size_t max_items = 100'000'000;
+constexpr std::size_t most_fields_searched = 16;
 constexpr double largest_exact_integer = 0x1p53;
 
 Array counting_array(Shape shape, double first) {
@@ -26,6 +27,12 @@ Array counting_array(Shape shape, double first) {
 
 Value element_value(const Array& array, std::size_t index) {
   return array.is_boolean() && !std::isnan(array[index]) ? Value(array[index] != 0) : Value(array[index]);
+}
+
+Origin shared_origin(const std::vector<Value>& items) {
+  Origin origin = items.empty() ? Origin{} : items.front().origin();
+  for (const Value& item : items) origin = origin.shared_with(item.origin());
+  return origin;
 }
 
 Value stack_arrays(const std::vector<Value>& items) {
@@ -44,7 +51,7 @@ Value stack_arrays(const std::vector<Value>& items) {
     check_interrupt();
     arrays.push_back(item.elements());
   }
-  return {stack(arrays), std::move(notes)};
+  return Value(stack(arrays), std::move(notes)).with_origin(shared_origin(items));
 }
 
 }  // namespace
@@ -53,6 +60,7 @@ struct Value::ArrayContents {
   mutable std::optional<Array> array;  // a range has none until it is needed
   std::optional<WholeRange> range;
   ArrayNotes notes;
+  mutable std::unique_ptr<Record> groups;
 };
 
 struct Value::NetworkContents {
@@ -85,7 +93,8 @@ Value::Value(List list) : kind_(Kind::list) {
     const auto is_boolean = [](const Value& item) { return item.is(Kind::boolean); };
     const auto is_number = [](const Value& item) { return item.is(Kind::number) && !std::isnan(item.number()); };
     const bool boolean = std::ranges::any_of(list.items, is_boolean) && std::ranges::none_of(list.items, is_number);
-    *this = Array(std::move(list.shape), std::move(values)).marked_boolean(boolean);
+    *this = Value(Array(std::move(list.shape), std::move(values)).marked_boolean(boolean))
+                .with_origin(shared_origin(list.items));
     return;
   }
   for (const Value& item : list.items) hold(item);
@@ -209,9 +218,57 @@ const WholeRange* Value::range() const {
   return range ? &*range : nullptr;
 }
 
+Value Value::with_origin(Origin origin) const {
+  Value marked = *this;
+  if (!is_numeric()) return marked;
+  marked.positions_among_ = origin.positions_among;
+  marked.two_valued_units_ = origin.two_valued_units;
+  return marked;
+}
+
+Record& Value::known_groups() const {
+  std::unique_ptr<Record>& groups = contents<ArrayContents>(Kind::array, "a state").groups;
+  if (!groups) groups = std::make_unique<Record>();
+  return *groups;
+}
+
 Array& Value::own_elements() {
-  if (!is_unshared() || range()) *this = Value(elements(), notes());
-  return *static_cast<const ArrayContents*>(contents_.get())->array;
+  if (!is_unshared() || range()) *this = Value(elements(), notes()).with_origin(origin());
+  const auto& held = *static_cast<const ArrayContents*>(contents_.get());
+  held.groups.reset();
+  return *held.array;
+}
+
+bool Value::can_extend(const Value& rows) const {
+  if (!is(Kind::list) && !(is(Kind::array) && rows.is(Kind::array))) return false;
+  const Shape own = shape_of(*this);
+  const Shape more = shape_of(rows);
+  if (own.front() == 0 || more.empty() || without_axis(own, 0) != without_axis(more, 0)) return false;
+  const ArrayNotes& known = notes();
+  const bool stays_states =
+      own.size() > 1 && known.network == rows.notes().network && known.cover == rows.notes().cover;
+  return known.labels.empty() && !known.pictures && (!known.network || stays_states);
+}
+
+void Value::extend(const Value& rows) {
+  if (is(Kind::array)) {
+    own_elements().extend(rows.elements());
+    *this = with_origin(origin().shared_with(rows.origin()));
+    return;
+  }
+  const List more = to_list(rows);
+  check_item_count(list().items.size() + more.items.size());
+  if (!is_unshared()) *this = Value(list());
+  for (const Value& item : more.items) hold(item);
+  auto& own = const_cast<List&>(list());
+  own.items.insert(own.items.end(), more.items.begin(), more.items.end());
+  own.shape.front() += more.shape.front();
+}
+
+void Value::set_field(std::string_view name, const Value& part) {
+  if (!is_unshared()) *this = Value(record());
+  hold(part);
+  const_cast<Record&>(record()).set(name, part);
 }
 
 void Value::change_part(std::size_t index, const std::function<void(Value&)>& change) {
@@ -221,14 +278,24 @@ void Value::change_part(std::size_t index, const std::function<void(Value&)>& ch
   hold(part);
 }
 
+std::optional<std::size_t> Record::position(std::string_view name) const {
+  if (fields.size() <= most_fields_searched) {
+    const auto found = std::ranges::find(fields, name, &std::pair<std::string, Value>::first);
+    return found == fields.end() ? std::nullopt : std::optional<std::size_t>(found - fields.begin());
+  }
+  for (std::size_t next = positions.size(); next < fields.size(); ++next) positions.emplace(fields[next].first, next);
+  const auto found = positions.find(std::string(name));
+  return found == positions.end() ? std::nullopt : std::optional(found->second);
+}
+
 const Value* Record::find(std::string_view name) const {
-  const auto found = std::ranges::find(fields, name, &std::pair<std::string, Value>::first);
-  return found == fields.end() ? nullptr : &found->second;
+  const auto found = position(name);
+  return found ? &fields[*found].second : nullptr;
 }
 
 void Record::set(std::string_view name, Value value) {
-  const auto found = std::ranges::find(fields, name, &std::pair<std::string, Value>::first);
-  (found == fields.end() ? fields.emplace_back(name, Value()) : *found).second = std::move(value);
+  const auto found = position(name);
+  (found ? fields[*found] : fields.emplace_back(name, Value())).second = std::move(value);
 }
 
 std::vector<std::string> Record::names() const {
@@ -258,7 +325,7 @@ Shape shape_of(const Value& value) {
 
 Value element_of(const Value& value, std::size_t row_major_index) {
   if (const WholeRange* range = value.range()) return range->first + static_cast<double>(row_major_index);
-  if (value.is(Kind::array)) return element_value(value.elements(), row_major_index);
+  if (value.is(Kind::array)) return element_value(value.elements(), row_major_index).with_origin(value.origin());
   if (value.is(Kind::list)) return value.list().items[row_major_index];
   return shape_of(value).empty() ? value : value.object().item(row_major_index);
 }
@@ -306,7 +373,8 @@ Value item_of(const Value& value, std::size_t index) {
     ArrayNotes notes = value.notes();
     if (!notes.labels.empty()) notes.labels.erase(notes.labels.begin());
     notes.pictures &= shape.size() >= 2;
-    return {value.elements().take(std::move(shape), std::array{index * size}, size), std::move(notes)};
+    return Value(value.elements().take(std::move(shape), std::array{index * size}, size), std::move(notes))
+        .with_origin(value.origin());
   }
   List list{std::move(shape)};
   for (std::size_t place = index * size; place < (index + 1) * size; ++place) {
@@ -320,7 +388,7 @@ Value rearrange(const Value& value, const std::function<Array(const Array&)>& mo
     Array moved = move(value.array());
     // A picture that is turned or flipped is still one picture.
     const bool is_picture = value.notes().pictures && value.array().rank() == 2 && moved.rank() == 2;
-    return {std::move(moved), {.pictures = is_picture}};
+    return Value(std::move(moved), {.pictures = is_picture}).with_origin(value.origin());
   }
   const Shape shape = shape_of(value);
   if (shape.empty()) value.refuse("an array");

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -28,13 +30,27 @@ using NetworkPointer = std::shared_ptr<const model::Network>;
 // Which of a network's units the last axis of an array covers. `visible` is all that are not hidden.
 enum class Cover { all, visible, hidden, inputs, outputs };
 
+// The labels along an axis. Null where it has none.
+using AxisLabels = std::shared_ptr<const std::vector<model::Label>>;
+
 // What an array knows besides its elements. Indexing keeps what still holds; arithmetic drops it.
 struct ArrayNotes {
   NetworkPointer network;  // of a state, or a batch of states
   Cover cover = Cover::all;
-  // For each axis, null or the labels along it.
-  std::vector<std::shared_ptr<const std::vector<model::Label>>> labels;
-  bool pictures = false;  // the last two axes make one picture, and do not count patterns
+  std::vector<AxisLabels> labels;  // for each axis, or empty
+  bool pictures = false;           // the last two axes make one picture, and do not count patterns
+};
+
+// What some numbers stand for, where that decides whether they may serve as indices. It stays with them while they
+// are only named, picked or moved, and arithmetic drops it.
+struct Origin {
+  std::uint32_t positions_among = 0;  // they are positions along an axis of this length, as `argmax` gives
+  bool two_valued_units = false;      // they are the values of binary units or spins
+
+  // What holds for these and the others together.
+  Origin shared_with(Origin other) const {
+    return {std::min(positions_among, other.positions_among), two_valued_units && other.two_valued_units};
+  }
 };
 
 // The `count` whole numbers from `first` on.
@@ -121,10 +137,22 @@ class Value {
   const Array& elements() const;
   const ArrayNotes& notes() const;  // empty for all but arrays
   const WholeRange* range() const;  // null unless this is an array that was made as a range
+  Origin origin() const { return {positions_among_, two_valued_units_}; }
+  // Only numbers and arrays of them take one.
+  Value with_origin(Origin origin) const;
+  // For a state to keep the groups that have been taken out of it. It is emptied when the elements change.
+  Record& known_groups() const;
+
   // No other value shares the contents, so changing them in place cannot be seen.
   bool is_unshared() const { return contents_.use_count() == 1; }
+  bool shares_contents(const Value& other) const { return contents_ && contents_ == other.contents_; }
   // An array to change without changing its shape. No other value sees the change.
   Array& own_elements();
+  // Whether `rows` can follow those of this array or list and leave it the same kind of thing, with the same notes.
+  bool can_extend(const Value& rows) const;
+  // These two copy the contents only if another value shares them.
+  void extend(const Value& rows);
+  void set_field(std::string_view name, const Value& part);
   // Changes the index-th field of a record or item of a list, with a copy only if another value shares them.
   // A list must keep an item that is not a scalar.
   void change_part(std::size_t index, const std::function<void(Value&)>& change);
@@ -138,7 +166,9 @@ class Value {
   void hold(const Value& part);
 
   Kind kind_ = Kind::nothing;
+  bool two_valued_units_ = false;
   std::uint16_t depth_ = 0;  // of lists and records inside one another
+  std::uint32_t positions_among_ = 0;
   double number_ = 0;
   std::shared_ptr<const void> contents_;
 };
@@ -151,8 +181,11 @@ struct List {
 
 // Fields in the order written. A table is a record of columns.
 struct Record {
-  std::vector<std::pair<std::string, Value>> fields;
+  std::vector<std::pair<std::string, Value>> fields;  // none is ever renamed or taken out
+  // Of the first fields, once there are many. `position` catches up with the rest.
+  mutable std::unordered_map<std::string, std::size_t> positions;
 
+  std::optional<std::size_t> position(std::string_view name) const;
   const Value* find(std::string_view name) const;
   // Replaces the field, or adds it at the end.
   void set(std::string_view name, Value value);

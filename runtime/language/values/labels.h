@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/language/values/value.h"
+
+// The labels along the axes of units, of states and of other arrays.
+namespace nnp::language {
+
+const AxisLabels& labels_along(const Value& value, std::size_t axis);
+
+// Whether a number is a label here. It is a position where the labels are all words, or are the positions themselves.
+bool has_number_labels(const AxisLabels& labels);
+
+// Of a string or a number. `owner` is asked only for the error that there is no such label.
+std::size_t position_of_label(const AxisLabels& labels, const Value& label, const std::function<std::string()>& owner);
+
+Value value_of_label(const model::Label& label);
+
+}  // namespace nnp::language
