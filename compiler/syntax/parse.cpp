@@ -3,7 +3,6 @@
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/diagnostics/unicode.h"
-#include "compiler/syntax/tokens.h"
 #include "compiler/syntax/tree_reader.h"
 
 namespace nnp::syntax {
@@ -144,24 +143,6 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
   const Span& span_;
 };
 
-// The grammar needs no more than SLL prediction, which is much the quicker while ANTLR's tables are cold.
-template <typename Read>
-auto parse(const Span& span, Poll poll, const Read& read) {
-  Tokens tokens = read_tokens(span, poll);
-  if (const auto& bracket = tokens.unclosed_bracket) {
-    throw Error(text("this `{}` is never closed", text_of(*bracket)), *bracket);
-  }
-  antlr4::ListTokenSource source(std::move(tokens.list));
-  antlr4::CommonTokenStream stream(&source);
-  DepthLimit limit(span, poll);
-  P parser(&stream);
-  parser.removeErrorListeners();
-  parser.addParseListener(&limit);
-  parser.setErrorHandler(std::make_shared<FirstFault>(span));
-  parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
-  return read(parser);
-}
-
 [[noreturn]] void refuse_encoding(const std::shared_ptr<const Source>& source) {
   std::uint32_t index = 0;
   while (index + 1 < source->text.size()) {
@@ -173,6 +154,19 @@ auto parse(const Span& span, Poll poll, const Read& read) {
 }
 
 }  // namespace
+
+// The grammar needs no more than SLL prediction, which is much the quicker while ANTLR's tables are cold.
+void parse(const Tokens& tokens, const Piece& piece, const std::function<void(NnpParser&)>& read) {
+  antlr4::ListTokenSource source(tokens_of(tokens, piece));
+  antlr4::CommonTokenStream stream(&source);
+  DepthLimit limit(tokens.whole, tokens.poll);
+  P parser(&stream);
+  parser.removeErrorListeners();
+  parser.addParseListener(&limit);
+  parser.setErrorHandler(std::make_shared<FirstFault>(tokens.whole));
+  parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
+  read(parser);
+}
 
 Span make_source(std::string name, std::string contents, std::size_t first_line) {
   if (contents.size() > max_source_bytes) {
@@ -192,12 +186,19 @@ Span make_source(std::string name, std::string contents, std::size_t first_line)
 }
 
 Block parse_statements(const Span& span, Mode mode, Poll poll) {
-  return parse(span, poll, [&](P& parser) { return TreeReader(span, mode).block(parser.script()->statements()); });
+  const Tokens tokens = read_tokens(span, poll);
+  Block statements;
+  parse(tokens, {.end = tokens.list.size()},
+        [&](P& parser) { statements = TreeReader(tokens, mode).block(parser.script()->statements()); });
+  return statements;
 }
 
 Expression parse_expression(const Span& span) {
-  return parse(span, nullptr,
-               [&](P& parser) { return TreeReader(span, Mode::script).expression(parser.loneValue()->value()); });
+  const Tokens tokens = read_tokens(span);
+  Expression value;
+  parse(tokens, {.end = tokens.list.size()},
+        [&](P& parser) { value = TreeReader(tokens, Mode::script).expression(parser.loneValue()->value()); });
+  return value;
 }
 
 std::string comment_above(const Span& span) {

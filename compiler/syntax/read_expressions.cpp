@@ -3,7 +3,6 @@
 
 #include "compiler/diagnostics/render.h"
 #include "compiler/syntax/literals.h"
-#include "compiler/syntax/tokens.h"
 #include "compiler/syntax/tree_reader.h"
 
 namespace nnp::syntax {
@@ -45,6 +44,7 @@ Expression TreeReader::expression(P::ValueContext* tree) {
 }
 
 Expression TreeReader::expression(P::ExprContext* tree) {
+  if (stand_in_of(tree)) throw Error("expected one value here, but found several", span(tree));
   if (auto* token = dynamic_cast<P::AtomContext*>(tree)) return atom(token->token);
   descend(tree, 1);
   Expression read = operation(tree);
@@ -65,7 +65,7 @@ Expression TreeReader::operation(P::ExprContext* tree) {
   }
   if (auto* brackets = dynamic_cast<P::BracketsContext*>(tree)) {
     if (brackets->clause(0)) return {span(tree), comprehension(brackets->value(0), brackets->clause())};
-    return {span(tree), ArrayLiteral{expressions(brackets->value())}};
+    return {span(tree), array(brackets)};
   }
   Expressions items = expressions(static_cast<P::ParenthesesContext*>(tree)->value());
   if (items.size() == 1) return {span(tree), std::move(items.front().node)};
@@ -90,6 +90,25 @@ Expression TreeReader::atom(const antlr4::Token* token) const {
   }
 }
 
+ArrayLiteral TreeReader::array(P::BracketsContext* tree) {
+  ArrayLiteral node;
+  const std::vector<P::ValueContext*> items = tree->value();
+  node.items.reserve(items.size());
+  for (P::ValueContext* item : items) {
+    const StandIn* stand_in = stand_in_of(item);
+    if (!stand_in) {
+      node.items.push_back(expression(item));
+      continue;
+    }
+    for (const Piece& piece : stand_in->pieces) {
+      parse(tokens_, piece, [&](P& parser) {
+        std::ranges::move(array(static_cast<P::BracketsContext*>(parser.expr())).items, std::back_inserter(node.items));
+      });
+    }
+  }
+  return node;
+}
+
 Chain TreeReader::chain(P::BinaryContext* tree) {
   const auto compares = [](P::BinaryContext* link) { return operator_of(link->op->getText()) >= Operator::equal; };
   std::vector<P::BinaryContext*> links{tree};
@@ -99,10 +118,23 @@ Chain TreeReader::chain(P::BinaryContext* tree) {
   }
   std::ranges::reverse(links);
   Chain node;
+  node.operands.reserve(links.size() + 1);
   node.operands.push_back(expression(links.front()->expr(0)));
   for (P::BinaryContext* link : links) {
-    node.operators.push_back(operator_of(link->op->getText()));
-    node.operands.push_back(expression(link->expr(1)));
+    const StandIn* stand_in = stand_in_of(link->expr(1));
+    if (!stand_in) {
+      node.operators.push_back(operator_of(link->op->getText()));
+      node.operands.push_back(expression(link->expr(1)));
+      continue;
+    }
+    for (const Piece& piece : stand_in->pieces) {
+      parse(tokens_, piece, [&](P& parser) {
+        Chain terms =
+            chain(static_cast<P::BinaryContext*>(static_cast<P::SimpleContext*>(parser.loneValue()->value())->expr()));
+        std::ranges::copy(terms.operators, std::back_inserter(node.operators));
+        std::move(terms.operands.begin() + 1, terms.operands.end(), std::back_inserter(node.operands));
+      });
+    }
   }
   return node;
 }

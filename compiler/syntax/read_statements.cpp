@@ -25,7 +25,18 @@ const Expression* assigned_name(const Expression& target) {
 
 Block TreeReader::block(P::StatementsContext* tree) {
   Block statements;
-  for (P::StatementContext* each : tree->statement()) statements.push_back(statement(each));
+  for (P::StatementContext* each : tree->statement()) {
+    const StandIn* stand_in = stand_in_of(each);
+    if (!stand_in) {
+      statements.push_back(statement(each));
+      continue;
+    }
+    for (const Piece& piece : stand_in->pieces) {
+      parse(tokens_, piece, [&](P& parser) {
+        std::ranges::move(block(parser.script()->statements()), std::back_inserter(statements));
+      });
+    }
+  }
   return statements;
 }
 

@@ -56,19 +56,13 @@ bool follows_values(Type type) { return type >= Lexer::BIAS && type <= Lexer::AT
 bool opens(Type type) { return type >= Lexer::OPEN_PARENTHESIS && type <= Lexer::OPEN_BRACE; }
 bool closes(Type type) { return type >= Lexer::CLOSE_PARENTHESIS && type <= Lexer::CLOSE_BRACE; }
 
-bool ends_value(Type type) {
-  return closes(type) || is_one_of(type, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING, Lexer::ROW, Lexer::UNKNOWN,
-                                          Lexer::TRUE, Lexer::FALSE});
-}
-
 // The grammar leaves operators unnamed, and ANTLR numbers such tokens first.
 bool wants_more(Type type) {
   return type < Lexer::LET ||
          is_one_of(type, {Lexer::COMMA, Lexer::COLON, Lexer::ASSIGN, Lexer::AND, Lexer::OR, Lexer::IN, Lexer::ELSE});
 }
 
-bool changes_a_name(const Token& token) {
-  const std::string spelling = token.getText();
+bool changes_a_name(std::string_view spelling) {
   return spelling == "+=" || spelling == "-=" || spelling == "*=" || spelling == "/=";
 }
 
@@ -105,40 +99,49 @@ void check_letters(Span span) {
 
 class Filter {
  public:
-  Filter(const Span& span, Lexer& lexer) : span_(span), lexer_(lexer) {}
+  explicit Filter(Tokens& tokens) : tokens_(tokens), lexing_(tokens.whole) {}
 
-  void run(Tokens& tokens, Poll poll) {
-    for (; type_at(index_) != Token::EOF; ++index_) {
-      if (poll) poll();
-      Token& token = *raw_[index_];
-      if (token.getType() == Lexer::NAME) check_letters(span_of(token, span_));
-      if (token.getType() == Lexer::DOT && previous_ == Lexer::NUMBER) {
-        throw Error("a number needs a digit after its point, as in `1.0`", span_of(token, span_));
+  void run() {
+    for (; type_at(0) != Token::EOF; ahead_.pop_front()) {
+      if (tokens_.poll) tokens_.poll();
+      Lexeme& token = ahead_.front();
+      if (token.type() == Lexer::NAME) check_letters(place_of(token));
+      if (token.type() == Lexer::DOT && previous_ == Lexer::NUMBER) {
+        throw Error("a number needs a digit after its point, as in `1.0`", place_of(token));
       }
-      if (token.getType() == Lexer::NEWLINE && !ends_statement()) continue;
-      if (is_word(token.getType()) && is_name()) static_cast<antlr4::CommonToken&>(token).setType(Lexer::NAME);
+      if (token.type() == Lexer::NEWLINE && !ends_statement()) continue;
+      if (is_word(token.type()) && is_name()) token.kind = Lexer::NAME;
       track_brackets(token);
-      previous_ = token.getType();
-      tokens.list.push_back(std::move(raw_[index_]));
+      previous_ = token.type();
+      tokens_.list.push_back(token);
     }
-    tokens.list.push_back(std::move(raw_[index_]));
-    if (!open_.empty()) tokens.unclosed_bracket = open_.back().span;
+    if (!open_.empty()) throw never_closed();
   }
 
  private:
   struct Bracket {
     Type type;
-    Span span;
+    std::size_t index;
     bool is_block;
   };
 
-  // Lexes only as far as is asked, so that a fault near the start of a long text is found at once.
+  Span place_of(const Lexeme& token) const { return {tokens_.whole.source, token.begin, token.end}; }
+
+  Error never_closed() const {
+    const Span bracket = place_of(tokens_.list[open_.back().index]);
+    return Error(text("this `{}` is never closed", text_of(bracket)), bracket);
+  }
+
+  // Of the token so far after the one at hand. It lexes only as far as is asked, so that a fault near the start of a
+  // long text is found at once.
   Type type_at(std::size_t index) {
-    while (raw_.size() <= index) {
-      raw_.push_back(lexer_.nextToken());
-      if (raw_.back()->getType() == Lexer::STRAY) refuse_stray(span_of(*raw_.back(), span_));
+    while (ahead_.size() <= index) {
+      const std::unique_ptr<Token> token = lexing_.lexer.nextToken();
+      const Span place = span_of(*token, tokens_.whole);
+      if (token->getType() == Lexer::STRAY) refuse_stray(place);
+      ahead_.push_back({static_cast<std::int32_t>(token->getType()), place.begin, place.end});
     }
-    return raw_[index]->getType();
+    return ahead_[index].type();
   }
 
   bool in_block() const { return open_.empty() || open_.back().is_block; }
@@ -146,12 +149,12 @@ class Filter {
   // Of several line ends in a row, the last one does.
   bool ends_statement() {
     if (!in_block() || wants_more(previous_) || previous_ == Lexer::NEWLINE) return false;
-    return !is_one_of(type_at(index_ + 1), {Lexer::NEWLINE, Lexer::ELSE});
+    return !is_one_of(type_at(1), {Lexer::NEWLINE, Lexer::ELSE});
   }
 
   bool is_name() {
-    const Type type = type_at(index_);
-    const Type next = type_at(index_ + 1);
+    const Type type = type_at(0);
+    const Type next = type_at(1);
     const bool is_label = !in_block() && (opens(previous_) || previous_ == Lexer::COMMA) &&
                           next == (open_.back().type == Lexer::OPEN_BRACE ? Lexer::COLON : Lexer::ASSIGN);
     if (is_label || previous_ == Lexer::DOT) return true;
@@ -171,52 +174,60 @@ class Filter {
   // Looks along this statement, outside brackets and up to its clauses.
   bool comes_before_assignment(Type wanted) {
     int depth = 0;
-    for (std::size_t index = index_; type_at(index) != Token::EOF && depth >= 0; ++index) {
+    for (std::size_t index = 0; type_at(index) != Token::EOF && depth >= 0; ++index) {
       const Type type = type_at(index);
       if (depth == 0 && type == wanted) return true;
       if (depth == 0 && is_one_of(type, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::ASSIGN, Lexer::FOR, Lexer::IF}))
         break;
-      if (depth == 0 && changes_a_name(*raw_[index])) break;
+      if (depth == 0 && changes_a_name(tokens_.spelling(ahead_[index]))) break;
       depth += opens(type) ? 1 : closes(type) ? -1 : 0;
     }
     return false;
   }
 
-  void track_brackets(const Token& token) {
-    const Type type = token.getType();
+  void track_brackets(const Lexeme& token) {
+    const Type type = token.type();
     if (!opens(type) && !closes(type)) return;
-    const Span span = span_of(token, span_);
+    const Span span = place_of(token);
     if (opens(type)) {
       if (open_.size() == max_bracket_depth) {
         throw Error(text("brackets can be nested only {} deep", max_bracket_depth), span);
       }
       // Where a value is due, a brace opens a record.
-      open_.push_back({type, span, type == Lexer::OPEN_BRACE && (ends_value(previous_) || previous_ == Lexer::ELSE)});
+      open_.push_back({type, tokens_.list.size(),
+                       type == Lexer::OPEN_BRACE && (ends_value(previous_) || previous_ == Lexer::ELSE)});
       return;
     }
     if (open_.empty()) throw Error(text("this `{}` closes nothing", text_of(span)), span);
     if (type - Lexer::CLOSE_PARENTHESIS != open_.back().type - Lexer::OPEN_PARENTHESIS) {
-      throw Error(text("this `{}` is never closed", text_of(open_.back().span)), open_.back().span)
-          .with_note(text("a `{}` comes first, at {}", text_of(span), place_text(span)));
+      throw never_closed().with_note(text("a `{}` comes first, at {}", text_of(span), place_text(span)));
     }
+    tokens_.list[open_.back().index].closer = tokens_.list.size();
     open_.pop_back();
   }
 
-  const Span& span_;
-  Lexer& lexer_;
-  std::vector<std::unique_ptr<Token>> raw_;
-  std::size_t index_ = 0;
+  Tokens& tokens_;
+  Lexing lexing_;
+  std::deque<Lexeme> ahead_;
   Type previous_ = Lexer::NEWLINE;
   std::vector<Bracket> open_;
 };
 
 }  // namespace
 
+std::string_view Tokens::spelling(const Lexeme& lexeme) const {
+  return std::string_view(whole.source->text).substr(lexeme.begin, lexeme.end - lexeme.begin);
+}
+
 Tokens read_tokens(const Span& span, Poll poll) {
-  const auto lexing = std::make_shared<Lexing>(span);
-  Tokens tokens{lexing};
-  Filter(span, lexing->lexer).run(tokens, poll);
+  Tokens tokens{span, {}, poll};
+  Filter(tokens).run();
   return tokens;
+}
+
+bool ends_value(Type type) {
+  return closes(type) || is_one_of(type, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING, Lexer::ROW, Lexer::UNKNOWN,
+                                          Lexer::TRUE, Lexer::FALSE});
 }
 
 LineEnd line_end(std::string_view line) {

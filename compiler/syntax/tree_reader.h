@@ -2,7 +2,7 @@
 
 #include <NnpParser.h>
 
-#include "compiler/syntax/parse.h"
+#include "compiler/syntax/pieces.h"
 
 namespace nnp::syntax {
 
@@ -10,7 +10,7 @@ namespace nnp::syntax {
 // This header is private to the folder, as it brings in ANTLR's.
 class TreeReader {
  public:
-  TreeReader(Span whole, Mode mode) : whole_(std::move(whole)), mode_(mode) {}
+  TreeReader(const Tokens& tokens, Mode mode) : tokens_(tokens), whole_(tokens.whole), mode_(mode) {}
 
   Block block(NnpParser::StatementsContext* tree);
   Expression expression(NnpParser::ValueContext* tree);
@@ -47,6 +47,7 @@ class TreeReader {
     return list;
   }
   Expression atom(const antlr4::Token* token) const;
+  ArrayLiteral array(P::BracketsContext* tree);
   Chain chain(P::BinaryContext* tree);
   Call call(P::CallContext* tree);
   Index index(P::IndexContext* tree);
@@ -69,7 +70,8 @@ class TreeReader {
   void check_dropped(const Expression& value) const;
   void require_inside(Definition::Kind kind, const antlr4::Token* keyword) const;
 
-  Span whole_;
+  const Tokens& tokens_;
+  const Span& whole_;
   Mode mode_;
   Surroundings around_;
   std::size_t depth_ = 0;

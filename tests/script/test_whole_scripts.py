@@ -71,3 +71,43 @@ def test_ctrl_c_stops_a_walk_over_shared_parts(work: str, tmp_path: Path) -> Non
             assert process.wait(timeout=60) == 130
         finally:
             process.kill()
+
+
+# Far more than the parser takes in one piece.
+COUNT = 12000
+LONG_RUNS = {
+    "statements": ("let x = 0\n", "x = (3 * x + {}) % 1009", "\n", "\nprint(x)"),
+    "block": ("let x = 0\nfor i in 0..1 { ", "if true {{ x = (3 * x + {}) % 1009 }}", "; ", " }\nprint(x)"),
+    "items": ("let x = 0\nx = (3 * x + row[0]) % 1009 for row in [", "[{}, 0]", ",\n", "]\nprint(x)"),
+}
+
+
+@pytest.mark.parametrize("name", LONG_RUNS)
+def test_a_long_run_is_read_whole_and_in_order(name: str, tmp_path: Path) -> None:
+    head, part, separator, tail = LONG_RUNS[name]
+    expected = 0
+    for number in range(COUNT):
+        expected = (3 * expected + number) % 1009
+    parts = [part.format(number) for number in range(COUNT)]
+    assert run(head + separator.join(parts) + tail, tmp_path).stdout == f"{expected}\n"
+
+    parts[7000] = part.format("1 2")
+    before = head + separator.join(parts[:7000]) + separator
+    report = run(head + separator.join(parts) + tail, tmp_path).stderr
+    assert f"main.nnp:{before.count(chr(10)) + 1}:" in report
+    assert "commas part numbers" in report
+
+
+def test_a_long_sum_keeps_its_signs_and_precedence(tmp_path: Path) -> None:
+    terms = [
+        f" {'+-'[n % 3 == 0]} {['{} * 2', '-{} // 3', '(1 - {})', '-{} ** 2'][n % 4].format(n)}" for n in range(COUNT)
+    ]
+    total = "5" + "".join(terms)
+    expected = 5 + sum(eval("0" + term) for term in terms)
+    script = f"print({total}, {total} < {total} + 1, if true {{\n{total}\n}} else {{ 0 }})"
+    assert run(script, tmp_path).stdout == f"{expected} true {expected}\n"
+
+
+def test_a_long_branch_is_still_one_value(tmp_path: Path) -> None:
+    script = "let x = if true {\n" + "1\n" * 2 * COUNT + "} else { 0 }"
+    assert "expected one value here" in run(script, tmp_path).stderr
