@@ -16,7 +16,7 @@ SHARE = float(os.environ.get("NNP_SWEEP", "0.2"))
 PRELUDE = """
 network Trio { units s[3] : spin; s <-> s = 1 }
 network Empty { }
-network Mixed { units c : categorical([1, 2]); hidden g : gaussian; c <-> g = 0.5 }
+network Mixed { units c : categorical([1, 2]); hidden g : gaussian; c <-> g = [0.5, 1] }
 schedule Sweep { update all by gibbs }
 let matrix = [[2, 1], [1, 2]]
 let bits = [[0, 1, 1], [1, 0, 1]]

@@ -53,7 +53,7 @@ def peak_megabytes(script: str, folder: Path) -> float:
     ],
 )
 def test_a_call_that_makes_closures_frees_its_names(cycle: str, tmp_path: Path) -> None:
-    script = f"fn outer(size) {{ let big = ones(size); {cycle} }}\nouter(SIZE) for i in 0..200"
+    script = f"fn outer(size) {{ let big = ones(size); assert(big); {cycle} }}\nouter(SIZE) for i in 0..200"
     tiny, large = (peak_megabytes(script.replace("SIZE", size), tmp_path) for size in ("1", "2 ** 18"))
     assert large - tiny < 200  # of the 400 that the calls make
 

@@ -4,6 +4,7 @@
 
 #include "runtime/language/builtins/inference_arguments.h"
 #include "runtime/language/builtins/recommendation.h"
+#include "runtime/language/evaluate/evaluator.h"
 
 namespace nnp::language {
 namespace {
@@ -57,7 +58,10 @@ learning::Settings read_settings(const Call& call, const NetworkPointer& network
   if (settings.measure_every && !call.has("measures") && !call.has("validation")) {
     call.fail_at("measure_every", "there is nothing to measure without `measures` or `validation`");
   }
-  if (call.has("checkpoint")) settings.checkpoint = call.string("checkpoint");
+  if (call.has("checkpoint")) {
+    settings.checkpoint = call.string("checkpoint");
+    call.evaluator().note_action();
+  }
   if (settings.checkpoint && settings.restarts > 1) {
     call.fail_at("restarts", "a checkpoint keeps one run, so train once for each seed, with a file for each");
   }

@@ -183,6 +183,10 @@ void NetworkDraft::add_biases(const syntax::Units& node, const std::vector<Group
   const bool covers_all = groups.size() > 1 && given.shape() == Shape{rows};
   std::size_t next = 0;
   for (const Group& group : groups) {
+    if (group.rows_per_unit() > 1 && given.rank() == 0 && given[0] != 0) {
+      throw Error(text("`{}` is categorical, and one number for all of its values favours none", group.name))
+          .with_note(text("give an array of {} numbers, one for each value", group.values.size()));
+    }
     const std::optional<Array> biases = covers_all ? given : spread_biases(given, group);
     if (!biases) {
       fail("`{}` needs one {} or {}, but this has shape {}", group.name, node.is_threshold ? "threshold" : "bias",
@@ -207,6 +211,7 @@ NetworkDraft::End NetworkDraft::read_end(const syntax::Expressions& items, Frame
   end.is_one_unit = end.shape.empty();
   for (const model::Unit unit : units) {
     const Group& group = here.network->group_of_unit(unit);
+    if (group.rows_per_unit() > 1) end.categorical = unit;
     for (std::uint32_t index = 0; index < group.rows_per_unit(); ++index)
       end.rows.push_back(group.first_row(unit) + index);
   }
@@ -228,6 +233,16 @@ void NetworkDraft::add(const syntax::Connect& node, Frame& frame) {
         return read_weights(given, from.shape, to.shape);
       });
   if (node.arrow == Arrow::directed) return builder_.add_arcs(sources, targets, weights);
+  if (const auto unit = from.categorical ? from.categorical : to.categorical; unit && weights.uniform != 0) {
+    const Group& group = builder_.network()->group_of_unit(*unit);
+    throw Error(text("`{}` is categorical, and one weight for all of its values ties it to nothing", group.name),
+                node.weights->span)
+        .with_note(from.categorical && to.categorical
+                       ? text("to favour equal values, write `a <-> b = w * eye({})` for each pair, or "
+                              "`maximize w * (a == b)`",
+                              group.values.size())
+                       : "give a weight for each value, or write `maximize w * a * b` to go by the value itself");
+  }
   if (from.is_one_unit && to.is_one_unit && sources == targets && weights.uniform != 0) {
     const model::Network& network = *builder_.network();
     throw Error(text("`{}` cannot be joined to itself",

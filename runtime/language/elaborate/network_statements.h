@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <unordered_set>
 
 #include "compiler/model/builder.h"
 #include "runtime/base/interrupt.h"
@@ -25,6 +26,8 @@ class NetworkDraft {
   Space space() const { return {builder_.network()}; }
   // A number for each use of another network as a part.
   std::size_t next_part() { return ++parts_; }
+  // Makes the unit an output of a part. False if it is one already.
+  bool claim_output(model::Unit unit) { return part_outputs_.insert(unit).second; }
 
  private:
   // One side of a connection.
@@ -32,6 +35,7 @@ class NetworkDraft {
     std::vector<model::Row> rows;
     Shape shape;  // of the rows
     bool is_one_unit = false;
+    std::optional<model::Unit> categorical;  // one that has several values
   };
 
   void add_biases(const syntax::Units& node, const std::vector<model::Group>& groups, Frame& frame);
@@ -42,6 +46,7 @@ class NetworkDraft {
   ScopePointer scope_;
   std::set<std::string> group_names_;
   std::size_t parts_ = 0;
+  std::unordered_set<model::Unit> part_outputs_;
 };
 
 // Evaluates a network's body in a frame that holds its arguments.

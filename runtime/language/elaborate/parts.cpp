@@ -71,14 +71,33 @@ std::vector<Unit> add_hidden_copy(model::NetworkBuilder& builder, Group group, c
   return units;
 }
 
+// Thresholds and weights would add up to a gate that is neither.
+void claim_outputs(NetworkDraft& draft, const Network& part, const std::vector<Unit>& units) {
+  const Network& whole = *draft.space().network;
+  for (const Unit unit : units) {
+    if (!draft.claim_output(unit)) {
+      throw Error(text("`{}` is the output of a part already", whole.unit_name(unit)))
+          .with_note("a gate joins the outputs of two parts, as in `Or(And(a, b), And(c, d), y = out)`");
+    }
+    if (whole.biases[unit] == 0) continue;
+    fail("`{}` gets its threshold from `{}`, so declare it without one", whole.unit_name(unit), part.name);
+  }
+}
+
 }  // namespace
 
-Value add_part(NetworkDraft& draft, const Network& part, const std::vector<Argument>& arguments) {
+Value add_part(NetworkDraft& draft, const Network& part, const std::vector<Argument>& arguments, bool is_dropped) {
   if (!model::is_circuit(part)) fail("only a circuit can be a part of another network, and `{}` is not one", part.name);
   model::NetworkBuilder& builder = draft.builder();
   const Space space = draft.space();
   if (!space.network->is_two_valued()) fail("directed connections need units that are all binary or spins");
   auto joined = join_ports(part, arguments, space);
+  const std::vector<const Group*> ends = covered_groups(part, Cover::outputs);
+  if (is_dropped && !ends.empty() && std::ranges::none_of(ends, [&](auto* end) { return joined.contains(end); })) {
+    throw Error(text("the output of this `{}` is not used", part.name))
+        .with_note(text("join it to a unit, as in `{0}(..., {1} = out)`, or name it, as in `let out = {0}(...)`",
+                        part.name, ends.front()->name));
+  }
 
   const std::string prefix = text("{}{}.", part.name, draft.next_part());
   std::vector<Unit> places;  // in the whole, of each of the part's units
@@ -86,8 +105,9 @@ Value add_part(NetworkDraft& draft, const Network& part, const std::vector<Argum
   for (const Group& group : part.groups) {
     const std::vector<Unit> units = joined.contains(&group) ? joined[&group] : add_hidden_copy(builder, group, prefix);
     places.insert(places.end(), units.begin(), units.end());
-    if (group.role == model::Role::output)
-      outputs.set(group.name, std::make_shared<Units>(space, declared_shape(group), units));
+    if (group.role != model::Role::output) continue;
+    claim_outputs(draft, part, units);
+    outputs.set(group.name, std::make_shared<Units>(space, declared_shape(group), units));
   }
   for (Unit unit = 0; unit < places.size(); ++unit) {
     if (part.group_of_unit(unit).role != model::Role::input) builder.add_bias(places[unit], part.biases[unit]);

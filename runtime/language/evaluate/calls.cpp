@@ -9,6 +9,7 @@
 #include "runtime/language/elaborate/network_statements.h"
 #include "runtime/language/elaborate/parts.h"
 #include "runtime/language/elaborate/unit_functions.h"
+#include "runtime/language/evaluate/actions.h"
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/function.h"
 #include "runtime/language/values/text.h"
@@ -24,6 +25,8 @@ constexpr std::size_t most_call_notes = 5;
 bool is_builtin(const Value& callee, std::string_view name) {
   return callee.is(Kind::function) && callee.function().builtin && callee.function().name == name;
 }
+
+bool is_library(const Function& function) { return function.builtin || function.scope->is_library; }
 
 // The file may be one that skipped work would have written.
 bool loads_missing_file(const Function& function, const std::vector<Argument>& arguments) {
@@ -66,16 +69,23 @@ std::vector<Argument> Evaluator::evaluate_arguments(const syntax::Call& call, bo
   return arguments;
 }
 
-Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame& frame) {
+Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame& frame, bool is_dropped) {
   Value callee = evaluate(*call.callee, frame);
   if (is_builtin(callee, "assert") && !call.arguments.empty()) return evaluate_assert(callee, call, span, frame);
   // Adding a million terms as they come takes far less memory than listing them first.
   const bool adds_units = call.arguments.size() == 1 && is_builtin(callee, "sum");
   std::vector<Argument> arguments = evaluate_arguments(call, adds_units, frame);
   if (callee.is(Kind::network) && frame.network && !arguments.empty()) {
-    return add_part(*frame.network, *callee.network(), arguments);
+    return add_part(*frame.network, *callee.network(), arguments, is_dropped);
   }
-  if (callee.is(Kind::function)) return this->call(callee, std::move(arguments), span);
+  if (callee.is(Kind::function)) {
+    // A user's function that was handed in under another name may be a callback that is meant to do nothing.
+    const auto* named = std::get_if<syntax::Name>(&call.callee->node);
+    const Function& function = callee.function();
+    const bool is_checked = is_dropped && (is_library(function) || (named && named->name.text() == function.name));
+    return is_checked ? call_for_effect(callee, std::move(arguments), span, frame)
+                      : this->call(callee, std::move(arguments), span);
+  }
   const std::string_view name = text_of(call.callee->span);
   if (callee.is(Kind::network) || callee.is(Kind::schedule)) {
     if (arguments.empty()) return callee;
@@ -84,6 +94,26 @@ Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame
   Error error(text("`{}` is {}, so it cannot be called", name, callee.description()), call.callee->span);
   if (library_.contains(Symbol(name))) error.notes.push_back(text("this `{}` hides the library's", name));
   throw std::move(error);
+}
+
+Value Evaluator::call_for_effect(const Value& callee, std::vector<Argument> arguments, const Span& span,
+                                 const Frame& frame) {
+  const std::uint64_t actions_before = actions_;
+  Value value = call(callee, std::move(arguments), span);
+  // The statement sees to these.
+  if (value.is(Kind::schedule) || (frame.network && value.is(Kind::network))) return value;
+  if (actions_ != actions_before) return value;
+  const Function& function = callee.function();
+  if (!value.is(Kind::nothing)) {
+    throw Error(text("`{}` gives {}, which is not used", function.name,
+                     shape_of(value).empty() ? value.description() : "a new array"))
+        .with_note(text("a call changes none of its arguments; keep its value, as in `x = {}(...)`, or print it",
+                        function.name));
+  }
+  // An empty body is plainly meant to do nothing.
+  if (is_library(function) || function.definition->body.empty()) return value;
+  throw Error(text("`{}` gives no value and changes only its own names, so its work is not used", function.name))
+      .with_note("a call changes none of its arguments; `return` the new value, and keep it");
 }
 
 Value Evaluator::evaluate_assert(const Value& callee, const syntax::Call& call, const Span& span, Frame& frame) {
@@ -133,7 +163,10 @@ Value Evaluator::call_builtin(const Function& function, std::vector<Argument> ar
   std::vector<Argument> rest(arguments.begin() + static_cast<std::ptrdiff_t>(named), arguments.end());
   arguments.resize(named);
   Call call(*this, span, std::move(arguments), std::move(rest));
-  return function.builtin->function(call);
+  Value value = function.builtin->function(call);
+  // The library's own assertions give its caller no reason to drop the value.
+  if (value.is(Kind::nothing) && !library_.holds(span)) note_action();
+  return value;
 }
 
 Value Evaluator::default_of(const Parameter& parameter) {
@@ -164,6 +197,8 @@ Value Evaluator::call_definition(const Value& callee, std::vector<Argument> argu
     return std::make_shared<const ScheduleValue>(ScheduleValue{callee, frame.scope});
   }
   if (definition.kind == syntax::Definition::Kind::network) return build_network(*this, function, frame);
+  if (!function.may_act) function.may_act = !is_library(function) && may_act(definition);
+  if (*function.may_act) note_action();
   run_body(function, frame);
   return std::move(frame.returned);
 }

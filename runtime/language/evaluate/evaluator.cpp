@@ -82,6 +82,7 @@ Value Evaluator::make_function(const std::shared_ptr<const syntax::Definition>& 
 
 void Evaluator::write(std::string_view output) {
   effects_.drew_or_wrote = true;
+  note_action();
   if (!options_.only_checks) options_.write(output);
 }
 

@@ -101,6 +101,8 @@ class Evaluator {
   const ScopePointer& globals() const { return globals_; }
   Library& library() { return library_; }
   Effects& effects() { return effects_; }
+  // Notes something that makes the calls under way worth making, even if their values are dropped.
+  void note_action() { ++actions_; }
 
   // Null for an unknown name.
   const Value* find(Symbol name, Scope& scope);
@@ -153,7 +155,9 @@ class Evaluator {
   Value comprehend(const syntax::Comprehension& comprehension, Frame& frame, bool adds_units);
   Flow execute_in_place(const syntax::Block& block, Frame& frame);
 
-  Value evaluate_call(const syntax::Call& call, const Span& span, Frame& frame);
+  // A call whose value `is_dropped` is refused unless it does something else.
+  Value evaluate_call(const syntax::Call& call, const Span& span, Frame& frame, bool is_dropped = false);
+  Value call_for_effect(const Value& callee, std::vector<Argument> arguments, const Span& span, const Frame& frame);
   std::vector<Argument> evaluate_arguments(const syntax::Call& call, bool adds_units, Frame& frame);
   Value evaluate_assert(const Value& callee, const syntax::Call& call, const Span& span, Frame& frame);
   Value call_builtin(const Function& function, std::vector<Argument> arguments, const Span& span);
@@ -171,6 +175,7 @@ class Evaluator {
   const Span* users_call_ = nullptr;  // the call by which the user's code entered the library's
   bool skipped_work_ = false;
   Effects effects_;
+  std::uint64_t actions_ = 0;
   Watch watch_;
 };
 

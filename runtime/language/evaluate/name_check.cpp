@@ -11,11 +11,6 @@ namespace {
 
 using namespace syntax;
 
-void add_names(const Pattern& pattern, std::vector<Symbol>& names) {
-  if (pattern.parts.empty()) names.push_back(pattern.word.name);
-  for (const Pattern& part : pattern.parts) add_names(part, names);
-}
-
 // Visits the statement and those in its `if`, `for` and `while` blocks.
 void for_each_within(const Statement& statement, const std::function<void(const Statement&)>& visit) {
   const auto enter = [&](const Block& block) {
@@ -90,10 +85,7 @@ class NameCheck {
   void operator()(const If& node) { check_all(node.conditions, node.blocks); }
   void operator()(const While& node) { check_all(node.condition, node.body); }
   void operator()(const Return& node) { check(node.value); }
-  void operator()(const Evaluate& node) {
-    check(node.value);
-    refuse_idle_call(node.value);
-  }
+  void operator()(const Evaluate& node) { check(node.value); }
   void operator()(const Connect& node) { check_all(node.sources, node.targets, node.weights); }
   void operator()(const Objective& node) { check(node.value); }
   void operator()(const Constrain& node) { check_all(node.condition, node.penalty); }
@@ -180,15 +172,6 @@ class NameCheck {
     });
   }
 
-  // In Python these change their argument, so they are easily called for nothing.
-  void refuse_idle_call(const Expression& dropped) {
-    const auto* call = std::get_if<syntax::Call>(&dropped.node);
-    const auto* callee = call ? std::get_if<Name>(&call->callee->node) : nullptr;
-    if (!callee || find(callee->name) || (callee->name.text() != "append" && callee->name.text() != "sort")) return;
-    throw Error(text("`{0}` gives a new array, which is not used; write `x = {0}(x, ...)`", callee->name.text()),
-                dropped.span);
-  }
-
   void check(const Definition& definition) {
     const ScopedValue schedule(in_schedule_, in_schedule_ || definition.kind == Definition::Kind::schedule);
     scopes_.emplace_back();
@@ -259,6 +242,11 @@ std::string undefined_text(Symbol name, std::span<const std::string> known) {
   const auto habit = from_python.find(name.text());
   return text("`{}` is not defined{}", name.text(),
               habit == from_python.end() ? did_you_mean(name.text(), known) : text("; {}", habit->second));
+}
+
+void add_names(const Pattern& pattern, std::vector<Symbol>& names) {
+  if (pattern.parts.empty()) names.push_back(pattern.word.name);
+  for (const Pattern& part : pattern.parts) add_names(part, names);
 }
 
 std::vector<Symbol> declared_names(const Statement& statement) {

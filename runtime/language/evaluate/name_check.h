@@ -14,6 +14,8 @@ void check_names(Evaluator& evaluator, const syntax::Block& statements, std::spa
 // The message for an unknown name, with what may have been meant.
 std::string undefined_text(Symbol name, std::span<const std::string> known);
 
+// Appends those that the pattern binds.
+void add_names(const syntax::Pattern& pattern, std::vector<Symbol>& names);
 // What the statement binds in the scope that it stands in.
 std::vector<Symbol> declared_names(const syntax::Statement& statement);
 // What it gives new values to, in its blocks too.

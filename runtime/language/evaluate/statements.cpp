@@ -135,9 +135,10 @@ struct Evaluator::Statements {
   Flow operator()(const syntax::Leave& node) const { return node.is_break ? Flow::out_of_loop : Flow::next_turn; }
 
   Flow operator()(const syntax::Evaluate& node) const {
-    const Value value = evaluator.evaluate_or_nothing(node.value, frame);
-    const bool is_call = std::holds_alternative<syntax::Call>(node.value.node);
-    if (frame.schedule && (value.is(Kind::schedule) || !is_call)) {
+    const auto* call = std::get_if<syntax::Call>(&node.value.node);
+    const Value value = call ? evaluator.evaluate_call(*call, node.value.span, frame, /*is_dropped=*/true)
+                             : evaluator.evaluate_or_nothing(node.value, frame);
+    if (frame.schedule && (value.is(Kind::schedule) || !call)) {
       frame.schedule->include(value.schedule());
     } else if (value.is(Kind::schedule)) {
       fail("a schedule does nothing here; give it to `run`, or call it from another schedule");

@@ -37,6 +37,7 @@ struct Function {
   const Builtin* builtin = nullptr;
   std::shared_ptr<const syntax::Definition> definition;
   std::shared_ptr<Scope> scope;
+  mutable std::optional<bool> may_act;  // see evaluate/actions.h; worked out at the first call
 };
 
 // A schedule with its arguments. Its body waits for a network, in which the names of groups are looked up.
