@@ -197,6 +197,7 @@ std::vector<NetworkBuilder::Run> NetworkBuilder::runs_of(std::span<const Row> ro
 
 void NetworkBuilder::connect(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights) {
   use_symmetric();
+  if (weights.form == Weights::Form::to_be_learned) network_->training = Training::awaited;
   if (weights.form == Weights::Form::uniform && weights.uniform == 0) return;
   check_count(pair_count(sources.size(), targets.size()), max_block_cells);
   const Pairing pairing(*network_, sources, targets, weights, poll_);

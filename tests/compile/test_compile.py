@@ -154,6 +154,8 @@ def test_names_and_text_do_no_harm(tmp_path: Path) -> None:
         ("--network Cut -o k.o --target aarch64-linux-gnu-coff", 2, "is none of them"),
         ("--network Cutt -o k.o", 1, "did you mean `Cut`?"),
         ("--network 1+2 -o k.o", 1, "expected a network, but this is a number\n --> --network:1:1"),
+        ("--network RBM(3,2) -o k.o", 1, "`RBM` has weights that were never learned"),
+        ("--network train(RBM(2,2),as_ratings([[0,1]])) -o k.o", 1, "`RBM` learned from ratings"),
         ("--network Cut --schedule Cut -o k.o", 1, "expected a schedule"),
         ("--network Latch --schedule Gibbs -o k.o", 1, "`Latch` is a circuit, so it takes no --schedule"),
         ("--network Roster --schedule Gibbs -o k.o", 1, "but `Roster` has constraints"),

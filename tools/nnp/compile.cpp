@@ -1,6 +1,7 @@
 #include "compiler/export/destination.h"
 #include "compiler/model/analysis/kind.h"
 #include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/values/trained.h"
 #include "tools/nnp/command.h"
 
 namespace nnp::tool {
@@ -43,7 +44,11 @@ int compile(const CompileArguments& arguments) {
   const exporter::Destination destination = checked_destination(arguments);
   language::Session session(arguments.flags.session_options());
   session.run_file(arguments.file);
-  const auto network = read_option(session, "--network", arguments.network, std::mem_fn(&language::Value::network));
+  const auto network = read_option(session, "--network", arguments.network, [](const language::Value& given) {
+    language::check_weights_learned(*given.network());
+    language::check_not_ratings_model(*given.network());
+    return given.network();
+  });
   std::vector<std::string> origin{"Script: " + arguments.file, "Network: " + arguments.network};
   for (const std::string& setting : arguments.flags.settings) origin.push_back("Param: " + setting);
 

@@ -31,6 +31,7 @@ class Writer {
     add_edges("inhibitions", network.inhibitions);
     add_polynomials("higher_terms", {&network.higher_terms});
     add_constraints(network.constraints);
+    add("training", Texts{{}, {std::string(word_for(training_words, network.training))}});
     return std::move(members_);
   }
 
@@ -164,6 +165,7 @@ class MemberReader {
     network_.inhibitions = edges("inhibitions");
     network_.higher_terms = polynomials("higher_terms", 1)[0];
     read_constraints();
+    if (members_.contains("training")) network_.training = meaning<Training>(training_words, texts("training", {})[0]);
     return std::move(network_);
   }
 

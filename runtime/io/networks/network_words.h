@@ -13,6 +13,7 @@ namespace nnp::io {
 using Words = std::array<std::string_view, 4>;
 
 inline constexpr Words relation_words = {"==", "!=", "<=", ">="};
+inline constexpr Words training_words = {"none", "awaited", "rows", "ratings"};
 
 template <typename Enumeration>
 std::string_view word_for(const Words& words, Enumeration value) {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/language/values/trained.h"
 
 namespace nnp::language {
 
@@ -66,6 +67,7 @@ Shape Call::shape(std::string_view name) const {
 
 NetworkPointer Call::symmetric_network(std::string_view name) const {
   NetworkPointer given = network(name);
+  about(name, [&](const Value&) { check_not_ratings_model(*given); });
   if (!given->is_directed()) return given;
   throw Error(text("`{}` has directed connections, so it has no energy", given->name), span(name))
       .with_note(

@@ -66,7 +66,7 @@ class Call {
   Record record(std::string_view name) const;
   Graph graph(std::string_view name) const;
   NetworkPointer network(std::string_view name) const;
-  // Refuses a directed network, which has no energy.
+  // Refuses a network that has no energy: a directed one, or one that learned from ratings.
   NetworkPointer symmetric_network(std::string_view name) const;
   // Evaluates the schedule with the network's groups in scope.
   model::Schedule schedule(std::string_view name, const NetworkPointer& network) const;

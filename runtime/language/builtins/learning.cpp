@@ -115,7 +115,10 @@ Value train(Call& call) {
     if (settings.checkpoint) settings.validation_fingerprint = learning::fingerprint_of(validation.rows);
   }
   settings.measures = measures_of(call, *network);
-  return trained_value(learning::train(*network, data.rows, settings, call.context()));
+  // Marked from the start, as the measures and the checkpoints see it on the way.
+  model::Network start = *network;
+  start.training = model::Training::on_rows;
+  return trained_value(learning::train(start, data.rows, settings, call.context()));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "runtime/engine/assessment.h"
 #include "runtime/language/values/labels.h"
 #include "runtime/language/values/states.h"
+#include "runtime/language/values/trained.h"
 #include "runtime/methods/hopfield/fixed_points.h"
 #include "runtime/methods/hopfield/recall.h"
 #include "runtime/methods/hopfield/trace.h"
@@ -14,6 +15,7 @@ namespace {
 // Thresholds see only biases and weights, and a gaussian unit never comes to rest.
 NetworkPointer memory_network(const Call& call, bool categorical_too) {
   NetworkPointer network = call.symmetric_network("net");
+  call.about("net", [&](const Value&) { check_weights_learned(*network); });
   if (!engine::is_pairwise(*network))
     call.fail_at("net", "`{}` has constraints or higher powers, and a memory has only biases and weights",
                  network->name);

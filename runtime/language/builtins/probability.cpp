@@ -1,10 +1,15 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <cmath>
 
+#include "runtime/io/networks/network_archive.h"
 #include "runtime/language/builtins/inference_arguments.h"
 #include "runtime/language/values/result.h"
 #include "runtime/methods/inference/ais.h"
 #include "runtime/methods/inference/exact.h"
 #include "runtime/methods/inference/likelihood.h"
+#include "runtime/methods/learning/fingerprint.h"
 
 namespace nnp::language {
 namespace {
@@ -28,10 +33,26 @@ Value log_partition(Call& call) {
   return inference::log_partition(*network, call.positive("temperature"), call.context(), single_clamp(call, *network));
 }
 
+// It goes by what a saved file holds, so that an estimate and its network may be saved and opened again.
+double network_fingerprint(const model::Network& network) {
+  learning::Memory parts;
+  for (const auto& [name, data] : io::members_of(network)) {
+    if (const auto* numbers = std::get_if<Array>(&data)) {
+      parts[name] = *numbers;
+    } else if (name != "name" && name != "training") {
+      const std::string words = text("{}", fmt::join(std::get<io::Texts>(data).items, "\n"));
+      parts[name] = Array::from_uint8({words.size()}, {words.begin(), words.end()});
+    }
+  }
+  return learning::fingerprint_of(parts);
+}
+
 Value ais(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
+  const std::optional<Array> clamp = single_clamp(call, *network);
+  const std::vector<double> held = clamp ? clamp->to_vector() : std::vector<double>();
   const inference::AisEstimate estimate =
-      inference::ais({*network, call.positive("temperature"), single_clamp(call, *network), call.context()},
+      inference::ais({*network, call.positive("temperature"), clamp, call.context()},
                      {.chains = optional_count(call, "chains", inference::AisSettings::min_chains),
                       .steps = optional_count(call, "steps", 1),
                       .seed = call.fresh_seed()});
@@ -43,11 +64,13 @@ Value ais(Call& call) {
                  {"error", estimate.error},
                  {"chains", estimate.chains},
                  {"steps", estimate.steps},
-                 {"temperature", call.positive("temperature")}}};
+                 {"temperature", call.positive("temperature")},
+                 {"clamped", std::ranges::count_if(held, [](double value) { return !std::isnan(value); })},
+                 {"fingerprint", network_fingerprint(*network)}}};
 }
 
 // A number, or the record from `ais`.
-std::optional<double> given_log_partition(const Call& call) {
+std::optional<double> given_log_partition(const Call& call, const model::Network& network) {
   if (!call.has("log_partition")) return std::nullopt;
   const double temperature = call.positive("temperature");
   return call.about("log_partition", [&](const Value& given) {
@@ -56,6 +79,15 @@ std::optional<double> given_log_partition(const Call& call) {
     };
     if (const Value* own = field("temperature"); own && own->number() != temperature) {
       fail("this estimate is for the temperature {}, not {}; give `ais` the same one", own->number(), temperature);
+    }
+    if (const Value* own = field("fingerprint"); own && own->number() != network_fingerprint(network)) {
+      fail("this estimate is for another network, or for other weights than `{}` has; call `ais` on this one",
+           network.name);
+    }
+    if (const Value* own = field("clamped"); own && own->number() != 0) {
+      fail(
+          "this estimate sums only the states that agree with its `clamp`, and a probability needs them all; call "
+          "`ais` on the network without one");
     }
     const double number = (field("log_partition") ? *field("log_partition") : given).number();
     if (!std::isfinite(number)) fail("a log partition must be finite, but this is {}", number_text(number));
@@ -67,7 +99,7 @@ Array log_likelihoods(const Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
   const States data = read_states(call, "data", *network, partial_data);
   return {data.batch, inference::log_likelihoods(*network, data.rows, call.positive("temperature"), call.context(),
-                                                 given_log_partition(call))};
+                                                 given_log_partition(call, *network))};
 }
 
 Value log_likelihood(Call& call) { return log_likelihoods(call); }
@@ -99,7 +131,8 @@ extern const Topic probability_topic{
       log_partition},
      {"ais(net, temperature = 1, clamp = ..., chains = ..., steps = ...)",
       "An estimate of the log partition by annealed importance sampling, as a record of `log_partition`, `error`, "
-      "`chains`, `steps` and `temperature`. The error is a standard error: the truth is within two of them 95 times "
+      "`chains`, `steps`, `temperature`, the number of units `clamped`, and a `fingerprint` of the network. The error "
+      "is a standard error: the truth is within two of them 95 times "
       "in 100. By default the steps aim at an error of 0.02, within a fixed amount of work.",
       ais, /*is_work=*/true},
      {"probability(net, data, temperature = 1, log_partition = ...)",

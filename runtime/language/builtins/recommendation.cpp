@@ -8,6 +8,8 @@
 #include "runtime/io/tables/ratings.h"
 #include "runtime/language/builtins/training.h"
 #include "runtime/language/values/file_values.h"
+#include "runtime/language/values/labels.h"
+#include "runtime/language/values/states.h"
 #include "runtime/methods/learning/fingerprint.h"
 #include "runtime/methods/recommendation/recommender.h"
 #include "runtime/methods/recommendation/split.h"
@@ -24,10 +26,6 @@ const Ratings& ratings_of(const Call& call, std::string_view name) {
 }
 
 Value ratings_value(Ratings ratings) { return std::make_shared<RatingsValue>(std::move(ratings)); }
-
-Recommender recommender_of(const Call& call, std::string_view ratings) {
-  return {*call.network("net"), ratings_of(call, ratings), call.context()};
-}
 
 model::Label label_of(const Value& value) {
   if (value.is(Value::Kind::string)) return value.string();
@@ -73,6 +71,51 @@ Ratings ratings_of_matrix(const Value& value) {
   const std::size_t items = matrix.shape()[1];
   for (std::size_t at = 0; at < matrix.size(); ++at) add_rating(ratings, at / items, at % items, matrix[at]);
   return ratings;
+}
+
+AxisLabels items_of(const model::Network& network) {
+  return std::make_shared<const Ratings::Labels>(recommendation::item_labels(network));
+}
+
+// Ratings as they are, or from rows with a column for each of the network's items.
+std::shared_ptr<const Ratings> ratings_for(const Call& call, std::string_view name) {
+  const Value& given = call.value(name);
+  if (!given.is(Value::Kind::array) && !given.is(Value::Kind::record))
+    return {std::make_shared<Value>(given), &ratings_of(call, name)};
+  const NetworkPointer network = call.network("net");
+  const Array rows = read_states(call, name, *network, partial_data).rows;
+  const AxisLabels users = shape_of(given).size() == 2 ? labels_along(given, 0) : nullptr;
+  const AxisLabels& columns = labels_along(given, shape_of(given).size() - 1);
+  return std::make_shared<Ratings>(
+      ratings_of_matrix({rows, {.labels = {users, columns ? columns : items_of(*network)}}}));
+}
+
+// The reverse, for a network that learned from rows.
+Value rows_for(const Call& call, std::string_view name) {
+  const Ratings& ratings = ratings_of(call, name);
+  const AxisLabels items = items_of(*call.network("net"));
+  const Shape shape{ratings.users->size(), items->size()};
+  std::vector<double> rows(element_count(shape), unknown);
+  const std::vector<std::uint32_t> units = recommendation::units_of(ratings, *items);
+  for (const Rating& rating : ratings.entries) rows[rating.user * shape[1] + units[rating.item]] = rating.value;
+  return {Array(shape, std::move(rows)), {.labels = {ratings.users, items}}};
+}
+
+bool learned_from_rows(const Call& call) { return call.network("net")->training == model::Training::on_rows; }
+
+// The library's function of that name, asked about rows that stand for an argument.
+Array ask_of_rows(const Call& call, std::string_view function, const Value& rows, std::string_view argument) {
+  return call
+      .invoke(call.library(function), {{call.value("net"), {}, &call.span("net")}, {rows, {}, &call.span(argument)}})
+      .array();
+}
+
+Recommender recommender_of(const Call& call, const Ratings& ratings) {
+  const NetworkPointer network = call.network("net");
+  if (!learned_from_rows(call)) return {*network, ratings, call.context()};
+  throw Error(text("`{}` learned from a matrix, and this needs a network that learned from ratings", network->name),
+              call.span("net"))
+      .with_note("ask `predict` or `recommend`, or train on `as_ratings(matrix)`");
 }
 
 // The sorted labels of a column, and in `positions` where each row's is.
@@ -140,8 +183,9 @@ Value hold_out(Call& call) {
 }
 
 Value predict_ratings(Call& call) {
-  const Recommender recommender = recommender_of(call, "ratings");
-  const std::vector<std::uint32_t> users = positions_of(call, "user", *ratings_of(call, "ratings").users);
+  const auto ratings = ratings_for(call, "ratings");
+  const Recommender recommender = recommender_of(call, *ratings);
+  const std::vector<std::uint32_t> users = positions_of(call, "user", *ratings->users);
   const std::vector<std::uint32_t> items = positions_of(call, "item", recommender.items());
   const Shape user_shape = shape_of(call.value("user"));
   const Shape item_shape = shape_of(call.value("item"));
@@ -167,18 +211,18 @@ std::uint32_t one_user(const Call& call, const Ratings& ratings) {
 }
 
 Ranking rank_from_ratings(const Call& call) {
-  const std::uint32_t user = one_user(call, ratings_of(call, "ratings"));
-  const Recommender recommender = recommender_of(call, "ratings");
+  const auto ratings = ratings_for(call, "ratings");
+  const std::uint32_t user = one_user(call, *ratings);
+  const Recommender recommender = recommender_of(call, *ratings);
   return {recommender.items(), recommender.recommend(user)};
 }
 
 // A network that learned from a matrix sums its unknown units out, as `predict` does.
 Ranking rank_from_matrix(const Call& call) {
-  const Ratings ratings = call.about("ratings", ratings_of_matrix);
-  const Value row = item_of(call.value("ratings"), one_user(call, ratings));
-  const Array expected = call.invoke(call.library("predict"),
-                                     {{call.value("net"), {}, &call.span("net")}, {row, {}, &call.span("ratings")}})
-                             .array();
+  const Value matrix = call.value("ratings").is(Value::Kind::array) ? call.value("ratings") : rows_for(call, "ratings");
+  const Ratings ratings = call.about("ratings", [&](const Value&) { return ratings_of_matrix(matrix); });
+  const Value row = item_of(matrix, one_user(call, ratings));
+  const Array expected = ask_of_rows(call, "predict", row, "ratings");
   Ranking ranking{*ratings.items};
   for (const model::Group& group : call.network("net")->groups) {
     const bool has_all = group.role != model::Role::hidden && group.dimensions.size() == 1;
@@ -192,49 +236,71 @@ Ranking rank_from_matrix(const Call& call) {
 }
 
 Value recommend(Call& call) {
-  auto [labels, items] =
-      call.value("ratings").is(Value::Kind::array) ? rank_from_matrix(call) : rank_from_ratings(call);
+  const bool is_plain = learned_from_rows(call) || (call.value("ratings").is(Value::Kind::array) &&
+                                                    !recommendation::learned_from_ratings(*call.network("net")));
+  auto [labels, items] = is_plain ? rank_from_matrix(call) : rank_from_ratings(call);
   if (call.has("count")) items.resize(std::min(items.size(), call.count("count")));
   return labels_at(labels, items);
 }
 
 Value evaluate_ratings(Call& call) {
-  const Ratings& test = ratings_of(call, "test");
-  const recommendation::Errors errors = recommender_of(call, "train").errors(test);
+  const auto known = ratings_for(call, "train");
+  const auto test = ratings_for(call, "test");
+  const recommendation::Errors errors = recommender_of(call, *known).errors(*test);
   const Record record{{{"model", errors.model},
                        {"user_plus_item", errors.user_plus_item},
                        {"item_mean", errors.item_mean},
                        {"global_mean", errors.global_mean}}};
-  call.write(text("root mean square error on {}\n", counted(test.entries.size(), "held-out rating")));
+  call.write(text("root mean square error on {}\n", counted(test->entries.size(), "held-out rating")));
   for (const auto& [name, error] : record.fields) call.write(text("  {:<16}{:.4f}\n", name, error.number()));
   return record;
 }
 
+// An answer for each user, laid out as the rows of `data` are.
+Value answer_for_rows(const Call& call, const Array& answer, Cover cover) {
+  const NetworkPointer network = call.network("net");
+  return state_value(answer, read_states(call, "data", *network, partial_data).batch, network, cover);
+}
+
 }  // namespace
+
+bool has_ratings(const Call& call) {
+  return call.value("data").as<RatingsValue>() || recommendation::learned_from_ratings(*call.network("net"));
+}
 
 Value train_on_ratings(const Call& call) {
   const NetworkPointer network = call.network("net");
-  const Ratings& ratings = ratings_of(call, "data");
+  const auto ratings = ratings_for(call, "data");
   learning::Settings settings = read_settings(call, network);
   if (call.has("measures")) call.fail_at("measures", "on ratings the only measure is the error on `validation`");
   if (call.has("validation")) {
-    const auto error = [&, &held_out = ratings_of(call, "validation")](const model::Network& now) {
-      return Recommender(now, ratings, call.context()).errors(held_out).model;
+    const auto held_out = ratings_for(call, "validation");
+    const auto error = [&, held_out](const model::Network& now) {
+      return Recommender(now, *ratings, call.context()).errors(*held_out).model;
     };
     settings.measures.push_back({"validation_rmse", error});
-    settings.validation_fingerprint = learning::fingerprint_of(ratings_of(call, "validation"));
+    settings.validation_fingerprint = learning::fingerprint_of(*held_out);
   }
-  return trained_value(recommendation::train(*network, ratings, settings, call.context()));
+  return trained_value(recommendation::train(*network, *ratings, settings, call.context()));
 }
 
 Value predict_from_ratings(const Call& call) {
-  const Recommender recommender = recommender_of(call, "data");
-  return {recommender.predict_all(),
-          {.labels = {ratings_of(call, "data").users, std::make_shared<const Ratings::Labels>(recommender.items())}}};
+  if (learned_from_rows(call)) {
+    const Value rows = rows_for(call, "data");
+    return {ask_of_rows(call, "predict", rows, "data"), rows.notes()};
+  }
+  const auto ratings = ratings_for(call, "data");
+  const Array expected = recommender_of(call, *ratings).predict_all();
+  if (!call.value("data").as<RatingsValue>()) return answer_for_rows(call, expected, Cover::visible);
+  return {expected, {.labels = {ratings->users, items_of(*call.network("net"))}}};
 }
 
 Value features_from_ratings(const Call& call) {
-  return {recommender_of(call, "data").features(), {.labels = {ratings_of(call, "data").users, nullptr}}};
+  const auto ratings = ratings_for(call, "data");
+  const Array means = learned_from_rows(call) ? ask_of_rows(call, "features", rows_for(call, "data"), "data")
+                                              : recommender_of(call, *ratings).features();
+  if (!call.value("data").as<RatingsValue>()) return answer_for_rows(call, means, Cover::hidden);
+  return {means, {.labels = {ratings->users, nullptr}}};
 }
 
 extern const Topic recommendation_topic{
@@ -256,7 +322,7 @@ extern const Topic recommendation_topic{
       hold_out},
      {"recommend(net, ratings, user, count = ...)",
       "The labels of the items that the user has not rated, best first. `count` keeps only so many. `ratings` may also "
-      "be a matrix with `?`, for a network that learned from one.",
+      "be a matrix with `?`.",
       recommend, true},
      {"predict_ratings(net, ratings, user, item)",
       "The rating that a user is expected to give an item, or the one in `ratings` if there is one. `user` and `item` "

@@ -6,7 +6,8 @@
 // What `train`, `predict` and `features` do when their `data` are ratings.
 namespace nnp::language {
 
-inline bool has_ratings(const Call& call) { return call.value("data").as<RatingsValue>() != nullptr; }
+// For a network that learned from ratings, rows with `?` are ratings too.
+bool has_ratings(const Call& call);
 
 Value train_on_ratings(const Call& call);
 Value predict_from_ratings(const Call& call);

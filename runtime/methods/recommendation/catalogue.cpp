@@ -43,26 +43,31 @@ Ratings::Labels item_labels(const model::Network& network) {
   return positions;
 }
 
+std::vector<std::uint32_t> units_of(const Ratings& ratings, const Ratings::Labels& items) {
+  const LabelIndex index(items);
+  std::vector<std::uint32_t> units;
+  for (const model::Label& label : *ratings.items) units.push_back(index.find(label).value_or(items.size()));
+  for (const Rating& rating : ratings.entries) {
+    if (units[rating.item] < items.size()) continue;
+    throw Error(text("the network has no unit for item {}", label_text((*ratings.items)[rating.item])))
+        .with_note("units are matched to items by label; `Recommender(ratings)` has one for each item");
+  }
+  return units;
+}
+
 std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items,
                                         const RatingsRbm& machine) {
-  const LabelIndex index(items);
-  std::vector<std::optional<std::uint32_t>> units;
-  for (const model::Label& label : *ratings.items) units.push_back(index.find(label));
-
+  const std::vector<std::uint32_t> units = units_of(ratings, items);
   std::vector<std::vector<Vote>> votes(ratings.users->size());
   for (const Rating& rating : ratings.entries) {
     const model::Label& item = (*ratings.items)[rating.item];
-    if (!units[rating.item]) {
-      throw Error(text("the network has no unit for item {}", label_text(item)))
-          .with_note("units are matched to items by label; `Recommender(ratings)` has one for each item");
-    }
     const auto level = std::ranges::find(machine.levels, rating.value);
     if (level == machine.levels.end()) {
       throw Error(text("user {} gave item {} the rating {}, which is no value of the network's visible units",
                        label_text((*ratings.users)[rating.user]), label_text(item), rating.value))
           .with_note("`categorical(ratings.levels)` has a value for each rating");
     }
-    votes[rating.user].push_back({*units[rating.item], static_cast<std::uint32_t>(level - machine.levels.begin())});
+    votes[rating.user].push_back({units[rating.item], static_cast<std::uint32_t>(level - machine.levels.begin())});
   }
   return votes;
 }

@@ -29,6 +29,9 @@ class LabelIndex {
 // The label of each visible unit, which is its position if it has no other.
 Ratings::Labels item_labels(const model::Network& network);
 
+// The place among `items` of each of the ratings' items. Refuses one that has a rating and is not there.
+std::vector<std::uint32_t> units_of(const Ratings& ratings, const Ratings::Labels& items);
+
 // For each user. Refuses an item or a level that the machine lacks.
 std::vector<std::vector<Vote>> votes_of(const Ratings& ratings, const Ratings::Labels& items,
                                         const RatingsRbm& machine);

@@ -77,7 +77,33 @@ void shift_biases(const RatingsRbm& machine, std::vector<float>& biases, double 
   }
 }
 
+// Training on ratings moves an item's weights only in proportion to the levels, which no other training does.
+bool has_weights_in_proportion(const Network& network) {
+  if (network.groups.size() != 2 || network.blocks.size() != 1) return false;
+  const Group& items = network.groups.front();
+  const DenseBlock& block = network.blocks.front();
+  if (items.values.size() < 2 || block.rows != items.rows) return false;
+  const std::vector<double> scores = standardised(items.values);
+  const std::size_t width = block.columns.size();
+  double largest = 0;
+  double misfit = 0;
+  for (std::size_t cell = 0; cell < block.weights.size(); ++cell) {
+    const std::size_t level = cell / width % scores.size();
+    const double first = block.weights[cell - level * width];
+    largest = std::max(largest, std::abs(first));
+    misfit = std::max(misfit, std::abs(block.weights[cell] * scores[0] - first * scores[level]));
+  }
+  constexpr double rounding = 1e-4;
+  return misfit < rounding * largest;
+}
+
 }  // namespace
+
+bool learned_from_ratings(const Network& network) {
+  if (network.training != Training::none) return network.training == Training::on_ratings;
+  // A saved file need not say how its network was trained.
+  return network.name == "Recommender" && has_weights_in_proportion(network);
+}
 
 const Group& item_group_of(const Network& network) {
   const auto is_visible = [](const Group& group) { return group.role != Role::hidden; };
@@ -137,6 +163,7 @@ Network RatingsRbm::network(Network original) const {
     parameters.push_back(layout.get(weights, from, hidden, layout.hidden_index(to)));
   });
   learning::set_parameters(original, parameters);
+  original.training = Training::on_ratings;
   return original;
 }
 

@@ -34,6 +34,9 @@ struct RatingsRbm {
   std::vector<float> hidden_biases;
 };
 
+// Whether the network's weights are those of such a machine, which are of no use as a plain RBM's.
+bool learned_from_ratings(const model::Network& network);
+
 // The group with a unit for each item.
 const model::Group& item_group_of(const model::Network& network);
 
