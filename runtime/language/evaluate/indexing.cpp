@@ -110,6 +110,22 @@ const std::string* field_name_in(const PathStep& step) {
   return subscripts ? field_name_in(*subscripts) : &std::get<std::string>(step);
 }
 
+// Does `state.name[i] = number` without taking the group out, if the path is such. Gives whether it is.
+bool assign_one_unit(Value& states, std::span<const PathStep> path, const Value& part) {
+  if (path.size() != 2 || !part.is(Kind::number)) return false;
+  const std::string* name = field_name_in(path[0]);
+  const auto* subscripts = std::get_if<Subscripts>(&path[1]);
+  const auto place = name && subscripts ? place_of_group(states, *name) : std::nullopt;
+  if (!place) return false;
+  const Value labels_alone(Array(), place->notes);
+  const auto position = single_position(labels_alone, place->shape, *subscripts);
+  if (!position) return false;
+  const std::size_t size = place->group->units.size();
+  const std::size_t width = states.elements().shape().back();
+  states.own_elements().set(*position / size * width + place->column + *position % size, part.number());
+  return true;
+}
+
 // The field of a record or the item of a list that a step leads to, if it is just one.
 std::optional<std::size_t> part_position(const Value& whole, const PathStep& step) {
   const auto* subscripts = std::get_if<Subscripts>(&step);
@@ -218,6 +234,24 @@ Value follow(Value whole, std::span<const PathStep> path) {
   return whole;
 }
 
+bool append_in_place(Value& whole, std::span<const PathStep> path, Value& items, const Value& more) {
+  if (!path.empty()) {
+    const auto position = part_position(whole, path.front());
+    bool is_done = false;
+    if (position) {
+      whole.change_part(*position,
+                        [&](Value& inner) { is_done = append_in_place(inner, path.subspan(1), items, more); });
+    }
+    return is_done;
+  }
+  if (!whole.shares_contents(items)) return false;
+  const Value rows = shape_of(more).size() < shape_of(items).size() ? stack_values({more}) : more;
+  if (!whole.can_extend(rows)) return false;
+  items = {};
+  whole.extend(rows);
+  return true;
+}
+
 void assign(Value& whole, std::span<const PathStep> path, const Value& part) {
   if (path.empty()) {
     whole = part;
@@ -232,6 +266,7 @@ void assign(Value& whole, std::span<const PathStep> path, const Value& part) {
     return whole.change_part(*position, [&](Value& inner) { assign(inner, path.subspan(1), part); });
   }
   if (path.size() == 1) return assign_step(whole, path.front(), part);
+  if (assign_one_unit(whole, path, part)) return;
   Value inner = take_step(whole, path.front());
   assign(inner, path.subspan(1), part);
   assign_step(whole, path.front(), inner);

@@ -23,6 +23,9 @@ using Path = std::vector<PathStep>;
 
 Path evaluate_path(Evaluator& evaluator, const syntax::Expression& target, Frame& frame);
 Value follow(Value whole, std::span<const PathStep> path);
+// Does `whole[path] = append(items, more)` in place, if `items` is that very part and `more` fits. It then gives true,
+// and `items` is given up.
+bool append_in_place(Value& whole, std::span<const PathStep> path, Value& items, const Value& more);
 // A fault in the path or a part that does not fit leaves `whole` as it was.
 void assign(Value& whole, std::span<const PathStep> path, const Value& part);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/order.h"
@@ -119,12 +120,22 @@ Array find_numbers(const Array& items, const Value& whole) {
   return is_among(items, std::move(pool), has_gaps ? unknown : 0);
 }
 
+bool is_all_strings(const Value& value) {
+  return value.is(Kind::list) &&
+         std::ranges::all_of(value.list().items, [](const Value& item) { return item.is(Kind::string); });
+}
+
 Value is_member(const Value& item, const Value& whole) {
   if (whole.is(Kind::string)) return whole.string().find(item.string()) != std::string::npos;
   if (whole.is(Kind::record)) return whole.record().find(item.string()) != nullptr;
   const Shape shape = shape_of(whole);
   if (shape.size() != 1) whole.refuse("a row of values after `in`");
   if (item.is_numeric() && whole.is(Kind::array)) return find_numbers(item.array(), whole);
+  if (is_all_strings(item) && is_all_strings(whole)) {
+    std::unordered_set<std::string_view> words;
+    for (const Value& word : whole.list().items) words.insert(word.string());
+    return map_values(item, [&](const Value& word) { return words.contains(word.string()); });
+  }
   return map_values(item, [&](const Value& element) {
     Value found = false;
     for (std::size_t index = 0; index < shape[0] && !(found.is_scalar() && is_true(found.number())); ++index) {

@@ -8,6 +8,7 @@
 #include "runtime/language/evaluate/indexing.h"
 #include "runtime/language/evaluate/operators.h"
 #include "runtime/language/evaluate/stack_guard.h"
+#include "runtime/language/values/function.h"
 
 namespace nnp::language {
 namespace {
@@ -16,6 +17,11 @@ using Kind = Value::Kind;
 
 bool binds_names(const syntax::Statement& statement) {
   return std::holds_alternative<syntax::Let>(statement.node) || std::holds_alternative<syntax::Define>(statement.node);
+}
+
+Symbol append_name() {
+  static const Symbol name("append");
+  return name;
 }
 
 bool same_type(const Value& a, const Value& b) {
@@ -70,14 +76,33 @@ struct Evaluator::Statements {
 
   Flow operator()(const syntax::Assign& node) const {
     const syntax::Expression& root = *syntax::assigned_name(node.target);
-    Value value = evaluator.evaluate(node.value, frame);
+    std::vector<Argument> appended = arguments_to_append(node);
+    Value value = appended.empty() ? evaluator.evaluate(node.value, frame) : Value();
     const Path path = evaluate_path(evaluator, node.target, frame);
     const Symbol name = std::get<syntax::Name>(root.node).name;
     Value& place = located(root.span, [&]() -> Value& { return variable(name); });
     if (path.empty()) check_not_group({name, root.span}, &place);
+    if (!appended.empty()) {
+      if (append_in_place(place, path, appended[0].value, appended[1].value)) return Flow::onward;
+      value = located(node.value.span,
+                      [&] { return evaluator.call(library_append(), std::move(appended), node.value.span); });
+    }
     if (node.op) value = apply(*node.op, follow(place, path), value, evaluator.options().context);
     assign(place, path, value);
     return Flow::onward;
+  }
+
+  const Value& library_append() const { return *evaluator.library().find(append_name(), evaluator); }
+
+  // The two of `x = append(x, more)`, which in a loop must not copy `x` at each turn. None for any other assignment.
+  std::vector<Argument> arguments_to_append(const syntax::Assign& node) const {
+    const auto* call = std::get_if<syntax::Call>(&node.value.node);
+    const auto* callee = call ? std::get_if<syntax::Name>(&call->callee->node) : nullptr;
+    if (node.op || !callee || callee->name != append_name()) return {};
+    const Value& function = library_append();
+    if (!evaluator.find(callee->name, *frame.scope)->shares_contents(function)) return {};
+    return located(node.value.span,
+                   [&] { return function.function().match(evaluator.evaluate_arguments(*call, false, frame)); });
   }
 
   // `y = And(a, b)` reads as if it wired the units up, but would only take their name from them.

@@ -315,29 +315,36 @@ Value state_value(const Array& rows, const Shape& batch, NetworkPointer network,
   return state_value(rows.reshaped(std::move(shape)), std::move(network), cover);
 }
 
-std::optional<Value> group_of_states(const Value& states, std::string_view name) {
+std::optional<GroupPlace> place_of_group(const Value& states, std::string_view name) {
   const NetworkPointer& network = states.notes().network;
-  if (!network) return std::nullopt;
-  // Or a loop over `state.x[i]` would copy the group at each turn.
-  if (const Value* known = states.known_groups().find(name)) return *known;
-  const Group* group = network->find_group(name);
+  const Group* group = network ? network->find_group(name) : nullptr;
   const auto column = group ? column_of(*group, covered_groups(*network, states.notes().cover)) : std::nullopt;
   if (!column) return std::nullopt;
+  GroupPlace place{group, *column, shape_of(states), {.pictures = group->dimensions.size() == 2}};
+  place.shape.pop_back();
+  place.notes.labels.resize(place.shape.size());
+  for (const model::Dimension& dimension : group->dimensions) {
+    place.shape.push_back(dimension.size);
+    place.notes.labels.emplace_back(network, dimension.labels.empty() ? nullptr : &dimension.labels);
+  }
+  return place;
+}
+
+std::optional<Value> group_of_states(const Value& states, std::string_view name) {
+  if (!states.notes().network) return std::nullopt;
+  // Or a loop over `state.x[i]` would copy the group at each turn.
+  if (const Value* known = states.known_groups().find(name)) return *known;
+  const auto place = place_of_group(states, name);
+  if (!place) return std::nullopt;
 
   const Array& array = states.elements();
   const std::size_t width = array.shape().back();
-  Shape shape(array.shape().begin(), array.shape().end() - 1);
-  std::vector<std::size_t> starts(element_count(shape));
-  for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = row * width + *column;
-  ArrayNotes notes{.pictures = group->dimensions.size() == 2};
-  notes.labels.resize(shape.size());
-  for (const model::Dimension& dimension : group->dimensions) {
-    shape.push_back(dimension.size);
-    notes.labels.emplace_back(network, dimension.labels.empty() ? nullptr : &dimension.labels);
-  }
-  const bool whole = group->units.size() == width;
-  Value part = Value(whole ? array.reshaped(shape) : array.take(shape, starts, group->units.size()), std::move(notes))
-                   .with_origin({.two_valued_units = has_two_values(group)});
+  const std::size_t size = place->group->units.size();
+  std::vector<std::size_t> starts(array.size() / width);
+  for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = row * width + place->column;
+  Value part =
+      Value(size == width ? array.reshaped(place->shape) : array.take(place->shape, starts, size), place->notes)
+          .with_origin({.two_valued_units = has_two_values(place->group)});
   states.known_groups().set(name, part);
   return part;
 }

@@ -56,6 +56,15 @@ Array change_cover(const Array& rows, const model::Network& network, Cover from,
 Value state_value(Array states, NetworkPointer network, Cover cover = Cover::all);
 // The same for [rows, covered units], with the rows laid along `batch`.
 Value state_value(const Array& rows, const Shape& batch, NetworkPointer network, Cover cover = Cover::all);
+// Where a group lies in some states.
+struct GroupPlace {
+  const model::Group* group = nullptr;
+  std::size_t column = 0;  // of its first unit
+  Shape shape;             // of `states.name`
+  ArrayNotes notes;        // the same
+};
+// If the states cover a group of that name.
+std::optional<GroupPlace> place_of_group(const Value& states, std::string_view name);
 // `state.name`: the group in its declared shape, if the states cover one of that name.
 std::optional<Value> group_of_states(const Value& states, std::string_view name);
 
