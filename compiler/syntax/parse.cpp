@@ -156,7 +156,7 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
 }  // namespace
 
 // The grammar needs no more than SLL prediction, which is much the quicker while ANTLR's tables are cold.
-void parse(const Tokens& tokens, const Piece& piece, const std::function<void(NnpParser&)>& read) {
+void parse(Tokens& tokens, const Piece& piece, const std::function<void(NnpParser&)>& read) {
   antlr4::ListTokenSource source(tokens_of(tokens, piece));
   antlr4::CommonTokenStream stream(&source);
   DepthLimit limit(tokens.whole, tokens.poll);
@@ -166,6 +166,7 @@ void parse(const Tokens& tokens, const Piece& piece, const std::function<void(Nn
   parser.setErrorHandler(std::make_shared<FirstFault>(tokens.whole));
   parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
   read(parser);
+  tokens.list.release(piece.begin, piece.end);
 }
 
 Span make_source(std::string name, std::string contents, std::size_t first_line) {
@@ -186,7 +187,7 @@ Span make_source(std::string name, std::string contents, std::size_t first_line)
 }
 
 Block parse_statements(const Span& span, Mode mode, Poll poll) {
-  const Tokens tokens = read_tokens(span, poll);
+  Tokens tokens = read_tokens(span, poll);
   Block statements;
   parse(tokens, {.end = tokens.list.size()},
         [&](P& parser) { statements = TreeReader(tokens, mode).block(parser.script()->statements()); });
@@ -194,7 +195,7 @@ Block parse_statements(const Span& span, Mode mode, Poll poll) {
 }
 
 Expression parse_expression(const Span& span) {
-  const Tokens tokens = read_tokens(span);
+  Tokens tokens = read_tokens(span);
   Expression value;
   parse(tokens, {.end = tokens.list.size()},
         [&](P& parser) { value = TreeReader(tokens, Mode::script).expression(parser.loneValue()->value()); });

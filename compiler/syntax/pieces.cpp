@@ -64,13 +64,14 @@ class PieceWriter {
   }
 
   void add_stand_in(const std::vector<std::size_t>& separators, PieceKind kind) {
-    std::vector<Piece>& pieces =
-        add<StandIn>({NnpParser::NAME, list_[separators.front()].end, list_[separators.front()].end}).pieces;
+    const std::uint32_t place = list_[separators.front()].end;
+    auto& stand_in = add<StandIn>({NnpParser::NAME, place, place});
+    stand_in.count = separators.size() - 1;
     const std::size_t shift = kind == PieceKind::terms ? 0 : 1;
     std::size_t begin = separators.front();
     for (const std::size_t end : separators) {
       if (end - begin < piece_length && end != separators.back()) continue;
-      pieces.push_back({kind, begin + shift, end + shift});
+      stand_in.pieces.push_back({kind, begin + shift, end + shift});
       begin = end;
     }
   }
@@ -101,7 +102,7 @@ class PieceWriter {
   }
 
   const Tokens& tokens_;
-  const std::deque<Lexeme>& list_;
+  const Lexemes& list_;
   std::vector<std::unique_ptr<Token>> written_;
 };
 

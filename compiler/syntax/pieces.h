@@ -22,6 +22,7 @@ struct Piece {
 struct StandIn : antlr4::CommonToken {
   using CommonToken::CommonToken;
   std::vector<Piece> pieces;
+  std::size_t count = 0;  // of the statements, items or terms in them
 };
 
 // Null unless the tree is that name alone.
@@ -30,7 +31,8 @@ const StandIn* stand_in_of(const antlr4::ParserRuleContext* tree);
 // What to parse, up to the end of the text. Items come in brackets, and terms after a first one that means nothing.
 std::vector<std::unique_ptr<antlr4::Token>> tokens_of(const Tokens& tokens, const Piece& piece);
 
-// Lends `read` a parser of the piece, which throws an Error at the first fault. It is in parse.cpp.
-void parse(const Tokens& tokens, const Piece& piece, const std::function<void(NnpParser&)>& read);
+// Lends `read` a parser of the piece, which throws an Error at the first fault. A piece can be parsed only once, as its
+// tokens are then freed. This is in parse.cpp.
+void parse(Tokens& tokens, const Piece& piece, const std::function<void(NnpParser&)>& read);
 
 }  // namespace nnp::syntax

@@ -100,6 +100,7 @@ ArrayLiteral TreeReader::array(P::BracketsContext* tree) {
       node.items.push_back(expression(item));
       continue;
     }
+    node.items.reserve(items.size() + stand_in->count);
     for (const Piece& piece : stand_in->pieces) {
       parse(tokens_, piece, [&](P& parser) {
         std::ranges::move(array(static_cast<P::BracketsContext*>(parser.expr())).items, std::back_inserter(node.items));

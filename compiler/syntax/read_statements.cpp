@@ -25,12 +25,14 @@ const Expression* assigned_name(const Expression& target) {
 
 Block TreeReader::block(P::StatementsContext* tree) {
   Block statements;
-  for (P::StatementContext* each : tree->statement()) {
+  const std::vector<P::StatementContext*> trees = tree->statement();
+  for (P::StatementContext* each : trees) {
     const StandIn* stand_in = stand_in_of(each);
     if (!stand_in) {
       statements.push_back(statement(each));
       continue;
     }
+    statements.reserve(trees.size() + stand_in->count);
     for (const Piece& piece : stand_in->pieces) {
       parse(tokens_, piece, [&](P& parser) {
         std::ranges::move(block(parser.script()->statements()), std::back_inserter(statements));

@@ -3,6 +3,8 @@
 #include <NnpLexer.h>
 #include <utf8proc.h>
 
+#include <deque>
+
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/unicode.h"
 
@@ -214,6 +216,16 @@ class Filter {
 };
 
 }  // namespace
+
+void Lexemes::push_back(const Lexeme& lexeme) {
+  if (size_++ % block_size == 0) blocks_.emplace_back();
+  blocks_.back().push_back(lexeme);
+}
+
+void Lexemes::release(std::size_t begin, std::size_t end) {
+  for (std::size_t block = begin / block_size + 1; (block + 1) * block_size < end; ++block)
+    blocks_[block] = std::vector<Lexeme>();
+}
 
 std::string_view Tokens::spelling(const Lexeme& lexeme) const {
   return std::string_view(whole.source->text).substr(lexeme.begin, lexeme.end - lexeme.begin);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <vector>
 
 #include "compiler/syntax/parse.h"
 
@@ -21,11 +21,28 @@ struct Lexeme {
   std::size_t type() const { return kind; }
 };
 
+// A list whose parts can be freed once they are parsed, so that the AST takes their place in memory.
+class Lexemes {
+ public:
+  std::size_t size() const { return size_; }
+  Lexeme& operator[](std::size_t index) { return blocks_[index / block_size][index % block_size]; }
+  const Lexeme& operator[](std::size_t index) const { return blocks_[index / block_size][index % block_size]; }
+  void push_back(const Lexeme& lexeme);
+  // Those between the first and the last of [begin, end) may not be read again.
+  void release(std::size_t begin, std::size_t end);
+
+ private:
+  static constexpr std::size_t block_size = 512;
+
+  std::vector<std::vector<Lexeme>> blocks_;
+  std::size_t size_ = 0;
+};
+
 // The tokens of a span as the grammar wants them: only the line ends that end statements are left, and
 // words without a special meaning where they stand are names. The end of the text is not among them.
 struct Tokens {
   Span whole;
-  std::deque<Lexeme> list;
+  Lexemes list;
   Poll poll = nullptr;
 
   std::string_view spelling(const Lexeme& lexeme) const;

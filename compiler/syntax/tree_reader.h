@@ -10,7 +10,7 @@ namespace nnp::syntax {
 // This header is private to the folder, as it brings in ANTLR's.
 class TreeReader {
  public:
-  TreeReader(const Tokens& tokens, Mode mode) : tokens_(tokens), whole_(tokens.whole), mode_(mode) {}
+  TreeReader(Tokens& tokens, Mode mode) : tokens_(tokens), whole_(tokens.whole), mode_(mode) {}
 
   Block block(NnpParser::StatementsContext* tree);
   Expression expression(NnpParser::ValueContext* tree);
@@ -70,7 +70,7 @@ class TreeReader {
   void check_dropped(const Expression& value) const;
   void require_inside(Definition::Kind kind, const antlr4::Token* keyword) const;
 
-  const Tokens& tokens_;
+  Tokens& tokens_;
   const Span& whole_;
   Mode mode_;
   Surroundings around_;
