@@ -148,7 +148,9 @@ Value choice(Call& call) {
       const auto fill = [&](std::span<double> block) {
         for (double& value : block) value = item_of(values, pick()).number();
       };
-      return generate_array(shape, count <= 256, fill).marked_boolean(item_of(values, 0).is(Value::Kind::boolean));
+      return Value(
+                 generate_array(shape, count <= 256, fill).marked_boolean(item_of(values, 0).is(Value::Kind::boolean)))
+          .with_origin(values.origin());
     }
     picks.resize(element_count(shape));
     std::ranges::generate(picks, pick);
