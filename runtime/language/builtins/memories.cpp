@@ -59,6 +59,7 @@ std::vector<model::Unit> units_named(const List& names, const model::Network& ne
   const auto all = std::make_shared<std::vector<model::Label>>();
   for (model::Unit unit = 0; unit < network.unit_count(); ++unit) all->emplace_back(network.unit_name(unit));
   std::vector<model::Unit> units;
+  units.reserve(names.items.size());
   for (const Value& name : names.items)
     units.push_back(position_of_label(all, name.string(), [&] { return text("`{}`", network.name); }));
   return units;
