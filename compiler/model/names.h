@@ -76,6 +76,20 @@ constexpr std::string_view name_of(Relation relation) {
   return {};
 }
 
+constexpr std::string_view name_of(Training training) {
+  switch (training) {
+    case Training::none:
+      return "none";
+    case Training::awaited:
+      return "awaited";
+    case Training::on_rows:
+      return "rows";
+    case Training::on_ratings:
+      return "ratings";
+  }
+  return {};
+}
+
 constexpr std::string_view name_of(Operator op) {
   switch (op) {
     case Operator::power:

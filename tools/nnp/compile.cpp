@@ -3,6 +3,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
 #include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/values/trained.h"
 #include "runtime/methods/optimise/run_chains.h"
 #include "tools/nnp/command.h"
 #include "tools/nnp/destination.h"
@@ -47,7 +48,11 @@ int compile(const CompileArguments& arguments) {
   const exporter::Destination destination = checked_destination(arguments);
   language::Session session(arguments.flags.session_options());
   session.run_file(arguments.file);
-  auto network = read_option(session, "--network", arguments.network, std::mem_fn(&language::Value::network));
+  auto network = read_option(session, "--network", arguments.network, [](const language::Value& given) {
+    language::check_weights_learned(*given.network());
+    language::check_not_ratings_model(*given.network());
+    return given.network();
+  });
   // `recall` and `features` need each weight by itself.
   if (arguments.schedule.empty()) network = model::as_pairs_if_possible(network, check_interrupt);
   const model::Analysis& analysis = model::analysis_of(network, check_interrupt);

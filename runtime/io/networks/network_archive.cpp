@@ -36,6 +36,7 @@ class Writer {
     add_polynomials("higher_terms", {&network.higher_terms.polynomial});
     add_constraints(network.constraints);
     if (has_functions) add_functions(std::move(sums));
+    add("training", Texts{{}, {std::string(name_of(network.training))}});
     return std::move(members_);
   }
 
@@ -190,6 +191,7 @@ class MemberReader {
     network_.higher_terms = {polynomials("higher_terms", 1)[0]};
     read_constraints();
     if (format() >= 2) read_functions();
+    if (members_.contains("training")) network_.training = meaning<Training>(texts("training", {})[0]);
     return std::move(network_);
   }
 

@@ -8,6 +8,7 @@
 #include "compiler/model/analysis/analysis.h"
 #include "compiler/model/builder.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/language/values/trained.h"
 
 namespace nnp::language {
 
@@ -69,6 +70,7 @@ Shape Call::shape(std::string_view name) const {
 
 NetworkPointer Call::symmetric_network(std::string_view name) const {
   NetworkPointer given = network(name);
+  about(name, [&](const Value&) { check_not_ratings_model(*given); });
   if (!given->is_directed()) return given;
   throw Error(text("`{}` has directed connections, so it has no energy", given->name), span(name))
       .with_note(

@@ -10,6 +10,7 @@
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/states.h"
 #include "runtime/methods/inference/likelihood.h"
+#include "runtime/methods/recommendation/ratings_rbm.h"
 
 namespace nnp::language {
 namespace {
@@ -132,6 +133,7 @@ bool can_be_run(const Network& network) {
 }
 
 Lines inference_lines(const Network& network, bool sums_exactly) {
+  if (recommendation::learned_from_ratings(network)) return {"ratings: predict, predict_ratings, recommend, features"};
   Lines lines;
   const bool is_discrete = !network.has_domain(Domain::gaussian);
   lines.emplace_back(sums_exactly ? "exact sums: log_partition, probability, log_likelihood"

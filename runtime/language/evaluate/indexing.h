@@ -4,21 +4,11 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/array/index.h"
-#include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/evaluate/subscripts.h"
 
 // Taking values apart and replacing their parts: x[i], x.name, (a, b) and x[i].name = e.
 namespace nnp::language {
 
-struct Subscript {
-  std::variant<Value, Slice> choice;
-  const Span* span = nullptr;
-  // The library takes any array, so it counts by position even where numbers are labels.
-  bool is_position = false;
-};
-using Subscripts = std::vector<Subscript>;
-
-Subscripts evaluate_subscripts(Evaluator& evaluator, const syntax::Index& node, Frame& frame);
 Value index(const Value& target, const Subscripts& subscripts);
 
 // Throws an Error that suggests the nearest field.
@@ -33,6 +23,9 @@ using Path = std::vector<PathStep>;
 
 Path evaluate_path(Evaluator& evaluator, const syntax::Expression& target, Frame& frame);
 Value follow(Value whole, std::span<const PathStep> path);
+// Does `whole[path] = append(items, more)` in place, if `items` is that very part and `more` fits. It then gives true,
+// and `items` is given up.
+bool append_in_place(Value& whole, std::span<const PathStep> path, Value& items, const Value& more);
 // A fault in the path or a part that does not fit leaves `whole` as it was.
 void assign(Value& whole, std::span<const PathStep> path, const Value& part);
 
