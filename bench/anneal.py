@@ -38,6 +38,9 @@ class Work:
     hot: float = 2.0
     cold: float = 0.25
 
+    def settings(self) -> dict[str, Any]:
+        return {"file": self.file, "chains": self.chains, "sweeps": self.sweeps, "hot": self.hot, "cold": self.cold}
+
 
 def read_cut(file: Path) -> Any:
     """The model whose energy is minus the cut. Its couplings are half the weights, as nnp's are."""
@@ -61,12 +64,10 @@ def compare(work: Work) -> list[list[object]]:
     per_chain = model.num_variables * work.sweeps
     betas = 1 / np.geomspace(work.hot, work.cold, work.sweeps)
     chains = min(work.chains, max(8, round(PEER_UPDATES / per_chain)))
-    settings = {"file": work.file, "chains": work.chains, "sweeps": work.sweeps, "hot": work.hot, "cold": work.cold}
-
     # In turns, so that a slow spell of the machine falls on every side.
     ours, dwave, openjij_runs = [], [], []
     for _ in range(REPEATS):
-        ours.append(run_nnp(BENCH / "anneal.nnp", 1, "auto", **settings))
+        ours.append(run_nnp(BENCH / "anneal.nnp", 1, "auto", **work.settings()))
         dwave.append(cpu_timed(lambda: run_dwave(model, betas, chains)))
         openjij_runs.append(cpu_timed(lambda: run_openjij(model, betas, chains)))
 
@@ -106,11 +107,15 @@ def compare_files(files: Sequence[Path]) -> None:
     print_table(HEADER, [row for file in files for row in compare(Work(file.stem, file))])
 
 
-def run(data: Path) -> None:
+def all_work(data: Path, folder: Path) -> list[Work]:
     gset = data / "gset"
+    works = [Work(name, gset / f"{name}.txt") for name in ("G1", "G11", "G22", "G55")]
+    return [*works, *generated_work(folder), Work("1 chain", gset / "G55.txt", chains=1, sweeps=10_000)]
+
+
+def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        works = [Work(name, gset / f"{name}.txt") for name in ("G1", "G11", "G22", "G55")]
-        works += [*generated_work(Path(folder)), Work("1 chain", gset / "G55.txt", chains=1, sweeps=10_000)]
+        works = all_work(data, Path(folder))
         tables = [compare(work) for work in works]
     print_table(HEADER, [row for table in tables for row in table])
     ratios = [min(float(str(row[HEADER.index("nnp's ratio")])) for row in table[1:]) for table in tables]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness import cpu_timed, print_table, run_nnp
+from harness import Measured, cpu_timed, print_table, run_nnp
 
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
 os.environ["NPROC"] = "1"
@@ -42,10 +42,14 @@ print(mean(energy(Ising, run(Ising, Sample, chains = chains).chains[:, records /
 """
 
 
+def run_ours(chains: int) -> Measured:
+    every = NNP_SWEEPS // (chains * RECORDS)
+    return run_nnp(SCRIPT, side=SIDE, temperature=TEMPERATURE, chains=chains, records=RECORDS, every=every)
+
+
 def time_nnp(chains: int) -> tuple[float, float]:
     """Updates a second, and the mean energy of a site."""
-    every = NNP_SWEEPS // (chains * RECORDS)
-    measured = run_nnp(SCRIPT, side=SIDE, temperature=TEMPERATURE, chains=chains, records=RECORDS, every=every)
+    measured = run_ours(chains)
     return NNP_SWEEPS * SIDE**2 / measured.cpu_seconds, measured.numbers[0]
 
 

@@ -4,9 +4,10 @@ Each search stops at its goal, so the seconds are the time that it needed. The v
 """
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
-from harness import print_table, run_command, run_nnp
+from harness import Measured, print_table, run_command, run_nnp
 
 SECONDS = 10
 THREADS = 2
@@ -34,38 +35,55 @@ ENCODED = {
 }
 
 
-def table_row(file: Path, listed: float, goal: float, found: float, is_met: bool, seconds: float) -> list[object]:
-    return [file.name, listed, f"{goal:.10g}", f"{found:.10g}", "yes" if is_met else "NO", f"{seconds:.2f}"]
+@dataclass(frozen=True)
+class Search:
+    """Of a file with those options to `nnp solve`, or of the network that an expression makes of it."""
+
+    file: Path
+    listed: float
+    options: tuple[str, ...] = ()
+    network: str = ""
+    missing: float = 0
+
+    @property
+    def goal(self) -> float:
+        return self.listed * (1 - self.missing)
+
+    def measure(self, threads: int = THREADS, seed: int = 0) -> Measured:
+        if not self.network:
+            limits = [f"--seconds={SECONDS}", f"--threads={threads}", f"--target={self.goal}", f"--seed={seed}"]
+            return run_command("solve", self.file, "--json", *limits, *self.options)
+        script = f"""
+            param file = ""
+            seed({seed})
+            let net = {self.network}
+            print(objective(net, solve(net, seconds = {SECONDS}, target = {self.goal}).best))
+        """
+        return run_nnp(script, threads, file=self.file)
+
+    def row(self) -> list[object]:
+        measured = self.measure()
+        if self.network:
+            found = measured.numbers[0]
+            is_met = found == self.goal
+        else:
+            answer = json.loads(measured.output)
+            found = answer["objective"]
+            is_met = found >= self.goal if answer["sense"] == "maximize" else found <= self.goal
+        figures = [f"{self.goal:.10g}", f"{found:.10g}", "yes" if is_met else "NO", f"{measured.wall_seconds:.2f}"]
+        return [self.file.name, self.listed, *figures]
 
 
-def solve_file(file: Path, listed: float, *options: str, missing: float = 0) -> list[object]:
-    goal = listed * (1 - missing)
-    limits = ["--seconds", str(SECONDS), "--threads", str(THREADS), f"--target={goal}"]
-    measured = run_command("solve", file, "--json", *limits, *options)
-    answer = json.loads(measured.output)
-    is_met = answer["objective"] >= goal if answer["sense"] == "maximize" else answer["objective"] <= goal
-    return table_row(file, listed, goal, answer["objective"], is_met, measured.wall_seconds)
-
-
-def solve_encoded(file: Path, network: str, optimum: float) -> list[object]:
-    script = f"""
-        param file = ""
-        let net = {network}
-        print(objective(net, solve(net, seconds = {SECONDS}, target = {optimum}).best))
-    """
-    measured = run_nnp(script, THREADS, file=file)
-    return table_row(file, optimum, optimum, measured.numbers[0], measured.numbers[0] == optimum, measured.wall_seconds)
+def searches(data: Path) -> list[Search]:
+    gset = ("--format", "gset")
+    return [
+        *(Search(data / "gset" / f"{name}.txt", best, gset, missing=missing) for name, (best, missing) in GSET.items()),
+        *(Search(data / "biqmac" / name, best, gset) for name, best in CUTS.items()),
+        *(Search(data / "biqmac" / name, best, ("--format", "biqmac")) for name, best in MINIMA.items()),
+        *(Search(data / "qubo" / name, best, ("--format", "qbsolv", "--maximize")) for name, best in MAXIMA.items()),
+        *(Search(data / name, optimum, network=network) for name, (network, optimum) in ENCODED.items()),
+    ]
 
 
 def run(data: Path) -> None:
-    rows = [
-        solve_file(data / "gset" / f"{name}.txt", best, "--format", "gset", missing=missing)
-        for name, (best, missing) in GSET.items()
-    ]
-    rows += [solve_file(data / "biqmac" / name, best, "--format", "gset") for name, best in CUTS.items()]
-    rows += [solve_file(data / "biqmac" / name, best, "--format", "biqmac") for name, best in MINIMA.items()]
-    rows += [
-        solve_file(data / "qubo" / name, best, "--format", "qbsolv", "--maximize") for name, best in MAXIMA.items()
-    ]
-    rows += [solve_encoded(data / name, network, optimum) for name, (network, optimum) in ENCODED.items()]
-    print_table(["file", "listed", "goal", "found", "met", "seconds"], rows)
+    print_table(["file", "listed", "goal", "found", "met", "seconds"], [search.row() for search in searches(data)])
