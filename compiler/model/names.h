@@ -11,7 +11,7 @@ namespace nnp::model {
 inline constexpr std::array<std::string_view, 4> role_names{"input", "output", "visible", "hidden"};
 inline constexpr std::array<std::string_view, 4> domain_names{"binary", "spin", "categorical", "gaussian"};
 inline constexpr std::array<std::string_view, 4> rule_names{"threshold", "descent", "gibbs", "metropolis"};
-inline constexpr std::array<std::string_view, 3> order_names{"index", "randomly", "synchronously"};
+inline constexpr std::array<std::string_view, 4> order_names{"index", "randomly", "synchronously", "with_replacement"};
 
 inline std::string_view name_of(Role role) { return role_names[static_cast<std::size_t>(role)]; }
 inline std::string_view name_of(Domain domain) { return domain_names[static_cast<std::size_t>(domain)]; }

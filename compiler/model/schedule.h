@@ -12,7 +12,7 @@
 namespace nnp::model {
 
 enum class UpdateRule { threshold, descent, gibbs, metropolis };
-enum class UpdateOrder { by_index, randomly, synchronously };
+enum class UpdateOrder { by_index, randomly, synchronously, with_replacement };
 
 inline bool is_stochastic(UpdateRule rule) { return rule == UpdateRule::gibbs || rule == UpdateRule::metropolis; }
 

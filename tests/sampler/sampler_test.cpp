@@ -102,6 +102,17 @@ Distribution after_sweep(const Network& network, const Distribution& start, std:
     }
     return mixed;
   }
+  if (order == UpdateOrder::with_replacement) {
+    Distribution now = start;
+    for (std::size_t turn = 0; turn < units.size(); ++turn) {
+      for (const model::Unit unit : units) {
+        for (const auto& [next, chance] : after_units(network, now, {unit}, rule, temperature))
+          mixed[next] += chance / units.size();
+      }
+      now = std::exchange(mixed, {});
+    }
+    return now;
+  }
   do {
     for (const auto& [next, chance] : after_units(network, start, units, rule, temperature)) {
       mixed[next] += chance / std::tgamma(units.size() + 1);
@@ -132,13 +143,15 @@ struct Case {
 const std::vector<Case> cases{
     {"lanes", {{spin, binary, spin, binary}, 0.8, 0.25}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
     {"lanes", {{spin, categorical, binary, categorical}}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
-    {"lanes", {{spin, spin, spin, spin}}, {UpdateOrder::randomly}},
+    {"lanes", {{spin, spin, spin, spin}}, {UpdateOrder::randomly, UpdateOrder::with_replacement}},
     {"bits", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
     {"bits", {{binary, spin, binary, spin, spin}, 1, 0.1}, {UpdateOrder::by_index}},
     {"cached",
      {{spin, binary, spin, binary}, 0.8, 0.25},
      {UpdateOrder::by_index, UpdateOrder::randomly, UpdateOrder::synchronously}},
-    {"cached", {{categorical, spin, categorical, binary}}, {UpdateOrder::by_index, UpdateOrder::randomly}},
+    {"cached",
+     {{categorical, spin, categorical, binary}},
+     {UpdateOrder::by_index, UpdateOrder::randomly, UpdateOrder::with_replacement}},
     {"levels", {{spin, binary, spin, binary, spin}, 0.5, 0.25}, {UpdateOrder::by_index}},
     {"levels", {{spin, spin, spin, spin, spin}, 0.5}, {UpdateOrder::by_index}},
 };

@@ -94,7 +94,7 @@ void KernelContext::for_each_range(Value target, const std::function<void(Value,
 
 void KernelContext::for_each_unit(Value target, model::UpdateOrder order,
                                   const std::function<void(Value)>& body) const {
-  if (order != model::UpdateOrder::randomly) {
+  if (order != model::UpdateOrder::randomly && order != model::UpdateOrder::with_replacement) {
     return for_each_range(target, [&](Value begin, Value end) { builder.loop(begin, end, body); });
   }
   // Fisher and Yates's shuffle, inside out.
@@ -106,7 +106,11 @@ void KernelContext::for_each_unit(Value target, model::UpdateOrder order,
     shuffled_->store(place, convert(unit, Element::u32));
     count.set(last + 1);
   });
-  builder.loop(0, count.get(), [&](Value turn) { body(as_index(shuffled_->load(turn))); });
+  builder.loop(0, count.get(), [&](Value turn) {
+    if (order == model::UpdateOrder::with_replacement)
+      turn = (as_index(random.bits(Element::u32, 1)) * count.get()) >> 32;
+    body(as_index(shuffled_->load(turn)));
+  });
 }
 
 }  // namespace nnp::lower

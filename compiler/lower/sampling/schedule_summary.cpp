@@ -26,6 +26,8 @@ void collect(const model::Steps& steps, std::size_t repeat_depth, std::size_t st
 }  // namespace
 
 bool ScheduleSummary::has(model::UpdateOrder order) const {
+  // To a layout, the two random orders are one.
+  if (order == model::UpdateOrder::randomly && has(model::UpdateOrder::with_replacement)) return true;
   return std::ranges::find(updates, order, &UpdateKind::order) != updates.end();
 }
 

@@ -156,6 +156,9 @@ void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
   if (is_settling_ && is_stochastic(update.rule)) {
     throw Error(text("`{}` never settles, so it cannot be inside `until stable`; use `repeat`", rule), node.rule.span);
   }
+  if (is_settling_ && update.order == model::UpdateOrder::with_replacement) {
+    throw Error("`with_replacement` may pass over a unit, so it cannot be inside `until stable`", node.order->span);
+  }
   if (!update.who.ranges().empty()) add_step({std::move(update)});
 }
 

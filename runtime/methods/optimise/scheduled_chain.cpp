@@ -37,7 +37,9 @@ void ScheduledChain::run(const model::Update& update) {
   const Acceptance acceptance{update.rule, 1 / in_quanta, 1 / in_quanta};
   if (update.order == model::UpdateOrder::synchronously) return chain_.update_together(visits_, acceptance);
   if (update.order == model::UpdateOrder::randomly) random_.shuffle(std::span(visits_));
-  for (const std::uint32_t site : visits_) chain_.update(site, acceptance);
+  const bool draws = update.order == model::UpdateOrder::with_replacement;
+  for (const std::uint32_t site : visits_)
+    chain_.update(draws ? visits_[random_.below(visits_.size())] : site, acceptance);
 }
 
 void ScheduledChain::run(const model::Repeat& repeat) {
