@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "compiler/codegen/target.h"
+#include "compiler/diagnostics/error.h"
 #include "compiler/kernel/printer.h"
 #include "runtime/execute/interpreter/interpreter.h"
 #include "runtime/execute/jit/jit.h"
@@ -25,12 +26,16 @@ double seconds_to_compile(const kernel::Program& program) {
   return seconds_to_load + 45e-6 * static_cast<double>(program.instructions.size());
 }
 
+// As where the system denies executable memory. From then on `auto` interprets, which gives the same bits.
+std::atomic<bool> loading_has_failed = false;
+
 // What all programs of one structure share.
 struct Code {
   std::once_flag compiled;
   std::once_flag dumped;
   std::atomic<bool> sought_on_disk = false;
   std::atomic<jit::Entry> entry = nullptr;
+  std::exception_ptr fault;
   std::atomic<double> seconds_interpreted = 0;
 };
 
@@ -54,25 +59,35 @@ void dump(const kernel::Program& program, const Dumps& dumps) {
 }  // namespace
 
 struct Executable::Shared {
-  Shared(kernel::Program given, Backend chosen) : program(std::move(given)), backend(chosen) {}
+  Shared(kernel::Program given, Backend chosen, bool pays)
+      : program(std::move(given)), backend(chosen), compiling_pays(pays) {}
 
   bool has_earned_compiling() {
     const double spent = code.seconds_interpreted;
-    if (spent > seconds_to_compile(program)) return true;
+    if (compiling_pays || spent > seconds_to_compile(program)) return true;
     return spent > seconds_to_load && !code.sought_on_disk.exchange(true) && jit::is_cached(program);
   }
 
   // Null while the program is to be interpreted.
   jit::Entry entry() {
     if (backend == Backend::interpreter) return nullptr;
-    if (backend == Backend::jit || has_earned_compiling()) {
-      std::call_once(code.compiled, [&] { code.entry = jit::compile(program); });
+    if (backend == Backend::jit || (!loading_has_failed && has_earned_compiling())) {
+      std::call_once(code.compiled, [&] {
+        try {
+          code.entry = jit::compile(program);
+        } catch (const Error&) {
+          loading_has_failed = true;
+          code.fault = std::current_exception();
+        }
+      });
+      if (code.fault && backend == Backend::jit) std::rethrow_exception(code.fault);
     }
     return code.entry;
   }
 
   kernel::Program program;
   Backend backend;
+  bool compiling_pays;
   Code& code = code_for(program);
   std::once_flag decoded;
   std::optional<interpreter::Interpreter> interpreter;
@@ -80,8 +95,7 @@ struct Executable::Shared {
 
 Executable::Executable(kernel::Program program, const Context& context, double expected_instructions) {
   const bool compiling_pays = expected_instructions * seconds_to_interpret_an_instruction > seconds_to_compile(program);
-  const Backend backend = context.backend == Backend::automatic && compiling_pays ? Backend::jit : context.backend;
-  shared_ = std::make_shared<Shared>(std::move(program), backend);
+  shared_ = std::make_shared<Shared>(std::move(program), context.backend, compiling_pays);
   std::call_once(shared_->code.dumped, [&] { dump(shared_->program, context.dumps); });
 }
 

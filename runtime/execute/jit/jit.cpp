@@ -33,6 +33,9 @@ std::string symbol_of(const kernel::Program& program) {
 LLVMOrcLLJITRef make_orc() {
   LLVMOrcLLJITRef orc = nullptr;
   check(LLVMOrcCreateLLJIT(&orc, nullptr));
+  // A fault is reported by the lookup that it fails, and ORC would print it as well.
+  LLVMOrcExecutionSessionSetErrorReporter(
+      LLVMOrcLLJITGetExecutionSession(orc), [](void*, LLVMErrorRef error) { LLVMConsumeError(error); }, nullptr);
   return orc;
 }
 
