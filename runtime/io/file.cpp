@@ -1,7 +1,10 @@
 #include "runtime/io/file.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define ZLIB_CONST
@@ -130,12 +133,15 @@ std::string gzipped(std::string_view bytes) {
   std::array<char, chunk_size> chunk;
   for (int status = Z_OK; status != Z_STREAM_END;) {
     check_interrupt();
-    const std::size_t offered = std::min(bytes.size(), chunk_size);
+    // Near the limit on expansion, short blocks keep the file within it: each flush takes four bytes or more.
+    const bool holds_back = !within_expansion_limit(stream.total_in + 2 * chunk_size, packed.size());
+    const std::size_t offered =
+        std::min(bytes.size(), holds_back ? static_cast<std::size_t>(4 * max_expansion) : chunk_size);
     stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
     stream.avail_in = offered;
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = chunk.size();
-    status = deflate(&stream, offered == bytes.size() ? Z_FINISH : Z_NO_FLUSH);
+    status = deflate(&stream, offered == bytes.size() ? Z_FINISH : holds_back ? Z_SYNC_FLUSH : Z_NO_FLUSH);
     bytes.remove_prefix(offered - stream.avail_in);
     packed.append(chunk.data(), chunk.size() - stream.avail_out);
   }
@@ -162,9 +168,42 @@ fs::path destination_of(fs::path path) {
   }
 }
 
+// Passing the limit would raise SIGXFSZ, which ends a program that embeds nnp.
+void check_size_limit(const std::string& path, std::size_t size) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur) return;
+  fail("cannot write {:?}: it takes {} bytes, and this process may write files of {} (`ulimit -f`)", path, size,
+       limit.rlim_cur);
+}
+
+// Gives the draft the old file's owner, mode and access list, or less access where that cannot be done.
+void keep_access(int draft, const std::string& path, const struct stat& old) {
+  // Some file systems keep no owners or modes, and only root may give a file away.
+  const bool keeps_group = fchown(draft, old.st_uid, old.st_gid) == 0 || fchown(draft, -1, old.st_gid) == 0;
+  constexpr const char* posix_list = "system.posix_acl_access";
+  // The draft may have a list from its folder, which the old mode would bring into force.
+  if (fremovexattr(draft, posix_list) != 0 && fgetxattr(draft, posix_list, nullptr, 0) > 0)
+    fail_with_errno("write", path);
+  std::string list(XATTR_SIZE_MAX, '\0');
+  if (!keeps_group) {
+    // Those in one group and not the other change class, so only what all could do is safe, and with a list nothing is.
+    const mode_t shared = getxattr(path.c_str(), posix_list, nullptr, 0) > 0 ? 0 : old.st_mode & old.st_mode >> 3 & 7;
+    fchmod(draft, (old.st_mode & 0700) | shared << 3 | shared);
+    return;
+  }
+  fchmod(draft, old.st_mode & 0777);
+  for (const char* name : {posix_list, "system.nfs4_acl"}) {
+    const ssize_t size = getxattr(path.c_str(), name, list.data(), list.size());
+    const bool failed =
+        size < 0 ? errno != ENODATA && errno != ENOTSUP : fsetxattr(draft, name, list.data(), size, 0) != 0;
+    if (failed) fail_with_errno("keep the access list of", path);
+  }
+}
+
 // Writes beside the target and renames, which the file system does in one step. Where it can, it gives the draft no
 // name until it is complete, so that a kill leaves nothing behind.
 void replace(const std::string& path, std::string_view bytes, const struct stat* old) {
+  check_size_limit(path, bytes.size());
   const fs::path target = destination_of(path);
   const fs::path folder = target.parent_path() / ".";
   const fs::path draft = folder / text(".nnp-{}-{:x}.part", getpid(), std::random_device()());
@@ -177,9 +216,7 @@ void replace(const std::string& path, std::string_view bytes, const struct stat*
   };
   try {
     write_all(out, bytes, path);
-    // Some file systems keep no owners or modes, and only root may give a file away.
-    if (old && fchown(out.number(), old->st_uid, old->st_gid) != 0) std::ignore = fchown(out.number(), -1, old->st_gid);
-    if (old) fchmod(out.number(), old->st_mode & 0777);
+    if (old) keep_access(out.number(), path, *old);
     check(fsync(out.number()));
     if (nameless >= 0) {
       check(linkat(AT_FDCWD, text("/proc/self/fd/{}", nameless).c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW));
@@ -220,9 +257,13 @@ Error File::error_at(std::size_t line, const std::string& message) const {
   return Error(text("{}:{}: {}", name, line, message));
 }
 
+void File::mention(std::size_t line, const std::string& message) const {
+  if (warn) warn(error_at(line, message).message);
+}
+
 void File::leave_out_title(std::size_t line, std::string_view title) const {
   if (!warn) fail_at(line, "{} is no part of the data", excerpt(title));
-  warn(error_at(line, text("{} is taken for a title, and left out", excerpt(title))).message);
+  mention(line, text("{} is taken for a title, and left out", excerpt(title)));
 }
 
 std::size_t File::claimed_elements(const std::vector<std::size_t>& shape) const {
@@ -265,6 +306,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void write_local_file(const std::string& path, std::string_view bytes) {
   check_path(path);
+  check_size({path}, bytes.size());
   if (names_gzip(path)) return write_plain(as_on_disk(path), gzipped(bytes));
   write_plain(as_on_disk(path), bytes);
 }

@@ -33,6 +33,8 @@ struct File {
   Error error(const std::string& message) const;
   Error error_at(std::size_t line, const std::string& message) const;
 
+  // A warning, if anything listens.
+  void mention(std::size_t line, const std::string& message) const;
   void leave_out_title(std::size_t line, std::string_view title) const;
 
   // element_count, with this file's name on its refusal.

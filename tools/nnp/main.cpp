@@ -114,6 +114,7 @@ int report(const Error& error, ExitStatus status) {
 int run_command_line(int count, char** words) {
   enlarge_stack();
   catch_interrupts();
+  std::signal(SIGXFSZ, SIG_IGN);  // so that output past a limit on file size fails with a message
   try {
     const int status = dispatch(count, words);
     flush_output();
