@@ -51,6 +51,7 @@ bool Lines::next() {
       comments_.push_back({unpadded(whole_.substr(1), " \t,;"), line_});
       continue;
     }
+    if (comment_marks_.find('#') != std::string_view::npos) whole_ = trimmed(whole_.substr(0, whole_.find('#')));
     split_line();
     if (!words_.empty()) return true;
   }

@@ -34,7 +34,8 @@ class Lines {
     std::size_t line = 0;
   };
 
-  // A line that starts with one of `comment_marks` is a comment. One that `is_content` is never a title.
+  // A line that starts with one of `comment_marks` is a comment, as is the rest of a line from a `#` among them.
+  // One that `is_content` is never a title.
   Lines(const File& file, std::string_view comment_marks, bool (*is_content)(const Lines&) = nullptr);
 
   // Moves to the next line that is neither blank nor a comment, and says whether there was one.

@@ -1,5 +1,6 @@
+find_package(ZLIB REQUIRED)
 add_library(nnp_fuzz_targets STATIC targets.cpp)
-target_link_libraries(nnp_fuzz_targets PUBLIC nnp_language)
+target_link_libraries(nnp_fuzz_targets PUBLIC nnp_language PRIVATE ZLIB::ZLIB)
 nnp_precompile(nnp_fuzz_targets)
 
 add_executable(fuzz_test replay.cpp)

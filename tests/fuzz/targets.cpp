@@ -1,6 +1,7 @@
 #include "tests/fuzz/targets.h"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <cmath>
 #include <cstdlib>
@@ -9,6 +10,7 @@
 #include "compiler/syntax/parse.h"
 #include "runtime/io/arrays/images.h"
 #include "runtime/io/arrays/npy.h"
+#include "runtime/io/arrays/packed.h"
 #include "runtime/io/graphs/graphs.h"
 #include "runtime/io/networks/loaded_problem.h"
 #include "runtime/io/networks/network_archive.h"
@@ -51,7 +53,25 @@ void evaluation(const File& file) {
 
 void table(const File& file) {
   const std::string saved = encode_csv(read_csv_table(file), ',');
-  must_succeed([&] { Csv({"saved", saved}, {.header = true, .separator = ",", .skip = 0, .footer = 0}); });
+  must_succeed([&] { read_csv_table({"saved.csv", saved}); });
+}
+
+void csv(const File& file) {
+  const std::string saved = encode_csv(read_csv_array(file), ',');
+  must_succeed([&] { read_csv_array({"saved.csv", saved}); });
+}
+
+// A chunk's checksum would stop nearly every mutation, so each is put right first.
+void png(const File& file) {
+  std::string bytes = file.bytes;
+  for (std::size_t at = 8; at + 12 <= bytes.size();) {
+    const std::size_t end = at + 8 + read_unsigned(std::string_view(bytes).substr(at, 4), true);
+    if (end + 4 > bytes.size()) break;
+    const uLong sum = crc32(0, reinterpret_cast<const Bytef*>(&bytes[at + 4]), end - at - 4);
+    for (std::size_t byte = 0; byte < 4; ++byte) bytes[end + byte] = static_cast<char>(sum >> (24 - 8 * byte));
+    at = end + 4;
+  }
+  read_png({file.name, bytes});
 }
 
 void npy(const File& file) {
@@ -84,13 +104,15 @@ void network(const File& file) {
 constexpr Target all[] = {
     {"script", syntax_only},
     {"evaluation", evaluation},
-    {"csv", [](const File& file) { read_csv_array(file); }},
+    {"csv", csv},
     {"table", table},
     {"ratings", [](const File& file) { read_ratings(file); }},
     {"npy", npy},
     {"network", network},
     {"idx", [](const File& file) { read_idx(file); }},
     {"pbm", [](const File& file) { read_netpbm(file); }},
+    {"png", png},
+    {"edges", [](const File& file) { read_graph(file); }},
     {"dimacs", [](const File& file) { read_graph(file, "dimacs"); }},
     {"tsplib", [](const File& file) { read_graph(file, "tsplib"); }},
     {"mtx", [](const File& file) { read_graph(file, "mtx"); }},

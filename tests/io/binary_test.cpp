@@ -13,6 +13,13 @@
 #include "runtime/io/networks/network_archive.h"
 #include "tests/io/support.h"
 
+namespace {
+int (*at_fsync)() = nullptr;
+}
+
+// Stands in for the system's, so that a save can meet a fault once its bytes are written.
+extern "C" int fsync(int /*descriptor*/) { return at_fsync ? at_fsync() : 0; }
+
 namespace nnp::testing {
 namespace {
 
@@ -30,7 +37,6 @@ class Files : public ::testing::Test {
     return {std::istreambuf_iterator(in), {}};
   }
 
-  // So that the next write meets a full disk.
   static void limit_file_size(rlim_t bytes) {
     rlimit limit{};
     getrlimit(RLIMIT_FSIZE, &limit);
@@ -44,22 +50,28 @@ class Files : public ::testing::Test {
 
 TEST_F(Files, AFullDiskLeavesTheOldFile) {
   write_file(path, "old");
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  limit_file_size(1000);
-  const auto outcome = refuses([&] { write_file(path, std::string(5000, 'x')); }, "cannot write");
-  limit_file_size(RLIM_INFINITY);
-  std::signal(SIGXFSZ, handler);
-  EXPECT_TRUE(outcome);
+  at_fsync = [] { return errno = ENOSPC, -1; };
+  EXPECT_TRUE(refuses([&] { write_file(path, "new"); }, "no space left"));
+  at_fsync = nullptr;
   EXPECT_EQ(raw_contents("a"), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+}
+
+TEST_F(Files, ALimitOnSizeIsAnErrorAndNoSignal) {
+  write_file(path, "old");
+  limit_file_size(1000);
+  const auto outcome = refuses([&] { write_file(path, std::string(1001, 'x')); }, "may write files of 1000");
+  write_file(folder / "b", std::string(1000, 'x'));
+  limit_file_size(RLIM_INFINITY);
+  EXPECT_TRUE(outcome);
+  EXPECT_EQ(raw_contents("a"), "old");
 }
 
 TEST_F(Files, AKillLeavesTheOldFile) {
   write_file(path, "old");
   const auto die_while_writing = [&] {
-    std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
-    limit_file_size(1000);
-    write_file(path, std::string(5000, 'x'));
+    at_fsync = [] { return std::raise(SIGKILL); };
+    write_file(path, "new");
   };
   EXPECT_EXIT(die_while_writing(), ::testing::KilledBySignal(SIGKILL), "");
   EXPECT_EQ(raw_contents("a"), "old");
@@ -111,6 +123,13 @@ TEST_F(Files, GzipIsUnpackedAndChecked) {
   packed[packed.size() / 2] ^= 1;
   write_file(path, packed);
   EXPECT_TRUE(refuses([&] { read_file(path); }, "damaged"));
+}
+
+TEST_F(Files, WhatPacksLikeABombIsSavedSoThatItOpens) {
+  const std::string zeros(200 << 20, '\0');
+  write_file(path + ".gz", zeros);
+  EXPECT_LT(fs::file_size(path + ".gz"), zeros.size() / 100);
+  EXPECT_TRUE(read_file(path + ".gz").bytes == zeros);
 }
 
 TEST_F(Files, AGzipBombIsRefused) {
@@ -173,8 +192,9 @@ TEST(Idx, IsBigEndian) {
 
 TEST(Pictures, DarkInkIsOn) {
   const Numbers ink = {1, 0, 0, 0, 1, 1};
-  for (const std::string& saved : {"P1\n# c\n3 2\n100\n0 1 1\n"s, "P4 3 2\n\x80\x60"s, "P2 3 2 9 0 9 9 9 0 0"s,
-                                   "P5 3 2 255\n\0\xFF\xFF\xFF\0\0"s}) {
+  for (const std::string& saved :
+       {"P1\n# c\n3 2\n100\n0 1 1\n"s, "P4 3 2\n\x80\x60"s, "P2 3 2 9 0 9 9 9 0 0"s, "P5 3 2 255\n\0\xFF\xFF\xFF\0\0"s,
+        "P5 3 2 255\n\0\xFF\xFF\xFF\0\0\n"s, "P4 3 2\n\x80\x60\r\n"s}) {
     EXPECT_EQ(read_netpbm(file(saved)).shape(), (Shape{2, 3}));
     EXPECT_EQ(read_netpbm(file(saved)).to_vector(), ink);
   }
@@ -182,6 +202,7 @@ TEST(Pictures, DarkInkIsOn) {
                               {"P1 2 1\n1", "cut off"},
                               {"P1 1 1\n1\n1", "f:3: the file goes on"},
                               {"P5 1 1 9\n\x0A", "a pixel has the value 10"},
+                              {"P5 1 1 255\r\n\n", "but 2 follow"},
                               {"P3 1 1 9\n1 2 3", "in colour"}});
 
   // Of its three pixels without ink, one is white and two are clear black.

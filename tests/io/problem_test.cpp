@@ -21,6 +21,8 @@ TEST(Graphs, ComeInManyFormats) {
            "\"4\",\"2\"\n1,2,1\n2, 3, 1\n",
            "c both ways\np edge 4 4\nn 1 5\ne 1 2\ne 2 1\ne 3 2\ne 2 3\n",
            "%%MatrixMarket matrix coordinate pattern symmetric\n% note\n4 4 2\n2 1\n3 2\n",
+           "%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n3 2\n",
+           "p edge 4 4\nd 2 L2\nv 1 0.5 0.5\nx MAXLENGTH 1\ne 1 2\ne 2 3\n",
            "%%MatrixMarket matrix array real symmetric\n4 4\n0\n1\n0\n0\n0\n1\n0\n0\n0\n0\n",
        }) {
     const Graph graph = read_graph(file(saved));
@@ -29,10 +31,35 @@ TEST(Graphs, ComeInManyFormats) {
   }
 }
 
+TEST(Graphs, AListOfEdgesKeepsItsLabels) {
+  using Labels = std::vector<model::Label>;
+  const std::pair<const char*, Labels> lists[] = {
+      {"# Nodes: 3 Edges: 4\n# FromNodeId\tToNodeId\n0\t1\n1\t0\n1\t2\n2\t1\n", {}},
+      {"0 1 {}\n1 2 {'colour': 'a, b', 'weight': np.float64(1.0)}\n", {}},
+      {"1 2 1\r\n\r\n2 3 1.0 # last\r\n", {1.0, 2.0, 3.0}},
+      {"id_a,id_b\n-5,10\n10,200\n", {-5.0, 10.0, 200.0}},
+      {"My own graph\n7;8;1,0\n8;9;1\n", {7.0, 8.0, 9.0}},
+      {"Id,Target,Type,Source,Weight\n7,a,Undirected,b,1\n8,c,,b,1\n", {"a", "b", "c"}},
+      {"Roads from here to there\n;to;from\n0;a;b\n1;b;c\n", {"a", "b", "c"}},
+      {"c e\ne p\n", {"c", "e", "p"}},
+      {"p q {'weight': 1}\nq r {}\n", {"p", "q", "r"}},
+      {"Source,Target,Weight\nLos Angeles,New York,1\nNew York,\"Paris, TX\",1\n",
+       {"Los Angeles", "New York", "Paris, TX"}},
+      {"Room 1\tRoom 2\nRoom 2\tRoom 3\n", {"Room 1", "Room 2", "Room 3"}},
+      {"9007199254740992 9007199254740993\n9007199254740993 9007199254740994\n",
+       {"9007199254740992", "9007199254740993", "9007199254740994"}}};
+  for (const auto& [saved, labels] : lists) {
+    const LoadedGraph graph = read_graph(file(saved));
+    EXPECT_EQ(graph.labels, labels) << saved;
+    EXPECT_EQ(graph.edges.to_vector(), (Numbers{0, 1, 1, 1, 2, 1})) << saved;
+  }
+  EXPECT_EQ(read_graph(file("a b {'weight': -2.5}\n")).edges[2], -2.5);
+  EXPECT_EQ(read_graph(file("3 2\n1 2\n1 3\n"), "edges").edges.shape()[0], 3);
+}
+
 TEST(Graphs, NameTheLineOfAFault) {
   expect_faults([](const File& saved) { read_graph(saved); },
                 {{"", "f: the file is empty"},
-                 {"1 2 1\n", "f:1: expected `nodes edges`, found `1 2 1`"},
                  {"3 2\n1 2 1\n", "f:2: the file ends after 1 of the 2 edges"},
                  {"3 1\n1 2 1\n2 3 1\n", "f:3: the header promises 1 edges"},
                  {"3 2\n1 2 1\n2 3", "f:3: expected `i j weight`"},
@@ -44,10 +71,21 @@ TEST(Graphs, NameTheLineOfAFault) {
                  {"3 1\n1 2 1,000\n", "f:2: the comma"},
                  {"1152921504606846976 1\n", "f:1: the header claims"},
                  {"100000000 0\n", "f:1: the header claims 100000000 nodes"},
-                 {"0 1\n1 2\n", "f:1: expected `nodes edges`"},
-                 {"p edge 3 2\ne 1 2\n", "f:1: the header promises 2 edges, but the file has 1"},
-                 {"p edge 3 1\nx 1 2\n", "f:2: expected `e i j`"},
-                 {"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1 3\n", "f:4: the edge 1 2"},
+                 {"3 2\n1 2\n2 3\n", "f:1: this line may count"},
+                 {"0 1 5\n1 2\n", "f:2: expected two nodes and a weight"},
+                 {"0 1\n1 2\n2\n", "f:3: expected two nodes,"},
+                 {"0 1 1 99\n1 2 1 99\n", "f:1: expected two nodes and a weight"},
+                 {"0 1\n1 NaN\n2 3\n", "f:2: most nodes are numbers"},
+                 {"#DIV/0! 1\n1 2\n2 3\n", "f:1: most nodes are numbers"},
+                 {"who,whom\nAna,Bo\n", "f:1: this line may name the columns"},
+                 {"from,to,km,hours\n1,2,3,4\n", "f:1: the column `km` may hold the weights"},
+                 {"from,to\n", "f:1: no edges follow"},
+                 {"a b 1\nb a 2\n", "f:2: this edge has the weight 2 here and 1 on line 1"},
+                 {"a b {'weight': 'x'}\n", "f:1: expected a finite weight"},
+                 {"a b {'weight': 2\n", "f:1: `{` is never closed"},
+                 {"p edge 3 3\ne 1 2\n", "f:1: the header promises 3 edges, but the file has 1"},
+                 {"p edge 3 1\nq 1 2\n", "f:2: expected `e i j`"},
+                 {"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1 3\n", "f:4: this edge has"},
                  {"%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n", "f:4: the entry"},
                  {"%%MatrixMarket matrix coordinate complex general\n", "f:1: nnp reads"},
                  {"%%MatrixMarket matrix coordinate real general\n2 3 0\n", "f:2: the matrix must be square"}});
@@ -106,12 +144,13 @@ TEST(Tsplib, RoundsAsItsMetricsSay) {
   EXPECT_EQ(distance("MAX_2D", "1.3 -2.3"), 2);
   EXPECT_EQ(distance("GEO", "0 1.30"), 167);  // a degree and a half of the equator is 166.99 km
   const std::string head = "DIMENSION: 2\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1 0 0\n";
-  expect_faults(read_tsplib, {{head + "EOF\n", "f:5: EOF comes after 1 of the 2"},
-                              {head + "1 1 1\n", "f:5: node 1 is given twice"},
-                              {head + "2 1 1\n3 1 1\n", "f:6: there are more numbers"},
-                              {head + "2 1 1\nNODE_COORD_SECTION\n", "f:6: NODE_COORD_SECTION is given twice"},
-                              {head + "2 1 1\nFIXED_EDGES_SECTION\n", "f:6: `FIXED_EDGES_SECTION` is no keyword"},
-                              {"DIMENSION: 90000\n", "the limit"}});
+  expect_faults(read_tsplib,
+                {{head + "EOF\n", "f:5: EOF comes after 1 of the 2"},
+                 {head + "1 1 1\n", "f:5: node 1 is given twice"},
+                 {head + "2 1 1\n3 1 1\n", "f:6: there are more numbers"},
+                 {head + "2 1 1\nNODE_COORD_SECTION\n", "f:6: NODE_COORD_SECTION is given twice"},
+                 {head + "2 1 1\nFIXED_EDGES_SECTION\n", "f:6: `FIXED_EDGES_SECTION` lists edges that every tour"},
+                 {"DIMENSION: 90000\n", "the limit"}});
 }
 
 // Of each state, counting up.
@@ -134,9 +173,15 @@ TEST(Problems, EachFormatHasItsConvention) {
   EXPECT_EQ(objectives("%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n" + entries, {}),
             (Numbers{0, -2, -1, -11}));
   EXPECT_EQ(objectives("c x\np qubo 0 2 2 1\n0 0 -1\n1 1 -2\n0 1 -4\n", {.maximize = true}), (Numbers{0, -2, -1, -7}));
-  EXPECT_EQ(objectives("0 1 5e-1\n1 0 2\n0 0 1\n", {"coo"}), (Numbers{0, 0, 1, 3.5}));
-  EXPECT_EQ(objectives("4000000000 7 2\n7 7 1\n", {"coo"}), (Numbers{0, 0, 1, 3}));
+  EXPECT_EQ(objectives("0 1 5e-1\n1 0 2\n0 0 1\n", {.format = "coo", .vartype = "binary"}), (Numbers{0, 0, 1, 3.5}));
+  EXPECT_EQ(objectives("4000000000 7 2\n7 7 1\n", {.format = "coo", .vartype = "binary"}), (Numbers{0, 0, 1, 3}));
   EXPECT_EQ(objectives("# vartype=SPIN\n0 1 2\n0 0 1\n", {}), (Numbers{1, -3, -1, 3}));
+  EXPECT_EQ(objectives("# vartype is below\n# offset: none\n# scale: 2\n# a pair (vartype: SPIN)\n0 1 2 # the term\n# "
+                       "vartype=SPIN\n",
+                       {}),
+            (Numbers{2, -2, -2, 2}));
+  EXPECT_EQ(objectives("c scale : -2.0\nc offset : 10\np qubo 0 1 1 0\n0 0 3\n", {}), (Numbers{-20, -26}));
+  EXPECT_TRUE(refuses([] { read_problem(file("# vartype SPIN\n0 1 1\n"), {"coo"}); }, "give `vartype`"));
 
   EXPECT_TRUE(read_problem(file("1\n2 3\n" + entries), {"orlib"}).network.maximizes);
   EXPECT_EQ(read_problem(file("2 3\n" + entries), {"biqmac"}).convention,
@@ -151,8 +196,8 @@ TEST(Problems, NameTheLineOfAFault) {
                  {"p qubo 0 2 0 1\n0 2 1\n", "f:2: the index 2 is out of range"},
                  {"# vartype=BINARY\n0 1 x\n", "f:2: expected a finite number"},
                  {"# vartype=BINARY\n# terms=2\n0 1 1\n", "f:2: the header promises 2 terms"},
-                 {"# vartype=SPIN\n0 1 1\n# vartype=BINARY\n", "f:3: `vartype` is given twice"},
-                 {"# vartype SPIN\n0 1 1\n", "f:1: expected `vartype=BINARY`"},
+                 {"# vartype=SPIN\n0 1 1\n# vartype=BINARY\n", "f:3: an earlier line gives the other vartype"},
+                 {"# vartype=INTEGER\n0 1 1\n", "f:1: the vartype must be"},
                  {"# vartype=SPIN,,\nO,1,2\n0,1,1\n", "f:2: expected an index"},
                  {"# vartype=BINARY\n0 1 1e308\n1 0 1e308\n", "add up"},
                  {"# vartype=BINARY\n# unit 0 visible binary a[1]\n0 0 1\n", "f:2: the names"}});

@@ -69,36 +69,57 @@ TEST(Csv, TellsOfATitle) {
   EXPECT_TRUE(refuses([] { read_csv_array({"f", "Title\n1,2,3\n4,5,6\n"}); }, "f:1: "));
 }
 
-TEST(Csv, NumbersAboveColumnsAreNeverGuessedToBeData) {
-  for (const char* saved :
-       {"0,1,2\n1,0,1\n", "0\n0.5\n", "0,1\n1.0,0.0\n", ",0,1,2\n7,1,0,1\n", ",2021,2022\n0,5,6\n"}) {
+File named(std::string name, std::string bytes) { return {std::move(name), std::move(bytes), file("").warn}; }
+
+TEST(Csv, ATieOfSeparatorsGoesToTheExtension) {
+  EXPECT_EQ(read_csv_array(named("a.csv", "1,2\t\n3,4\t\n")).to_vector(), (Numbers{1, 2, 3, 4}));
+  EXPECT_EQ(read_csv_array(named("a.tsv.gz", "1,2\t\n3,4\t\n")).to_vector(), (Numbers{1.2, 3.4}));
+  EXPECT_TRUE(refuses([] { read_csv_array(named("a.txt", "1,2\t\n3,4\t\n")); }, "pass `separator"));
+  for (const char* saved : {"1,2;\n3,4;\n", "Lee, Bo;Paris\nKim, Al;Rome\n"})
+    EXPECT_TRUE(refuses([&] { read_csv_table(named("a.csv", saved)); }, "pass `separator")) << saved;
+  // Decimal commas and quotes make no tie.
+  for (const char* saved : {"1,5;2\n3,5;4\n", "1,5\t2\n3,5\t4\n"})
+    EXPECT_EQ(read_csv_array(named("a.csv", saved)).to_vector(), (Numbers{1.5, 2, 3.5, 4})) << saved;
+  EXPECT_EQ(strings(read_csv_table(file("x,\"p;q\"\n1,\"a;b\"\n"))[1]), Strings{"a;b"});
+}
+
+TEST(Csv, NumbersAfterAnEmptyCornerAreNeverGuessedToBeData) {
+  for (const char* saved : {",0,1,2\n7,1,0,1\n", ",2021,2022\n0,5,6\n"}) {
     EXPECT_TRUE(refuses([&] { read_csv_array(file(saved)); }, "f:1: this row may number the columns")) << saved;
     EXPECT_EQ(read_csv_array(file(saved), {.header = true}).shape()[0], 1) << saved;
     EXPECT_EQ(read_csv_array(file(saved), {.header = false}).shape()[0], 2) << saved;
   }
-  EXPECT_EQ(read_csv_array(file("0,1\n1,0\n")).to_vector(), (Numbers{0, 1, 1, 0}));
   EXPECT_EQ(read_csv_array(file(",0\n0,7\n1,8\n")).to_vector(), (Numbers{7, 8}));
-  const Array counting({2, 3}, {0, 1, 2, 3, 4, 5});
-  EXPECT_EQ(read_csv_array(file(encode_csv(counting, ','))).to_vector(), counting.to_vector());
 }
 
-TEST(Csv, TotalsAndNotesAreNeverGuessedToBeData) {
+TEST(Csv, NumbersAreWrittenPlainlyAndReadAsData) {
+  for (const char* saved : {"0,1,2\n3,4,5\n", "0\n0.5\n", "1,2\n2,2\n3,5\n6,9\n", "1152921504606846976\n1e+300\n"})
+    EXPECT_EQ(encode_csv(read_csv_array(file(saved)), ','), saved);
+  EXPECT_EQ(read_csv_array(file(encode_csv(Array(), ','))).size(), 0);
+  Strings warnings;
+  const File counting{"f", "0,1,2\n1,0,1\n", [&](const std::string& line) { warnings.push_back(line); }};
+  EXPECT_EQ(read_csv_array(counting, {.header = true}).size(), 3);
+  EXPECT_EQ(read_csv_array(counting).size(), 6);
+  EXPECT_EQ(read_csv_array({"f", "\n1\n\n3\n\n", counting.warn}).size(), 2);
+  ASSERT_EQ(warnings.size(), 2);
+  EXPECT_TRUE(warnings[1].starts_with("f:3: blank lines are left out"));
+  EXPECT_TRUE(warnings[0].starts_with("f:1: this row is read as data"));
+}
+
+TEST(Csv, LabelledTotalsAndNotesAreNeverGuessedToBeData) {
   const std::string table = "name,x,y\nAna,1,-2\nBo,2,4.5\nCy,3,4\n";
-  for (const auto& [end, rows] : {std::pair("Total,6,\n", 1U),
-                                  {",6,6.5\n", 1},
-                                  {",6,\n", 1},
-                                  {"Total hours,6,\nAverage :,2,\n", 2},
-                                  {"TOTAL:,6,\n\nSource: me,,\n", 2}}) {
+  for (const auto& [end, rows] :
+       {std::pair("Total,6,\n", 1U), {"Sum,6,\nAverage :,2,\n", 2}, {"TOTAL:,6,\n\nSource: me,,\n", 2}}) {
     const File saved = file(table + end);
     EXPECT_TRUE(refuses([&] { read_csv_table(saved); },
                         text("f:5: this row may be totals or a note; pass `footer = {}`", rows)));
     EXPECT_EQ(numbers(read_csv_table(saved, {.footer = rows})[1]), (Numbers{1, 2, 3})) << end;
     EXPECT_EQ(numbers(read_csv_table(saved, {.footer = 0})[1]).size(), 3 + rows) << end;
   }
-  EXPECT_TRUE(refuses([] { read_csv_array(file("1,2\n2,2\n3,5\n6,9\n")); }, "f:4: this row may be totals"));
+  for (const char* data : {"Total Recall,6,6.5\n", "\"Total\",6,6.5\n"})
+    EXPECT_EQ(numbers(read_csv_table(file(table + data))[1]).size(), 4) << data;
   EXPECT_TRUE(refuses([] { read_csv_array(file("1,2\n"), {.footer = 1}); }, "leaves none"));
-  for (const char* data : {"1,1\n1,-1\n-1,1\n1,1\n", "1,0\n0,1\n0,0\n1,1\n", "1\n1\n2\n4\n"})
-    EXPECT_EQ(read_csv_array(file(data)).shape()[0], 4) << data;
+  EXPECT_EQ(encode_csv(Members{{"film", Texts{{2}, {"Totally", "Total"}}}}, ','), "\"film\"\nTotally\n\"Total\"\n");
 }
 
 TEST(Csv, NamesTheLineOfAFault) {
@@ -119,7 +140,8 @@ TEST(Csv, NamesTheLineOfAFault) {
                  {"1100\n0101\n", "f:2: `0101` may be one number or a row of bits"},
                  {"5,3,1\n,,\n2,,4\n", "f:2: this row may be blank"},
                  {"1,,3,\n,2,,\n", "f:1: each row ends in an empty cell"},
-                 {"1,0\n1,1\n0,1\n\n2,2\n", "f:5: this row may be totals"},
+                 {"1,-9007199254740993\n", "f:1: `-9007199254740993` in column 2 has more digits"},
+                 {"#DIV/0!\n2\n", "f:1: `#DIV/0!` in column 1"},
                  {"1kg\n2\n", "f:1: `1kg` in column 1"},
                  {"1;2,5\n1.234;3\n", "`1.234` on line 2 has a point"},
                  {std::string("\xFF\xFE"
@@ -146,7 +168,8 @@ TEST(Table, KnowsDataFromAHeader) {
   EXPECT_EQ(read_csv_table(file("1,2\n3,4\n"))[1].name, "column1");
   EXPECT_EQ(read_csv_table(file("id,2020\n1,4\n"))[1].name, "2020");
   EXPECT_EQ(strings(read_csv_table(file("id\n007\n"), {}, Strings{"id"})[0]), Strings{"007"});
-  EXPECT_EQ(strings(read_csv_table(file("id\n9007199254740993\n"))[0]), Strings{"9007199254740993"});
+  for (const std::string id : {"9007199254740993", "-9007199254740993", "+9007199254740993"})
+    EXPECT_EQ(strings(read_csv_table(file("id\n1\n" + id))[0]), (Strings{"1", id}));
   expect_faults([](const File& saved) { read_csv_table(saved); },
                 {{"Ana,31\nBo,22\n", "f:1: this row is only partly text"},
                  {"Ana,NA\nBo,22\n", "f:1: this row is only partly text"},
@@ -224,7 +247,7 @@ TEST(Ratings, ComeInManyLayouts) {
   EXPECT_EQ(*likes.items, (Ratings::Labels{"007", "7"}));
   EXPECT_EQ(levels_of(likes), (Numbers{0, 1}));
   expect_faults([](const File& saved) { read_ratings(saved); },
-                {{"1,2,3\n4,5,3\n1,2,4\n", "f:3: this user has already rated this item, on line 1"},
+                {{"1,2,3\n4,5,3\n1,2,4\n", "f:3: this user gave this item another rating on line 1"},
                  {"1,2,3\n1,3,good\n", "f:2: `good` is no rating"},
                  {"1,2,inf\n", "f:1: `inf` is no rating"},
                  {"1,2,3\n,3,4\n", "f:2: the user is missing"},
@@ -237,6 +260,27 @@ TEST(Ratings, ComeInManyLayouts) {
                  {"u,i,y\n1,2,1\n", "holds the rating?"},
                  {"0,1,10,4\n1,1,11,3\n", "f:1: the first column counts the rows"},
                  {"user,item,rating\n", "no ratings"}});
+}
+
+TEST(Ratings, ARepeatCountsOnceAndTheLatestWins) {
+  EXPECT_EQ(triples(read_ratings(file("1,2,3\n1,2,3\n"))), (Numbers{1, 2, 3}));
+  for (const auto& [early, late] : {std::pair("99", "100"),
+                                    {"1700000000000000001", "1700000000000000002"},
+                                    {"2023-12-31", "2024-1-1"},
+                                    {"2024/05/01 9:30", "2024/05/01 10:00"},
+                                    {"2024-05-01T10:00:00.25+02:00", "2024-05-01T08:00:00.5Z"}}) {
+    for (const char* header : {"", "USER,Item,Rating,Date\n"}) {
+      const std::string first = text("1,2,3,{}\n", early), second = text("1,2,4,{}\n", late);
+      EXPECT_EQ(triples(read_ratings(file(header + first + second))), (Numbers{1, 2, 4})) << late;
+      EXPECT_EQ(triples(read_ratings(file(header + second + first))), (Numbers{1, 2, 4})) << late;
+    }
+  }
+  // Only a tie for the latest matters.
+  EXPECT_EQ(triples(read_ratings(file("1,2,3,5\n1,2,4,5\n1,2,1,6\n"))), (Numbers{1, 2, 1}));
+  for (const char* saved : {"1,2,3,5\n1,2,4,5\n", "1,2,3,\n1,2,4,5\n", "1,2,3,01/02/2024\n1,2,4,02/01/2024\n",
+                            "1,2,3,2024-05-01 9:30 PM\n1,2,4,2024-05-01 10:00 AM\n"})
+    EXPECT_TRUE(refuses([&] { read_ratings(file(saved)); }, "f:2: this user gave this item another rating")) << saved;
+  EXPECT_EQ(triples(read_ratings(file("C,B,A\n3,2,1\n"), {}, {"a", "b", "c"})), (Numbers{1, 2, 3}));
 }
 
 }  // namespace

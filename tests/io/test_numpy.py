@@ -41,6 +41,18 @@ class NumPyTest(unittest.TestCase):
                 np.testing.assert_array_equal(saved[name], array, name)
             self.assertEqual(saved["flags"].dtype, bool)
 
+    def test_integers_that_a_double_would_round_are_text(self) -> None:
+        arrays = {
+            "signed": np.asfortranarray([[-(2**53) - 1, 7], [-(2**63), 0]], dtype=">i8"),
+            "unsigned": np.array([2**64 - 1, 2**64 - 2], dtype="u8"),
+        }
+        np.savez(self.folder / "in.npz", exact=np.array([-(2**63), 2**53, 10**18]), **arrays)
+        self.run_script('save(load("in.npz"), "out.npz")')
+        with np.load(self.folder / "out.npz") as saved:
+            self.assertEqual(saved["exact"].tolist(), [-(2**63), 2**53, 10**18])
+            for name, array in arrays.items():
+                self.assertEqual(saved[name].tolist(), array.astype(str).tolist())
+
     def test_each_version_of_npy_is_read_gzipped(self) -> None:
         for version in (1, 2, 3):
             with gzip.open(self.folder / f"{version}.npy.gz", "wb") as out:

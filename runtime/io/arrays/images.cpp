@@ -1,9 +1,6 @@
 #include "runtime/io/arrays/images.h"
 
-#include <png.h>
-
 #include <algorithm>
-#include <memory>
 
 #include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
@@ -12,9 +9,6 @@
 
 namespace nnp::io {
 namespace {
-
-// libpng decodes a picture in one call, which Ctrl-C cannot stop.
-constexpr double max_png_pixels = 1e8;
 
 // The numbers in a Netpbm file, among blanks and comments.
 class NetpbmText {
@@ -43,8 +37,13 @@ class NetpbmText {
     if (!rest_.empty()) fail_here("the file goes on after the pixels that its header promises");
   }
 
-  // One blank parts the header from the pixels.
-  std::string_view raster() const { return rest_.substr(std::min<std::size_t>(rest_.size(), 1)); }
+  // One blank parts the header from the pixels, which take `size` bytes. A last newline may follow them, unless that
+  // blank starts a CRLF, as then the extra byte may be the first.
+  std::string_view raster(std::size_t size) const {
+    const std::string_view bytes = rest_.substr(std::min<std::size_t>(rest_.size(), 1));
+    const std::string_view extra = bytes.substr(std::min(size, bytes.size()));
+    return (extra == "\n" || extra == "\r\n") && !rest_.starts_with("\r\n") ? bytes.substr(0, size) : bytes;
+  }
 
  private:
   void skip_blanks() {
@@ -76,8 +75,9 @@ Array read_plain_pixels(const File& file, NetpbmText& numbers, const Shape& shap
 }
 
 // Each row starts on a new byte.
-Array read_packed_bits(const File& file, std::string_view raster, const Shape& shape) {
+Array read_packed_bits(const File& file, const NetpbmText& header, const Shape& shape) {
   const std::size_t row_size = (shape[1] + 7) / 8;
+  std::string_view raster = header.raster(shape[0] * row_size);
   check_payload(file, {.size = 1, .shape = {shape[0], row_size}}, raster);
   std::vector<std::uint8_t> pixels;
   pixels.reserve(file.claimed_elements(shape));
@@ -94,26 +94,6 @@ Array ink_of(const Array& greys, double white) {
 }
 
 }  // namespace
-
-bool is_png(const File& file) { return file.bytes.starts_with("\x89PNG"); }
-
-Array read_png(const File& file) {
-  png_image image{.version = PNG_IMAGE_VERSION};
-  const std::unique_ptr<png_image, decltype(&png_image_free)> release(&image, png_image_free);
-  const auto check = [&](int succeeded) {
-    if (!succeeded) file.fail("the PNG picture is damaged or cut off ({})", image.message);
-  };
-  check(png_image_begin_read_from_memory(&image, file.bytes.data(), file.bytes.size()));
-  if (1.0 * image.width * image.height > max_png_pixels) {
-    file.fail("the picture has {} by {} pixels, and the limit is {:.0f}", image.width, image.height, max_png_pixels);
-  }
-  image.format = PNG_FORMAT_GRAY;
-  image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-  std::vector<std::uint8_t> greys(std::size_t{image.width} * image.height);
-  const png_color paper = {255, 255, 255};
-  check(png_image_finish_read(&image, &paper, greys.data(), 0, nullptr));
-  return ink_of(Array::from_uint8({image.height, image.width}, std::move(greys)), 255);
-}
 
 bool is_netpbm(const File& file) {
   const std::string_view bytes = file.bytes;
@@ -132,13 +112,13 @@ Array read_netpbm(const File& file) {
   const std::size_t width = numbers.number("a width", longest_side);
   const Shape shape = {numbers.number("a height", longest_side), width};
   if (kind == '1') return read_plain_pixels(file, numbers, shape, 1, true);
-  if (kind == '4') return read_packed_bits(file, numbers.raster(), shape);
+  if (kind == '4') return read_packed_bits(file, numbers, shape);
 
   const std::size_t white = numbers.number("the value of white", 65535);
   if (white == 0) file.fail("the value of white is 0");
   if (kind == '2') return ink_of(read_plain_pixels(file, numbers, shape, white, false), white);
   const Layout layout{.kind = 'u', .size = white > 255 ? 2U : 1U, .big_endian = true, .shape = shape};
-  const Array greys = unpack_numbers(file, layout, numbers.raster());
+  const Array greys = unpack_numbers(file, layout, numbers.raster(shape[0] * width * layout.size));
   for (std::size_t at = 0; at < greys.size(); ++at) {
     if (greys[at] > white) file.fail("a pixel has the value {}, but white is {}", greys[at], white);
   }

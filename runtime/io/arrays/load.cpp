@@ -34,7 +34,7 @@ std::string apparent_format(const File& file) {
 
 std::variant<Data, Members> read_arrays(const File& file, std::string_view format, const CsvOptions& options) {
   if (format.empty()) return read_arrays(file, apparent_format(file), options);
-  if (format == "csv") return read_csv_array(file, options);
+  if (format == "csv" || format == "tsv") return read_csv_array(file, options);
   if (options != CsvOptions()) {
     file.fail("`header`, `separator`, `skip` and `footer` are for CSV files, and this one is {}", format);
   }

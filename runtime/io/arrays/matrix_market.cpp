@@ -100,8 +100,9 @@ SparseMatrix read_matrix(const File& file, bool must_be_square) {
 }  // namespace
 
 bool is_matrix_market(const File& file) {
-  constexpr std::string_view mark = "%%matrixmarket";
-  return lower_case(trimmed(text_of(file)).substr(0, mark.size())) == mark;
+  // Network Repository writes one `%`.
+  const std::string start = lower_case(trimmed(text_of(file)).substr(0, banner_form.size()));
+  return start.starts_with("%%matrixmarket") || start.starts_with("%matrixmarket");
 }
 
 SparseMatrix read_square_matrix(const File& file) { return read_matrix(file, true); }

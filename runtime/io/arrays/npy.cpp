@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
+#include <utility>
 
 #include "compiler/diagnostics/unicode.h"
 #include "runtime/base/interrupt.h"
@@ -126,6 +129,31 @@ Texts unpack_texts(const File& file, const Layout& layout, std::string_view payl
   return texts;
 }
 
+// The digits of each element, if a double would round any of them. Ids must stay apart.
+template <typename Integer>
+std::optional<Texts> long_integers(const File& file, const Layout& layout, std::string_view payload) {
+  const auto at = [&](std::size_t offset) {
+    Integer value = 0;
+    std::memcpy(&value, payload.data() + offset, sizeof value);
+    return layout.big_endian ? static_cast<Integer>(__builtin_bswap64(value)) : value;
+  };
+  const std::size_t count = check_payload(file, layout, payload);
+  bool rounds = false;
+  for (std::size_t index = 0; index < count && !rounds; ++index) {
+    const Integer value = at(index * sizeof value);
+    const std::uint64_t size = std::cmp_less(value, 0) ? -static_cast<std::uint64_t>(value) : value;
+    rounds = std::bit_width(size) - std::countr_zero(size) > std::numeric_limits<double>::digits;
+  }
+  if (!rounds) return std::nullopt;
+  Texts texts{layout.shape, std::vector<std::string>(count)};
+  ElementWalk walk(layout);
+  for (std::string& item : texts.items) {
+    check_interrupt();
+    item = std::to_string(at(walk.next()));
+  }
+  return texts;
+}
+
 std::string header_for(std::string_view type, const Shape& shape) {
   if (shape.size() > max_rank) fail("cannot save an array of {} axes, as NumPy allows {}", shape.size(), max_rank);
   std::string sizes;
@@ -203,6 +231,10 @@ Data read_npy(const File& file) {
   const std::size_t header_size = read_unsigned(take(version == 1 ? 2 : 4), false);
   const Layout layout = Header(file, take(header_size)).layout();
   if (layout.kind == 'U' || layout.kind == 'S') return unpack_texts(file, layout, rest);
+  if (layout.size == 8 && (layout.kind == 'i' || layout.kind == 'u')) {
+    const auto read = layout.kind == 'i' ? long_integers<std::int64_t> : long_integers<std::uint64_t>;
+    if (std::optional<Texts> ids = read(file, layout, rest)) return std::move(*ids);
+  }
   return unpack_numbers(file, layout, rest);
 }
 

@@ -4,8 +4,10 @@
 
 #include "runtime/base/interrupt.h"
 #include "runtime/io/arrays/matrix_market.h"
+#include "runtime/io/graphs/edge_list.h"
 #include "runtime/io/graphs/tsplib.h"
 #include "runtime/io/lines.h"
+#include "runtime/io/tables/cells.h"
 
 namespace nnp::io {
 namespace {
@@ -23,8 +25,8 @@ void merge_repeats(const File& file, std::vector<Entry>& edges) {
   const auto clash = std::ranges::adjacent_find(
       edges, [](const Entry& a, const Entry& b) { return same_pair(a, b) && a.value != b.value; });
   if (clash != edges.end()) {
-    file.fail_at(clash[1].line, "the edge {} {} has the weight {} here and {} on line {}, but a graph is undirected",
-                 clash->i + 1, clash->j + 1, clash[1].value, clash->value, clash->line);
+    file.fail_at(clash[1].line, "this edge has the weight {} here and {} on line {}, but a graph is undirected",
+                 clash[1].value, clash->value, clash->line);
   }
   edges.erase(std::ranges::unique(edges, same_pair).begin(), edges.end());
 }
@@ -32,11 +34,7 @@ void merge_repeats(const File& file, std::vector<Entry>& edges) {
 Graph read_gset(const File& file) {
   Lines lines(file, "#%");
   lines.need("nodes edges");
-  // A list of edges, as NetworkX writes, does not say how many nodes there are or where they count from.
-  if (lines.words().size() != 2 || (lines.words()[0] == "0" && lines.words()[1] != "0")) {
-    throw file.error_at(lines.line(), text("expected `nodes edges`, found {}", excerpt(lines.whole())))
-        .with_note("a bare list of edges needs that line first, nodes counted from 1, and a weight for each edge");
-  }
+  lines.expect("nodes edges");
   const std::size_t nodes = lines.node_count(0, "nodes");
   const std::size_t promised = lines.count(1, "edges");
   const std::vector<Entry> edges = lines.entries(promised, "edges", {1, nodes});
@@ -50,7 +48,8 @@ Graph read_dimacs(const File& file) {
   lines.need(header);
   lines.expect(header);
   const std::vector<std::string_view>& words = lines.words();
-  if (words[0] != "p" || (!words[1].starts_with("edge") && words[1] != "col")) lines.fail_expected(header);
+  if (words[0] != "p" || (!words[1].starts_with("edge") && words[1] != "col" && words[1] != "clq"))
+    lines.fail_expected(header);
   const Numbering nodes = {1, lines.node_count(2, "nodes")};
   const std::size_t promised = lines.count(3, "edges");
   const std::size_t header_line = lines.line();
@@ -63,14 +62,16 @@ Graph read_dimacs(const File& file) {
       lines.number(2);
       continue;
     }
+    // These describe how the graph was made: its dimension, the places of its nodes, and other parameters.
+    if (words[0] == "d" || words[0] == "v" || words[0] == "x") continue;
     if (words[0] != "e" || words.size() < 3 || words.size() > 4) lines.fail_expected("e i j");
     edges.push_back(
         {lines.index(1, nodes), lines.index(2, nodes), words.size() == 4 ? lines.number(3) : 1, lines.line()});
   }
   const std::size_t listed = edges.size();
   merge_repeats(file, edges);
-  // Files that list each edge both ways differ in which they count.
-  if (promised != listed && promised != edges.size()) {
+  // A header may count each edge once or twice, whether or not the file lists it both ways.
+  if (promised != listed && promised != edges.size() && promised != 2 * edges.size()) {
     file.fail_at(header_line, "the header promises {} edges, but the file has {}", promised, listed);
   }
   return graph_of(nodes.count, edges);
@@ -101,22 +102,53 @@ Graph read_complete_graph(const File& file) {
   return {nodes, Array({pairs, 3}, std::move(rows))};
 }
 
+LoadedGraph read_edges(const File& file, bool is_guessed) {
+  EdgeList list = read_edge_list(file, is_guessed);
+  merge_repeats(file, list.edges);
+  const std::size_t nodes = list.labels.size();
+  // Number labels are whole and sorted, so the ends say whether they count from 0.
+  if (list.labels.front() == model::Label(0.0) && list.labels.back() == model::Label(nodes - 1.0)) list.labels.clear();
+  return {graph_of(nodes, list.edges), std::move(list.labels)};
+}
+
+// Any word may be a node of an edge list, so it takes the numbers after `p` or `e` to make a DIMACS file.
+bool is_dimacs(const File& file) {
+  Lines lines(file, "c#%");
+  if (!lines.start()) return false;
+  const std::vector<std::string_view>& words = lines.words();
+  if (words[0] == "p") return words.size() > 3 && is_number(words[2]);
+  return words[0] == "e" && words.size() > 2 && is_number(words[1]) && is_number(words[2]);
+}
+
+// Its first line has two numbers, and its edges three.
+bool is_gset(const File& file) {
+  Lines lines(file, "#%");
+  if (!lines.start()) return false;
+  const std::vector<std::string_view>& words = lines.words();
+  if (words.size() != 2 || !std::ranges::all_of(words, is_number)) return false;
+  const bool may_count = words[0] != "0" || words[1] == "0";
+  if (!lines.next()) return may_count;
+  return words.size() > 2;
+}
+
 std::string_view apparent_graph_format(const File& file) {
   if (is_matrix_market(file) || extension_of(file.name) == "mtx") return "mtx";
   if (is_tsplib(file)) return "tsplib";
-  Lines lines(file, "c#%");
-  return lines.start() && (lines.words()[0] == "p" || lines.words()[0] == "e") ? "dimacs" : "gset";
+  if (is_dimacs(file)) return "dimacs";
+  return is_gset(file) ? "gset" : "edges";
 }
 
 }  // namespace
 
-Graph read_graph(const File& file, std::string_view format) {
-  if (format.empty()) format = apparent_graph_format(file);
-  if (format == "gset") return read_gset(file);
-  if (format == "dimacs") return read_dimacs(file);
-  if (format == "mtx") return read_adjacency_matrix(file);
-  if (format == "tsplib") return read_complete_graph(file);
-  fail("{} is no format for a graph; there are gset, dimacs, mtx and tsplib", excerpt(format));
+LoadedGraph read_graph(const File& file, std::string_view format) {
+  const bool is_guessed = format.empty();
+  if (is_guessed) format = apparent_graph_format(file);
+  if (format == "gset") return {read_gset(file)};
+  if (format == "dimacs") return {read_dimacs(file)};
+  if (format == "mtx") return {read_adjacency_matrix(file)};
+  if (format == "tsplib") return {read_complete_graph(file)};
+  if (format == "edges") return read_edges(file, is_guessed);
+  fail("{} is no format for a graph; there are gset, dimacs, mtx, tsplib and edges", excerpt(format));
 }
 
 std::string encode_gset(const Graph& graph) {

@@ -123,6 +123,11 @@ class TsplibReader {
     } else if (key == "EDGE_WEIGHT_SECTION") {
       if (!distances_.empty()) lines_.fail("{} is given twice", key);
       read_weights();
+    } else if (key.starts_with("FIXED_EDGES")) {
+      lines_.fail(
+          "{} lists edges that every tour must take, which distances cannot say; delete the section, and `require` "
+          "those edges",
+          excerpt(key));
     } else if (parse_number(lines_.words()[0])) {
       lines_.fail("there are more numbers than DIMENSION {} calls for", size_);
     } else if (!is_description(key)) {

@@ -120,13 +120,20 @@ Network network_of_units(const File& file, std::span<const UnitComment> units) {
   return network;
 }
 
-void read_setting(const File& file, const Lines::Comment& comment, Annotations& annotations) {
+void read_vartype(const File& file, const Lines::Comment& comment, Annotations& annotations) {
+  const std::string word = vartype_in(comment.text);
+  if (word.empty()) return;
+  if (word != "binary" && word != "spin") file.fail_at(comment.line, "the vartype must be BINARY or SPIN");
+  const Domain domain = word == "spin" ? Domain::spin : Domain::binary;
+  if (annotations.vartype.value_or(domain) != domain)
+    file.fail_at(comment.line, "an earlier line gives the other vartype");
+  annotations.vartype = domain;
+}
+
+void read_setting(const File& file, const Lines::Comment& comment, bool has_scale, Annotations& annotations) {
   const std::size_t equals = comment.text.find_first_of("=:");
-  const std::string key = lower_case(trimmed(comment.text.substr(0, equals)));
-  if (key.starts_with("vartype") && (key != "vartype" || equals == std::string_view::npos)) {
-    file.fail_at(comment.line, "expected `vartype=BINARY` or `vartype=SPIN`, found {}", excerpt(comment.text));
-  }
   if (equals == std::string_view::npos) return;
+  const std::string key = lower_case(trimmed(comment.text.substr(0, equals)));
   const std::string value = lower_case(trimmed(comment.text.substr(equals + 1)));
   const auto number = [&] {
     const std::optional<double> found = parse_number(value);
@@ -138,11 +145,12 @@ void read_setting(const File& file, const Lines::Comment& comment, Annotations& 
   const auto refuse_repeat = [&](bool given) {
     if (given) file.fail_at(comment.line, "{} is given twice", excerpt(key));
   };
-  if (key.ends_with("vartype")) {
-    refuse_repeat(annotations.vartype.has_value());
-    if (value != "binary" && value != "spin") file.fail_at(comment.line, "the vartype must be BINARY or SPIN");
-    annotations.vartype = meaning_of<Domain>(domain_names, value);
-  } else if (key == "offset") {
+  // Without a digit, as in `offset: none`, it is a remark.
+  const bool has_digit = value.find_first_of("0123456789") != std::string::npos;
+  if (key == "scale" && has_scale && has_digit) {
+    refuse_repeat(annotations.scale.has_value());
+    annotations.scale = number();
+  } else if (key == "offset" && has_digit) {
     refuse_repeat(annotations.offset != 0);
     annotations.offset = number();
   } else if (key == "terms" && parse_number(value)) {
@@ -155,7 +163,19 @@ void read_setting(const File& file, const Lines::Comment& comment, Annotations& 
 
 }  // namespace
 
-Annotations read_annotations(const Lines& lines) {
+std::string vartype_in(std::string_view comment) {
+  constexpr std::string_view key = "vartype";
+  const std::string lower = lower_case(comment);
+  for (std::size_t at = lower.find(key); at != std::string::npos; at = lower.find(key, at + 1)) {
+    std::string_view rest = trimmed(std::string_view(lower).substr(at + key.size()));
+    if (!rest.starts_with('=') && !rest.starts_with(':')) continue;
+    rest = trimmed(rest.substr(1));
+    return std::string(rest.substr(0, rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-")));
+  }
+  return "";
+}
+
+Annotations read_annotations(const Lines& lines, bool has_scale) {
   Annotations annotations;
   std::vector<UnitComment> units;
   for (const Lines::Comment& comment : lines.comments()) {
@@ -163,7 +183,8 @@ Annotations read_annotations(const Lines& lines) {
     if (std::optional<UnitComment> unit = parse_unit(lines.file(), comment)) {
       units.push_back(std::move(*unit));
     } else {
-      read_setting(lines.file(), comment, annotations);
+      read_vartype(lines.file(), comment, annotations);
+      read_setting(lines.file(), comment, has_scale, annotations);
     }
   }
   annotations.units = network_of_units(lines.file(), units);

@@ -123,6 +123,10 @@ Statement annotated(const File& file, std::size_t size, std::vector<Entry> entri
   Statement statement{Quadratic::of_entries(std::max(size, named), std::move(entries)), domain, notes.negated};
   statement.objective.offset = notes.offset;
   if (notes.offset != 0) statement.remark += text("; with the offset {} from its comments", notes.offset);
+  if (notes.scale.value_or(1) != 1) {
+    statement.objective.scale(*notes.scale);
+    statement.remark += text("; all times the scale {} from its comments", *notes.scale);
+  }
   if (notes.negated) {
     statement.objective.scale(-1);
     statement.remark += "; negated, as its comments say";
@@ -151,7 +155,10 @@ Statement read_qbsolv(const File& file, const ProblemOptions& /*options*/) {
   if (found != nodes)
     file.fail_at(header_line, "the header promises {}, but the file has {}", counted(nodes, "node"), found);
   refuse_repeats(file, entries, 0);
-  return annotated(file, size, std::move(entries), Domain::binary, read_annotations(lines));
+  Annotations notes = read_annotations(lines, true);
+  if (notes.vartype == Domain::spin)
+    file.fail("its comments give the vartype SPIN, but this format has binary variables");
+  return annotated(file, size, std::move(entries), Domain::binary, std::move(notes));
 }
 
 // To dimod an index is only a label. Where few are used, a unit for each number up to the highest would be waste.
@@ -187,13 +194,18 @@ Statement read_coo(const File& file, const ProblemOptions& options) {
     entries.push_back(lines.entry({0, UINT32_MAX}));
     size = std::max<std::size_t>({size, entries.back().i + 1, entries.back().j + 1});
   }
-  Annotations notes = read_annotations(lines);
+  Annotations notes = read_annotations(lines, false);
   if (entries.empty() && !notes.terms) file.fail("the file has no terms");
   if (notes.terms && *notes.terms != entries.size()) {
     file.fail_at(notes.terms_line, "the header promises {} terms, but the file has {}", *notes.terms, entries.size());
   }
   const std::string vartype = lower_case(options.vartype);
   if (!vartype.empty() && vartype != "binary" && vartype != "spin") fail("the vartype must be binary or spin");
+  if (vartype.empty() && !notes.vartype) {
+    file.fail(
+        "the file does not say whether its variables are binary or spins, so give `vartype`, or start it with `# "
+        "vartype=BINARY` or `# vartype=SPIN`");
+  }
   const Domain asked = vartype == "spin" ? Domain::spin : Domain::binary;
   const Domain domain = notes.vartype.value_or(asked);
   if (!vartype.empty() && domain != asked) file.fail("the vartype in its header is not {}", vartype);
@@ -241,9 +253,7 @@ std::string declared_format(const File& file) {
   if (is_matrix_market(file)) return "mtx";
   Lines lines(file, "#%cC");
   if (lines.start() && lines.words().size() > 1 && lines.words()[1] == "qubo") return "qbsolv";
-  const auto names_vartype = [](const Lines::Comment& comment) {
-    return lower_case(comment.text).starts_with("vartype");
-  };
+  const auto names_vartype = [](const Lines::Comment& comment) { return !vartype_in(comment.text).empty(); };
   if (std::ranges::any_of(lines.comments(), names_vartype)) return "coo";
   ask_for_format(file);
 }
@@ -277,7 +287,9 @@ LoadedProblem problem_of(const File& file, const Format& format, Statement state
 }  // namespace
 
 LoadedProblem read_problem(const File& file, const ProblemOptions& options) {
-  const std::string name = options.format.empty() ? declared_format(file) : lower_case(options.format);
+  std::string name = lower_case(options.format);
+  if (name.empty()) name = declared_format(file);
+  if (name == "qubo") name = "qbsolv";  // as `save` calls it
   const Format* format = std::ranges::find(formats, name, &Format::name);
   if (format == std::end(formats) && name != "npz") {
     fail("{} is no format for a network; there are gset, biqmac, orlib, coo, qbsolv, mtx and npz", excerpt(name));

@@ -10,10 +10,17 @@
 namespace nnp::io {
 namespace {
 
-bool needs_apostrophe(std::string_view string, bool in_last_row) {
+// Saved files may have an apostrophe before a name such as `Total Recall`, so there it is an escape too.
+bool starts_like_totals(std::string_view string) {
+  const std::string lower = lower_case(string);
+  constexpr std::string_view stems[] = {"total", "grand total", "subtotal", "gesamt", "totaal"};
+  return labels_totals(string) || std::ranges::any_of(stems, [&](auto stem) { return lower.starts_with(stem); });
+}
+
+bool needs_apostrophe(std::string_view string) {
   const bool has_one = string.starts_with('\'');
   string.remove_prefix(std::min(string.find_first_not_of('\''), string.size()));
-  if ((in_last_row || has_one) && labels_totals(string)) return true;
+  if (has_one && starts_like_totals(string)) return true;
   const std::string_view bare = trimmed(string);
   return !string.empty() && (!is_text(bare) || std::string_view("=+-@").find(bare[0]) != std::string_view::npos);
 }
@@ -38,7 +45,7 @@ std::optional<double> parse_boolean(std::string_view cell) {
 bool is_text(std::string_view cell) { return !is_missing(cell) && !parse_number(cell) && !parse_boolean(cell); }
 
 bool is_name(std::string_view cell) {
-  if (!is_text(cell)) return false;
+  if (!is_text(cell) || starts_with_spreadsheet_error(cell)) return false;
   const std::size_t after_digits = cell.find_first_not_of("0123456789");
   if (after_digits > 0 && cell.find_first_of("-/:") == after_digits && after_digits + 1 < cell.size()) return true;
   while (!cell.empty()) {
@@ -50,25 +57,36 @@ bool is_name(std::string_view cell) {
   return false;
 }
 
-bool labels_totals(std::string_view cell) {
-  if (cell.size() < 3 || cell.front() < 'A') return false;
-  const std::string label = lower_case(cell.substr(0, cell.find_last_not_of(" :") + 1));
-  const auto starts = [&](std::string_view start) { return label.starts_with(start); };
-  constexpr std::string_view stems[] = {"total", "grand total", "subtotal", "gesamt", "totaal"};
-  constexpr std::string_view words[] = {"sum", "summe", "average", "mean"};
-  return std::ranges::any_of(stems, starts) || std::ranges::find(words, label) != std::end(words);
+bool starts_with_spreadsheet_error(std::string_view text) {
+  constexpr std::string_view errors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return std::ranges::any_of(errors, [&](auto error) { return text.starts_with(error); });
 }
 
-std::string text_cell(std::string_view string, bool in_last_row) {
-  std::string cell = needs_apostrophe(string, in_last_row) ? "'" : "";
+bool is_long_integer(std::string_view cell) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  if (cell.size() < 16 || cell.find_first_not_of("0123456789") != std::string_view::npos) return false;
+  cell.remove_prefix(std::min(cell.find_first_not_of('0'), cell.size() - 1));
+  return text("{:.0f}", parse_number(cell).value_or(0)) != cell;
+}
+
+std::string text_cell(std::string_view string) {
+  if (string.find('\0') != std::string_view::npos) fail("a CSV file cannot hold the zero byte in {}", excerpt(string));
+  std::string cell = needs_apostrophe(string) ? "'" : "";
   for (const char letter : string) cell.append(letter == '"' ? 2 : 1, letter);
   const bool plain = cell.find_first_of(",;:\t\"\r\n #") == std::string::npos;
-  const bool like_preamble = cell.starts_with("sep=") || cell.starts_with("\uFEFF");
-  return plain && !like_preamble && !cell.empty() ? cell : '"' + cell + '"';
+  const bool like_markup = cell.starts_with("sep=") || cell.starts_with("\uFEFF") || labels_totals(cell);
+  return plain && !like_markup && !cell.empty() ? cell : '"' + cell + '"';
 }
 
 std::string_view without_apostrophe(std::string_view cell) {
-  return cell.substr(cell.starts_with('\'') && needs_apostrophe(cell, true));
+  return cell.substr(cell.starts_with('\'') && needs_apostrophe(cell));
+}
+
+bool labels_totals(std::string_view cell) {
+  if (cell.empty() || cell.front() < 'A') return false;
+  constexpr std::string_view words[] = {"total",  "totals", "grand total", "subtotal", "sum",
+                                        "gesamt", "summe",  "totaal",      "average",  "mean"};
+  return std::ranges::find(words, lower_case(cell.substr(0, cell.find_last_not_of(" :") + 1))) != std::end(words);
 }
 
 }  // namespace nnp::io

@@ -18,12 +18,17 @@ bool is_text(std::string_view cell);
 // or a time.
 bool is_name(std::string_view cell);
 
-// Such as `Total hours` or `Average:`.
-bool labels_totals(std::string_view cell);
+// Such as `#DIV/0!` or `#NAME?`, perhaps with more cells after it.
+bool starts_with_spreadsheet_error(std::string_view text);
+// Digits, perhaps with a sign, that a double would round. Two such ids could become one number.
+bool is_long_integer(std::string_view cell);
 
-// A string as a cell that a spreadsheet takes for neither a formula nor a number, nor nnp for the label of totals.
-std::string text_cell(std::string_view string, bool in_last_row);
+// A string as a cell that a spreadsheet takes for neither a formula nor a number.
+std::string text_cell(std::string_view string);
 // Takes off the apostrophe that text_cell puts on for that.
 std::string_view without_apostrophe(std::string_view cell);
+
+// The whole cell is a word such as `Total` or `Average:`.
+bool labels_totals(std::string_view cell);
 
 }  // namespace nnp::io

@@ -1,61 +1,19 @@
 #include "runtime/io/tables/csv.h"
 
 #include <algorithm>
-#include <map>
 #include <ranges>
 #include <set>
 
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/diagnostics/unicode.h"
 #include "runtime/io/tables/cells.h"
+#include "runtime/io/tables/separator.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
 namespace {
 
-constexpr std::size_t sampled_rows = 100;
-
 using Cells = std::vector<std::string_view>;
-
-// How many cells most of the first rows have, and how many rows those are.
-struct Agreement {
-  std::size_t rows = 0;
-  std::size_t width = 0;
-  auto operator<=>(const Agreement&) const = default;
-};
-
-// Blanks also part the words of one cell, so between them a row counts only if it has values or quotes.
-Agreement agreement_of(CsvRows rows, bool between_blanks = false) {
-  std::map<std::size_t, std::size_t> rows_by_width;
-  try {
-    std::size_t top_width = 0;
-    for (std::size_t seen = 0; seen < sampled_rows && rows.next(); ++seen) {
-      const std::size_t width = rows.cells().size();
-      if (seen == 0) top_width = width;
-      const std::size_t values = rows.quoted_count() + width - std::ranges::count_if(rows.cells(), is_text);
-      ++rows_by_width[!between_blanks || values >= (seen > 0 && width == top_width ? 1 : 2) ? width : 1];
-    }
-  } catch (const Error&) {
-    ++rows_by_width[1];  // quotes that do not fit count against the separator
-  }
-  Agreement best;
-  for (const auto& [width, count] : rows_by_width) best = std::max(best, {count, width});
-  return best;
-}
-
-// Ties go to the earlier one, as a comma may also be a decimal mark and a blank part of a name.
-std::string_view likeliest_separator(const File& file, std::string_view text) {
-  std::string_view best = ",";
-  std::size_t most_rows = 0;
-  for (const std::string_view separator : {"\t", "::", ";", ",", " "}) {
-    const Agreement agreement = agreement_of(CsvRows(file, text, 0, separator), separator == " ");
-    if (agreement.width > 1 && agreement.rows > most_rows) {
-      best = separator;
-      most_rows = agreement.rows;
-    }
-  }
-  return best;
-}
 
 CsvRows open_rows(const File& file, const CsvOptions& options, std::string& separator) {
   std::string_view text = text_of(file);
@@ -74,10 +32,10 @@ CsvRows open_rows(const File& file, const CsvOptions& options, std::string& sepa
   return {file, text, line, separator};
 }
 
-std::size_t filled_width(const Cells& cells) {
-  std::size_t width = cells.size();
-  while (width > 1 && cells[width - 1].empty()) --width;
-  return width;
+std::size_t table_width(CsvRows rows) {
+  std::vector<std::size_t> widths;
+  while (widths.size() < sampled_rows && rows.next()) widths.push_back(rows.cells().size());
+  return usual_width(widths);
 }
 
 bool looks_like_header(const Cells& cells) {
@@ -90,14 +48,24 @@ bool may_be_wide_title(CsvRows rows) {
   if (!rows.next()) return false;
   if (comment && rows.whole().starts_with('#')) return true;
   if (!(comment || rows.follows_blank_row()) ||
-      !std::ranges::all_of(rows.cells() | std::views::take(filled_width(rows.cells())), is_text))
+      !std::ranges::all_of(rows.cells() | std::views::take(rows.filled_width()), is_text))
     return false;
   return rows.next() && (comment || !rows.follows_blank_row());
 }
 
-bool is_labelled_total(const Cells& cells) {
-  const auto filled = std::ranges::find_if_not(cells, &std::string_view::empty);
-  return filled != cells.end() && labels_totals(*filled);
+// In quotes, as `save` writes it, the word is data.
+bool is_labelled_total(const CsvRows& row) {
+  const auto filled = std::ranges::find_if_not(row.cells(), &std::string_view::empty);
+  if (row.cells().size() == 1 || filled == row.cells().end() || !labels_totals(*filled)) return false;
+  return row.whole().find('"') > row.whole().find(*filled);
+}
+
+// As pandas names columns that have no names, after the corner.
+bool numbers_columns(const CsvRows& row) {
+  for (std::size_t column = 1; column < row.filled_width(); ++column) {
+    if (row.cells()[column] != std::to_string(column - 1)) return false;
+  }
+  return true;
 }
 
 // Whether the first column may name the rows: it is empty at the top, and below that never empty or the same.
@@ -121,8 +89,8 @@ struct Footer {
   void see(const CsvRows& row) {
     const Cells& cells = row.cells();
     const bool set_apart = rows > 0 || row.follows_blank_row();
-    const bool note = set_apart && cells.size() > 1 && filled_width(cells) == 1 && is_text(cells[0]);
-    if (!note && (cells.size() == 1 || !is_labelled_total(cells))) {
+    const bool note = set_apart && cells.size() > 1 && row.filled_width() == 1 && is_text(cells[0]);
+    if (!note && !is_labelled_total(row)) {
       rows = 0;
     } else if (rows++ == 0) {
       line = row.line();
@@ -130,23 +98,7 @@ struct Footer {
   }
 };
 
-bool is_whole_or_missing(std::string_view cell) {
-  return is_missing(cell) || cell.find_first_not_of("-0123456789") == std::string_view::npos;
-}
-
 }  // namespace
-
-bool may_number_columns(CsvRows rows) {
-  if (!rows.next()) return false;
-  const std::size_t first = rows.cells()[0].empty();
-  const std::size_t columns = filled_width(rows.cells()) - first;
-  for (std::size_t column = 0; column < columns; ++column) {
-    if (rows.cells()[first + column] != std::to_string(column)) return false;
-  }
-  if (columns == 0 || !rows.next()) return false;
-  // `0` and `0,1` are everyday data too, at least above whole numbers.
-  return columns > 2 || (first == 1 ? rows.cells()[0] == "0" : std::ranges::none_of(rows.cells(), is_whole_or_missing));
-}
 
 Csv::Csv(const File& file, const CsvOptions& options)
     : file_(file),
@@ -174,7 +126,7 @@ bool Csv::supply_corner() {
 
 // A title is text on rows that are shorter than the table's, or that stand apart from it.
 void Csv::skip_title() {
-  const std::size_t width = agreement_of(start_).width;
+  const std::size_t width = table_width(start_);
   std::vector<std::pair<std::size_t, std::string_view>> title;
   bool sure = true;    // they cannot be a header that lacks some names, or rows of the table
   bool padded = true;  // each is one text and empty cells, as a spreadsheet writes a title
@@ -185,7 +137,7 @@ void Csv::skip_title() {
     const Cells& cells = rows.cells();
     if (rows.follows_blank_row()) sure = !wide;
     const bool comment = cells[0].starts_with('#') && cells.size() != width;
-    const bool one_text = width > 1 && filled_width(cells) == 1;
+    const bool one_text = width > 1 && rows.filled_width() == 1;
     if (!comment && !is_text(cells[0])) break;
     if (!comment && !one_text && cells.size() >= width) {
       if (!may_be_wide_title(rows)) break;
@@ -231,9 +183,13 @@ void Csv::measure() {
   Row widest;
   Row shortest{.cells = SIZE_MAX};
   Footer footer;
+  std::size_t after_gap = 0;  // the line of the first row that follows a blank one
   for (CsvRows row = rows(); row.next(); ++row_count_) {
     if (row_count_ > 0) footer.see(row);
-    const std::size_t filled = filled_width(row.cells());
+    if (row_count_ > 0 && after_gap == 0 && row.follows_blank_row()) after_gap = row.line();
+    if (row_count_ == 1 && !header_ && row.whole() == R"("")")
+      file_.mention(row.line(), "this row is read as an unknown; pass `skip` if it follows a title, or else `header`");
+    const std::size_t filled = row.filled_width();
     if (filled > widest.cells) widest = {row.line(), filled};
     if (row.cells().size() < shortest.cells) shortest = {row.line(), row.cells().size()};
     if (shortest.cells >= widest.cells) continue;
@@ -250,20 +206,24 @@ void Csv::measure() {
   width_ = widest.cells;
   has_empty_last_column_ = shortest.cells > width_;
   if (row_count_ == 0) file_.fail("the file is empty");
-  if (footer.rows > 0) doubt_footer(footer.line, footer.rows);
+  if (width_ == 1 && after_gap > 0)
+    file_.mention(after_gap - 1, "blank lines are left out; write `?` if this one is an unknown");
+  if (footer.rows == 0 || footer_is_given_) return;
+  file_.fail_at(
+      footer.line,
+      "this row may be totals or a note; pass `footer = {}` to end the table above it, or `footer = 0` if it is data",
+      footer.rows);
 }
 
 void Csv::settle_header_of_numbers() {
-  const bool counts = may_number_columns(start_);
-  if (!counts && !may_name_rows(start_, width_)) return;
+  if (!may_name_rows(start_, width_)) return;
   CsvRows row = start_;
   row.next();
   if (std::ranges::any_of(row.cells(), is_text)) return;
   const std::size_t line = row.line();
-  const bool corner = row.cells()[0].empty();
   // Below the corner, text leaves no doubt, nor do rows that pandas has numbered like the columns.
-  bool named = corner;
-  bool numbered = corner && counts;
+  bool named = true;
+  bool numbered = numbers_columns(row);
   for (std::size_t count = 0; (named || numbered) && row.next(); ++count) {
     named = named && is_text(row.cells()[0]);
     numbered = numbered && row.cells()[0] == std::to_string(count);
@@ -272,14 +232,6 @@ void Csv::settle_header_of_numbers() {
     file_.fail_at(line, "this row may number the columns or be data; pass `header = true` or `header = false`");
   }
   header_ = true;
-}
-
-void Csv::doubt_footer(std::size_t line, std::size_t rows) const {
-  if (footer_is_given_) return;
-  file_.fail_at(
-      line,
-      "this row may be totals or a note; pass `footer = {}` to end the table above it, or `footer = 0` if it is data",
-      rows);
 }
 
 std::string Csv::text_at(const CsvRows& row, std::size_t column) const {

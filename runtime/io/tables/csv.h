@@ -20,9 +20,6 @@ struct CsvOptions {
   bool operator==(const CsvOptions&) const = default;
 };
 
-// Whether the first row is 0, 1, 2..., and so may be the header that pandas gives to columns without names.
-bool may_number_columns(CsvRows rows);
-
 // Finds the table in a file of delimited text, and checks that its rows are equally long.
 class Csv {
  public:
@@ -45,8 +42,6 @@ class Csv {
 
   // A cell as a string of a script.
   std::string text_at(const CsvRows& row, std::size_t column) const;
-  // Refuses the last `rows`, which start at that line, unless the option `footer` has settled where the table ends.
-  void doubt_footer(std::size_t line, std::size_t rows) const;
 
  private:
   bool supply_corner();

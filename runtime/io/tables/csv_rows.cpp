@@ -7,6 +7,18 @@
 
 namespace nnp::io {
 
+std::size_t usual_width(const std::vector<std::size_t>& widths) {
+  std::pair<std::size_t, std::size_t> best;
+  for (const std::size_t width : widths) best = std::max(best, {std::ranges::count(widths, width), width});
+  return best.second;
+}
+
+std::size_t CsvRows::filled_width() const {
+  std::size_t width = cells_.size();
+  while (width > 1 && cells_[width - 1].empty()) --width;
+  return width;
+}
+
 bool CsvRows::next() {
   empty_row_line_ = 0;
   if (rows_left_ == 0) return false;

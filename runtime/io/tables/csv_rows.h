@@ -11,6 +11,12 @@
 
 namespace nnp::io {
 
+// How many rows decide what the layout of a file is.
+inline constexpr std::size_t sampled_rows = 100;
+
+// The width that most of these rows have, or the larger of two.
+std::size_t usual_width(const std::vector<std::size_t>& widths);
+
 // Walks the rows of delimited text, with quotes as in RFC 4180. A separator of one space stands for any blanks.
 class CsvRows {
  public:
@@ -30,6 +36,8 @@ class CsvRows {
 
   // Without their quotes and the blanks around them. They last until the next row.
   const std::vector<std::string_view>& cells() const { return cells_; }
+  // Without the empty cells at the end, but at least 1.
+  std::size_t filled_width() const;
   std::string_view whole() const { return whole_; }
   std::size_t line() const { return line_; }
   bool follows_blank_row() const { return follows_blank_row_; }

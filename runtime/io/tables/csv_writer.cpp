@@ -5,42 +5,29 @@
 #include "runtime/array/shape.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/tables/cells.h"
-#include "runtime/io/tables/csv.h"
-#include "runtime/io/tables/sums.h"
+#include "runtime/io/tables/tables.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
 namespace {
 
-struct Cell {
-  const Data& data;
-  std::size_t index;
-};
-
 // NumPy, pandas and R all read NaN, and a row of them is not blank.
-std::string cell_text(Cell cell, bool in_last_row, bool like_totals) {
-  if (const auto* texts = std::get_if<Texts>(&cell.data)) {
-    const std::string& string = texts->items[cell.index];
-    return string.empty() ? "NaN" : text_cell(string, in_last_row);
+std::string cell_text(const Data& data, std::size_t index) {
+  if (const auto* texts = std::get_if<Texts>(&data)) {
+    return texts->items[index].empty() ? "NaN" : text_cell(texts->items[index]);
   }
-  const double value = std::get<Array>(cell.data)[cell.index];
+  const double value = std::get<Array>(data)[index];
   if (std::isnan(value)) return "NaN";
-  return like_totals && std::isfinite(value) ? plain_number(value) + std::string(data_mark) : text("{}", value);
+  // An id of 64 bits keeps all its digits.
+  return 1e16 <= std::abs(value) && std::abs(value) <= 0x1p64 ? text("{:.0f}", value) : text("{}", value);
 }
 
 // `cell_at` takes a row and a column.
 void append_rows(std::string& out, std::size_t rows, std::size_t width, char separator, const auto& cell_at) {
-  ColumnSums sums(rows > 0 ? width : 0);
-  for (std::size_t row = 0; row < rows && width > 0; ++row) {
-    for (std::size_t column = 0; column < width; ++column) {
-      const Cell cell = cell_at(row, column);
-      if (const auto* numbers = std::get_if<Array>(&cell.data)) sums.add(column, (*numbers)[cell.index]);
-    }
-    const bool last = row + 1 == rows;
-    const bool like_totals = last && sums.end_in_totals(false);
+  for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t column = 0; column < width; ++column) {
       check_interrupt();
-      out += cell_text(cell_at(row, column), last, like_totals);
+      out += cell_at(row, column);
       out += column + 1 == width ? '\n' : separator;
     }
   }
@@ -50,7 +37,7 @@ void append_rows(std::string& out, std::size_t rows, std::size_t width, char sep
 std::string header_row(const std::vector<std::string>& names, char separator, bool above_text) {
   std::string row;
   for (const std::string& name : names) {
-    const std::string cell = text_cell(name, false);
+    const std::string cell = text_cell(name);
     row += (above_text && !cell.starts_with('"') ? '"' + cell + '"' : cell) + separator;
   }
   row.back() = '\n';
@@ -65,7 +52,7 @@ std::string encode_csv(const Data& data, char separator) {
     fail("a CSV file has rows and columns, but this array has the shape {}; reshape it, or save it as .npy",
          shape_text(shape));
   }
-  if (element_count(shape) == 0) return "";
+  if (element_count(shape) == 0) return std::string(empty_array_csv);
   const std::size_t width = shape.size() == 2 ? shape[1] : 1;
   if (width > CsvRows::max_cells) fail("a CSV file may have {} columns, and this has {}", CsvRows::max_cells, width);
   std::string out;
@@ -75,13 +62,14 @@ std::string encode_csv(const Data& data, char separator) {
     out = header_row(names, separator, true);
   }
   append_rows(out, element_count(shape) / width, width, separator,
-              [&](std::size_t row, std::size_t column) { return Cell{data, row * width + column}; });
-  if (may_number_columns(CsvRows({}, out, 0, {&separator, 1}))) out.insert(1, data_mark);
+              [&](std::size_t row, std::size_t column) { return cell_text(data, row * width + column); });
   return out;
 }
 
 std::string encode_csv(const Members& columns, char separator) {
   if (columns.empty()) fail("there is nothing to save");
+  if (columns.size() > max_table_columns)
+    fail("a table may have {} columns, and this has {}", max_table_columns, columns.size());
   const Shape& shape = shape_of(columns[0].data);
   std::vector<std::string> names;
   bool only_text = true;
@@ -95,7 +83,7 @@ std::string encode_csv(const Members& columns, char separator) {
   }
   std::string out = header_row(names, separator, only_text);
   append_rows(out, element_count(shape), columns.size(), separator,
-              [&](std::size_t row, std::size_t column) { return Cell{columns[column].data, row}; });
+              [&](std::size_t row, std::size_t column) { return cell_text(columns[column].data, row); });
   return out;
 }
 

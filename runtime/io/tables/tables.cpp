@@ -8,36 +8,21 @@
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/array/writer.h"
 #include "runtime/io/tables/cells.h"
-#include "runtime/io/tables/sums.h"
 #include "runtime/io/text.h"
 
 namespace nnp::io {
 namespace {
 
-constexpr std::size_t max_table_columns = 1'000'000;
 constexpr std::string_view number_advice = "a number is written as -1234.5, with no unit and nothing between thousands";
 
-// Turns cells into numbers, and sees that the file keeps to one decimal mark and does not end in totals.
+// Turns cells into numbers, and sees that the file keeps to one decimal mark.
 class CellNumbers {
  public:
-  explicit CellNumbers(const Csv& csv) : csv_(csv), sums_(csv.width()) {}
+  explicit CellNumbers(const Csv& csv) : csv_(csv) {}
+
+  void finish() const { marks_.check(csv_.file()); }
 
   double at(const CsvRows& row, std::size_t column) {
-    const double value = parse(row, column);
-    sums_.add(column, value);
-    if (row.line() != last_line_) set_apart_ = row.follows_blank_row() || row.cells()[0].empty();
-    if (row.cells()[column].ends_with(data_mark)) marked_line_ = row.line();
-    last_line_ = row.line();
-    return value;
-  }
-
-  void finish() const {
-    marks_.check(csv_.file());
-    if (marked_line_ != last_line_ && sums_.end_in_totals(set_apart_)) csv_.doubt_footer(last_line_, 1);
-  }
-
- private:
-  double parse(const CsvRows& row, std::size_t column) {
     const std::string_view cell = trimmed(row.cells()[column]);
     if (is_missing(cell)) return unknown;
     std::optional<double> value = parse_number(cell);
@@ -50,16 +35,18 @@ class CellNumbers {
               "`header = true` or `skip` leaves out lines at the top, `footer` rows at the end, and `separator` says "
               "what parts the cells");
     }
+    if (is_long_integer(cell)) {
+      throw csv_.file()
+          .error_at(row.line(), text("{} in column {} has more digits than a number keeps", excerpt(cell), column + 1))
+          .with_note("`load_table` reads such ids as text; write `.0` after a number that may be rounded");
+    }
     marks_.see(cell, row.line(), csv_.between_semicolons());
     return *value;
   }
 
+ private:
   const Csv& csv_;
   DecimalMarks marks_;
-  ColumnSums sums_;
-  std::size_t last_line_ = 0;
-  std::size_t marked_line_ = 0;
-  bool set_apart_ = false;  // the last row
 };
 
 bool is_digits(std::string_view cell) { return cell.find_first_not_of("0123456789") == std::string_view::npos; }
@@ -79,8 +66,7 @@ struct Census {
     if (is_missing(cell)) return;
     if (parse_number(cell)) {
       ++numbers;
-      identifiers |= has_leading_zero(cell) ||
-                     (cell.size() > 15 && is_digits(cell) && text("{:.0f}", *parse_number(cell)) != cell);
+      identifiers |= has_leading_zero(cell) || is_long_integer(cell);
     } else if (parse_boolean(cell)) {
       ++booleans;
     } else if (texts++ == 0) {
@@ -185,6 +171,16 @@ bool names_columns(const std::vector<std::string_view>& cells, std::size_t width
   return std::ranges::any_of(cells, names_column) && std::ranges::none_of(cells, is_value) && !all_alike;
 }
 
+// pandas writes such a header for columns without names, and so does `save` a row of data.
+void mention_counting_row(const Csv& csv, const CsvRows& top) {
+  if (csv.header() || csv.width() < 3 || csv.row_count() < 2) return;
+  for (std::size_t column = 0; column < csv.width(); ++column) {
+    if (top.cells()[column] != std::to_string(column)) return;
+  }
+  csv.file().mention(
+      top.line(), "this row is read as data; pass `header = true` if it numbers the columns, or else `header = false`");
+}
+
 struct Column {
   bool is_text = false;
   bool verbatim = false;
@@ -210,12 +206,14 @@ void fill_columns(const Csv& csv, CsvRows row, std::vector<Column>& columns) {
 }  // namespace
 
 Array read_csv_array(const File& file, const CsvOptions& options) {
+  if (file.bytes == empty_array_csv) return {{0, 0}, {}};
   const Csv csv(file, options);
   CsvRows top = csv.rows();
   top.next();
   const std::vector<std::string_view>& names = top.cells();
   const bool header = csv.header().value_or(names_columns(names, csv.width()));
   if (header && csv.row_count() == 1) file.fail_at(top.line(), "no numbers follow this row of text");
+  mention_counting_row(csv, top);
   // As pandas and R write the names of rows.
   const std::size_t first = header && names[0].empty() && csv.width() > 1 && !names[1].empty();
 
@@ -255,6 +253,7 @@ Members read_csv_table(const File& file, const CsvOptions& options, std::span<co
   }
   std::vector<Census> census = take_census(csv);
   const bool header = csv.header() ? *csv.header() : top_row_is_header(csv, top, census);
+  mention_counting_row(csv, top);
   const std::vector<std::string> names = column_names(csv, top, header);
   for (const std::string& name : text_columns) {
     if (std::ranges::count(names, name) == 0) file.fail("there is no column `{}`{}", name, suggest_choice(name, names));

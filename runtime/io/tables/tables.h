@@ -9,6 +9,10 @@
 // Arrays and tables as delimited text.
 namespace nnp::io {
 
+inline constexpr std::size_t max_table_columns = 1'000'000;
+// An array without elements. An empty file would not do, as that is more often a copy that failed.
+inline constexpr std::string_view empty_array_csv = "# no rows\n";
+
 // [rows, columns], without the header, nor the names of the rows if it has an empty corner above them.
 Array read_csv_array(const File& file, const CsvOptions& options = {});
 

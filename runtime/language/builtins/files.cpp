@@ -43,7 +43,7 @@ Value load_table(Call& call) {
   return table;
 }
 
-Value load_graph(Call& call) { return io::read_graph(file_of(call), optional_word(call, "format")); }
+Value load_graph(Call& call) { return value_of(io::read_graph(file_of(call), optional_word(call, "format"))); }
 
 Value load_network(Call& call) {
   io::ProblemOptions options{.format = optional_word(call, "format"), .vartype = optional_word(call, "vartype")};
@@ -116,14 +116,16 @@ extern const Topic files_topic{
       "keep as they are written.",
       load_table},
      {"load_graph(file, format = ...)",
-      "The graph in a Gset, DIMACS, Matrix Market or TSPLIB file, with its nodes counted from 0. The file's first "
-      "lines say which it is, unless `format` is \"gset\", \"dimacs\", \"mtx\" or \"tsplib\".",
+      "The graph in a Gset, DIMACS, Matrix Market or TSPLIB file, with its nodes counted from 0, or in a bare list of "
+      "edges, whose nodes keep their labels. The file's first lines say which it is, unless `format` is \"gset\", "
+      "\"dimacs\", \"mtx\", \"tsplib\" or \"edges\".",
       load_graph},
      {"load_network(file, format = ..., maximize = ..., vartype = ..., instance = ...)",
       "A network that `save` wrote, or an optimisation problem. `format` is \"gset\", \"biqmac\", \"orlib\", \"coo\", "
       "\"qbsolv\" or \"mtx\", and is needed where the file does not declare it. Gset and OR-Library problems are "
       "maximised and the others minimised, unless `maximize` is given; the field `convention` says how the file was "
-      "read. `vartype` is \"binary\" or \"spin\" for a COO file, and `instance` picks one of an OR-Library file's "
+      "read. `vartype` is \"binary\" or \"spin\" for a COO file that does not say, and `instance` picks one of an "
+      "OR-Library file's "
       "problems, from 1.",
       load_network},
      {"save(x, file, format = ...)",

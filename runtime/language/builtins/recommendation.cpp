@@ -75,39 +75,6 @@ Ratings ratings_of_matrix(const Value& value) {
   return ratings;
 }
 
-// The sorted labels of a column, and in `positions` where each row's is.
-std::shared_ptr<const Ratings::Labels> column_labels(const Value& column, std::vector<std::uint32_t>& positions) {
-  Ratings::Labels rows;
-  for (const Value& item : to_list(column).items) rows.push_back(label_of(item));
-  Ratings::Labels labels = rows;
-  std::ranges::sort(labels);
-  labels.erase(std::ranges::unique(labels).begin(), labels.end());
-  for (const model::Label& label : rows) positions.push_back(std::ranges::lower_bound(labels, label) - labels.begin());
-  return std::make_shared<const Ratings::Labels>(std::move(labels));
-}
-
-Ratings ratings_of_table(const Record& table) {
-  const auto column = [&](std::string_view name) -> const Value& {
-    const Value* found = table.find(name);
-    if (!found) fail("a table of ratings has the columns `user`, `item` and `rating`, but `{}` is missing", name);
-    if (shape_of(*found).size() != 1 || shape_of(*found) != shape_of(*table.find("user"))) {
-      fail("the columns must be vectors of one length, but `{}` is {}", name, found->description());
-    }
-    return *found;
-  };
-  std::vector<std::uint32_t> users, items;
-  Ratings ratings{column_labels(column("user"), users), column_labels(column("item"), items)};
-  const Array values = column("rating").array();
-  for (std::size_t row = 0; row < values.size(); ++row) add_rating(ratings, users[row], items[row], values[row]);
-  const auto pair_of = [](const Rating& rating) { return std::pair(rating.user, rating.item); };
-  std::ranges::sort(ratings.entries, {}, pair_of);
-  if (const auto repeat = std::ranges::adjacent_find(ratings.entries, {}, pair_of); repeat != ratings.entries.end()) {
-    fail("user {} has two ratings of item {}", label_text((*ratings.users)[repeat->user]),
-         label_text((*ratings.items)[repeat->item]));
-  }
-  return ratings;
-}
-
 Value load_ratings(Call& call) {
   io::RatingColumns names;
   for (std::size_t part = 0; const char* name : {"user", "item", "rating"}) {

@@ -40,6 +40,20 @@ Value value_of(io::Data data, bool empty_is_unknown) {
   return list;
 }
 
+Value value_of(io::LoadedGraph graph) {
+  if (graph.labels.empty()) return Graph{graph.node_count, std::move(graph.edges)};
+  List nodes{{graph.node_count}};
+  for (const model::Label& label : graph.labels)
+    std::visit([&](const auto& held) { nodes.items.emplace_back(held); }, label);
+  List edges{graph.edges.shape()};
+  edges.items.reserve(graph.edges.size());
+  for (std::size_t at = 0; at < graph.edges.size(); ++at) {
+    check_interrupt();
+    edges.items.push_back(at % 3 == 2 ? graph.edges[at] : nodes.items[static_cast<std::size_t>(graph.edges[at])]);
+  }
+  return Record{{{"nodes", std::move(nodes)}, {"edges", std::move(edges)}}};
+}
+
 Record record_of(io::Members members) {
   Record record;
   std::map<std::string, std::size_t> places;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/io/data.h"
+#include "runtime/io/graphs/graphs.h"
 #include "runtime/io/tables/csv.h"
 #include "runtime/language/builtins/builtin.h"
 
@@ -9,6 +10,8 @@ namespace nnp::language {
 
 // An empty string becomes `?` where `empty_is_unknown`.
 Value value_of(io::Data data, bool empty_is_unknown = false);
+// Nodes with labels make a record of `nodes` and `edges`, as a script would write that graph.
+Value value_of(io::LoadedGraph graph);
 // A name such as "a/b" becomes a record inside the record.
 Record record_of(io::Members members);
 

@@ -1,9 +1,12 @@
 #include "runtime/language/values/ratings_value.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/io/tables/rating_rows.h"
+#include "runtime/methods/recommendation/catalogue.h"
 
 namespace nnp::language {
 namespace {
@@ -31,7 +34,58 @@ Value vector_value(std::vector<double> values) {
   return Array({size}, std::move(values));
 }
 
+// The sorted labels of a column, and in `positions` where each row's is.
+std::shared_ptr<const Ratings::Labels> column_labels(const Value& column, std::vector<std::uint32_t>& positions) {
+  Ratings::Labels rows;
+  for (const Value& item : to_list(column).items) {
+    const bool is_text = item.is(Value::Kind::string);
+    if (!is_text && !item.is_scalar()) item.refuse("a label, which is a number or a string");
+    if (!is_text && std::isnan(item.number())) fail("a label cannot be `?`");
+    rows.push_back(is_text ? model::Label(item.string()) : item.number());
+  }
+  Ratings::Labels labels = rows;
+  std::ranges::sort(labels);
+  labels.erase(std::ranges::unique(labels).begin(), labels.end());
+  for (const model::Label& label : rows) positions.push_back(std::ranges::lower_bound(labels, label) - labels.begin());
+  return std::make_shared<const Ratings::Labels>(std::move(labels));
+}
+
+io::Time time_of(const Value& cell) {
+  if (cell.is(Value::Kind::string)) return io::parse_time(cell.string());
+  return cell.is_scalar() ? cell.number() : unknown;
+}
+
 }  // namespace
+
+Ratings ratings_of_table(const Record& table) {
+  const io::RatingPositions positions = io::rating_positions(table.names());
+  const auto column = [&](std::size_t position) -> const Value& {
+    const auto& [name, found] = table.fields[position];
+    if (shape_of(found).size() != 1 || shape_of(found) != shape_of(table.fields[positions.parts[0]].second)) {
+      fail("the columns must be vectors of one length, but `{}` is {}", name, found.description());
+    }
+    return found;
+  };
+  std::vector<std::uint32_t> users, items;
+  Ratings ratings{column_labels(column(positions.parts[0]), users), column_labels(column(positions.parts[1]), items)};
+  const Array values = column(positions.parts[2]).array();
+  // A field of another shape is not a column.
+  const Value times = positions.time ? table.fields[*positions.time].second : Value();
+  const bool has_times = shape_of(times) == values.shape();
+  std::vector<io::RatingRow> rows;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (std::isinf(values[row])) fail("a rating must be finite");
+    if (std::isnan(values[row])) continue;
+    rows.push_back({{users[row], items[row], values[row]}, row, has_times ? time_of(element_of(times, row)) : unknown});
+  }
+  ratings.entries = io::latest_ratings(std::move(rows), [&](const io::RatingRow& first, const io::RatingRow& second) {
+    throw Error(text("user {} has two ratings of item {}, in rows {} and {}",
+                     recommendation::label_text((*ratings.users)[first.rating.user]),
+                     recommendation::label_text((*ratings.items)[first.rating.item]), first.place, second.place))
+        .with_note(std::string(io::timestamp_advice));
+  });
+  return ratings;
+}
 
 Value labels_at(const Ratings::Labels& labels, std::span<const std::uint32_t> positions) {
   const std::vector<std::size_t> starts(positions.begin(), positions.end());

@@ -24,6 +24,9 @@ class RatingsValue : public Object {
   Ratings ratings_;
 };
 
+// From the columns of a user, an item, a rating and perhaps a time, which go by the names that they may have in a file.
+Ratings ratings_of_table(const Record& table);
+
 // The labels at these positions.
 Value labels_at(const Ratings::Labels& labels, std::span<const std::uint32_t> positions);
 
