@@ -1,7 +1,4 @@
 import itertools
-import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import nnp
@@ -11,48 +8,17 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
-from sklearn.utils.validation import validate_data
-
-# The manual lists the checks of scikit-learn that feed values outside [0, 1].
-OUT_OF_RANGE = re.findall(
-    r"`(check_\w+)`[,.]", (Path(__file__).parents[2] / "docs" / "python.md").read_text().split("\n\n")[-1]
-)
 
 
-def causes(error: BaseException | None) -> Iterator[str]:
-    while error is not None:
-        yield str(error)
-        error = error.__cause__ or error.__context__
-
-
-def failed_checks(estimator: nnp.RBM) -> dict[str, str]:
-    results = check_estimator(estimator, on_fail=None, on_skip=None)
-    assert sum(result["status"] == "passed" for result in results) > 10
-    return {r["check_name"]: " ".join(causes(r["exception"])) for r in results if r["status"] == "failed"}
-
-
-def test_it_fails_only_the_checks_that_leave_its_range() -> None:
-    failed = failed_checks(nnp.RBM(4, n_iter=2))
-    assert sorted(failed) == OUT_OF_RANGE
-    assert all("in data passed to nnp.RBM" in reason for reason in failed.values())
-
-
-def test_it_passes_those_too_when_their_data_are_squashed(monkeypatch: pytest.MonkeyPatch) -> None:
-    def squashed(*arguments: Any, **options: Any) -> NDArray[Any]:
-        data = validate_data(*arguments, **options)
-        data = data.toarray() if scipy.sparse.issparse(data) else data
-        return np.asarray(1 / (1 + np.abs(data)))
-
-    monkeypatch.setattr("nnp._rbm.validate_data", squashed)
-    # These two want negative values refused.
-    assert sorted(failed_checks(nnp.RBM(4, n_iter=2))) == [
-        "check_fit_non_negative",
-        "check_positive_only_tag_during_fit",
-    ]
+@pytest.mark.filterwarnings("ignore:the data run from")
+def test_it_passes_scikit_learns_checks() -> None:
+    results = check_estimator(nnp.RBM(4, n_iter=2), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +45,9 @@ def test_its_attributes_mean_what_bernoulli_rbms_do(digits: tuple[NDArray[Any], 
     for name in ("components_", "intercept_hidden_", "intercept_visible_"):
         setattr(theirs, name, getattr(ours, name))
     np.testing.assert_allclose(ours.transform(data), theirs.transform(data), rtol=1e-12)
+    for given in (3 * data - 1, scipy.sparse.csr_array(data)):
+        for method in ("transform", "_mean_hiddens", "_free_energy"):
+            np.testing.assert_allclose(getattr(ours, method)(given), getattr(theirs, method)(given), rtol=1e-9)
     assert ours.score_samples(data).mean() == pytest.approx(
         theirs.score_samples(np.tile(data, (200, 1))).mean(), rel=0.05
     )
@@ -115,7 +84,41 @@ def test_a_seed_fixes_the_model_on_any_threads(digits: tuple[NDArray[Any], NDArr
     assert components(1) != components(1, rule="cd(2)")
 
 
-def test_grey_levels_are_refused_with_their_place() -> None:
-    with pytest.raises(ValueError, match=r"X\[1, 0\] is 255.*MinMaxScaler"):
-        nnp.RBM().fit([[0, 1], [255, 0]])
-    assert nnp.RBM(3).fit_transform([[0, 1 + 1e-15]]).shape == (1, 3)
+def test_training_clips_and_says_so() -> None:
+    with pytest.warns(UserWarning, match="from -1 to 255.*MinMaxScaler"):
+        clipped = nnp.RBM(3, random_state=0).fit([[-1, 1], [255, 0]])
+    assert clipped.components_.tolist() == nnp.RBM(3, random_state=0).fit([[0, 1], [1, 0]]).components_.tolist()
+
+
+def test_held_out_rows_may_pass_a_scalers_range() -> None:
+    steps = make_pipeline(MinMaxScaler(), nnp.RBM(n_iter=2, random_state=0), LogisticRegression())
+    search = GridSearchCV(steps, {"rbm__n_components": [2, 32]}, cv=3).fit(*load_digits(return_X_y=True))
+    assert search.best_score_ > 0.5
+    assert search.best_params_ == {"rbm__n_components": 32}
+
+
+def test_weights_may_be_set_by_hand() -> None:
+    rbm = nnp.RBM(2, random_state=0)
+    rbm.components_, rbm.intercept_hidden_ = np.zeros((2, 3)), np.zeros(2)
+    rbm.intercept_visible_ = np.array([50.0, -50, 50])
+    assert rbm.gibbs(np.zeros((1, 3))).tolist() == [[True, False, True]]
+    assert rbm.transform([[1, 0, 1]]).tolist() == [[0.5, 0.5]]
+    np.testing.assert_allclose(rbm.partial_fit([[1, 0, 1]]).intercept_visible_, [50, -50, 50], atol=1)
+
+
+def test_sparse_data_are_dense_only_a_block_at_a_time(
+    digits: tuple[NDArray[Any], NDArray[Any]], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    class Guarded(scipy.sparse.csr_array):
+        def toarray(self, *arguments: Any, **options: Any) -> NDArray[Any]:
+            assert self.shape[0] <= 200
+            return super().toarray(*arguments, **options)
+
+    monkeypatch.setattr("nnp._rbm._BLOCK_CELLS", 200 * 64)
+    dense = digits[0].astype(np.float32)
+    sparse = Guarded(dense)
+    rbm = nnp.RBM(16, random_state=0).fit(sparse)
+    expected = nnp.RBM(16, random_state=0).fit(dense).score_samples(dense).mean()
+    assert rbm.score_samples(sparse).mean() == pytest.approx(expected, rel=0.03)
+    assert rbm.gibbs(sparse).shape == dense.shape
+    assert rbm.partial_fit(sparse).components_.dtype == rbm.transform(sparse).dtype == np.float32

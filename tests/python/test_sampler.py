@@ -125,3 +125,26 @@ def test_bad_parameters_are_named(options: dict[str, Any], message: str) -> None
 def test_an_unknown_parameter_is_warned_of() -> None:
     with pytest.warns(dimod.exceptions.SamplerUnknownArgWarning, match="annealing_time"):
         nnp.Sampler().sample_ising({"a": 1}, {}, annealing_time=20)
+
+
+@pytest.mark.parametrize("wanted", [1, 2, 5, 100])
+def test_interrupt_function_is_asked_after_each_read(wanted: int) -> None:
+    starts = np.random.default_rng(0).choice([-1, 1], size=(100, 8))
+    answers = iter([False] * (wanted - 1) + [True])
+    sampleset = nnp.Sampler().sample_ising(
+        [1] * 8, {}, num_sweeps=0, initial_states=starts, interrupt_function=lambda: next(answers)
+    )
+    assert sampleset.record.sample.tolist() == starts[:wanted].tolist()
+    assert sampleset.record.energy.tolist() == starts[:wanted].sum(axis=1).tolist()
+
+
+def test_an_interrupt_function_that_raises_keeps_the_reads() -> None:
+    with pytest.warns(RuntimeWarning, match="ZeroDivisionError"):
+        assert len(nnp.Sampler().sample_ising([1], {}, num_reads=9, interrupt_function=lambda: 1 / 0)) == 1
+
+
+def test_randomize_order_draws_a_variable_for_each_update() -> None:
+    """In a cold sweep each variable that is drawn turns down, so those left up were never drawn."""
+    options = {"beta_range": (50, 50), "num_sweeps": 1, "initial_states": np.ones((4000, 5)), "seed": 1}
+    samples = nnp.Sampler().sample_ising([1] * 5, {}, randomize_order=True, **options).record.sample
+    np.testing.assert_allclose((samples == 1).mean(axis=0), 0.8**5, atol=0.03)

@@ -1,6 +1,7 @@
 import operator
 import secrets
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter_ns
 from typing import Any
@@ -13,6 +14,10 @@ from nnp._session import Session
 from nnp._values import Object
 
 _DEFAULT_SWEEPS = 1000
+# The most that a batch of reads may take while an interrupt_function waits for its turn.
+_BATCH_UPDATES = 10**8
+
+_Reads = tuple[NDArray[np.float64], NDArray[np.float64]]  # the samples, and their energies
 
 
 def _count(name: str, given: int, least: int) -> int:
@@ -78,6 +83,32 @@ def _custom_betas(given: ArrayLike, ends: Sequence[float] | None, sweeps: int | 
     return betas
 
 
+def _asks_to_stop(interrupt_function: Callable[[], object]) -> bool:
+    """As in dwave-samplers, an exception stops the sampling and keeps the reads so far."""
+    try:
+        return bool(interrupt_function())
+    except Exception as error:
+        warnings.warn(f"sampling stopped, as interrupt_function raised {error!r}", RuntimeWarning, stacklevel=4)
+        return True
+
+
+def _read_until(
+    interrupt_function: Callable[[], object], run: Callable[[int, int], _Reads], reads: int, updates: int
+) -> _Reads:
+    """Asks after each read. Batches double in size, so that reads still run side by side and little work is lost."""
+    batches = []
+    done = 0
+    while done < reads:
+        samples, energies = run(done, min(reads, done + min(done, _BATCH_UPDATES // max(updates, 1)) + 1))
+        for count in range(1, len(samples) + 1):
+            if _asks_to_stop(interrupt_function):
+                reads = done + count
+                break
+        batches.append((samples[: reads - done], energies[: reads - done]))
+        done += len(samples)
+    return np.concatenate([batch[0] for batch in batches]), np.concatenate([batch[1] for batch in batches])
+
+
 class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
     """Simulated annealing for dimod, with the parameters of dwave-samplers' SimulatedAnnealingSampler.
 
@@ -97,6 +128,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
             "beta_schedule_type": ["beta_schedule_options"],
             "initial_states": [],
             "initial_states_generator": [],
+            "interrupt_function": [],
             "num_reads": [],
             "num_sweeps": [],
             "num_sweeps_per_beta": [],
@@ -118,22 +150,25 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         num_sweeps_per_beta: int = 1,
         beta_schedule_type: str = "geometric",
         seed: int | None = None,
-        *,
+        interrupt_function: Callable[[], object] | None = None,
         beta_schedule: ArrayLike | None = None,
         initial_states: Any = None,
         initial_states_generator: str = "random",
         randomize_order: bool = False,
         proposal_acceptance_criteria: str | None = None,
-        **unknown: object,
+        **kwargs: object,
     ) -> dimod.SampleSet:
         """One sample for each read, from a chain of its own.
 
         Without beta_range or beta_schedule, the range is nnp's `temperatures` for this model, and each chain ends
         with a descent to a local minimum. Without proposal_acceptance_criteria, every fourth sweep is by Gibbs's rule
-        and the rest by Metropolis's.
+        and the rest by Metropolis's. interrupt_function is called after each read, and ends the
+        sampling if it gives True.
         """
         began = perf_counter_ns()
-        self.remove_unknown_kwargs(**unknown)
+        self.remove_unknown_kwargs(**kwargs)
+        if interrupt_function is not None and not callable(interrupt_function):
+            raise TypeError("interrupt_function must be callable")
         rules = _rules(proposal_acceptance_criteria)
         if (beta_schedule_type == "custom") != (beta_schedule is not None):
             raise ValueError("beta_schedule goes with beta_schedule_type='custom', and only with that")
@@ -157,12 +192,19 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
             temperatures = np.maximum(1 / np.abs(betas), np.finfo(float).tiny)
 
         prepared = perf_counter_ns()
-        samples, energies = np.zeros((reads, 0)), np.zeros(reads)
-        if variables:
-            order = "randomly" if randomize_order else "index"
-            schedule = session.Sweeps(temperatures, each, rules, order, is_automatic and len(betas) > 0)
-            result = session.run(net, schedule, chains=reads, start=start)
-            samples, energies = np.asarray(result.states), result.energies
+        order = "with_replacement" if randomize_order else "index"
+        schedule = session.Sweeps(temperatures, each, rules, order, is_automatic and len(betas) > 0)
+
+        def run(first: int, last: int) -> _Reads:
+            if not variables:
+                return np.zeros((last - first, 0)), np.zeros(last - first)
+            result = session.run(net, schedule, chains=last - first, start=None if start is None else start[first:last])
+            return np.asarray(result.states), result.energies
+
+        if interrupt_function is None:
+            samples, energies = run(0, reads)
+        else:
+            samples, energies = _read_until(interrupt_function, run, reads, len(variables) * len(betas) * each)
         sampled = perf_counter_ns()
         sampleset = dimod.SampleSet.from_samples(
             (samples.astype(np.int8), variables), bqm.vartype, energies + float(bqm.offset)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nnp import _core
+from nnp import _core, _foreign
 from nnp._core import Kind, Value
 from nnp._errors import Error
 
@@ -43,8 +43,8 @@ class Object:
 
     def __call__(self, /, *arguments: object, **named: object) -> Any:
         """A named argument that is None is left out."""
-        given = [("", to_value(argument)) for argument in arguments]
-        given += [(name, to_value(argument)) for name, argument in named.items() if argument is not None]
+        given = [("", self._argument(argument)) for argument in arguments]
+        given += [(name, self._argument(argument)) for name, argument in named.items() if argument is not None]
         with self._owner.lock:
             return to_python(self._owner.session.call(self._value, given), self._owner)
 
@@ -59,6 +59,12 @@ class Object:
     def __repr__(self) -> str:
         with self._owner.lock:
             return self._value.text()
+
+    def _argument(self, given: object) -> Value:
+        # Among ratings, a cell that a sparse matrix leaves out is unrated, and not a rating of 0.
+        if _foreign.is_sparse(given) and repr(self) == "function as_ratings":
+            given = _foreign.ratings_table(given)
+        return to_value(given)
 
 
 class Record(dict[str, Any]):
@@ -134,6 +140,12 @@ def to_python(value: Value, owner: Owner) -> Any:
 
 
 def _from_array(array: NDArray[Any]) -> Value:
+    if array.dtype.kind in "iu" and array.itemsize == 8:
+        integers = np.ma.compressed(array)
+        if _foreign.would_round(integers[(integers > 2**53) | (integers < -(2**53))]):
+            array = array.astype(str)
+    if array.dtype.kind == "M":
+        array = np.ma.array(np.datetime_as_string(array, unit="auto"), mask=np.isnat(array))
     if array.dtype.kind in "OUT":
         return to_value((np.ma.filled(array.astype(object), np.nan) if np.ma.is_masked(array) else array).tolist())
     if array.dtype.kind not in "biuf":
@@ -151,13 +163,18 @@ def to_value(given: object) -> Value:
         return given._source[0]
     if isinstance(given, str | os.PathLike):
         return Value.from_string(os.fspath(given))
+    if isinstance(given, int) and _foreign.would_round([given]):
+        return Value.from_string(str(given))
     if isinstance(given, int | float):
         return _from_array(np.array(given if isinstance(given, bool) else float(given)))
+    given = _foreign.plain(given)
     if isinstance(given, Mapping):
         return Value.from_fields([(str(name), to_value(item)) for name, item in given.items()])
     if hasattr(given, "__array__"):
         return _from_array(np.asanyarray(given))
     if isinstance(given, Sequence) and not isinstance(given, bytes):
+        if _foreign.would_round(item for item in given if isinstance(item, int | np.integer)):
+            given = [str(item) if isinstance(item, int | np.integer) else item for item in given]
         if all(type(item) in (int, float) for item in given):
             return _from_array(np.array(given, dtype=float))
         return Value.from_items([to_value(item) for item in given])
