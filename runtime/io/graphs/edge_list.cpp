@@ -12,7 +12,7 @@
 namespace nnp::io {
 namespace {
 
-using Words = std::vector<std::string>;
+using Fields = std::vector<std::string>;
 
 constexpr std::array<std::string_view, 4> separators = {" ", "\t", ";", ","};
 constexpr std::size_t longest_heading = 6;  // in lines
@@ -41,7 +41,7 @@ std::vector<EdgeLine> edge_lines(const File& file) {
 }
 
 // None if its quotes do not fit.
-Words words_of(const File& file, const EdgeLine& line, std::string_view separator) try {
+Fields words_of(const File& file, const EdgeLine& line, std::string_view separator) try {
   CsvRows row(file, line.cells, line.number - 1, separator);
   if (!row.next()) return {};
   return {row.cells().begin(), row.cells().begin() + row.filled_width()};
@@ -49,7 +49,7 @@ Words words_of(const File& file, const EdgeLine& line, std::string_view separato
   return {};
 }
 
-bool is_edge(const Words& words) { return words.size() == 2 || (words.size() == 3 && is_number(words[2])); }
+bool is_edge(const Fields& words) { return words.size() == 2 || (words.size() == 3 && is_number(words[2])); }
 
 struct Columns {
   std::size_t from = 0;
@@ -59,7 +59,7 @@ struct Columns {
 };
 
 // From a header such as `source,target,weight`, in any order and among other columns.
-std::optional<Columns> columns_named(Words names) {
+std::optional<Columns> columns_named(Fields names) {
   for (std::string& name : names) name = lower_case(name);
   const auto place = [&](std::string_view name) -> std::size_t {
     return std::ranges::find(names, name) - names.begin();
@@ -94,7 +94,7 @@ class EdgeListReader {
   }
 
  private:
-  Words words(const EdgeLine& line) const { return words_of(file_, line, separator_); }
+  Fields words(const EdgeLine& line) const { return words_of(file_, line, separator_); }
 
   void start_at(std::size_t first, std::size_t title_lines) {
     for (std::size_t at = 0; at < title_lines; ++at) file_.leave_out_title(lines_[at].number, lines_[at].cells);
@@ -105,7 +105,7 @@ class EdgeListReader {
   bool find_header() {
     for (std::size_t at = 0; at < std::min(longest_heading, lines_.size()); ++at) {
       for (const std::string_view separator : separators | std::views::reverse) {
-        const Words names = words_of(file_, lines_[at], separator);
+        const Fields names = words_of(file_, lines_[at], separator);
         const std::optional<Columns> columns = columns_named(names);
         // A title may say `from` and `to` as well.
         if (!columns || !lines_[at].attributes.empty() || (separator == " " && names.size() > 3)) continue;
@@ -123,8 +123,8 @@ class EdgeListReader {
   }
 
   // They may be weights, or times.
-  void doubt_other_numbers(std::size_t line, const Words& names) const {
-    const Words first = words(body_[0]);
+  void doubt_other_numbers(std::size_t line, const Fields& names) const {
+    const Fields first = words(body_[0]);
     for (std::size_t column = 0; column < std::min(first.size(), names.size()); ++column) {
       const bool is_index = names[column].empty() || lower_case(names[column]) == "id";
       if (column == columns_.from || column == columns_.to || is_index || !is_number(first[column])) continue;
@@ -138,7 +138,7 @@ class EdgeListReader {
     std::ptrdiff_t most = 0;
     for (const std::string_view separator : separators) {
       const auto fits = [&](const EdgeLine& line) {
-        const Words edge = words_of(file_, line, separator);
+        const Fields edge = words_of(file_, line, separator);
         return is_edge(edge) && (separator != " " || (edge[0] + edge[1]).find_first_of(",;") == std::string::npos);
       };
       const std::ptrdiff_t count = std::ranges::count_if(lines_ | std::views::take(sampled_rows), fits);
@@ -149,7 +149,7 @@ class EdgeListReader {
   void find_first_edge() {
     choose_separator();
     const auto joins_numbers = [&](const EdgeLine& line) {
-      const Words edge = words(line);
+      const Fields edge = words(line);
       return edge.size() > 1 && is_number(edge[0]) && is_number(edge[1]);
     };
     const auto first_numbered = std::ranges::find_if(lines_, joins_numbers);
@@ -158,7 +158,7 @@ class EdgeListReader {
         first_numbered <= lines_.begin() + most && std::all_of(first_numbered, lines_.end(), joins_numbers);
     // Above numbered nodes, two words are no edge.
     const auto is_title = [&](const EdgeLine& line) {
-      const Words top = words(line);
+      const Fields top = words(line);
       if (!line.attributes.empty() || top.empty() || is_number(top[0])) return false;
       return !is_edge(top) || (numbered && std::ranges::none_of(top, is_number));
     };
@@ -168,7 +168,7 @@ class EdgeListReader {
   }
 
   Entry edge_on(const EdgeLine& line) {
-    const Words edge = words(line);
+    const Fields edge = words(line);
     const auto has = [&](std::size_t column) { return column < edge.size() && !edge[column].empty(); };
     if (edge.size() > columns_.count || !has(columns_.from) || !has(columns_.to) ||
         !has(columns_.weight.value_or(columns_.to))) {
