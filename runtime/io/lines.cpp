@@ -57,7 +57,7 @@ bool Lines::next() {
   }
   words_.clear();
   marks_.check(file_);
-  // Only now, so that a look at a file's first lines gives no warning.
+  if (is_peeking_) return false;
   for (const Comment& line : std::exchange(title_, {})) file_.leave_out_title(line.line, line.text);
   return false;
 }
@@ -76,6 +76,11 @@ bool Lines::start() {
     title_.push_back({whole_, line_});
   }
   return found;
+}
+
+bool Lines::peek() {
+  is_peeking_ = true;
+  return start();
 }
 
 void Lines::need(std::string_view form) {

@@ -42,6 +42,8 @@ class Lines {
   bool next();
   // The same for the first such line, passing over a title.
   bool start();
+  // The same with no word of a title, for telling the file's format.
+  bool peek();
   // The same, where the file must start with a line such as `form`.
   void need(std::string_view form);
   // Moves to the one that follows `done` of the `promised` things.
@@ -94,6 +96,7 @@ class Lines {
   bool has_semicolons_ = false;
   std::vector<Comment> comments_;
   std::vector<Comment> title_;
+  bool is_peeking_ = false;
   DecimalMarks marks_;
 };
 

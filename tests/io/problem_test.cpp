@@ -41,6 +41,7 @@ TEST(Graphs, AListOfEdgesKeepsItsLabels) {
       {"My own graph\n7;8;1,0\n8;9;1\n", {7.0, 8.0, 9.0}},
       {"Id,Target,Type,Source,Weight\n7,a,Undirected,b,1\n8,c,,b,1\n", {"a", "b", "c"}},
       {"Roads from here to there\n;to;from\n0;a;b\n1;b;c\n", {"a", "b", "c"}},
+      {"(0, 0) (0, 1) 1\n(0, 1) (1, 1) 1\n", {"(0, 0)", "(0, 1)", "(1, 1)"}},
       {"c e\ne p\n", {"c", "e", "p"}},
       {"p q {'weight': 1}\nq r {}\n", {"p", "q", "r"}},
       {"Source,Target,Weight\nLos Angeles,New York,1\nNew York,\"Paris, TX\",1\n",
@@ -53,6 +54,8 @@ TEST(Graphs, AListOfEdgesKeepsItsLabels) {
     EXPECT_EQ(graph.labels, labels) << saved;
     EXPECT_EQ(graph.edges.to_vector(), (Numbers{0, 1, 1, 1, 2, 1})) << saved;
   }
+  // No line is taken for a title, which would be an error here.
+  EXPECT_EQ(read_graph({"f", "a b\nb c\n1 2\n# end\n"}).edges.shape()[0], 3);
   EXPECT_EQ(read_graph(file("a b {'weight': -2.5}\n")).edges[2], -2.5);
   EXPECT_EQ(read_graph(file("3 2\n1 2\n1 3\n"), "edges").edges.shape()[0], 3);
 }
@@ -84,6 +87,7 @@ TEST(Graphs, NameTheLineOfAFault) {
                  {"a b {'weight': 'x'}\n", "f:1: expected a finite weight"},
                  {"a b {'weight': 2\n", "f:1: `{` is never closed"},
                  {"p edge 3 3\ne 1 2\n", "f:1: the header promises 3 edges, but the file has 1"},
+                 {"p edge 3\ne 1 2\n", "f:1: expected `p edge nodes edges`"},
                  {"p edge 3 1\nq 1 2\n", "f:2: expected `e i j`"},
                  {"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1 3\n", "f:4: this edge has"},
                  {"%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n", "f:4: the entry"},

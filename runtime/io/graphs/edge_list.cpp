@@ -42,6 +42,14 @@ std::vector<EdgeLine> edge_lines(const File& file) {
 
 // None if its quotes do not fit.
 Fields words_of(const File& file, const EdgeLine& line, std::string_view separator) try {
+  // NetworkX writes the nodes of a grid as `(0, 0) (0, 1)`.
+  if (const std::size_t gap = line.cells.find(") ("); line.cells.starts_with('(') && gap != std::string_view::npos) {
+    const std::size_t end = line.cells.rfind(')') + 1;
+    Fields fields = {std::string(line.cells.substr(0, gap + 1)),
+                     std::string(line.cells.substr(gap + 2, end - gap - 2))};
+    if (const std::string_view rest = trimmed(line.cells.substr(end)); !rest.empty()) fields.emplace_back(rest);
+    return fields;
+  }
   CsvRows row(file, line.cells, line.number - 1, separator);
   if (!row.next()) return {};
   return {row.cells().begin(), row.cells().begin() + row.filled_width()};
@@ -222,7 +230,7 @@ class EdgeListReader {
       return edge.i == top.i || edge.i == top.j || edge.j == top.i || edge.j == top.j;
     };
     if (count ? *count != below.size() || std::ranges::any_of(below, is_past)
-              : separator_ == " " || std::ranges::any_of(below, touches))
+              : separator_ == " " || body_[0].cells.starts_with('(') || std::ranges::any_of(below, touches))
       return;
     file_.fail_at(top.line, "this line may {} or be an edge; {}, or else start it with `#`",
                   count ? "count the nodes and edges" : "name the columns", format_advice);

@@ -42,14 +42,15 @@ Graph read_gset(const File& file) {
   return graph_of(nodes, edges);
 }
 
+bool names_dimacs_graph(std::string_view word) { return word.starts_with("edge") || word == "col" || word == "clq"; }
+
 Graph read_dimacs(const File& file) {
   constexpr std::string_view header = "p edge nodes edges";
   Lines lines(file, "c#");
   lines.need(header);
   lines.expect(header);
   const std::vector<std::string_view>& words = lines.words();
-  if (words[0] != "p" || (!words[1].starts_with("edge") && words[1] != "col" && words[1] != "clq"))
-    lines.fail_expected(header);
+  if (words[0] != "p" || !names_dimacs_graph(words[1])) lines.fail_expected(header);
   const Numbering nodes = {1, lines.node_count(2, "nodes")};
   const std::size_t promised = lines.count(3, "edges");
   const std::size_t header_line = lines.line();
@@ -111,22 +112,23 @@ LoadedGraph read_edges(const File& file, bool is_guessed) {
   return {graph_of(nodes, list.edges), std::move(list.labels)};
 }
 
-// Any word may be a node of an edge list, so it takes the numbers after `p` or `e` to make a DIMACS file.
+// Any word may be a node of an edge list, so it takes more than a `p` or an `e` to make a DIMACS file.
 bool is_dimacs(const File& file) {
   Lines lines(file, "c#%");
-  if (!lines.start()) return false;
+  if (!lines.peek()) return false;
   const std::vector<std::string_view>& words = lines.words();
-  if (words[0] == "p") return words.size() > 3 && is_number(words[2]);
+  if (words[0] == "p")
+    return words.size() > 2 && (names_dimacs_graph(words[1]) || (words.size() > 3 && is_number(words[2])));
   return words[0] == "e" && words.size() > 2 && is_number(words[1]) && is_number(words[2]);
 }
 
 // Its first line has two numbers, and its edges three.
 bool is_gset(const File& file) {
   Lines lines(file, "#%");
-  if (!lines.start()) return false;
+  if (!lines.peek()) return false;
   const std::vector<std::string_view>& words = lines.words();
   if (words.size() != 2 || !std::ranges::all_of(words, is_number)) return false;
-  const bool may_count = words[0] != "0" || words[1] == "0";
+  const bool may_count = words[1] == "0" || (words[0] != "0" && lines.line() == 1);
   if (!lines.next()) return may_count;
   return words.size() > 2;
 }

@@ -223,7 +223,7 @@ class TsplibReader {
 
 bool is_tsplib(const File& file) {
   Lines lines(file, "", starts_tsplib);
-  return lines.start() && starts_tsplib(lines) && !keyword_of(lines).value.empty();
+  return lines.peek() && starts_tsplib(lines) && !keyword_of(lines).value.empty();
 }
 
 Array read_tsplib(const File& file) { return TsplibReader(file).read(); }

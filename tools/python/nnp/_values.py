@@ -174,7 +174,7 @@ def to_value(given: object) -> Value:
         return _from_array(np.asanyarray(given))
     if isinstance(given, Sequence) and not isinstance(given, bytes):
         if _foreign.would_round(item for item in given if isinstance(item, int | np.integer)):
-            given = [str(item) if isinstance(item, int | np.integer) else item for item in given]
+            given = [str(int(item)) if isinstance(item, int | np.integer) else item for item in given]
         if all(type(item) in (int, float) for item in given):
             return _from_array(np.array(given, dtype=float))
         return Value.from_items([to_value(item) for item in given])
