@@ -162,8 +162,8 @@ class EdgeListReader {
     };
     const auto first_numbered = std::ranges::find_if(lines_, joins_numbers);
     const std::size_t most = std::min(longest_heading, lines_.size() - 1);
-    const bool numbered =
-        first_numbered <= lines_.begin() + most && std::all_of(first_numbered, lines_.end(), joins_numbers);
+    const bool numbered = first_numbered <= lines_.begin() + std::min(most, lines_.size() / 2) &&
+                          std::all_of(first_numbered, lines_.end(), joins_numbers);
     // Above numbered nodes, two words are no edge.
     const auto is_title = [&](const EdgeLine& line) {
       const Fields top = words(line);
