@@ -103,11 +103,14 @@ Distribution after_sweep(const Network& network, const Distribution& start, std:
     return mixed;
   }
   if (order == UpdateOrder::with_replacement) {
+    const std::size_t count = network.unit_count();
     Distribution now = start;
-    for (std::size_t turn = 0; turn < units.size(); ++turn) {
-      for (const model::Unit unit : units) {
-        for (const auto& [next, chance] : after_units(network, now, {unit}, rule, temperature))
-          mixed[next] += chance / units.size();
+    for (std::size_t turn = 0; turn < count; ++turn) {
+      for (model::Unit unit = 0; unit < count; ++unit) {
+        // A clamped unit is drawn too, and stays.
+        const std::vector<model::Unit> drawn(std::ranges::count(units, unit), unit);
+        for (const auto& [next, chance] : after_units(network, now, drawn, rule, temperature))
+          mixed[next] += chance / count;
       }
       now = std::exchange(mixed, {});
     }
