@@ -43,6 +43,7 @@ class CsvRows {
   bool follows_blank_row() const { return follows_blank_row_; }
   // The line of a row of bare separators that the last move passed over, or 0.
   std::size_t empty_row_line() const { return empty_row_line_; }
+  const std::deque<std::string>& quoted_cells() const { return unquoted_; }
   std::size_t quoted_count() const { return unquoted_.size(); }
 
  private:

@@ -13,7 +13,7 @@ namespace {
 // How well a separator suits the first rows.
 struct Fit {
   double share = 0;             // of the rows that have the usual number of cells; 0 if that is one
-  std::size_t quoted = 0;       // cells, which the wrong separator would cut apart
+  std::size_t quoted = 0;       // bytes in quoted cells, which the wrong separator would cut apart
   bool explains_commas = true;  // each is a decimal comma beside another cell
   auto operator<=>(const Fit&) const = default;
 };
@@ -35,7 +35,7 @@ Fit fit_of(const File& file, std::string_view text, std::string_view separator) 
       const std::size_t values = row.quoted_count() + cells.size() - std::ranges::count_if(cells, is_text);
       const bool counts = separator != " " || values >= (!widths.empty() && cells.size() == top_width ? 1 : 2);
       widths.push_back(counts ? cells.size() : 1);
-      fit.quoted += row.quoted_count();
+      for (const std::string& cell : row.quoted_cells()) fit.quoted += cell.size();
       for (const std::string_view cell : cells) {
         if (cell.find(',') == std::string_view::npos) continue;
         fit.explains_commas &= has_decimal_comma(cell) && row.filled_width() > 1;
