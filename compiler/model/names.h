@@ -58,6 +58,8 @@ constexpr std::string_view name_of(UpdateOrder order) {
       return "randomly";
     case UpdateOrder::synchronously:
       return "synchronously";
+    case UpdateOrder::with_replacement:
+      return "with_replacement";
   }
   return {};
 }

@@ -51,12 +51,13 @@ bool Lines::next() {
       comments_.push_back({unpadded(whole_.substr(1), " \t,;"), line_});
       continue;
     }
+    if (comment_marks_.find('#') != std::string_view::npos) whole_ = trimmed(whole_.substr(0, whole_.find('#')));
     split_line();
     if (!words_.empty()) return true;
   }
   words_.clear();
   marks_.check(file_);
-  // Only now, so that a look at a file's first lines gives no warning.
+  if (is_peeking_) return false;
   for (const Comment& line : std::exchange(title_, {})) file_.leave_out_title(line.line, line.text);
   return false;
 }
@@ -75,6 +76,11 @@ bool Lines::start() {
     title_.push_back({whole_, line_});
   }
   return found;
+}
+
+bool Lines::peek() {
+  is_peeking_ = true;
+  return start();
 }
 
 void Lines::need(std::string_view form) {

@@ -34,13 +34,16 @@ class Lines {
     std::size_t line = 0;
   };
 
-  // A line that starts with one of `comment_marks` is a comment. One that `is_content` is never a title.
+  // A line that starts with one of `comment_marks` is a comment, as is the rest of a line from a `#` among them.
+  // One that `is_content` is never a title.
   Lines(const File& file, std::string_view comment_marks, bool (*is_content)(const Lines&) = nullptr);
 
   // Moves to the next line that is neither blank nor a comment, and says whether there was one.
   bool next();
   // The same for the first such line, passing over a title.
   bool start();
+  // The same with no word of a title, for telling the file's format.
+  bool peek();
   // The same, where the file must start with a line such as `form`.
   void need(std::string_view form);
   // Moves to the one that follows `done` of the `promised` things.
@@ -93,6 +96,7 @@ class Lines {
   bool has_semicolons_ = false;
   std::vector<Comment> comments_;
   std::vector<Comment> title_;
+  bool is_peeking_ = false;
   DecimalMarks marks_;
 };
 

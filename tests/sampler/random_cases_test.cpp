@@ -351,7 +351,7 @@ TEST(RandomCases, BackEndsAndThreadsGiveTheSameBits) {
       reached.insert(layout);
     }
   }
-  if (first_seed() == 0) EXPECT_EQ(reached.size(), 7U);
+  if (first_seed() == 0) EXPECT_EQ(reached.size(), 7U) << ::testing::PrintToString(reached);
 }
 
 TEST(RandomCases, LayoutsAgreeWhereNothingIsLeftToChance) {

@@ -108,6 +108,20 @@ Distribution after_sweep(const Network& network, const Distribution& start, std:
     }
     return mixed;
   }
+  if (order == UpdateOrder::with_replacement) {
+    const std::size_t count = network.unit_count();
+    Distribution now = start;
+    for (std::size_t turn = 0; turn < count; ++turn) {
+      for (model::Unit unit = 0; unit < count; ++unit) {
+        // A clamped unit is drawn too, and stays.
+        const std::vector<model::Unit> drawn(std::ranges::count(units, unit), unit);
+        for (const auto& [next, chance] : after_units(network, now, drawn, rule, temperature))
+          mixed[next] += chance / count;
+      }
+      now = std::exchange(mixed, {});
+    }
+    return now;
+  }
   do {
     for (const auto& [next, chance] : after_units(network, start, units, rule, temperature)) {
       mixed[next] += chance / std::tgamma(units.size() + 1);
@@ -159,13 +173,15 @@ const std::vector<UpdateOrder> in_lanes{UpdateOrder::by_index, UpdateOrder::sync
 const std::vector<Case> cases{
     {"lanes", {{spin, binary, spin, binary}, 0.8, 0.25}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
     {"lanes", {{spin, categorical, binary, categorical}}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
-    {"lanes", {{spin, spin, spin, spin}}, {UpdateOrder::randomly}},
+    {"lanes", {{spin, spin, spin, spin}}, {UpdateOrder::randomly, UpdateOrder::with_replacement}},
     {"bits", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {UpdateOrder::by_index, UpdateOrder::synchronously}},
     {"bits", {{binary, spin, binary, spin, spin}, 1, 0.1}, {UpdateOrder::by_index}},
     {"cached",
      {{spin, binary, spin, binary}, 0.8, 0.25},
      {UpdateOrder::by_index, UpdateOrder::randomly, UpdateOrder::synchronously}},
-    {"cached", {{categorical, spin, categorical, binary}}, {UpdateOrder::by_index, UpdateOrder::randomly}},
+    {"cached",
+     {{categorical, spin, categorical, binary}},
+     {UpdateOrder::by_index, UpdateOrder::randomly, UpdateOrder::with_replacement}},
     {"levels", {{spin, binary, spin, binary, spin}, 0.5, 0.25}, {UpdateOrder::by_index}},
     {"levels", {{spin, spin, spin, spin, spin}, 0.5}, {UpdateOrder::by_index}},
     {"bytes", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {UpdateOrder::by_index}},
@@ -176,7 +192,11 @@ const std::vector<Case> cases{
     {"bits", {{binary, binary, binary, binary, binary}, 0.5, 0.5}, {UpdateOrder::by_index}, 4},
     {"tracked", {{spin, categorical, binary, spin}, 0.8, 0.25}, in_lanes, 2, 1},
     {"tracked", {{binary, spin, categorical, binary}}, in_lanes, 2, 3},
-    {"tracked", {{categorical, spin, binary, spin}, 0.8, 0.25}, {UpdateOrder::randomly}, 0, 2},
+    {"tracked",
+     {{categorical, spin, binary, spin}, 0.8, 0.25},
+     {UpdateOrder::randomly, UpdateOrder::with_replacement},
+     0,
+     2},
     {"tracked", {{spin, spin, binary, binary}, 0.8, 0.25}, in_lanes, 1, 1, true},
     {"tracked", {{binary, binary, categorical, spin}}, in_lanes, 0, 0, true},
 };
@@ -209,8 +229,8 @@ TEST(Sampler, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
     for (model::Unit unit = 2; unit < held.size(); ++unit) free.push_back(unit);
 
     const Schedule all = every_rule(network, trial.orders);
-    const ChainProgram program(model::Analysis(network), all, {.chains = 20001, .clamps = true, .layout = trial.layout},
-                               jit);
+    const ChainProgram program(model::Analysis(network), repeated(2, all),
+                               {.chains = 20001, .clamps = true, .layout = trial.layout}, jit);
     for (std::size_t step = 0; step < all.size(); ++step) {
       const auto update = std::get<model::Update>(all[step]);
       SCOPED_TRACE(trial.layout + " rule " + std::to_string(static_cast<int>(update.rule)) + " order " +

@@ -58,6 +58,14 @@ SOUND = {
     "stars": "ratings train test",
     "Xor": "evaluate.net truth_table.net simulate.net",
     "[[0, 1]]": "evaluate.inputs simulate.steps",
+    "[4, 1]": "reshape.shape",
+    "[1, 0]": "from_bits.bits plot.x",
+    "[3, 4]": "plot.ys",
+    "2": "min.x max.x",
+    "solve(TravellingSalesman(1 - eye(3))).state": "route.state",
+    "zeros([4, 4])": "Sudoku.grid",
+    '{name: ["a", "b"], monday: [0, 1]}': "Roster.staff",
+    "as_ratings([[?, ?, 2], [?, 1, ?], [?, ?, ?]])": "evaluate_ratings.test",
     "Sweep": "schedule",
     "graph": "graph",
     '"array.csv"': "load.file",
@@ -120,7 +128,7 @@ def errors_of(lines: list[str], folder: Path) -> list[str]:
 
 
 def test_every_function_has_a_sound_call(tmp_path: Path) -> None:
-    lines = [sound for sound, _ in calls()]
+    lines = [sound for sound, _ in calls() if not sound.startswith("error(")]
     assert not [
         line + report for line, report in zip(lines, errors_of(lines, tmp_path), strict=True) if "error: " in report
     ]

@@ -118,7 +118,7 @@ void KernelContext::describe_targets() {
   }
   target_starts_ = builder.table("target_starts", std::move(starts));
   target_ranges_ = builder.table("target_ranges", std::move(bounds));
-  if (spec.summary.has(model::UpdateOrder::randomly)) {
+  if (spec.summary.has_random_order()) {
     shuffled_ = builder.scratch("shuffled", Element::u32, spec.network.row_count());
   }
 }
@@ -128,6 +128,25 @@ Value KernelContext::first_row(Value unit) const { return first_rows_ ? as_index
 Value KernelContext::off_value(Value row, Element element, int lanes) const {
   if (off_values_) return convert(off_values_->load(row, lanes), element);
   return builder.constant(element, spec.network.has_domain(Domain::spin) ? -1 : 0, lanes);
+}
+
+// Half the sum of x (z + b) counts each connection once.
+Value KernelContext::energy_from_fields(int lanes, const std::function<RowNumbers(Value)>& numbers_of) const {
+  const Element exact = spec.step ? Element::i64 : Element::f64;
+  const Variable sum = builder.variable(builder.constant(exact, 0, lanes));
+  const auto add = [&](Value row, bool is_gaussian) {
+    const RowNumbers numbers = numbers_of(row);
+    const Value feature = convert(numbers.feature, exact);
+    const Value pull = convert(numbers.field, exact) + convert(numbers.bias, exact);
+    sum.set(sum.get() + feature * (is_gaussian ? pull - feature : pull));
+  };
+  builder.loop(0, unit_count, [&](Value unit) {
+    const Value row = first_row(unit);
+    by_domain(unit, {[&] { add(row, false); },
+                     [&] { builder.loop(row, first_row(unit + 1), [&](Value each) { add(each, false); }); },
+                     [&] { add(row, true); }});
+  });
+  return convert(sum.get(), Element::f64) * (step() * -0.5);
 }
 
 Value KernelContext::add_product(Value sum, Value feature, Value weight) const {
@@ -172,6 +191,10 @@ void KernelContext::for_each_unit(Value target, model::UpdateOrder order,
       return by_index(body);
     case model::UpdateOrder::randomly:
       return builder.loop(0, shuffle(by_index), [&](Value turn) { body(shuffled(turn)); });
+    case model::UpdateOrder::with_replacement: {
+      const Value count = shuffle(by_index);
+      return builder.loop(0, count, [&](Value) { body(shuffled(below(count))); });
+    }
   }
 }
 

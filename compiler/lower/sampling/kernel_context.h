@@ -71,6 +71,14 @@ class KernelContext {
   // A term of a field, added to the sum so far.
   Value add_product(Value sum, Value feature, Value weight) const;
 
+  struct RowNumbers {
+    Value feature;
+    Value field;
+    Value bias;
+  };
+  // Of a pairwise network, without the offset, as f64.
+  Value energy_from_fields(int lanes, const std::function<RowNumbers(Value row)>& numbers_of) const;
+
   // Branches on the unit's domain, with no code for one that the network lacks.
   struct Cases {
     std::function<void()> two_valued;

@@ -8,6 +8,10 @@ bool ScheduleSummary::has(model::UpdateOrder order) const {
   return std::ranges::find(updates, order, &UpdateKind::order) != updates.end();
 }
 
+bool ScheduleSummary::has_random_order() const {
+  return has(model::UpdateOrder::randomly) || has(model::UpdateOrder::with_replacement);
+}
+
 bool ScheduleSummary::has_stochastic_rule() const {
   return std::ranges::any_of(updates, model::is_stochastic, &UpdateKind::rule);
 }

@@ -25,6 +25,7 @@ struct ScheduleSummary {
   std::size_t stable_depth = 0;
 
   bool has(model::UpdateOrder order) const;
+  bool has_random_order() const;
   bool has_stochastic_rule() const;
 };
 

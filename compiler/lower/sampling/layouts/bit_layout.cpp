@@ -302,7 +302,7 @@ class BitLayout final : public Layout {
 
 std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
   if (!spec.step || !has_plain_chances(spec) || spec.mean_degree > (2 << most_digits) ||
-      spec.summary.has(UpdateOrder::randomly) || spec.analysis.needs_forms() || !ProductLists::suit(spec.network)) {
+      spec.summary.has_random_order() || spec.analysis.needs_forms() || !ProductLists::suit(spec.network)) {
     return std::nullopt;
   }
   std::optional<Counts> counts = find_counts(spec);

@@ -64,24 +64,9 @@ class CachedLayout final : public Layout {
     });
   }
 
-  // Half the sum of x (z + b) counts each connection once.
   Value energy(Value, bool) const override {
-    const SamplingSpec& spec = context_.spec;
-    const Element exact = spec.step ? Element::i64 : Element::f64;
-    const Variable sum = builder_.variable(builder_.constant(exact, 0));
-    builder_.loop(0, context_.unit_count, [&](Value unit) {
-      const auto add = [&](Value row) {
-        const auto load = [&](const Buffer& buffer) { return convert(buffer.load(row), exact); };
-        sum.set(sum.get() + load(state_) * (load(fields_) + convert(rows_.bias(row), exact)));
-      };
-      const Value row = context_.first_row(unit);
-      context_.by_domain(unit, {[&] { add(row); }, [&] { builder_.loop(row, context_.first_row(unit + 1), add); },
-                                [&] {
-                                  add(row);
-                                  sum.set(sum.get() - state_.load(row) * state_.load(row));
-                                }});
-    });
-    return convert(sum.get(), Element::f64) * (context_.step() * -0.5);
+    return context_.energy_from_fields(
+        1, [&](Value row) { return KernelContext::RowNumbers{state_.load(row), fields_.load(row), rows_.bias(row)}; });
   }
 
  private:
@@ -152,7 +137,7 @@ std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec) {
   const RowSpans spans = row_spans_of(spec, spec.field);
   const ScheduleSummary& summary = spec.summary;
   const bool scans =
-      spec.network.is_two_valued() && !summary.has(UpdateOrder::randomly) && !summary.has(UpdateOrder::synchronously);
+      spec.network.is_two_valued() && !summary.has_random_order() && !summary.has(UpdateOrder::synchronously);
   const double change_rate = summary.has_stochastic_rule() ? 0.2 : 0.15;
   const double test = scans ? 3 : spec.network.is_two_valued() ? 14 : 30;
   return LayoutCandidate{

@@ -70,6 +70,11 @@ class LaneLayout final : public Layout {
     });
   }
 
+  Value energy(Value, bool) const override {
+    return context_.energy_from_fields(
+        lanes_, [&](Value row) { return KernelContext::RowNumbers{read(row, {}), sums_.field(row), sums_.bias(row)}; });
+  }
+
  private:
   const KernelContext& context_;
   int lanes_;
@@ -85,8 +90,10 @@ class LaneLayout final : public Layout {
 
 std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec) {
   if (spec.analysis.needs_forms() || !ProductLists::suit(spec.network)) return std::nullopt;
+  // With higher terms the fields do not give the energy, and the sum that does has its weights built in.
+  if (spec.has_higher_terms() && spec.plan.changing_weights && !spec.summary.measures.empty()) return std::nullopt;
   // Chains that share a vector would have to share a permutation too.
-  const std::size_t chains = spec.summary.has(UpdateOrder::randomly) ? 1 : spec.plan.chains;
+  const std::size_t chains = spec.summary.has_random_order() ? 1 : spec.plan.chains;
   const int lanes =
       static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, spec.field == Element::i16 ? 32 : 16)));
   const Element feature = lanes > 4 && suits_rough_sums(spec) ? Element::f32 : spec.field;
@@ -99,6 +106,7 @@ std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec) {
                      : text("{} chains in vector lanes, with {} fields", lanes, spec.arithmetic_name()),
       .lanes = lanes,
       .feature = feature,
+      .has_energy = !spec.has_higher_terms(),
       .cycles = spec.blocks_of(lanes) * (rule + (loads + 2) * (0.7 + 0.8 * vectors)),
       .make = [=](const KernelContext& context) { return std::make_unique<LaneLayout>(context, lanes, feature); }};
 }

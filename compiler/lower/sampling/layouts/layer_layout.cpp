@@ -41,7 +41,7 @@ bool updates_whole_layers(const SamplingSpec& spec) {
   const ScheduleSummary& summary = spec.summary;
   const auto is_gibbs = [](UpdateKind kind) { return kind.rule == model::UpdateRule::gibbs; };
   // Within one layer the order makes no difference.
-  const bool by_index = !summary.has(model::UpdateOrder::randomly) && !summary.has(model::UpdateOrder::synchronously);
+  const bool by_index = !summary.has_random_order() && !summary.has(model::UpdateOrder::synchronously);
   return std::ranges::all_of(summary.updates, is_gibbs) &&
          std::ranges::all_of(summary.targets, [&](const auto& target) {
            const std::size_t layers = layers_in(spec.network, target.first).size();

@@ -223,7 +223,7 @@ std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec) {
   const bool may_win =
       (spec.plan.chains < width || !spec.plan.layout.empty()) && spec.mean_degree <= 32 && summary.targets.size() <= 4;
   if (!may_win || !spec.acts_pairwise() || spec.plan.changing_weights || !spec.network.is_two_valued() ||
-      summary.has(model::UpdateOrder::randomly) || summary.has(model::UpdateOrder::synchronously)) {
+      summary.has_random_order() || summary.has(model::UpdateOrder::synchronously)) {
     return std::nullopt;
   }
   std::optional<Levels> levels = find_levels(spec.adjacency());

@@ -18,6 +18,7 @@ class NeighbourSums {
   NeighbourSums(const KernelContext& context, const Buffer& features, int lanes, Options options);
 
   Value field(Value row) const { return sum(row, exact_); }
+  Value bias(Value row) const { return exact_.biases.load(row); }
   bool has_rough_field() const { return rough_.has_value(); }
   RoughField rough_field(Value row) const;
 

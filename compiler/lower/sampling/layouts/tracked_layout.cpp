@@ -125,7 +125,7 @@ std::optional<LayoutCandidate> consider_tracked(const SamplingSpec& spec) {
   const std::shared_ptr<const model::MoveGroups> groups = groups_for(spec);
   const Element element = FormValues::fits_single_precision(spec, *groups) ? Element::f32 : Element::f64;
   // Chains that share a vector visit the same rows.
-  const bool is_alone = spec.summary.has(UpdateOrder::randomly) || !groups->permutations.empty() || spec.is_general;
+  const bool is_alone = spec.summary.has_random_order() || !groups->permutations.empty() || spec.is_general;
   const std::size_t lanes = is_alone ? 1 : std::bit_ceil(std::min(plan.chains, 128 / size_of(element)));
   const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(element)) / 32);
 

@@ -72,8 +72,13 @@ void Moves::update(Value target) const {
   const Value shuffles = is_in_order(UpdateOrder::randomly);
   if (may_shuffle) builder_.when(shuffles, [&] { context_.shuffle(for_each_group); });
   builder_.loop(begin, end, [&](Value place) {
-    const Value in_turn = groups_.group_at(place);
-    visit(may_shuffle ? select(shuffles, context_.shuffled(place - begin), in_turn) : in_turn);
+    const Variable group = builder_.variable(groups_.group_at(place));
+    if (may_shuffle) builder_.when(shuffles, [&] { group.set(context_.shuffled(place - begin)); });
+    if (summary.has(UpdateOrder::with_replacement)) {
+      builder_.when(is_in_order(UpdateOrder::with_replacement),
+                    [&] { group.set(groups_.group_at(begin + context_.below(end - begin))); });
+    }
+    visit(group.get());
   });
 
   if (!summary.has(UpdateOrder::synchronously)) return;
