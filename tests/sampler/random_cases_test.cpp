@@ -47,7 +47,9 @@ class RandomCase {
   // An exact case has only one right answer: whole weights, a full start, and rules that draw nothing.
   RandomCase(int seed, bool is_exact) : dice_(seed), is_exact_(is_exact) {
     is_restricted_ = !is_exact && dice_.chance(0.25);
+    is_plain_ = !is_restricted_ && dice_.chance(0.15);
     choose_groups();
+
     choose_weights();
     choose_updates();
     schedule = steps(0, false);
@@ -91,7 +93,7 @@ class RandomCase {
 
   void choose_groups() {
     const Domain usual = dice_.pick({Domain::binary, Domain::spin});
-    const bool is_mixed = dice_.chance(0.5);
+    const bool is_mixed = !is_plain_ && dice_.chance(0.5);
     const std::uint32_t count = is_restricted_ ? 2 + dice_.below(2) : 1 + dice_.below(3);
     for (std::uint32_t index = 0; index < count; ++index) {
       model::Group group{.name = "g" + std::to_string(index), .domain = usual};
@@ -118,8 +120,9 @@ class RandomCase {
       return is_ring ? to - from == 1 || to - from == 8 || to - from == rows - 1 : dice_.chance(density);
     };
 
-    const double largest = dice_.pick({1.0, 1.0, 3.0, 20.0, 127.0, 128.0, 32767.0, 32768.0});
-    const bool is_real = !is_exact_ && dice_.chance(is_restricted_ ? 0.9 : 0.4);
+    const double largest =
+        is_plain_ ? dice_.pick({1.0, 3.0}) : dice_.pick({1.0, 1.0, 3.0, 20.0, 127.0, 128.0, 32767.0, 32768.0});
+    const bool is_real = !is_exact_ && !is_plain_ && dice_.chance(is_restricted_ ? 0.9 : 0.4);
     const bool is_spread = is_real && dice_.chance(0.2);
     const double sign = dice_.pick({-1.0, 1.0});
     const double same_sign = dice_.pick({0.5, 0.5, 1.0});
@@ -141,7 +144,7 @@ class RandomCase {
     for (double& bias : plain.biases) bias *= is_exact_ ? 1 : scale;
     for (model::Edge& edge : plain.edges) edge.weight *= is_exact_ ? 1 : scale;
     typical_weight_ = (is_real ? 1 : largest) * scale;
-    if (!is_restricted_ && dice_.chance(0.5)) go_beyond_pairs(is_exact_ ? 1 : scale);
+    if (!is_restricted_ && !is_plain_ && dice_.chance(0.5)) go_beyond_pairs(is_exact_ ? 1 : scale);
     build(dice_.chance(0.5));
   }
 
@@ -193,7 +196,7 @@ class RandomCase {
       kinds_ = {{.rule = UpdateRule::gibbs}};
       return;
     }
-    for (std::uint32_t left = dice_.below(3); left > 0; --left) {
+    for (std::uint32_t left = is_plain_ ? 0 : dice_.below(3); left > 0; --left) {
       std::vector<model::Range>& who = targets_.emplace_back();
       const std::uint32_t longest = dice_.pick({1U, 5U, 40U});
       for (std::uint32_t begin = dice_.below(units); begin < units; begin = who.back().end + 1 + dice_.below(longest)) {
@@ -202,7 +205,7 @@ class RandomCase {
     }
     const UpdateOrder unusual = dice_.pick({UpdateOrder::by_index, UpdateOrder::synchronously, UpdateOrder::randomly});
     for (const std::uint32_t rules : {2, 4, 4}) {
-      const bool is_usual = dice_.chance(0.5) || (is_exact_ && unusual == UpdateOrder::randomly);
+      const bool is_usual = is_plain_ || dice_.chance(0.5) || (is_exact_ && unusual == UpdateOrder::randomly);
       kinds_.push_back({.rule = static_cast<UpdateRule>(dice_.below(is_exact_ ? 2 : rules)),
                         .order = is_usual ? UpdateOrder::by_index : unusual});
     }
@@ -281,6 +284,7 @@ class RandomCase {
   Dice dice_;
   bool is_exact_;
   bool is_restricted_ = false;
+  bool is_plain_ = false;  // small whole weights, and whole sweeps by index
   double typical_weight_ = 1;
   ChainPlan plan_;
   std::uint64_t seed_ = 0;

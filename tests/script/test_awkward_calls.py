@@ -62,7 +62,7 @@ SOUND = {
     "[1, 0]": "from_bits.bits plot.x",
     "[3, 4]": "plot.ys",
     "2": "min.x max.x",
-    "solve(TravellingSalesman(1 - eye(3))).state": "route.state",
+    "solve(TravellingSalesman(1 - eye(3))).best": "route.state",
     "zeros([4, 4])": "Sudoku.grid",
     '{name: ["a", "b"], monday: [0, 1]}': "Roster.staff",
     "as_ratings([[?, ?, 2], [?, 1, ?], [?, ?, ?]])": "evaluate_ratings.test",

@@ -114,6 +114,7 @@ int solve_file(SolveArguments& arguments) {
   const Report report{problem, solution,
                       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   const bool interrupted = interrupt_requested();
+  postpone_interrupt();
   const std::string output = arguments.json ? as_json(report) : as_text(report);
   std::fputs(output.c_str(), stdout);
   flush_output();
