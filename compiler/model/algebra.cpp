@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <unordered_map>
 
 #include "compiler/diagnostics/error.h"
 
@@ -26,6 +27,30 @@ double factor_count(const Polynomial& polynomial, std::size_t terms) {
   std::size_t count = 0;
   for (std::size_t term = 0; term < terms; ++term) count += polynomial.factors(term).size();
   return static_cast<double>(count);
+}
+
+// At least so many, counting a constant: no terms merge in a product of sums that share no unit.
+double least_terms(const Function& function, const Network& network) {
+  if (std::get<Operator>(function.op) != Operator::product) return 0;
+  std::unordered_map<Unit, const Expression*> owners;
+  bool share_a_unit = false;
+  for (const Expression& operand : function.operands) {
+    for_each_polynomial(operand, [&](const Polynomial& polynomial) {
+      for (std::size_t term = 0; term < polynomial.term_count(); ++term) {
+        for (const Row row : polynomial.factors(term)) {
+          share_a_unit |=
+              owners.try_emplace(network.group_of_row(row).unit_of(row), &operand).first->second != &operand;
+        }
+      }
+    });
+  }
+  double count = share_a_unit ? 0 : 1;
+  for (const auto& [polynomial, functions] : function.operands) {
+    const auto own = static_cast<double>(polynomial.term_count() + (polynomial.constant != 0));
+    if (functions.size() > 1) return 0;
+    count *= functions.empty() ? own : std::max(0.0, least_terms(*functions.front().function, network) - own);
+  }
+  return count;
 }
 
 // Leaves the sorted factors of a product in `factors`. False when the product is always zero.
@@ -222,6 +247,7 @@ std::optional<Sum> Sum::multiplied_out(const Expression& expression, const Netwo
   for (const auto& [coefficient, function] : expression.functions) {
     const Operator op = std::get<Operator>(function->op);
     if (op != Operator::power && op != Operator::product) return std::nullopt;
+    check_term_count(least_terms(*function, network));
     const std::optional<Sum> first = multiplied_out(function->operands.front(), network, poll);
     const auto other = op == Operator::power ? first : multiplied_out(function->operands.back(), network, poll);
     if (!first || !other) return std::nullopt;

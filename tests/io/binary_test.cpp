@@ -12,6 +12,7 @@
 #include "runtime/io/arrays/npy.h"
 #include "runtime/io/networks/network_archive.h"
 #include "tests/io/support.h"
+#include "tests/support/problems.h"
 
 namespace {
 int (*at_fsync)() = nullptr;
@@ -230,6 +231,19 @@ model::Network full_network() {
   network.constraints[0].difference.polynomial.add_term(2, std::array<Row, 1>{3});
   network.constraints[1].difference.polynomial.add_term(1, std::array<Row, 2>{0, 6});
   return network;
+}
+
+TEST(SavedNetwork, TheSecondVersionStillLoads) {
+  const File saved = read_file(FIXTURES "/network-2.npz");
+  const model::Network loaded = network_of(read_npz(saved), saved);
+  const std::vector<testing::State> states = testing::all_states(loaded);
+  ASSERT_EQ(states.size(), 32);
+  for (const testing::State& x : states) {
+    const double energy =
+        std::pow(std::abs(x[0] - 2 * x[1] + x[3]), 3) + std::max(x[2], x[4]) * std::min(x[0] + x[1], 1.0) + x[0] * x[4];
+    EXPECT_EQ(testing::naive_whole_energy(loaded, x), energy);
+    EXPECT_EQ(testing::naive_penalty(loaded, x, 1) == 0, std::abs(x[0] + x[1] + x[2] + x[3] + x[4] - 1) <= 2);
+  }
 }
 
 TEST(SavedNetwork, TheFirstVersionStillLoads) {

@@ -14,8 +14,6 @@ namespace {
 using Indices = std::vector<std::uint32_t>;
 using Square = std::vector<std::vector<Row>>;  // [line][column]
 
-using Kind = MoveGroup::Kind;
-
 constexpr std::uint32_t none = no_index;
 constexpr std::size_t shortest_tour = 4;
 // Past this share of cells that must stay off, trading places seldom works and choices do better.
@@ -89,13 +87,13 @@ class GroupFinder {
       if (const auto square = squares.find(row); square != squares.end()) add_permutation(square->second);
       if (groups_.group_of[row] != none) continue;
       if (analysis_.network.group_of_row(row).domain == Domain::gaussian) {
-        add_group(Kind::gaussian, {&row, 1});
+        add_group(MoveGroup::Kind::gaussian, {&row, 1});
       } else if (forced_[row] != undecided) {
-        add_group(Kind::fixed, {&row, 1});
+        add_group(MoveGroup::Kind::fixed, {&row, 1});
       } else if (choice_of[row] != none) {
         add_choice(choice_of[row]);
       } else {
-        add_group(Kind::flip, {&row, 1});
+        add_group(MoveGroup::Kind::flip, {&row, 1});
       }
     }
     drop_settled_requirements();
@@ -106,7 +104,8 @@ class GroupFinder {
   void drop_settled_requirements() {
     PartialState state(forms_);
     for (std::size_t group = 0; group < groups_.size(); ++group) {
-      if (groups_.list[group].kind == Kind::fixed) state.decide(groups_.rows[group][0], groups_.list[group].feature);
+      if (groups_.list[group].kind == MoveGroup::Kind::fixed)
+        state.decide(groups_.rows[group][0], groups_.list[group].feature);
     }
     for (std::uint32_t form = forms_.size(); form-- > 0;) {
       const bool is_settled = forms_[form].is_hard() && forms_[form].is_safe(state.range(form));
@@ -205,7 +204,7 @@ class GroupFinder {
     return square.size() > 1 && forbidden <= most_forbidden_cells * static_cast<double>(square.size() * square.size());
   }
 
-  void add_group(Kind kind, std::span<const Row> rows) {
+  void add_group(MoveGroup::Kind kind, std::span<const Row> rows) {
     for (const Row row : rows) groups_.group_of[row] = groups_.size();
     groups_.list.push_back(
         {kind, forced_[rows.front()], zone_of(rows.front()), static_cast<std::uint32_t>(groups_.permutations.size())});
@@ -215,7 +214,7 @@ class GroupFinder {
   void add_choice(std::uint32_t form) {
     std::vector<Row> rows = rows_of(form);
     std::erase_if(rows, [&](Row row) { return forced_[row] != undecided; });
-    add_group(Kind::choice, rows);
+    add_group(MoveGroup::Kind::choice, rows);
     groups_.is_live[form] = false;
   }
 
@@ -228,7 +227,7 @@ class GroupFinder {
     }
     permutation.first_group = groups_.size();
     permutation.size = square.size();
-    for (const std::vector<Row>& line : square) add_group(Kind::line, line);
+    for (const std::vector<Row>& line : square) add_group(MoveGroup::Kind::line, line);
     groups_.permutations.push_back(std::move(permutation));
   }
 
@@ -256,17 +255,17 @@ double MoveGroups::log_state_count(const Features& held) const {
   for (std::size_t group = 0; group < size(); ++group) {
     const auto free = static_cast<double>(count_held_at(group, undecided));
     switch (list[group].kind) {
-      case Kind::flip:
+      case MoveGroup::Kind::flip:
         total += std::log(1 + free);
         break;
-      case Kind::choice:
+      case MoveGroup::Kind::choice:
         total += count_held_at(group, 1) > 0 ? 0 : std::log(std::max(free, 1.0));
         break;
-      case Kind::line:
+      case MoveGroup::Kind::line:
         total += std::log(free - static_cast<double>(group - permutations[list[group].permutation].first_group));
         break;
-      case Kind::gaussian:
-      case Kind::fixed:
+      case MoveGroup::Kind::gaussian:
+      case MoveGroup::Kind::fixed:
         break;
     }
   }

@@ -15,7 +15,7 @@ constexpr double most_steps = std::numeric_limits<std::int32_t>::max();
 constexpr double rounding = 8 * std::numeric_limits<double>::epsilon();
 
 // A small value may be the difference of larger ones, and carry their rounding, so it is given more room.
-bool is_whole(double number) {
+bool is_whole_multiple(double number) {
   return number >= 0.5 && number <= most_steps &&
          std::abs(number - nearest_whole(number)) <= rounding * std::max(number, 64.0);
 }
@@ -26,7 +26,7 @@ double denominator_of(double number) {
   double previous = 0;
   double denominator = 1;
   while (denominator <= most_steps && number * denominator <= most_steps) {
-    if (is_whole(number * denominator)) return denominator;
+    if (is_whole_multiple(number * denominator)) return denominator;
     rest = 1 / (rest - std::floor(rest));
     previous = std::exchange(denominator, static_cast<double>(std::floor(rest)) * denominator + previous);
   }
@@ -55,7 +55,7 @@ std::optional<double> find_step(const Network& network, double reference, double
   for_each_term_of_a_field(network, poll, [&](Row, double value) {
     if (value == 0 || divisions > most_divisions) return;
     double steps = std::abs(value) / reference * divisions;
-    if (!is_whole(steps)) {
+    if (!is_whole_multiple(steps)) {
       const double finer = denominator_of(steps);
       divisions *= finer;
       if (divisions > most_divisions) return;

@@ -37,7 +37,7 @@ class IndexedAxis {
     fail("index {} is past the end of {}, which has {} along this axis", index, owner(), counted(length(), "unit"));
   }
 
-  Index read(const Value& given) const {
+  nnp::Index read(const Value& given) const {
     if (holds_units(given)) fail("an index cannot depend on the values of units");
     if (given.is(Kind::boolean)) given.refuse("an index");
     if (given.is(Kind::array)) {
@@ -49,7 +49,7 @@ class IndexedAxis {
     return map_values(given, [&](const Value& each) -> Value { return position(each); }).elements();
   }
 
-  Index read(const Slice& slice) const {
+  nnp::Index read(const Slice& slice) const {
     if (numbers_are_labels_ && (slice.start || slice.stop)) refuse_slice(slice);
     if (units_ && slice.start.value_or(0) < 0) refuse_negative(*slice.start);
     // NumPy would cut the slice short, and with it a constraint or a connection.
@@ -137,8 +137,8 @@ Subscripts evaluate_subscripts(Evaluator& evaluator, const syntax::Index& node, 
   return subscripts;
 }
 
-std::vector<Index> read_indices(const Value& target, const Shape& shape, const Subscripts& subscripts) {
-  std::vector<Index> indices;
+std::vector<nnp::Index> read_indices(const Value& target, const Shape& shape, const Subscripts& subscripts) {
+  std::vector<nnp::Index> indices;
   std::size_t axis = 0;
   for (const Subscript& subscript : subscripts) {
     if (axis >= shape.size()) refuse_extra_index(target, shape, axis + subscripts.size() - indices.size());

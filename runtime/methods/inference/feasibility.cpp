@@ -20,7 +20,7 @@ constexpr double largest_raise = 0.5;
 
 // The first feasible state after a given time leans towards those beside infeasible ones, and the next few forget that.
 constexpr std::size_t lead_records = 8;
-constexpr std::size_t max_values_at_once = 1 << 24;
+constexpr std::size_t most_values_judged_at_once = 1 << 24;
 // A chain is stuck once it has been infeasible at this many looks in a row.
 constexpr std::size_t most_misses = 4096;
 
@@ -114,7 +114,8 @@ Records record_feasible(Chains& chains, std::size_t records, std::uint64_t every
   if (!has_requirements(chains.target().analysis)) return chains.record(records, every);
   const std::size_t units = network.unit_count();
   const std::size_t wanted = lead_records + records;
-  const std::size_t most_at_once = std::max<std::size_t>(max_values_at_once / (chains.count() * (units + 1)), 1);
+  const std::size_t most_at_once =
+      std::max<std::size_t>(most_values_judged_at_once / (chains.count() * (units + 1)), 1);
 
   std::vector<std::vector<Array>> pieces;  // of each chain's states
   std::vector<std::size_t> met;

@@ -20,8 +20,8 @@ std::vector<std::uint32_t> degrees_of(const model::Adjacency& adjacency) {
 }
 
 // The biases, the weights and the higher terms; and for rough sums the same again, and their margins.
-Tables tables_for(const SamplingSpec& spec, const PaddedLists& lists, const std::optional<ProductLists>& products,
-                  Element element, bool is_rough) {
+Tables list_tables(const SamplingSpec& spec, const PaddedLists& lists, const std::optional<ProductLists>& products,
+                   Element element, bool is_rough) {
   const model::Adjacency& adjacency = spec.adjacency();
   const model::Polynomial& terms = spec.network.higher_terms.polynomial;
   std::vector<double> biases = spec.network.biases;
@@ -88,7 +88,7 @@ NeighbourSums::NeighbourSums(const KernelContext& context, const Buffer& feature
   const bool is_rough = features.element != options.element;
   const std::vector<Buffer> tables =
       context.weight_tables([lists = lists_, products = products_, options, is_rough](const SamplingSpec& now) {
-        return tables_for(now, lists, products, options.element, is_rough);
+        return list_tables(now, lists, products, options.element, is_rough);
       });
   exact_ = {tables[0], tables[1], tables[2]};
   if (!is_rough) return;
