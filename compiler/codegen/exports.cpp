@@ -38,7 +38,12 @@ class Exporter {
     std::map<std::string, llvm::Value*> arguments = receive(exported, *entry);
     llvm::Type* result_type = entry->getReturnType();
     if (!result_type->isVoidTy()) arguments["result"] = ir_.CreateAlloca(result_type);
-    llvm::Value* workspace = workspace_bytes(exported.program) > 0 ? align(entry->arg_end() - 1) : nullptr;
+    llvm::Value* workspace = nullptr;
+    if (const std::size_t bytes = workspace_bytes(exported.program); bytes > 0) {
+      workspace = exported.scratch_is_on_stack ? ir_.CreateAlloca(ir_.getInt8Ty(), ir_.getInt64(bytes))
+                                               : static_cast<llvm::Value*>(entry->arg_end() - 1);
+      workspace = align(workspace);
+    }
 
     std::vector<llvm::Value*> buffers;
     std::size_t carved = 0;
@@ -67,7 +72,7 @@ class Exporter {
     for (const auto& [name, passing] : exported.parameters) {
       types.push_back(passing == Passing::value ? type_of_argument(name) : ir_.getPtrTy());
     }
-    if (workspace_bytes(exported.program) > 0) types.push_back(ir_.getPtrTy());
+    if (workspace_bytes(exported.program) > 0 && !exported.scratch_is_on_stack) types.push_back(ir_.getPtrTy());
     auto* entry = llvm::Function::Create(llvm::FunctionType::get(type_of_argument("result"), types, false),
                                          llvm::Function::ExternalLinkage, exported.symbol, module_);
     entry->setDoesNotThrow();
@@ -94,7 +99,7 @@ class Exporter {
     return place;
   }
 
-  llvm::Value* align(llvm::Argument* workspace) {
+  llvm::Value* align(llvm::Value* workspace) {
     workspace->setName("workspace");
     llvm::Value* address = ir_.CreatePtrToInt(workspace, ir_.getInt64Ty());
     return ir_.CreatePtrAdd(workspace, ir_.CreateAnd(ir_.CreateNeg(address), cache_line - 1));

@@ -26,6 +26,7 @@ struct Export {
   std::string symbol;
   kernel::Program program;
   std::vector<Parameter> parameters;
+  bool scratch_is_on_stack = false;  // instead, where it is known to be small
 };
 
 std::size_t workspace_bytes(const kernel::Program& program);

@@ -170,8 +170,13 @@ void add_energy(Interface& interface, const model::Network& network, Element val
     const bool is_number = is_float(answered.element());
     const Value refused = is_number ? unknown_value(builder, Element::f64) : builder.constant(Element::i32, -1);
     builder.argument("result", answered.element()).store(0, select(judge.is_valid(), answered, refused));
-    interface.routines.push_back(
-        {name, doc, is_number ? "double" : "int", {{input_type(value), "state", "[$UNITS]"}}, builder.finish()});
+    // Its only scratch is a number or two for each level of an expression.
+    interface.routines.push_back({name,
+                                  doc,
+                                  is_number ? "double" : "int",
+                                  {{input_type(value), "state", "[$UNITS]"}},
+                                  builder.finish(),
+                                  /*scratch_is_on_stack=*/true});
   };
   add("energy",
       "The energy of a state, with any higher terms and the penalty of each broken `prefer`. It is NaN if a unit "

@@ -79,7 +79,7 @@ class HeaderWriter {
 
   std::string declaration(const Routine& routine) const {
     std::vector<Parameter> parameters = routine.parameters;
-    if (codegen::workspace_bytes(routine.program) > 0) {
+    if (routine.workspace_bytes() > 0) {
       parameters.push_back({"void *", "workspace", "$WORKSPACE_BYTES bytes, of any alignment and contents"});
     }
     std::string comment = paragraph(with_prefix(routine.doc));

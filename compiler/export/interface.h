@@ -28,6 +28,9 @@ struct Routine {
   std::string result_type;
   std::vector<Parameter> parameters;
   kernel::Program program;
+  bool scratch_is_on_stack = false;
+
+  std::size_t workspace_bytes() const { return scratch_is_on_stack ? 0 : codegen::workspace_bytes(program); }
 };
 
 struct Constant {

@@ -20,7 +20,7 @@ int main(int count, char** words) {
     const bool is_last = level + 1 == cpus.size();
     cases += is_last ? "{\n" : fmt::format("if (__builtin_cpu_supports(\"{}\")) {{\n", cpus[level]);
     for (const kernel::Program& program : programs) {
-      const std::string symbol = fmt::format("nnp_prebuilt_{}_{}", level, named.size());
+      const std::string symbol = fmt::format("prebuilt_kernel_{}_{}", level, named.size());
       named.push_back({&program, symbol});
       declarations += fmt::format("extern \"C\" void {}(void* const*);\n", symbol);
       cases += fmt::format("  if (digest == \"{}\") return {};\n", codegen::structure_digest(program), symbol);

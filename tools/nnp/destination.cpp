@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 codegen::Export export_of(Routine routine, const std::string& prefix) {
   using codegen::Passing;
-  codegen::Export exported{prefix + "_" + routine.name, std::move(routine.program)};
+  codegen::Export exported{prefix + "_" + routine.name, std::move(routine.program), {}, routine.scratch_is_on_stack};
   for (const Parameter& parameter : routine.parameters) {
     const Passing needed = parameter.type.ends_with('*') ? Passing::pointer : Passing::value;
     exported.parameters.push_back({parameter.name, parameter.is_optional ? Passing::optional_pointer : needed});
@@ -46,7 +46,7 @@ Destination::Destination(OutputOptions options)
 void Destination::write(Interface interface, std::vector<std::string> origin) const {
   std::size_t workspace = 0;
   for (const Routine& routine : interface.routines) {
-    workspace = std::max(workspace, codegen::workspace_bytes(routine.program));
+    workspace = std::max(workspace, routine.workspace_bytes());
   }
   if (workspace > 0) interface.define("WORKSPACE_BYTES", workspace, "enough for any function here");
   origin.push_back(text("CPU: {}{}", options_.cpu, options_.target.empty() ? "" : ", for " + options_.target));
