@@ -1,4 +1,4 @@
-"""What higher terms and constraints cost, on one thread. nnp's time is its whole process, and the best of five turns."""
+"""What higher terms and constraints cost, on one thread. nnp takes a whole process, at the best of five turns."""
 
 import tempfile
 from pathlib import Path

@@ -97,8 +97,8 @@ class Analysis;
 struct AnalysisSlot {
   AnalysisSlot() = default;
   AnalysisSlot(const AnalysisSlot& /*other*/) noexcept {}
-  AnalysisSlot& operator=(AnalysisSlot /*other*/) noexcept {
-    analysis = nullptr;
+  AnalysisSlot& operator=(const AnalysisSlot& other) noexcept {
+    if (this != &other) analysis = nullptr;
     return *this;
   }
 

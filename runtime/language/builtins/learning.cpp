@@ -116,10 +116,7 @@ Value train(Call& call) {
     if (settings.checkpoint) settings.validation_fingerprint = learning::fingerprint_of(validation.rows);
   }
   settings.measures = measures_of(call, *network);
-  // Marked from the start, as the measures and the checkpoints see it on the way.
-  model::Network start = *network;
-  start.training = model::Training::on_rows;
-  return trained_value(learning::train(start, data.rows, settings, call.context()));
+  return trained_value(learning::train(*network, data.rows, settings, call.context()));
 }
 
 }  // namespace

@@ -252,6 +252,7 @@ Formula formula_of(const Value& value) {
   }
   if (const auto* condition = value.as<Condition>()) {
     std::vector<Value> truths;
+    truths.reserve(condition->comparisons.size());
     for (const auto& [operation, left, right] : condition->comparisons) {
       truths.emplace_back(std::make_shared<Formula>(truth_of_comparison(operation, left, right)));
     }

@@ -74,6 +74,8 @@ Trained converge(Network start, const Array& data, const Settings& settings, con
 
 Trained train_once(const Network& network, const Array& data, const Settings& settings, const Context& context) {
   Network start = starting_network(network, data, derive_seed(settings.seed, 2));
+  // Marked from the start, as the measures and the checkpoints see it on the way.
+  start.training = model::Training::on_rows;
   if (is_deterministic(settings.rule.method)) return converge(std::move(start), data, settings, context);
   const std::unique_ptr<Learner> learner = make_learner(std::move(start), data, settings, context);
   const Traits traits = settings.checkpoint ? traits_of(network, fingerprint_of(data), settings) : Traits();
