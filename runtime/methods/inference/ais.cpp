@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/annealing_path.h"
 #include "runtime/methods/inference/feasibility.h"
+#include "runtime/methods/inference/modes.h"
 #include "runtime/methods/inference/scaled_network.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
@@ -29,6 +31,11 @@ constexpr double settled_log_variance = 0.25;
 constexpr double workable_log_variance = 1;
 // The kernels draw and record in single precision.
 constexpr double relative_rounding = 1e-7;
+
+// A side of a gate that fewer chains end on may have been missed.
+constexpr double least_share_of_a_side = 0.125;
+constexpr double negligible_log_share = -8;
+constexpr int most_parts = 64;
 
 // Makes the hidden units uniform, or all the units. Gaussian ones have no uniform distribution, and stay as they are.
 std::vector<double> made_uniform(const model::Network& network, std::vector<double> biases, bool visible_too) {
@@ -108,6 +115,8 @@ class Race {
     return best;
   }
 
+  const Array& trial_states() { return leader().trial.final_states; }
+
  private:
   struct Entrant {
     AnnealingPath path;
@@ -162,22 +171,74 @@ class Race {
   std::vector<Entrant> entrants_;
 };
 
+// What share of the states has each value of the unit.
+std::map<double, double> shares_of(Unit unit, const Array& states) {
+  const std::size_t units = states.shape().back();
+  const std::size_t count = states.size() / units;
+  std::map<double, double> shares;
+  for (std::size_t state = 0; state < count; ++state) shares[states[state * units + unit]] += 1.0 / count;
+  return shares;
+}
+
+// As the penalties grow along the path, all chains can be shut on one side of a gate. So where dispersed scouts stay
+// on a side that few chains end on, each side is estimated apart. A part below `floor` is not worth dividing.
+AisEstimate estimate_in_parts(TargetDistribution target, AisSettings settings, double floor, int& parts) {
+  if (!has_requirements(target.analysis)) return Race(target, settings).run();
+  const model::Network& network = target.network;
+  const std::vector<Unit> gates = gates_of(target);
+  GibbsChains scouts(target, random_starts(network, chains_per_trial), derive_seed(settings.seed, 0));
+  gates.empty() ? tune_penalties(scouts, wanted_feasible_share) : disperse(scouts, wanted_feasible_share);
+  Race race(scouts.target(), settings);
+  const AisEstimate whole = race.run();
+  if (std::isinf(whole.error)) {
+    throw Error(text("after {} steps too few chains of `{}` are feasible to estimate from", whole.steps, network.name))
+        .with_note("more `steps` give them longer to meet every `require`");
+  }
+  if (gates.empty() || whole.log_partition < floor) return whole;
+
+  const Array seen = record_feasible(scouts, 1, 1).states;
+  for (const Unit gate : gates) {
+    std::map<double, double> ended = shares_of(gate, race.trial_states());
+    const auto is_missed = [&](const auto& side) {
+      return side.second > 2 * ended[side.first] && ended[side.first] < least_share_of_a_side;
+    };
+    std::map<double, double> sides = shares_of(gate, seen);
+    if (std::ranges::none_of(sides, is_missed)) continue;
+    // A side with so many chains is feasible, though the scouts may all have left it.
+    for (const auto& [value, share] : ended) {
+      if (share >= least_share_of_a_side) sides[value] += share;
+    }
+    std::vector<double> clamp = target.clamp ? target.clamp->to_vector() : std::vector(network.unit_count(), unknown);
+    AisEstimate total{log_zero, 0, whole.chains, whole.steps};
+    for (const auto& [value, share] : sides) {
+      if (++parts > most_parts) {
+        throw Error(text("the chains of `{}` cannot cross between the values of `{}`, and too many units are like it",
+                         network.name, network.unit_name(gate)))
+            .with_note(
+                "such a unit weighs far more than the others in a `require`; `clamp` those units, and add up the "
+                "estimates");
+      }
+      clamp[gate] = value;
+      target.clamp = Array({1, clamp.size()}, clamp);
+      settings.seed = derive_seed(settings.seed, 1);
+      const AisEstimate part =
+          estimate_in_parts(target, settings, std::max(floor, whole.log_partition + negligible_log_share), parts);
+      const double both = log_add(total.log_partition, part.log_partition);
+      total.error = std::hypot(total.error * std::exp(total.log_partition - both),
+                               part.error * std::exp(part.log_partition - both));
+      total.log_partition = both;
+    }
+    return total;
+  }
+  return whole;
+}
+
 }  // namespace
 
 AisEstimate ais(const TargetDistribution& given, const AisSettings& settings) {
   check_distribution(given.network, given.temperature);
-  TargetDistribution target = given;
-  if (has_requirements(target.analysis)) {
-    GibbsChains scouts(given, random_starts(given.network, chains_per_trial), derive_seed(settings.seed, 0));
-    tune_penalties(scouts, wanted_feasible_share);
-    target.penalties = scouts.penalties();
-  }
-  AisEstimate estimate = Race(target, settings).run();
-  if (std::isinf(estimate.error)) {
-    throw Error(
-        text("after {} steps too few chains of `{}` are feasible to estimate from", estimate.steps, given.network.name))
-        .with_note("more `steps` give them longer to meet every `require`");
-  }
+  int parts = 0;
+  AisEstimate estimate = estimate_in_parts(given, settings, log_zero, parts);
   estimate.log_partition -= given.network.offset / given.temperature;
   return estimate;
 }

@@ -13,6 +13,8 @@
 #include "runtime/methods/inference/chains.h"
 #include "runtime/methods/inference/conditional.h"
 #include "runtime/methods/inference/feasibility.h"
+#include "runtime/methods/inference/modes.h"
+#include "runtime/methods/inference/sample.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
 
@@ -27,6 +29,7 @@ constexpr std::size_t chains_per_row = 32;
 constexpr std::size_t rows_at_once = 8;
 constexpr std::uint64_t default_sweeps = 500;
 constexpr std::uint64_t max_records = 256;
+constexpr std::uint64_t checked_records = 64;
 constexpr std::uint64_t records_at_once = 16;
 
 // Writes one row of an answer, from the mean of each of the network's rows.
@@ -47,26 +50,44 @@ Array clamps_for(const ScaledNetwork& scaled, const Array& data, std::span<const
   return {{rows.size() * chains_per_row, scaled.infos.size()}, std::move(clamps)};
 }
 
-// [chains, machine's rows], over the second half of the sweeps.
+// Adds the features of states [chains, records, units] to totals [chains, machine's rows].
+void add_features(const ScaledNetwork& scaled, const Array& states, std::vector<double>& totals) {
+  const std::size_t width = scaled.biases.size();
+  const std::size_t records = states.shape()[1];
+  totals.resize(states.shape().front() * width);
+  std::vector<double> state(scaled.infos.size());
+  for (std::size_t index = 0; index < states.shape().front() * records; ++index) {
+    states.copy_to(index * state.size(), state);
+    add_scaled(&totals[index / records * width], 1, engine::features_of(scaled.network, state).data(), width);
+  }
+}
+
+std::vector<double> divided(std::vector<double> totals, std::uint64_t records) {
+  for (double& total : totals) total /= records;
+  return totals;
+}
+
+// [chains, machine's rows], from chains that are known to agree.
+std::vector<double> checked_means(const ScaledNetwork& scaled, const TargetDistribution& target, std::uint64_t seed) {
+  std::vector<double> totals;
+  add_features(
+      scaled, sample(target, {.rows = chains_per_row * checked_records, .chains = chains_per_row, .seed = seed}).states,
+      totals);
+  return divided(std::move(totals), checked_records);
+}
+
+// The same without that check, over the second half of the sweeps.
 std::vector<double> chain_means(const ScaledNetwork& scaled, GibbsChains& chains, std::uint64_t sweeps) {
   const std::uint64_t records = std::min((sweeps + 1) / 2, max_records);
   const std::uint64_t every = (sweeps + 1) / 2 / records;
   chains.cool(sweeps / 4);
   tune_penalties(chains);
   chains.advance(sweeps - sweeps / 4 - records * every);
-  const std::size_t width = scaled.biases.size();
-  std::vector<double> means(chains.count() * width);
-  std::vector<double> state(scaled.infos.size());
+  std::vector<double> totals;
   for (std::uint64_t done = 0; done < records; done += records_at_once) {
-    const std::uint64_t count = std::min(records_at_once, records - done);
-    const Array states = record_feasible(chains, count, every).states;
-    for (std::size_t index = 0; index < chains.count() * count; ++index) {
-      states.copy_to(index * state.size(), state);
-      add_scaled(&means[index / count * width], 1, engine::features_of(scaled.network, state).data(), width);
-    }
+    add_features(scaled, record_feasible(chains, std::min(records_at_once, records - done), every).states, totals);
   }
-  for (double& total : means) total /= records;
-  return means;
+  return divided(std::move(totals), records);
 }
 
 // Pools the chains of one row into `means`, and gives the largest standard error among its free units.
@@ -96,11 +117,20 @@ double sample_rows(const model::Analysis& analysis, const ScaledNetwork& scaled,
   Progress progress(context, "sampling", rows.size());
   std::vector<double> means(scaled.biases.size());
   double largest_error = 0;
-  for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
-    const std::span<const std::size_t> batch = rows.subspan(first, std::min(rows_at_once, rows.size() - first));
-    const TargetDistribution target{analysis, 1, clamps_for(scaled, data, batch, random), context, chains_per_row};
-    GibbsChains chains(target, random_starts(scaled.network, batch.size() * chains_per_row), random.bits());
-    const std::vector<double> by_chain = chain_means(scaled, chains, estimation.sweeps.value_or(default_sweeps));
+  // Chains that are all on one side of a gate would agree, and be wrong.
+  const bool is_checked = !estimation.sweeps && !gates_of({analysis}).empty();
+  const std::size_t at_once = is_checked ? 1 : rows_at_once;
+  for (std::size_t first = 0; first < rows.size(); first += at_once) {
+    const std::span<const std::size_t> batch = rows.subspan(first, std::min(at_once, rows.size() - first));
+    const Array clamps = clamps_for(scaled, data, batch, random);
+    std::vector<double> by_chain;
+    if (is_checked) {
+      by_chain = checked_means(scaled, {analysis, 1, cycle_rows(clamps, 1), context}, random.bits());
+    } else {
+      GibbsChains chains({analysis, 1, clamps, context, chains_per_row},
+                         random_starts(scaled.network, batch.size() * chains_per_row), random.bits());
+      by_chain = chain_means(scaled, chains, estimation.sweeps.value_or(default_sweeps));
+    }
     for (std::size_t index = 0; index < batch.size(); ++index) {
       const double error = pool_chains(scaled, scaled.state_from(data, batch[index]),
                                        &by_chain[index * chains_per_row * means.size()], means);

@@ -63,6 +63,8 @@ bool has_requirements(const model::Analysis& analysis) {
 std::vector<double> first_penalties(const TargetDistribution& target) {
   const double penalty = first_penalty_in_temperatures * std::min(target.temperature, hottest_finite);
   std::vector<double> penalties;
+  penalties.reserve(target.network.constraints.size());
+
   for (const model::Constraint& constraint : target.network.constraints)
     penalties.push_back(constraint.penalty ? 0 : penalty);
   return penalties;

@@ -10,6 +10,7 @@
 #include "runtime/methods/inference/exact.h"
 #include "runtime/methods/inference/feasibility.h"
 #include "runtime/methods/inference/ladders.h"
+#include "runtime/methods/inference/modes.h"
 #include "runtime/methods/inference/sweeps.h"
 
 namespace nnp::inference {
@@ -44,28 +45,6 @@ DrawRequest draws_for(const TargetDistribution& target, const Request& request, 
 
 Array starts_for(const TargetDistribution& target, const Request& request, std::size_t chains) {
   return request.start ? cycle_rows(*request.start, chains) : random_starts(target.network, chains);
-}
-
-// Random states all lie in the widest basin, so chains from them can agree and still miss a deeper one. A quarter of
-// the chains therefore start with all units alike, and a quarter as far as can be from where another has settled.
-void disperse(const model::Network& network, GibbsChains& chains) {
-  chains.advance(short_spacing);
-  const std::vector<UnitInfo> infos = unit_infos(network);
-  const Array settled = chains.states();
-  ArrayWriter starts(settled.shape(), !network.has_domain(Domain::gaussian));
-  std::vector<double> state(infos.size());
-  for (std::size_t chain = 0; chain < chains.count(); ++chain) {
-    const bool alike = chain % 4 == 2;
-    const bool opposite = chain % 4 == 3;
-    settled.copy_to((opposite ? chain - 3 : chain) * state.size(), state);
-    for (Unit unit = 0; (alike || opposite) && unit < infos.size(); ++unit) {
-      const std::span<const double> values = infos[unit].values;
-      const std::size_t choice = alike ? chain / 4 : std::ranges::find(values, state[unit]) - values.begin() + 1;
-      state[unit] = infos[unit].is_gaussian() ? -state[unit] : values[choice % values.size()];
-    }
-    starts.append(state);
-  }
-  chains.restart(std::move(starts).finish());
 }
 
 [[noreturn]] void refuse_unmixed(const TargetDistribution& target, const BurnIn& burn_in,
@@ -118,8 +97,7 @@ Samples sample_until_mixed(const TargetDistribution& target, const Request& requ
   const std::size_t chains_wanted = request.chains.value_or(1);
   GibbsChains chains(target, starts_for(target, request, std::max(trial_chains, chains_wanted)),
                      derive_seed(request.seed, gibbs_stream));
-  if (!request.start) disperse(target.network, chains);
-  tune_penalties(chains);
+  request.start ? tune_penalties(chains) : disperse(chains);
   BurnIn burn_in(target);
   if (auto drawn = settle_by_gibbs(target, request, burn_in, chains)) return {std::move(*drawn), "gibbs"};
 
@@ -219,8 +197,8 @@ Tempered temper(const TargetDistribution& target, const Request& request, const 
     return {burn_in.draw_after(ladders, *request.burn, draws), ladders.temperatures(), ladders.swap_rates()};
   }
   GibbsChains scouts(target, starts, derive_seed(request.seed, gibbs_stream));
-  if (!request.start) disperse(target.network, scouts);
-  Ladders ladders(target, options, scouts.states(), seed);
+  if (!request.start) disperse(scouts);
+  Ladders ladders(scouts.target(), options, scouts.states(), seed);
   tune_penalties(ladders);
   ladders.tune();
   return {settle_by_tempering(target, request, burn_in, ladders), ladders.temperatures(), ladders.swap_rates()};
