@@ -124,7 +124,8 @@ class Judge {
                       const std::function<void(Value expression, Value sum)>& visit) const {
     const lower::ExpressionCode code(builder_, expressions, {Element::f64}, /*sorts_terms=*/false);
     builder_.loop(0, index(expressions.size()), [&](Value expression) {
-      visit(expression, code.evaluate(expression, {[&](Value row) { return feature(row); }}));
+      code.evaluate(expression, {[&](Value row, Value) { return feature(row); }});
+      visit(expression, code.result(index(0)));
     });
   }
 

@@ -3,6 +3,7 @@
 #include "compiler/export/interface.h"
 #include "compiler/kernel/seed.h"
 #include "compiler/kernel/splice.h"
+#include "compiler/lower/sampling/exchanges.h"
 #include "compiler/lower/sampling/sampling_kernel.h"
 #include "compiler/lower/sampling/tape.h"
 
@@ -19,12 +20,13 @@ class Driver {
  public:
   Driver(const model::Analysis& analysis, const Sampling& sampling, bool blank_spins = false)
       : chains(sampling.chains), units(analysis.network.unit_count()) {
+    const lower::ScheduleSummary summary = lower::summary_of(sampling.schedule);
+    rungs = summary.rungs;
     const auto per_chain = [&](double records, std::size_t width) {
-      sampling.check_size({chains, lower::as_count(records), width});
+      sampling.check_size({chains, summary.replicas_per_chain(), lower::as_count(records), width});
       return lower::as_count(records);
     };
     per_chain(1, units);
-    const lower::ScheduleSummary summary = lower::summary_of(sampling.schedule);
     kernel_ = lower::lower_sampling(analysis, summary,
                                     {.chains = chains, .clamps = sampling.clamps, .blank_spins = blank_spins});
     penalties_ = kernel_.penalties_by_form(sampling.penalties);
@@ -37,18 +39,23 @@ class Driver {
   }
 
   Element value() const { return kernel_.value; }
+  std::size_t rows() const { return chains * std::max<std::size_t>(rungs, 1); }
 
   // `buffers` holds the kernel's arguments for states, periods and numbers.
   void run(Value seed, Value start_stride, std::map<std::string, Buffer> buffers) const {
     kernel::Builder& builder = *seed.builder;
     const Buffer control = builder.scratch("control", Element::i64, static_cast<std::size_t>(Control::size));
     const Buffer cursors = builder.scratch("cursors", Element::i64, first_numbers.size());
-    buffers.insert({{"control", control},
-                    {"cursors", cursors},
-                    {"shapes", builder.table("shapes", tape.shapes)},
-                    {"steps", builder.table("steps", std::vector(tape.steps.begin(), tape.steps.end()))},
-                    {"values", builder.table("values", std::vector(tape.values.begin(), tape.values.end()))},
-                    {"penalties", builder.table("penalties", penalties_)}});
+    buffers.insert(
+        {{"control", control},
+         {"cursors", cursors},
+         {"shapes", builder.table("shapes", tape.shapes)},
+         {"steps", builder.table("steps", std::vector(tape.steps.begin(), tape.steps.end()))},
+         {"values", builder.table("values", std::vector(tape.values.begin(), tape.values.end()))},
+         {"ladders", builder.table("ladders", tape.ladders)},
+         {"exchanges", builder.scratch("exchanges", Element::f64,
+                                       chains * rungs * static_cast<std::size_t>(lower::ExchangeTally::size))},
+         {"penalties", builder.table("penalties", penalties_)}});
     const auto set = [&](Control field, kernel::Operand to) { control.store(static_cast<int>(field), to); };
     set(Control::seed, convert(seed, Element::i64));
     set(Control::chains, chains);
@@ -58,6 +65,7 @@ class Driver {
     set(Control::stores, 1);
     set(Control::start_stride, start_stride);
     set(Control::clamp_stride, units);
+    set(Control::rung_stride, 0);
     set(Control::state_records, state_records);
     set(Control::numbers, numbers);
 
@@ -73,6 +81,7 @@ class Driver {
 
   std::size_t chains;
   std::size_t units;
+  std::size_t rungs = 0;
   lower::Tape tape;
   std::size_t state_records = 0;
   std::size_t numbers = 0;
@@ -111,10 +120,10 @@ kernel::Program run_program(const Driver& driver, const model::Network& network,
   const Buffer start = builder.argument("start", driver.value());
   const Buffer states = builder.argument("states", driver.value());
   const Buffer spare =
-      builder.scratch("spare", driver.value(), driver.state_records > 0 ? driver.chains * driver.units : 0);
+      builder.scratch("spare", driver.value(), driver.state_records > 0 ? driver.rows() * driver.units : 0);
   std::map<std::string, Buffer> buffers{{"records", driver.state_records > 0 ? states : spare},
                                         {"final", driver.state_records > 0 ? spare : states}};
-  buffers["periods"] = builder.scratch("found_periods", Element::u32, driver.tape.finds_periods ? driver.chains : 0);
+  buffers["periods"] = builder.scratch("found_periods", Element::u32, driver.tape.finds_periods ? driver.rows() : 0);
   buffers["numbers"] =
       driver.numbers > 0 ? builder.argument("numbers", Element::f64) : builder.scratch("no_numbers", Element::f64, 0);
 
@@ -130,25 +139,27 @@ kernel::Program run_program(const Driver& driver, const model::Network& network,
     driver.run(seed, convert(has_start, Element::i64) * driver.units, buffers);
     if (!driver.tape.finds_periods) return;
     builder.when(is_given(builder, "periods"),
-                 [&] { copy(buffers["periods"], builder.argument("periods", Element::u32), driver.chains); });
+                 [&] { copy(buffers["periods"], builder.argument("periods", Element::u32), driver.rows()); });
   });
   return builder.finish();
 }
 
 std::vector<Parameter> run_parameters(const Driver& driver, bool clamps) {
   const std::string input = input_type(driver.value());
+  const std::string rows = driver.rungs > 0 ? "[$CHAINS][$RUNGS]" : "[$CHAINS]";
   std::vector<Parameter> parameters{
       {"uint64_t ", "seed", "any number"},
       {input, "start", "[$CHAINS][$UNITS]; a unit that is $UNKNOWN starts at random, and with NULL all do", true}};
   if (clamps) parameters.push_back({input, "clamp", "[$CHAINS][$UNITS]; a unit is held fixed unless it is $UNKNOWN"});
   parameters.push_back({output_type(driver.value()), "states",
-                        driver.state_records > 0 ? "written: [$CHAINS][$RECORDS][$UNITS], the recorded states"
-                                                 : "written: [$CHAINS][$UNITS], the final states"});
+                        driver.state_records > 0 ? text("written: {}[$RECORDS][$UNITS], the recorded states", rows)
+                                                 : text("written: {}[$UNITS], the final states", rows)});
   if (driver.tape.finds_periods) {
     parameters.push_back({"uint32_t *", "periods",
-                          "written unless NULL: [$CHAINS], from the last `until stable`; 1 at a fixed point", true});
+                          text("written unless NULL: {}, from the last `until stable`; 1 at a fixed point", rows),
+                          true});
   }
-  if (driver.numbers > 0) parameters.push_back({"double *", "numbers", "written: [$CHAINS][$NUMBERS]"});
+  if (driver.numbers > 0) parameters.push_back({"double *", "numbers", text("written: {}[$NUMBERS]", rows)});
   return parameters;
 }
 
@@ -158,12 +169,14 @@ void add_run(Interface& interface, const model::Analysis& analysis, const Sampli
   const model::Network& network = analysis.network;
   const Driver driver(analysis, sampling);
   interface.define("CHAINS", driver.chains, "in one run");
+  if (driver.rungs > 0) interface.define("RUNGS", driver.rungs, "of each chain's ladder");
   interface.define("RECORDS", std::max<std::size_t>(driver.state_records, 1), "states kept of each chain");
   if (driver.numbers > 0) interface.define("NUMBERS", driver.numbers, "recorded for each chain, name after name");
   for (std::size_t index = 0; index < driver.first_numbers.size(); ++index) {
-    const auto& [name, records] = driver.tape.series[index];
+    const auto& [name, records, shape] = driver.tape.series[index];
     interface.define("NUMBERS_FIRST_" + name, driver.first_numbers[index], text("record {}", name));
-    interface.define("NUMBERS_COUNT_" + name, static_cast<std::size_t>(records), "");
+    interface.define("NUMBERS_COUNT_" + name, static_cast<std::size_t>(records),
+                     shape.empty() ? "" : "over all the elements of its records");
   }
   interface.routines.push_back(
       {"run",

@@ -41,6 +41,11 @@ Value unary(Op op, Value a) { return a.builder->emit(op, a.type, {a}); }
 
 Type type_of(Element element, std::size_t lanes) { return {element, static_cast<std::uint16_t>(lanes)}; }
 
+Value place_in(const Buffer& buffer, const Operand& index) {
+  const Value place = fit(*buffer.builder, index, {Element::i64});
+  return is_value(buffer.bank_size) ? convert(place, Element::i64) + buffer.bank.get() * buffer.bank_size : place;
+}
+
 }  // namespace
 
 Value operator+(Operand a, Operand b) { return binary(Op::add, a, b); }
@@ -126,18 +131,18 @@ Value sum_lanes(Value a) {
 }
 
 Value Buffer::load(Operand index, int lanes) const {
-  return builder->emit(Op::load, type_of(element, lanes), {fit(*builder, index, {Element::i64})}, id);
+  return builder->emit(Op::load, type_of(element, lanes), {place_in(*this, index)}, id);
 }
 
 Value Buffer::gather(Value indices) const {
-  return builder->emit(Op::gather, type_of(element, indices.lanes()), {indices}, id);
+  return builder->emit(Op::gather, type_of(element, indices.lanes()), {place_in(*this, indices)}, id);
 }
 
 void Buffer::store(Operand index, Operand value) const {
-  builder->emit(Op::store, {}, {fit(*builder, index, {Element::i64}), fit(*builder, value, {element})}, id);
+  builder->emit(Op::store, {}, {place_in(*this, index), fit(*builder, value, {element})}, id);
 }
 
-void Buffer::prefetch(Value index) const { builder->emit(Op::prefetch, {}, {index}, id); }
+void Buffer::prefetch(Value index) const { builder->emit(Op::prefetch, {}, {place_in(*this, index)}, id); }
 
 Value Variable::get() const { return unary(Op::read, place); }
 
@@ -146,7 +151,21 @@ void Variable::set(Operand value) const {
 }
 
 Buffer Builder::scratch(std::string name, Element element, std::size_t count) {
-  return declare({std::move(name), element, Storage::scratch, count});
+  if (bank_count_ == 0) return declare({std::move(name), element, Storage::scratch, count});
+  const std::size_t per_line = 64 / size_of(element);
+  const std::size_t padded = (count + per_line - 1) / per_line * per_line;
+  const Value size = parameter<std::int64_t>(name + "_bank_size", padded);
+  Buffer buffer = declare({std::move(name), element, Storage::scratch, padded * bank_count_});
+  buffer.bank = bank_;
+  buffer.bank_size = size;
+  return buffer;
+}
+
+void Builder::in_banks(std::size_t count, Variable bank, const Body& declare_them) {
+  bank_count_ = count;
+  bank_ = bank;
+  declare_them();
+  bank_count_ = 0;
 }
 
 Buffer Builder::argument(std::string name, Element element) {

@@ -81,24 +81,27 @@ Value any(Value mask);
 // Adds the halves of a vector until one lane is left.
 Value sum_lanes(Value a);
 
-// Indices count elements, and are of any integer type.
-struct Buffer {
-  Builder* builder = nullptr;
-  std::uint32_t id = 0;
-  Element element = Element::u8;
-
-  Value load(Operand index, int lanes = 1) const;
-  Value gather(Value indices) const;
-  void store(Operand index, Operand value) const;
-  void prefetch(Value index) const;
-};
-
 // A mutable local, which compiled code keeps in registers.
 struct Variable {
   Value place;
 
   Value get() const;
   void set(Operand value) const;
+};
+
+// Indices count elements, and are of any integer type.
+struct Buffer {
+  Builder* builder = nullptr;
+  std::uint32_t id = 0;
+  Element element = Element::u8;
+  // Only from Builder::in_banks: the bank that indices count from, and the elements in one.
+  Variable bank;
+  Value bank_size;
+
+  Value load(Operand index, int lanes = 1) const;
+  Value gather(Value indices) const;
+  void store(Operand index, Operand value) const;
+  void prefetch(Value index) const;
 };
 
 template <typename T, typename Allocator = std::allocator<T>>
@@ -123,6 +126,8 @@ class Builder {
   // Aligned to a cache line.
   Buffer scratch(std::string name, Element element, std::size_t count);
   Buffer argument(std::string name, Element element);
+  // Each scratch buffer that `declare_them` makes is there `count` times over. The i64 in `bank` says which is in use.
+  void in_banks(std::size_t count, Variable bank, const Body& declare_them);
   // A number that is passed to the code, not compiled into it.
   template <typename T>
   Value parameter(std::string name, T value) {
@@ -148,6 +153,8 @@ class Builder {
 
  private:
   Program program_;
+  std::size_t bank_count_ = 0;
+  Variable bank_;
 };
 
 }  // namespace nnp::kernel

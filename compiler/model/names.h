@@ -46,6 +46,8 @@ constexpr std::string_view name_of(UpdateRule rule) {
       return "gibbs";
     case UpdateRule::metropolis:
       return "metropolis";
+    case UpdateRule::cluster:
+      return "cluster";
   }
   return {};
 }

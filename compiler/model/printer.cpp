@@ -1,5 +1,6 @@
 #include "compiler/model/printer.h"
 
+#include <algorithm>
 #include <functional>
 
 #include "compiler/diagnostics/error.h"
@@ -29,6 +30,7 @@ std::string print_update(const Update& update) {
   for (const Range range : update.who) line += text(" {}..{}", range.begin, range.end);
   line += text(" by {}", name_of(update.rule));
   if (is_stochastic(update.rule)) line += text(" at {}", update.temperature);
+  if (!update.ladder.empty()) line += text(" to {} on {} rungs", std::ranges::max(update.ladder), update.ladder.size());
   return update.order == UpdateOrder::by_index ? line : text("{} {}", line, name_of(update.order));
 }
 
@@ -42,6 +44,7 @@ std::string print_steps(const Schedule& schedule, std::size_t begin, std::size_t
     };
     return match(
         schedule[index], [](const Update& update) { return print_update(update); },
+        [](Exchange) { return std::string("exchange"); },
         [&](BeginRepeat repeat) { return text("repeat {}{}", repeat.count, body()); },
         [](EndRepeat) { return std::string(); }, [&](BeginStable) { return "until stable" + body(); },
         [](EndStable) { return std::string(); }, [](RecordState) { return std::string("record"); },

@@ -67,9 +67,9 @@ Schedule until_stable(const Schedule& body) { return {BeginStable{}, body, EndSt
 
 int nesting_of(const Step& step) {
   return match(
-      step, [](const Update&) { return 0; }, [](BeginRepeat) { return 1; }, [](EndRepeat) { return -1; },
-      [](BeginStable) { return 1; }, [](EndStable) { return -1; }, [](RecordState) { return 0; },
-      [](const RecordNumber&) { return 0; });
+      step, [](const Update&) { return 0; }, [](Exchange) { return 0; }, [](BeginRepeat) { return 1; },
+      [](EndRepeat) { return -1; }, [](BeginStable) { return 1; }, [](EndStable) { return -1; },
+      [](RecordState) { return 0; }, [](const RecordNumber&) { return 0; });
 }
 
 }  // namespace nnp::model

@@ -14,7 +14,7 @@
 
 namespace nnp::model {
 
-enum class UpdateRule { threshold, descent, gibbs, metropolis };
+enum class UpdateRule { threshold, descent, gibbs, metropolis, cluster };
 enum class UpdateOrder { by_index, randomly, synchronously, with_replacement };
 
 inline bool is_stochastic(UpdateRule rule) {
@@ -24,6 +24,7 @@ inline bool is_stochastic(UpdateRule rule) {
       return false;
     case UpdateRule::gibbs:
     case UpdateRule::metropolis:
+    case UpdateRule::cluster:
       return true;
   }
   throw std::logic_error("no such rule");
@@ -52,7 +53,14 @@ struct Update {
   UpdateRule rule = UpdateRule::gibbs;
   double temperature = 1;  // above zero, and may be infinite
   UpdateOrder order = UpdateOrder::by_index;
+  // A temperature for each rung, where the chains are ladders. `temperature` is then the lowest of them.
+  std::vector<double> ladder;
   auto operator<=>(const Update&) const = default;
+};
+
+// exchange: neighbouring rungs offer to swap states, at the temperatures of the last update that had a ladder.
+struct Exchange {
+  auto operator<=>(const Exchange&) const = default;
 };
 
 // repeat COUNT {
@@ -77,14 +85,17 @@ struct RecordState {
   auto operator<=>(const RecordState&) const = default;
 };
 
-// record NAME = EXPRESSION. Steps that share the pointer share their tables in the kernel.
+// record NAME = EXPRESSION. Steps that share the pointer share their tables in the kernel. An array takes a step for
+// each element.
 struct RecordNumber {
   std::string name;
   std::shared_ptr<const Expression> expression;
+  std::vector<std::size_t> shape;  // of that array
+  bool has_twin = false;           // the expression has rows past the network's, which are those of the chain's twin
   auto operator<=>(const RecordNumber&) const = default;
 };
 
-using Step = std::variant<Update, BeginRepeat, EndRepeat, BeginStable, EndStable, RecordState, RecordNumber>;
+using Step = std::variant<Update, Exchange, BeginRepeat, EndRepeat, BeginStable, EndStable, RecordState, RecordNumber>;
 
 // Calls the case that takes the step. Each kind of step needs one, so a new kind is noticed everywhere.
 template <typename... Cases>

@@ -1,6 +1,7 @@
 #include "runtime/engine/chain_program.h"
 
 #include <cstdio>
+#include <utility>
 
 #include "compiler/model/printer.h"
 
@@ -31,7 +32,7 @@ ChainProgram::ChainProgram(const model::Analysis& analysis, const model::Schedul
       summary(lower::summary_of(repertoire)),
       units(analysis.network.unit_count()) {
   if (context.dumps.model) std::fputs((model::print(analysis.network) + model::print(repertoire)).c_str(), stderr);
-  element_count(Shape{plan.chains, units});
+  element_count(Shape{plan.chains, summary.replicas_per_chain(), units});
   kernel_ = lower::lower_sampling(analysis, summary, plan);
 }
 
@@ -41,6 +42,16 @@ Instance ChainProgram::make_block(double visits) const {
     executable_.emplace(std::move(kernel_.program), context, visits * cycles_per_visit() * instructions_per_cycle);
   }
   return Instance(*executable_);
+}
+
+bool runs_best_as_batch(const model::Schedule& schedule, ChainPlan plan) {
+  const lower::ScheduleSummary summary = lower::summary_of(schedule);
+  const model::Analysis& first = *plan.batch.front();
+  const auto together = lower::find_layout(lower::SamplingSpec(first, summary, plan));
+  if (!together) return false;
+  const std::size_t networks = std::exchange(plan.batch, {}).size();
+  plan.chains /= networks;
+  return together->cycles < static_cast<double>(networks) * choose_layout(first, schedule, plan).cycles;
 }
 
 lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule,

@@ -33,6 +33,8 @@ class ChainProgram {
 
   const lower::SamplingKernel& kernel() const { return kernel_; }
   std::size_t block_count() const { return (plan.chains + kernel_.chains_per_block - 1) / kernel_.chains_per_block; }
+  // Of results: one for each rung of each chain.
+  std::size_t row_count() const { return plan.chains * summary.rows_per_chain(); }
   double cycles_per_visit() const { return std::max(kernel_.cycles_per_visit, 1.0); }
 
   // Memory for one block of chains. `visits` is roughly how much work is coming, to judge whether compiling pays.
@@ -43,6 +45,9 @@ class ChainProgram {
   mutable std::mutex mutex_;
   mutable std::optional<Executable> executable_;
 };
+
+// Whether a layout takes the plan's batch, and is quicker than running its networks one by one.
+bool runs_best_as_batch(const model::Schedule& schedule, ChainPlan plan);
 
 // The layout that a ChainProgram would choose.
 lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule,

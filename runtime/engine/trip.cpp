@@ -4,6 +4,7 @@
 #include <array>
 #include <cassert>
 
+#include "compiler/lower/sampling/exchanges.h"
 #include "runtime/base/interrupt.h"
 
 namespace nnp::engine {
@@ -15,6 +16,25 @@ using lower::Control;
 
 // A kernel returns after about this much work, so that progress, Ctrl-C and `auto` get their turn.
 constexpr double cycles_per_call = 1e6;
+constexpr auto tally_count = static_cast<std::size_t>(lower::ExchangeTally::size);
+
+std::vector<std::size_t> kernel_rows_of(const ChainProgram& program) {
+  const std::size_t rungs = program.summary.rungs;
+  const std::size_t chains_each = program.plan.chains / std::max<std::size_t>(program.plan.batch.size(), 1);
+  std::vector<std::size_t> rows;
+  for (std::size_t first = 0; rungs > 1 && first < program.plan.chains; first += chains_each) {
+    for (std::size_t rung = 0; rung < rungs; ++rung) {
+      for (std::size_t chain = first; chain < first + chains_each; ++chain) rows.push_back(chain * rungs + rung);
+    }
+  }
+  return rows;
+}
+
+Array rows_at(const Array& array, std::vector<std::size_t> rows) {
+  const std::size_t length = array.size() / rows.size();
+  for (std::size_t& row : rows) row *= length;
+  return array.take(array.shape(), rows, length);
+}
 
 }  // namespace
 
@@ -65,15 +85,18 @@ Trip::Trip(const ChainProgram& program, const model::Schedule& schedule, const S
            bool gives_final_states)
     : program_(program),
       tape_(lower::write_tape(schedule, program.summary, program.units)),
+      kernel_rows_(kernel_rows_of(program)),
+      starts_each_rung_(loads && starts.start && starts.start->size() > program.plan.chains * program.units),
       loads_(loads),
       stores_(gives_final_states),
-      start_(program.kernel().value, loads_ ? starts.start : std::nullopt, loads_ ? program.units : 0),
+      start_(program.kernel().value, loads_ ? in_kernel_order(starts.start) : std::nullopt, loads_ ? program.units : 0),
       // A layout may look at the clamp again as it stores a gaussian unit, to give back all its digits.
       clamp_(program.kernel().value, loads_ || program.kernel().value == Element::f64 ? starts.clamp : std::nullopt,
              program.plan.clamps ? program.units : 0),
-      records_(program.kernel().value, {program.plan.chains, as_count(tape_.state_records), program.units}),
-      final_states_(program.kernel().value, {stores_ ? program.plan.chains : 0, program.units}),
-      periods_(tape_.finds_periods ? program.plan.chains : 0) {
+      records_(program.kernel().value, {program.row_count(), as_count(tape_.state_records), program.units}),
+      final_states_(program.kernel().value, {stores_ ? program.row_count() : 0, program.units}),
+      periods_(tape_.finds_periods ? program.row_count() : 0),
+      exchanges_(program.summary.has_exchanges ? program.row_count() * tally_count : 0) {
   assert(program.plan.clamps || !starts.clamp);
   double total = 0;
   for (const lower::Tape::Series& series : tape_.series) {
@@ -81,13 +104,26 @@ Trip::Trip(const ChainProgram& program, const model::Schedule& schedule, const S
     total += series.records;
   }
   numbers_per_chain_ = as_count(total);
-  numbers_.resize(element_count(Shape{program.plan.chains, numbers_per_chain_}));
+  numbers_.resize(element_count(Shape{program.row_count(), numbers_per_chain_}));
+}
+
+std::optional<Array> Trip::in_kernel_order(const std::optional<Array>& start) const {
+  if (!starts_each_rung_) return start;
+  std::vector<std::size_t> given_rows(kernel_rows_.size());
+  for (std::size_t row = 0; row < given_rows.size(); ++row) given_rows[kernel_rows_[row]] = row;
+  return rows_at(*start, std::move(given_rows));
+}
+
+Array Trip::in_given_order(const Array& rows) const {
+  return kernel_rows_.empty() || rows.size() == 0 ? rows : rows_at(rows, kernel_rows_);
 }
 
 void Trip::prepare(Instance& memory, const Settings& settings) {
   memory.bind("shapes", std::span(tape_.shapes));
   memory.bind("steps", tape_.steps);
   memory.bind("values", tape_.values);
+  if (program_.summary.rungs > 0) memory.bind("ladders", std::span(tape_.ladders));
+  if (!exchanges_.empty()) memory.bind("exchanges", std::span(exchanges_));
   start_.bind(memory, "start");
   records_.bind(memory, "records");
   final_states_.bind(memory, "final");
@@ -108,7 +144,9 @@ void Trip::take(Instance& memory, const Leg& leg) const {
   field(Control::loads) = loads_ ? 1 : 0;
   field(Control::refreshes) = leg.has_new_weights ? 1 : 0;
   field(Control::stores) = stores_ ? 1 : 0;
-  field(Control::start_stride) = static_cast<std::int64_t>(start_.stride());
+  field(Control::start_stride) =
+      static_cast<std::int64_t>(start_.stride() * (starts_each_rung_ ? program_.summary.rungs : 1));
+  field(Control::rung_stride) = starts_each_rung_ ? static_cast<std::int64_t>(start_.stride()) : 0;
   field(Control::clamp_stride) = static_cast<std::int64_t>(clamp_.stride());
   field(Control::state_records) = static_cast<std::int64_t>(tape_.state_records);
   field(Control::numbers) = static_cast<std::int64_t>(numbers_per_chain_);
@@ -130,30 +168,40 @@ void Trip::take(Instance& memory, const Leg& leg) const {
 }
 
 std::map<std::string, Array> Trip::numbers_by_name() {
-  const std::size_t chains = program_.plan.chains;
+  const std::size_t chains = program_.row_count();
   const Array all({chains, numbers_per_chain_}, std::move(numbers_));
   std::map<std::string, Array> named;
   for (std::size_t name = 0; name < first_numbers_.size(); ++name) {
     const std::size_t records = as_count(tape_.series[name].records);
     std::vector<std::size_t> rows(chains);
     for (std::size_t chain = 0; chain < chains; ++chain)
-      rows[chain] = chain * numbers_per_chain_ + first_numbers_[name];
-    named.emplace(tape_.series[name].name,
-                  first_numbers_.size() == 1 ? all : all.take({chains, records}, rows, records));
+      rows[chain] = (kernel_rows_.empty() ? chain : kernel_rows_[chain]) * numbers_per_chain_ + first_numbers_[name];
+    Shape shape = tape_.series[name].shape;
+    shape.insert(shape.begin(), {chains, records / element_count(shape)});
+    const bool is_in_place = first_numbers_.size() == 1 && kernel_rows_.empty();
+    named.emplace(tape_.series[name].name, is_in_place ? all.reshaped(shape) : all.take(shape, rows, records));
   }
   return named;
 }
 
 Draws Trip::finish(const WorkSplit& blocks) && {
-  const std::size_t block_chains = program_.kernel().chains_per_block;
+  const std::size_t block_chains = program_.kernel().chains_per_block * program_.summary.rows_per_chain();
   records_.exchange(blocks, block_chains);
   final_states_.exchange(blocks, block_chains);
   blocks.exchange(numbers_, block_chains * numbers_per_chain_);
   blocks.exchange(periods_, block_chains);
 
-  Draws draws{.final_states = final_states_.release(), .numbers = numbers_by_name(), .periods = std::move(periods_)};
+  blocks.exchange(exchanges_, block_chains * tally_count);
+
+  Draws draws{
+      .final_states = in_given_order(final_states_.release()), .numbers = numbers_by_name(), .periods = periods_};
+  for (std::size_t row = 0; row < std::min(kernel_rows_.size(), periods_.size()); ++row)
+    draws.periods[row] = periods_[kernel_rows_[row]];
+  const Shape tallies{exchanges_.size() / tally_count, tally_count};
+  draws.exchanges = in_given_order(Array(tallies, std::move(exchanges_)));
   const bool is_final = tape_.state_records == 0 && stores_;
-  draws.states = is_final ? draws.final_states.reshaped({program_.plan.chains, 1, program_.units}) : records_.release();
+  draws.states = is_final ? draws.final_states.reshaped({program_.row_count(), 1, program_.units})
+                          : in_given_order(records_.release());
   return draws;
 }
 

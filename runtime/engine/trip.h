@@ -14,8 +14,8 @@
 namespace nnp::engine {
 
 // Where chains begin. States are [rows, units], with values that the caller has checked against the units' domains, and
-// have one row for all chains or one for each. A unit that is `?` in `start` starts at random, and one that is `?` in
-// `clamp` is free.
+// have one row for all chains or one for each. `start` may also have one for each row of the results. A unit that is
+// `?` in `start` starts at random, and one that is `?` in `clamp` is free.
 struct Starts {
   std::optional<Array> start;
   std::optional<Array> clamp;
@@ -27,11 +27,14 @@ struct Settings {
   std::vector<double> penalties;            // for each form
 };
 
+// Where the chains are ladders, these have a row for each chain on each rung: rung after rung, and in a batch for one
+// network after another.
 struct Draws {
   Array states;                          // [chains, records, units]; the final state if none is recorded
   Array final_states;                    // [chains, units]
-  std::map<std::string, Array> numbers;  // [chains, records] for each `record NAME = ...`
+  std::map<std::string, Array> numbers;  // [chains, records, ...] for each `record NAME = ...`
   std::vector<std::uint32_t> periods;    // from the last `until stable`; empty without one
+  Array exchanges;                       // [chains, lower::ExchangeTally], with `exchange`
 };
 
 // One way through a schedule: what the chains take in, and room for what they give. Blocks may take it at the same
@@ -58,7 +61,9 @@ class Trip {
   void take(Instance& memory, const Leg& leg) const;
 
   // Those of the first chains, as they are so far.
-  Array final_states(std::size_t chains) const { return final_states_.rows(chains); }
+  Array final_states(std::size_t chains) const {
+    return final_states_.rows(chains * program_.summary.rows_per_chain());
+  }
   Draws finish(const WorkSplit& blocks) &&;
 
  private:
@@ -83,10 +88,15 @@ class Trip {
     std::vector<double> doubles_;
   };
 
+  std::optional<Array> in_kernel_order(const std::optional<Array>& start) const;
+  Array in_given_order(const Array& rows) const;
   std::map<std::string, Array> numbers_by_name();
 
   const ChainProgram& program_;
   lower::Tape tape_;
+  // A kernel keeps the rungs of a chain together. With ladders, this is its row for each row of the results.
+  std::vector<std::size_t> kernel_rows_;
+  bool starts_each_rung_;
   bool loads_;
   bool stores_;
   StateBuffer start_;
@@ -98,6 +108,7 @@ class Trip {
   std::size_t numbers_per_chain_ = 0;
   std::vector<double> numbers_;
   std::vector<std::uint32_t> periods_;
+  std::vector<double> exchanges_;
 };
 
 }  // namespace nnp::engine

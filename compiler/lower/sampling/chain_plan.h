@@ -7,6 +7,10 @@
 
 #include "compiler/model/analysis/forms.h"
 
+namespace nnp::model {
+class Analysis;
+}
+
 namespace nnp::lower {
 
 // What a sampling kernel must provide for, beyond its network and schedule.
@@ -34,6 +38,9 @@ struct ChainPlan {
   std::optional<double> search;
   // Names a layout to use in place of the cheapest, so that tests and benchmarks can reach each one.
   std::string layout;
+  // Networks that share the chains equally and in turn, starting with the one that is lowered. Only `bits` runs them,
+  // and only where they differ in nothing but signs.
+  std::vector<const model::Analysis*> batch;
 };
 
 }  // namespace nnp::lower

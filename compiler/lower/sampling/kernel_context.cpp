@@ -22,8 +22,8 @@ Value draw_lanes(const kernel::Generator& random, Noise noise, int lanes) {
       return random.exponential(lanes);
     case Noise::logistic:
       return random.logistic(lanes);
-    case Noise::gumbel:
-      return random.gumbel(lanes);
+    case Noise::uniform:
+      return random.uniform(lanes);
   }
   throw std::logic_error("no such noise");
 }

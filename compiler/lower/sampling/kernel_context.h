@@ -23,7 +23,7 @@ inline Value as_index(Value integer) { return convert(integer, Element::i64); }
 // Calls body(lane) for each lane in which the mask holds.
 void for_each_lane(Value mask, const std::function<void(Value lane)>& body);
 
-enum class Noise : std::uint8_t { exponential, logistic, gumbel };
+enum class Noise : std::uint8_t { exponential, logistic, uniform };
 
 using Tables = std::vector<kernel::BufferInfo>;
 
@@ -44,6 +44,7 @@ class KernelContext {
   kernel::Generator random;
   Value unit_count;
   Value row_count;
+  Value block;  // the number of the one that is running
   // f64, for each chain of the block: what multiplies 1 / temperature. Under ChainPlan::chain_temperatures.
   std::optional<Buffer> chain_coldness;
 

@@ -38,6 +38,16 @@ class Layout {
 
   // Under LayoutCandidate::has_energy: each lane's energy without the offset, as f64.
   virtual Value energy(Value /*part*/, bool /*with_penalties*/) const { return {}; }
+  // Otherwise it is summed from these terms, whose rows may be any that `read` takes.
+  virtual model::Polynomial energy_terms(const SamplingSpec& spec) const;
+
+  // Under LayoutCandidate::has_planes: a row in all the parts at once, with a bit that is set where it is on.
+  virtual Value plane(Value /*row*/) const { return {}; }
+  virtual void set_plane(Value /*row*/, Value /*bits*/) const {}
+
+  // In a block of one part: where a unit of a model::Potts is, as i16. A categorical one needs `holds_places`.
+  virtual Value place(Value unit) const;
+  virtual void set_place(const KernelContext& context, Value unit, Value places) const;
 };
 
 // What a layout would cost for a spec, and how to make it.
@@ -47,7 +57,9 @@ struct LayoutCandidate {
   int lanes = 1;
   int parts = 1;
   Element feature = Element::i8;
-  bool has_energy = false;                          // quicker than summing over the connections
+  bool has_energy = false;  // quicker than summing over the connections
+  bool has_planes = false;
+  bool holds_places = false;                        // it keeps the place of each categorical unit, and not its rows
   std::shared_ptr<const model::MoveGroups> groups;  // where the layout does not just update each unit
   double cycles = 0;                                // of a 256-bit CPU, to update one unit in all the chains
   std::function<std::unique_ptr<Layout>(const KernelContext&)> make;
@@ -63,11 +75,14 @@ std::optional<LayoutCandidate> consider_tracked(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_potts(const SamplingSpec& spec);
 
 // Whether a unit's chances follow from its field and the update alone, so that a table can hold them.
 bool has_plain_chances(const SamplingSpec& spec);
 
-// The cheapest. The choice never depends on the machine, so neither does a result.
+// The cheapest. The choice never depends on the machine, so neither does a result. There is always one, unless the plan
+// names a layout or has a batch.
+std::optional<LayoutCandidate> find_layout(const SamplingSpec& spec);
 LayoutCandidate choose_layout(const SamplingSpec& spec);
 
 }  // namespace nnp::lower

@@ -1,45 +1,75 @@
 #include "compiler/lower/sampling/records.h"
 
-#include "compiler/lower/scoring/expression_code.h"
+#include <algorithm>
+
+#include "compiler/lower/sampling/layouts/bit_sums.h"
 
 namespace nnp::lower {
 namespace {
 
-// Of a network that needs no forms, without the offset.
-model::Expression energy_polynomial(const model::Network& network) {
-  model::Polynomial energy = network.higher_terms.polynomial;
-  for (model::Row row = 0; row < network.row_count(); ++row) {
-    energy.add_term(-network.biases[row], std::array{row});
-    if (network.group_of_row(row).domain == model::Domain::gaussian) energy.add_term(0.5, std::array{row, row});
-  }
-  for_each_connection(
-      network, [&](model::Row from, model::Row to, double weight) { energy.add_term(-weight, std::array{from, to}); });
-  return {std::move(energy)};
+// Of each chain, where they run a batch of networks.
+Tables offsets_of(const SamplingSpec& spec, std::size_t chains_per_block) {
+  const ChainPlan& plan = spec.plan;
+  std::vector<double> offsets;
+  for (const model::Analysis* each : plan.batch)
+    offsets.insert(offsets.end(), plan.chains / plan.batch.size(), each->network.offset);
+  offsets.resize(offsets.size() + chains_per_block, spec.network.offset);
+  return {kernel::table_of("offsets", std::move(offsets))};
 }
 
 }  // namespace
 
-Value measure_lanes(const Block& block, Value measure, Value part) {
-  const KernelContext& context = block.context;
-  const kernel::Type feature{block.candidate.feature, static_cast<std::uint16_t>(block.candidate.lanes)};
-  ExpressionCode::Reader reader{[&](Value row) { return block.layout.read(row, part); }};
-  reader.energy = [&](bool as_sampled) {
-    Value energy;
-    if (block.candidate.has_energy) {
-      energy = block.layout.energy(part, as_sampled);
-    } else {
-      const model::Expression terms = energy_polynomial(context.spec.network);
-      energy = ExpressionCode(context.builder, std::array{&terms}, feature, true).evaluate(context.index(0), reader);
-    }
-    if (as_sampled) return energy;
-    const auto offset = [](const SamplingSpec& spec) {
-      return Tables{kernel::table_of("offset", std::vector{spec.network.offset})};
-    };
-    return energy + context.weight_tables(offset)[0].load(0);
-  };
+void Measures::measure(Value number, const ExpressionCode::Take& take) const {
+  const ScheduleSummary& summary = block_.context.spec.summary;
   std::vector<const model::Expression*> measures;
-  for (const auto* shared : by_number(context.spec.summary.measures)) measures.push_back(shared->get());
-  return ExpressionCode(context.builder, measures, feature, true).evaluate(measure, reader);
+  for (const auto* shared : by_number(summary.measures)) measures.push_back(shared->get());
+  evaluate(measures, number, summary.has_twins, take);
+}
+
+void Measures::energy(bool as_sampled, const ExpressionCode::Take& take) const {
+  const KernelContext& context = block_.context;
+  const int lanes = block_.candidate.lanes;
+  const auto add_offsets = [&](Value part, Value energies) {
+    const Buffer offsets = context.weight_tables([chains = block_.candidate.chains_per_block()](
+                                                     const SamplingSpec& spec) { return offsets_of(spec, chains); })[0];
+    const bool is_batch = !context.spec.plan.batch.empty();
+    take(part, energies + (is_batch ? offsets.load(block_.first_chain + part * lanes, lanes) : offsets.load(0)));
+  };
+  const ExpressionCode::Take give = as_sampled ? take : add_offsets;
+  if (block_.candidate.has_energy) {
+    return block_.for_each_part([&](Value part) { give(part, block_.layout.energy(part, as_sampled)); });
+  }
+  const model::Expression terms{block_.layout.energy_terms(context.spec)};
+  evaluate(std::array{&terms}, context.index(0), false, give);
+}
+
+void Measures::evaluate(std::span<const model::Expression* const> expressions, Value number, bool has_twins,
+                        const ExpressionCode::Take& take) const {
+  const KernelContext& context = block_.context;
+  const LayoutCandidate& candidate = block_.candidate;
+  const Value replica = block_.replicas.current();
+  const auto at_row = [&](Value row, const std::function<Value(Value own_row)>& read) {
+    if (!has_twins) return read(row);
+    const Value is_twins = row >= context.row_count;
+    block_.replicas.enter(replica - as_index(is_twins));
+    const Value found = read(select(is_twins, row - context.row_count, row));
+    block_.replicas.enter(replica);
+    return found;
+  };
+  ExpressionCode::Reader reader{
+      [&](Value row, Value part) { return at_row(row, [&](Value own) { return block_.layout.read(own, part); }); },
+      block_.parts_in_use(), [&](bool as_sampled, const ExpressionCode::Take& push) { energy(as_sampled, push); }};
+  const bool has_spins = context.spec.network.has_domain(model::Domain::spin);
+  if (candidate.has_planes && !(has_spins && context.spec.network.has_domain(model::Domain::binary))) {
+    reader.sum_run = [&](const ExpressionCode::Run& run, const ExpressionCode::Take& add) {
+      const auto plane = [&](Value row) { return at_row(row, [&](Value own) { return block_.layout.plane(own); }); };
+      sum_in_planes(run, has_spins, plane, reader.parts, add);
+    };
+  }
+  const ExpressionCode code(context.builder, expressions,
+                            {candidate.feature, static_cast<std::uint16_t>(candidate.lanes)}, true, candidate.parts);
+  code.evaluate(number, reader);
+  block_.for_each_part([&](Value part) { take(part, code.result(part)); });
 }
 
 }  // namespace nnp::lower

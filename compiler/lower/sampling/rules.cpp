@@ -8,6 +8,21 @@ namespace nnp::lower {
 
 using model::UpdateRule;
 
+namespace {
+
+// The values of a choice that one chain weighs at a time.
+constexpr int values_at_once = 8;
+
+Value place_number(Value place) { return convert(place, Element::i32); }
+
+// As a float in which the difference of two fields is exact, or as good as they are.
+Value widened(Value field) {
+  const bool is_short = field.element() == Element::i16 || field.element() == Element::f32;
+  return convert(field, is_short ? Element::f32 : Element::f64);
+}
+
+}  // namespace
+
 std::optional<Buffer> reference_table(const KernelContext& context) {
   std::vector<double> biases = context.spec.plan.reference_biases;
   if (biases.empty()) return std::nullopt;
@@ -36,6 +51,7 @@ Value Rules::noise(int lanes) const {
   switch (rule_) {
     case UpdateRule::threshold:
     case UpdateRule::descent:
+    case UpdateRule::cluster:
       break;
     case UpdateRule::gibbs:
       return context_.draw(Noise::logistic, lanes);
@@ -46,7 +62,8 @@ Value Rules::noise(int lanes) const {
 }
 
 Value Rules::load_reference(Value row, int lanes) const {
-  return reference_biases_ ? reference_biases_->load(row, lanes) : Value{};
+  if (!reference_biases_) return {};
+  return row.lanes() > 1 ? reference_biases_->gather(row) : reference_biases_->load(row, lanes);
 }
 
 // The field over the temperature, as f64.
@@ -80,6 +97,8 @@ Rules::Verdict Rules::judge(Value field, Value old, Value off, Value reference, 
       const Value excess = add_exact_product(-noise, gain(field, off, reference), convert(sign, Element::f32));
       return {select(excess <= 0, 1 + off - old, old), excess};
     }
+    case UpdateRule::cluster:
+      break;
   }
   throw std::logic_error("no such rule");
 }
@@ -114,66 +133,132 @@ void Rules::update_two_valued(Value row, const UnitAccess& access) const {
   access.assign(row, next.get());
 }
 
-// Every rule takes the row of highest score, and the first of those that tie. A score is a scaled field plus luck.
-// The two parts are compared apart, as in the cold the first would overflow, or round the second away.
 Value Rules::choose(const Choice& choice) const {
-  kernel::Builder& builder = context_.builder;
-  const Value zero = builder.constant(Element::f64, 0, lanes_);
-  const auto number_of = [](Value place) { return convert(place, Element::i32); };
-  std::function<Value(Value is_present)> luck_of = [&](Value) { return zero; };
-  std::function<Value(Value place, Value is_present)> competes;
-  bool present_wins_ties = false;
   switch (rule_) {
     case UpdateRule::threshold:
-      break;
     case UpdateRule::descent:
-      present_wins_ties = true;
-      break;
+      return choose_highest(choice);
     case UpdateRule::gibbs:
-      luck_of = [&](Value) { return convert(context_.draw(Noise::gumbel, lanes_), Element::f64); };
+      return choose_by_gibbs(choice);
+    case UpdateRule::metropolis:
+      return choose_by_metropolis(choice);
+    case UpdateRule::cluster:
       break;
-    case UpdateRule::metropolis: {
-      // The present value competes with one other, drawn evenly, which gets a head start.
-      const Variable present = builder.variable(builder.constant(Element::i32, 0, lanes_));
-      builder.loop(0, choice.size, [&](Value place) {
-        present.set(select(choice.is_present(place), number_of(place), present.get()));
-      });
-      const Value other = context_.below(splat(number_of(choice.size - 1), lanes_));
-      const Value rival = other + convert(other >= present.get(), Element::i32);
-      const Value head_start = convert(noise(lanes_), Element::f64);
-      luck_of = [=](Value is_present) { return select(is_present, zero, head_start); };
-      competes = [=](Value place, Value is_present) { return is_present | equal(rival, number_of(place)); };
-      break;
-    }
   }
+  throw std::logic_error("no such rule");
+}
 
-  const Variable best_field = builder.variable(zero);
-  const Variable best_luck = builder.variable(zero);
-  const Variable best = builder.variable(builder.constant(Element::i32, -1, lanes_));
+// The first of those that tie, or under `descent` the present one.
+Value Rules::choose_highest(const Choice& choice) const {
+  kernel::Builder& builder = context_.builder;
+  const Variable peak = builder.variable(builder.constant(Element::f64, 0, choice.lanes));
+  const Variable best = builder.variable(builder.constant(Element::i32, -1, choice.lanes));
   builder.loop(0, choice.size, [&](Value place) {
     const Value field = convert(choice.field(place), Element::f64);
-    const Value is_present = choice.is_present(place);
-    Value luck = luck_of(is_present);
-    if (reference_biases_) luck = luck + drive(zero, load_reference(choice.row(place)));
-    Value lead = field - best_field.get();
-    if (is_stochastic(rule_)) lead = lead * scale_ + (luck - best_luck.get());
-    Value wins = (best.get() < 0) | (lead > 0);
-    if (present_wins_ties) wins = wins | (is_present & equal(lead, 0));
-    if (competes) wins = wins & competes(place, is_present);
+    Value wins = (best.get() < 0) | (field > peak.get());
+    if (rule_ == UpdateRule::descent) wins = wins | (choice.is_present(place) & equal(field, peak.get()));
     if (choice.is_allowed) wins = wins & choice.is_allowed(place);
-    best_field.set(select(wins, field, best_field.get()));
-    best_luck.set(select(wins, luck, best_luck.get()));
-    best.set(select(wins, number_of(place), best.get()));
+    peak.set(select(wins, field, peak.get()));
+    best.set(select(wins, place_number(place), best.get()));
   });
   return best.get();
+}
+
+// One uniform number falls among the odds of the values against the likeliest, which itself comes last. So nothing
+// overflows in the cold, and small odds lie where that number is finest.
+Value Rules::choose_by_gibbs(const Choice& choice) const {
+  constexpr double barred = -std::numeric_limits<double>::infinity();
+  kernel::Builder& builder = context_.builder;
+  const int lanes = choice.lanes;
+  const std::size_t room = choice.largest_size * lanes + values_at_once;
+  const Element element = reference_biases_ ? Element::f64 : widened(builder.constant(choice.element, 0)).element();
+  const Buffer scores = builder.scratch("choice_scores", element, room);
+  const Buffer odds = builder.scratch("choice_odds", Element::f32, room);
+
+  const Variable peak = builder.variable(builder.constant(element, barred, lanes));
+  const Variable best = builder.variable(builder.constant(Element::i32, -1, lanes));
+  builder.loop(0, choice.size, [&](Value place) {
+    const Value field = choice.field(place);
+    Value score = reference_biases_ ? drive(field, load_reference(choice.row(place))) : convert(field, element);
+    if (choice.is_allowed) score = select(choice.is_allowed(place), score, barred);
+    scores.store(place * lanes, score);
+    best.set(select(score > peak.get(), place_number(place), best.get()));
+    peak.set(max(score, peak.get()));
+  });
+
+  const int at_once = lanes == 1 ? values_at_once : 1;
+  const int width = lanes * at_once;
+  const Variable total = builder.variable(builder.constant(Element::f32, 0, width));
+  builder.loop(0, choice.size, at_once, [&](Value first) {
+    const Value places = lanes == 1 ? builder.iota(Element::i32, width) + place_number(first) : place_number(first);
+    const Value score = scores.load(first * lanes, width);
+    const Value lag = score - peak.get();
+    const Value scaled = reference_biases_ ? lag : lag * (element == Element::f32 ? narrow_scale_ : scale_);
+    Value counts = not_equal(places, best.get());
+    if (lanes == 1) counts = counts & (places < place_number(choice.size));
+    if (choice.is_allowed) counts = counts & (score > barred);
+    const Value own = select(counts, exp(convert(scaled, Element::f32)), 0);
+    odds.store(first * lanes, own);
+    total.set(total.get() + own);
+  });
+
+  const Value others = lanes == 1 ? sum_lanes(total.get()) : total.get();
+  const Value drawn = context_.draw(Noise::uniform, lanes) * (others + 1);
+  const Variable so_far = builder.variable(builder.constant(Element::f32, 0, lanes));
+  const Variable passed = builder.variable(builder.constant(Element::i32, 0, lanes));
+  builder.loop(0, choice.size, [&](Value place) {
+    so_far.set(so_far.get() + odds.load(place * lanes, lanes));
+    passed.set(passed.get() + convert(so_far.get() < drawn, Element::i32));
+  });
+  return select(passed.get() < place_number(choice.size), passed.get(), best.get());
+}
+
+// The present value meets one other, drawn evenly.
+Value Rules::choose_by_metropolis(const Choice& choice) const {
+  kernel::Builder& builder = context_.builder;
+  const int lanes = choice.lanes;
+  const bool is_direct = choice.present.builder != nullptr;
+  const Variable present = builder.variable(is_direct ? choice.present : builder.constant(Element::i32, 0, lanes));
+  if (!is_direct) {
+    builder.loop(0, choice.size, [&](Value place) {
+      present.set(select(choice.is_present(place), place_number(place), present.get()));
+    });
+  }
+  const Value last = place_number(choice.size) - 1;
+  const Value other = context_.below(splat(last, lanes));
+  const Value rival = min(other + convert(other >= present.get(), Element::i32), last);
+  const Value head_start = noise(lanes);
+
+  const Variable lead = builder.variable(widened(builder.constant(choice.element, 0, lanes)));
+  const Variable reference = builder.variable(builder.constant(Element::f64, 0, lanes));
+  const Variable is_allowed = builder.variable(builder.constant(Element::boolean, 1, lanes));
+  const auto weigh = [&](Value place) {
+    const Value is_rival = equal(rival, place_number(place));
+    const Value is_present = equal(present.get(), place_number(place));
+    const auto add = [&](const Variable& sum, Value term) {
+      sum.set(select(is_rival, sum.get() + term, select(is_present, sum.get() - term, sum.get())));
+    };
+    add(lead, widened(choice.field(place)));
+    if (reference_biases_) add(reference, load_reference(choice.row(place)));
+    if (choice.is_allowed) is_allowed.set(is_allowed.get() & (~is_rival | choice.is_allowed(place)));
+  };
+  if (is_direct || lanes == 1) {
+    for (const Value places : {rival, present.get()}) weigh(lanes == 1 ? as_index(places) : places);
+  } else {
+    builder.loop(0, choice.size, weigh);
+  }
+  const Value off = builder.constant(Element::f32, 0);
+  return select(is_allowed.get() & (gain(lead.get(), off, reference.get()) + head_start >= 0), rival, present.get());
 }
 
 void Rules::update_categorical(Value unit, const UnitAccess& access) const {
   const Value first = context_.first_row(unit);
   const Value size = context_.first_row(unit + 1) - first;
-  const Value best = choose({size, [&](Value place) { return access.field(first + place); },
-                             [&](Value place) { return access.feature(first + place) > 0; },
-                             [&](Value place) { return first + place; }});
+  std::size_t largest = 0;
+  for (const model::Group& group : context_.spec.network.groups) largest = std::max(largest, group.values.size());
+  const Value best = choose(
+      {size, largest, access.lanes, context_.spec.field, [&](Value place) { return access.field(first + place); },
+       [&](Value place) { return access.feature(first + place) > 0; }, [&](Value place) { return first + place; }});
   context_.builder.loop(0, size, [&](Value place) {
     access.assign(first + place, convert(equal(best, convert(place, Element::i32)), context_.spec.field));
   });
@@ -199,6 +284,8 @@ Value flips_under(UpdateRule rule, Value opposed, const std::function<Value()>& 
       return opposed ^ toss_coins();
     case UpdateRule::metropolis:
       return opposed | toss_coins();
+    case UpdateRule::cluster:
+      break;
   }
   throw std::logic_error("no such rule");
 }
@@ -210,6 +297,7 @@ Value chance_of_rise(UpdateRule rule, Value rise) {
       return odds / (odds + 1);
     case UpdateRule::metropolis:
       return odds;
+    case UpdateRule::cluster:
     case UpdateRule::threshold:
     case UpdateRule::descent:
       break;

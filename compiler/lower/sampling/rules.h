@@ -27,14 +27,19 @@ struct UnitAccess {
 // Rows of which one is on, by their places from 0.
 struct Choice {
   Value size;
+  std::size_t largest_size = 0;
+  int lanes = 1;
+  Element element = Element::f64;  // of a field
   std::function<Value(Value place)> field;
   std::function<Value(Value place)> is_present;
   std::function<Value(Value place)> row;
   std::function<Value(Value place)> is_allowed;  // if not all are
+  // The place that is on, as i32, from a layout whose `field` and `row` take another place in each lane.
+  Value present;
 };
 
-// The four rules, for every domain. A stochastic rule compares the field with noise that does not depend
-// on the state, so a CPU can make the noise while it waits for the field.
+// The rules that update one unit, for every domain. A stochastic rule compares the field with noise that does not
+// depend on the state, so a CPU can make the noise while it waits for the field.
 class Rules {
  public:
   // `reference_biases` is the table that reference_table made. Lanes that are not chains have `lanes` 1.
@@ -68,6 +73,9 @@ class Rules {
   Verdict judge(Value field, Value old, Value off, Value reference, Value noise) const;
   Value gain(Value field, Value off, Value reference) const;
   Value drive(Value field, Value reference) const;
+  Value choose_highest(const Choice& choice) const;
+  Value choose_by_gibbs(const Choice& choice) const;
+  Value choose_by_metropolis(const Choice& choice) const;
   void update_two_valued(Value row, const UnitAccess& access) const;
   void update_categorical(Value unit, const UnitAccess& access) const;
 

@@ -19,6 +19,7 @@ enum class Control : std::uint8_t {
   stores,         // 1 to write `final` at the end
   start_stride,   // the count of units, or zero when all chains share one row
   clamp_stride,   // likewise
+  rung_stride,    // in `start`; zero when the rungs of a chain share one row
   state_records,  // for each chain
   numbers,        // for each chain, over all the names
   budget,         // work left to this call, as the tape counts it; the last step may overdraw it
@@ -26,9 +27,11 @@ enum class Control : std::uint8_t {
   size,
 };
 
-// Runs one block of chains through a tape. Its arguments, where V is `value` and an unknown is -128 or NaN:
+// Runs one block of chains through a tape. Where the chains are ladders, what is written has a row for each rung of
+// each chain. Its arguments, where V is `value` and an unknown is -128 or NaN:
 //   control              i64, as above
 //   shapes, steps, values  from write_tape
+//   ladders              likewise; with rungs
 //   start                V [1 or chains, units]
 //   final                V [chains, units], written
 //   records              V [chains, state_records, units], written
@@ -36,6 +39,7 @@ enum class Control : std::uint8_t {
 //   temperature_factors  f64 [chains]; under ChainPlan::chain_temperatures
 //   penalties            f64 [forms]; with `groups`
 //   periods               u32 [chains], written; with `until stable`
+//   exchanges            f64 [chains, rungs, ExchangeTally], written; with `exchange`
 //   numbers              f64 [chains, numbers], written; with measures
 //   cursors              i64 [names]: where each name starts among a chain's numbers, set anew for each block
 struct SamplingKernel {

@@ -16,6 +16,22 @@ bool values_fit_bytes(const model::Group& group) {
   return group.domain != model::Domain::gaussian && std::ranges::all_of(group.values, fits);
 }
 
+void check_clusters(const model::Analysis& analysis) {
+  const model::Network& network = analysis.network;
+  const auto refuse = [&](std::string_view trouble) {
+    throw Error(text("`cluster` cannot update `{}`, which has {}", network.name, trouble))
+        .with_note("`gibbs` and `metropolis` can");
+  };
+  if (network.is_directed()) refuse("directed connections");
+  if (network.has_domain(model::Domain::gaussian)) refuse("gaussian units");
+  if (analysis.needs_forms() || network.higher_terms.polynomial.term_count() > 0) refuse("constraints or higher terms");
+  if (!analysis.potts()) {
+    refuse(
+        "categorical units but is no Potts model: there all the units have as many values, and a connection adds "
+        "one weight whenever its two units agree");
+  }
+}
+
 }  // namespace
 
 Element state_element(const model::Network& network) {
@@ -40,7 +56,8 @@ SamplingSpec::SamplingSpec(const model::Analysis& given_analysis, const Schedule
   double connections = 0;
   for_each_connection(
       network, [&](model::Row, model::Row, double strength) { connections += strength != 0 || plan.changing_weights; });
-  mean_degree = 2 * connections / std::max(network.row_count(), 1U);
+  mean_degree = (2 * connections + static_cast<double>(network.arcs.size())) / std::max(network.row_count(), 1U);
+  if (summary.has_clusters) check_clusters(analysis);
 }
 
 const model::Adjacency& SamplingSpec::adjacency() const {
@@ -60,6 +77,7 @@ SamplingSpec::Magnitudes SamplingSpec::magnitudes() const {
   const model::Polynomial& terms = network.higher_terms.polynomial;
   for (std::size_t term = 0; term < terms.term_count(); ++term) include(terms.coefficient(term));
   for_each_connection(network, [&](model::Row, model::Row, double strength) { include(strength); });
+  for (const model::Edge& arc : network.arcs) include(arc.weight);
   return found;
 }
 

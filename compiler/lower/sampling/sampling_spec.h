@@ -37,6 +37,7 @@ class SamplingSpec {
 
   bool provides_for(model::Domain domain) const { return is_general || network.has_domain(domain); }
   bool has_higher_terms() const { return network.higher_terms.polynomial.term_count() > 0; }
+  double rows_per_unit() const { return 1.0 * network.row_count() / std::max(network.unit_count(), 1U); }
   // Any constraint always holds, and there is nothing else but biases and weights.
   bool acts_pairwise() const { return !analysis.needs_forms() && !has_higher_terms(); }
 

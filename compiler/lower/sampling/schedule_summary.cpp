@@ -28,15 +28,22 @@ ScheduleSummary summary_of(const model::Schedule& schedule) {
         schedule.shapes()[shape],
         [&](const model::Update& update) {
           const UpdateKind kind{update.rule, update.order};
-          if (std::ranges::find(found.updates, kind) == found.updates.end()) found.updates.push_back(kind);
+          if (update.rule == model::UpdateRule::cluster) {
+            found.has_clusters = true;
+          } else if (std::ranges::find(found.updates, kind) == found.updates.end()) {
+            found.updates.push_back(kind);
+          }
+          found.rungs = std::max(found.rungs, update.ladder.size());
           found.targets.try_emplace(update.who.ranges(), found.targets.size());
         },
+        [&](model::Exchange) { found.has_exchanges = true; },
         [&](model::BeginRepeat) { found.repeat_depth = std::max(found.repeat_depth, ++repeats); },
         [&](model::EndRepeat) { --repeats; },
         [&](model::BeginStable) { found.stable_depth = std::max(found.stable_depth, ++stables); },
         [&](model::EndStable) { --stables; }, [](model::RecordState) {},
         [&](const model::RecordNumber& record) {
           found.measures.try_emplace(record.expression, found.measures.size());
+          found.has_twins = found.has_twins || record.has_twin;
         });
   }
   // So that schedules of the same kinds share their code.

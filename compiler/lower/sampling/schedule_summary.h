@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <vector>
@@ -18,11 +19,19 @@ struct UpdateKind {
 // What a schedule is made of. A kernel has code for each kind of step and reads their sequence from a tape,
 // so its size does not grow with the schedule.
 struct ScheduleSummary {
-  std::vector<UpdateKind> updates;
-  std::map<std::vector<model::Range>, std::size_t> targets;                  // each WHO, with its number
+  std::vector<UpdateKind> updates;                           // of one unit at a time, so without `cluster`
+  std::map<std::vector<model::Range>, std::size_t> targets;  // each WHO, with its number
   std::map<std::shared_ptr<const model::Expression>, std::size_t> measures;  // likewise
   std::size_t repeat_depth = 0;
   std::size_t stable_depth = 0;
+  std::size_t rungs = 0;  // none unless the chains are ladders
+  bool has_twins = false;
+  bool has_exchanges = false;
+  bool has_clusters = false;
+
+  // Each chain gives a row of results for each rung.
+  std::size_t rows_per_chain() const { return std::max<std::size_t>(rungs, 1); }
+  std::size_t replicas_per_chain() const { return rows_per_chain() * (has_twins ? 2 : 1); }
 
   bool has(model::UpdateOrder order) const;
   bool has_random_order() const;

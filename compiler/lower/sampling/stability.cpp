@@ -7,8 +7,10 @@ Stability::Stability(const Block& block, Buffer periods)
   const SamplingSpec& spec = block.context.spec;
   const std::size_t depth = spec.summary.stable_depth;
   const std::size_t chains = block.candidate.chains_per_block();
-  // One unit at a time, in exact arithmetic, no rule raises the energy or undoes a tie, so none can cycle.
-  const bool may_cycle = spec.summary.has(model::UpdateOrder::synchronously) || !spec.step || block.candidate.groups;
+  // One unit at a time, in exact arithmetic and with an energy, no rule raises the energy or undoes a tie, so none can
+  // cycle.
+  const bool may_cycle = spec.summary.has(model::UpdateOrder::synchronously) || !spec.step || block.candidate.groups ||
+                         spec.network.is_directed();
   for (const char* name : {"previous", "before_previous", "checkpoint"}) {
     copies_.push_back(builder_.scratch(name, block.candidate.feature, depth * chains * spec.network.row_count()));
     if (!may_cycle) break;
@@ -86,7 +88,7 @@ Value Stability::end_pass(Value depth) const {
     block_.for_each_chain(part, [&](Value lane, Value chain) {
       const Value period = found_.load(lane);
       builder_.when(moving_.load(flags + lane) > 0, [&] {
-        periods_.store(chain, period);
+        periods_.store(block_.row_of(chain), period);
         moving_.store(flags + lane, convert(equal(period, 0), Element::u8));
         goes_on.set(goes_on.get() | equal(period, 0));
       });

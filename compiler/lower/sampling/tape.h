@@ -9,9 +9,12 @@
 
 namespace nnp::lower {
 
-// A shape of step is four words: the action, its subject, a detail, and the work that it stands for.
+// A shape of step is five words: the action, its subject, a detail, the work that it stands for, and where its
+// temperatures start among the ladders, or -1.
 enum class Action : std::uint8_t {
-  update,  // subject: the target; detail: the kind
+  update,   // subject: the target; detail: the kind
+  cluster,  // subject: the target
+  exchange,
   record_state,
   record_number,  // subject: the measure; detail: the name
   begin_repeat,
@@ -19,17 +22,19 @@ enum class Action : std::uint8_t {
   begin_stable,
   end_stable,
 };
-inline constexpr int shape_words = 4;
+inline constexpr int shape_words = 5;
 
 // A schedule as the data that its kernel reads. The counts are for one chain, and are floating-point
 // because nested repeats can multiply past any integer.
 struct Tape {
   struct Series {
     std::string name;
-    double records = 0;
+    double records = 0;  // counting each element of an array
+    std::vector<std::size_t> shape;
   };
 
   std::vector<std::int64_t> shapes;
+  std::vector<double> ladders;
   std::span<const std::uint32_t> steps;  // these two are the schedule's own, which must outlive the tape
   std::span<const double> values;
   double state_records = 0;

@@ -18,20 +18,22 @@ Transfer::Transfer(const Block& block, const std::optional<GivenStates>& clamp)
 
 Value Transfer::fetch(const GivenStates& given, Value part, Value unit) const {
   const int lanes = block_.candidate.lanes;
-  if (lanes == 1) return given.values.load(block_.first_chain * given.stride + unit);
+  const bool has_rungs = block_.replicas.are_several() && given.rung_stride.builder != nullptr;
+  const Value column = has_rungs ? block_.replicas.rung() * given.rung_stride + unit : unit;
+  if (lanes == 1) return given.values.load(block_.first_chain * given.stride + column);
   // Lanes without a chain copy the first.
   const Value first = block_.first_chain + part * lanes;
-  const Variable values = context_.builder.variable(splat(given.values.load(first * given.stride + unit), lanes));
+  const Variable values = context_.builder.variable(splat(given.values.load(first * given.stride + column), lanes));
   context_.builder.when(given.stride > 0, [&] {
     tile_.store(0, values.get());
     block_.for_each_chain(
-        part, [&](Value lane, Value chain) { tile_.store(lane, given.values.load(chain * given.stride + unit)); });
+        part, [&](Value lane, Value chain) { tile_.store(lane, given.values.load(chain * given.stride + column)); });
     values.set(tile_.load(0, lanes));
   });
   return values.get();
 }
 
-void Transfer::load(const GivenStates& start) const {
+void Transfer::load(const GivenStates& start, const std::optional<Clusters>& clusters) const {
   block_.for_each_part([&](Value part) {
     context_.builder.loop(0, context_.unit_count, [&](Value unit) {
       Value given = fetch(start, part, unit);
@@ -39,6 +41,7 @@ void Transfer::load(const GivenStates& start) const {
         const Value held = fetch(*clamp_, part, unit);
         given = select(is_known(held), held, given);
         block_.layout.set_free(unit, part, ~is_known(held));
+        if (clusters) clusters->set_free(unit, ~is_known(held));
       }
       block_.layout.set_given(unit, part, is_known(given));
       load_unit(unit, part, given);
@@ -95,7 +98,7 @@ Value Transfer::unrounded(Value value, Value chain, Value unit) const {
 void Transfer::store(const Buffer& rows, Value records, Value record) const {
   kernel::Builder& builder = context_.builder;
   const int lanes = block_.candidate.lanes;
-  const auto row_of = [&](Value chain) { return (chain * records + record) * context_.unit_count; };
+  const auto row_of = [&](Value chain) { return (block_.row_of(chain) * records + record) * context_.unit_count; };
   if (lanes == 1) {
     const Value row = row_of(block_.first_chain);
     return builder.loop(0, context_.unit_count, [&](Value unit) {

@@ -22,6 +22,7 @@ using Operation = ExpressionCode::Operation;
 // The operation, and then a polynomial's first run and the end of its runs, a multiple's bits, or an exponent.
 constexpr int step_size = 3;
 constexpr int run_size = 3;  // the first factor, the end of the factors, the degree
+constexpr int long_run = 4;  // in terms
 
 std::int64_t code_of(const Operation& operation) {
   const auto own = std::visit([](auto value) { return static_cast<std::int64_t>(value); }, operation);
@@ -101,16 +102,15 @@ Value full_log(Value x) {
   return select(x > 0, select(x < infinity, log(x), x), at_most_zero);
 }
 
-Value apply(RecordOperator op, const std::function<Value()>& pop, const ExpressionCode::Reader& reader) {
+Value apply(RecordOperator op, const std::function<Value()>& pop) {
   const auto of_two = [&](const auto& combine) {
     const Value right = pop();
     return convert(combine(pop(), right), Element::f64);
   };
   switch (op) {
     case RecordOperator::energy:
-      return reader.energy(false);
     case RecordOperator::sampled_energy:
-      return reader.energy(true);
+      break;
     case RecordOperator::sqrt:
       return sqrt(pop());
     case RecordOperator::exp:
@@ -132,8 +132,8 @@ Value apply(RecordOperator op, const std::function<Value()>& pop, const Expressi
 }  // namespace
 
 ExpressionCode::ExpressionCode(kernel::Builder& builder, std::span<const model::Expression* const> expressions,
-                               kernel::Type feature, bool sorts_terms)
-    : builder_(builder), feature_(feature) {
+                               kernel::Type feature, bool sorts_terms, int parts)
+    : builder_(builder), feature_(feature), parts_(parts) {
   Encoder encoder{sorts_terms};
   std::vector<std::int64_t> starts{0};
   for (const model::Expression* expression : expressions) {
@@ -146,62 +146,87 @@ ExpressionCode::ExpressionCode(kernel::Builder& builder, std::span<const model::
   runs_ = builder_.table("term_runs", std::move(encoder.runs));
   coefficients_ = builder_.table("run_coefficients", std::move(encoder.coefficients));
   factors_ = builder_.table("term_factors", std::move(encoder.factors));
-  stack_ = builder_.scratch("expression_stack", Element::f64, encoder.deepest * feature.lanes);
+  stack_ = builder_.scratch("expression_stack", Element::f64, encoder.deepest * parts * feature.lanes);
 }
 
-Value ExpressionCode::evaluate(Value expression, const Reader& reader) const {
+void ExpressionCode::for_each_part(const Reader& reader, const std::function<void(Value)>& body) const {
+  if (parts_ == 1) return body(builder_.constant(Element::i64, 0));
+  builder_.loop(0, reader.parts, body);
+}
+
+void ExpressionCode::evaluate(Value expression, const Reader& reader) const {
   const int lanes = feature_.lanes;
+  const int width = parts_ * lanes;
   const Variable size = builder_.variable(builder_.constant(Element::i64, 0));
-  const auto pop = [&] {
-    size.set(size.get() - lanes);
-    return stack_.load(size.get(), lanes);
-  };
-  const auto result_of = [&](const Operation& operation, Value step) {
-    if (const auto* op = std::get_if<RecordOperator>(&operation)) return apply(*op, pop, reader);
+  const auto result_of = [&](const Operation& operation, Value step, const std::function<Value()>& pop) {
+    if (const auto* op = std::get_if<RecordOperator>(&operation)) return apply(*op, pop);
     const Value given = steps_.load(step + 1);
-    if (operation == Operation(Basic::polynomial)) return sum_terms(given, steps_.load(step + 2), reader);
     const Value last = pop();
     const auto* op = std::get_if<Operator>(&operation);
     if (op != nullptr) return model::apply(*op, operand_count(*op) == 1 ? last : pop(), last, given);
     const Value sum = pop();
     return sum + last * bitcast(given, Element::f64);
   };
-  builder_.loop(starts_.load(expression), starts_.load(expression + 1), step_size, [&](Value step) {
-    for (const Operation& operation : used_) {
-      builder_.when(equal(steps_.load(step), code_of(operation)), [&] {
-        const Value result = result_of(operation, step);
-        stack_.store(size.get(), result);
-        size.set(size.get() + lanes);
+  const auto act = [&](const Operation& operation, Value step) {
+    const Value top = size.get();
+    int popped = 0;
+    const Take push = [&](Value part, Value numbers) { stack_.store(top - popped * width + part * lanes, numbers); };
+    const bool as_sampled = operation == Operation(RecordOperator::sampled_energy);
+    if (operation == Operation(Basic::polynomial)) {
+      sum_terms(steps_.load(step + 1), steps_.load(step + 2), reader, top);
+    } else if (as_sampled || operation == Operation(RecordOperator::energy)) {
+      reader.energy(as_sampled, push);
+    } else {
+      for_each_part(reader, [&](Value part) {
+        push(part,
+             result_of(operation, step, [&] { return stack_.load(top - ++popped * width + part * lanes, lanes); }));
       });
     }
+    size.set(top + (1 - popped) * width);
+  };
+  builder_.loop(starts_.load(expression), starts_.load(expression + 1), step_size, [&](Value step) {
+    for (const Operation& operation : used_)
+      builder_.when(equal(steps_.load(step), code_of(operation)), [&] { act(operation, step); });
   });
-  return stack_.load(0, lanes);
 }
 
-Value ExpressionCode::sum_terms(Value first_run, Value end_run, const Reader& reader) const {
+void ExpressionCode::sum_terms(Value first_run, Value end_run, const Reader& reader, Value top) const {
   const int lanes = feature_.lanes;
+  for_each_part(reader,
+                [&](Value part) { stack_.store(top + part * lanes, splat(coefficients_.load(first_run), lanes)); });
+  builder_.loop(first_run + 1, end_run, [&](Value number) {
+    const Run run{factors_, runs_.load(number * run_size), runs_.load(number * run_size + 1),
+                  runs_.load(number * run_size + 2)};
+    const Take add = [&](Value part, Value sums) {
+      const Value place = top + part * lanes;
+      const Value total = stack_.load(place, lanes);
+      stack_.store(place, total + convert(sums, Element::f64) * coefficients_.load(number));
+    };
+    const auto part_by_part = [&] {
+      for_each_part(reader, [&](Value part) { add(part, sum_products(run, reader, part)); });
+    };
+    if (!reader.sum_run) return part_by_part();
+    builder_.when(run.end - run.begin >= run.degree * long_run, [&] { reader.sum_run(run, add); }, part_by_part);
+  });
+}
+
+Value ExpressionCode::sum_products(const Run& run, const Reader& reader, Value part) const {
   const Element narrow = feature_.element == Element::i8 ? Element::i16 : feature_.element;
   const auto feature = [&](Value factor) {
-    return convert(reader.feature(convert(factors_.load(factor), Element::i64)), narrow);
+    return convert(reader.feature(convert(factors_.load(factor), Element::i64), part), narrow);
   };
-  const Variable total = builder_.variable(splat(coefficients_.load(first_run), lanes));
-  builder_.loop(first_run + 1, end_run, [&](Value run) {
-    const Value end = runs_.load(run * run_size + 1);
-    const Value degree = runs_.load(run * run_size + 2);
-    const Variable term = builder_.variable(runs_.load(run * run_size));
-    const Variable sum = builder_.variable(builder_.constant(narrow, 0, lanes));
-    builder_.loop_while([&] { return term.get() < end; },
-                        [&] {
-                          const Value first = term.get();
-                          const Variable product = builder_.variable(feature(first));
-                          builder_.loop(first + 1, first + degree,
-                                        [&](Value factor) { product.set(product.get() * feature(factor)); });
-                          sum.set(sum.get() + product.get());
-                          term.set(first + degree);
-                        });
-    total.set(total.get() + convert(sum.get(), Element::f64) * coefficients_.load(run));
-  });
-  return total.get();
+  const Variable term = builder_.variable(run.begin);
+  const Variable sum = builder_.variable(builder_.constant(narrow, 0, feature_.lanes));
+  builder_.loop_while([&] { return term.get() < run.end; },
+                      [&] {
+                        const Value first = term.get();
+                        const Variable product = builder_.variable(feature(first));
+                        builder_.loop(first + 1, first + run.degree,
+                                      [&](Value factor) { product.set(product.get() * feature(factor)); });
+                        sum.set(sum.get() + product.get());
+                        term.set(first + run.degree);
+                      });
+  return sum.get();
 }
 
 }  // namespace nnp::lower

@@ -3,6 +3,27 @@
 #include <numeric>
 
 namespace nnp::model {
+namespace {
+
+Adjacency arcs_by(const Network& network, Row Edge::* own, Row Edge::* other) {
+  Adjacency lists{std::vector<std::uint32_t>(network.row_count() + 1)};
+  for (const Edge& arc : network.arcs) lists.starts[arc.*own + 1] += arc.weight != 0 ? 1 : 0;
+  std::partial_sum(lists.starts.begin(), lists.starts.end(), lists.starts.begin());
+  lists.neighbours.resize(lists.starts.back());
+  lists.weights.resize(lists.starts.back());
+  std::vector<std::uint32_t> next = lists.starts;
+  for (const Edge& arc : network.arcs) {
+    if (arc.weight == 0) continue;
+    lists.neighbours[next[arc.*own]] = arc.*other;
+    lists.weights[next[arc.*own]++] = arc.weight;
+  }
+  return lists;
+}
+
+}  // namespace
+
+Adjacency arcs_by_target(const Network& network) { return arcs_by(network, &Edge::to, &Edge::from); }
+Adjacency arcs_by_source(const Network& network) { return arcs_by(network, &Edge::from, &Edge::to); }
 
 Adjacency adjacency_of(const Network& network, Poll poll, bool keeps_zeros) {
   const Row rows = network.row_count();

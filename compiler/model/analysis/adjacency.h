@@ -21,6 +21,10 @@ struct Adjacency {
 // With `keeps_zeros`, it has every connection, so the lists stay the same while the weights are learned.
 Adjacency adjacency_of(const Network& network, Poll poll, bool keeps_zeros = false);
 
+// The same lists for the directed connections: at each row those that end there, or those that begin there.
+Adjacency arcs_by_target(const Network& network);
+Adjacency arcs_by_source(const Network& network);
+
 // Calls visit(row, column, weight) for both ends of each symmetric connection, and maybe for zeros besides.
 // Blocks are read in the order stored, which for a large one is much quicker than for_each_connection.
 template <typename Visit>

@@ -22,7 +22,12 @@ void check_gaussians_are_paired(const Network& network) {
 }  // namespace
 
 const Adjacency& Analysis::adjacency() const {
-  return once(adjacency_, [&] { return adjacency_of(network, poll); });
+  return once(adjacency_,
+              [&] { return network.is_directed() ? arcs_by_target(network) : adjacency_of(network, poll); });
+}
+
+const std::optional<Potts>& Analysis::potts() const {
+  return once(potts_, [&] { return find_potts(network, poll); });
 }
 
 const std::optional<WeightStep>& Analysis::weight_step() const {

@@ -7,6 +7,7 @@
 #include "compiler/model/analysis/adjacency.h"
 #include "compiler/model/analysis/forms.h"
 #include "compiler/model/analysis/move_groups.h"
+#include "compiler/model/analysis/potts.h"
 #include "compiler/model/analysis/weight_step.h"
 
 namespace nnp::model {
@@ -19,7 +20,9 @@ class Analysis {
   explicit Analysis(const Network& given, Poll given_poll = never_stop) : network(given), poll(given_poll) {}
   explicit Analysis(const Network&& given, Poll given_poll = never_stop) = delete;
 
+  // With directed connections, each row's list has those that make up its field.
   const Adjacency& adjacency() const;
+  const std::optional<Potts>& potts() const;
   const std::optional<WeightStep>& weight_step() const;
   // For each row, the terms of degree three or more that it is in.
   const Lists<std::uint32_t>& higher_terms_of_rows() const;
@@ -43,6 +46,7 @@ class Analysis {
 
   mutable std::recursive_mutex mutex_;
   mutable std::optional<Adjacency> adjacency_;
+  mutable std::optional<std::optional<Potts>> potts_;
   mutable std::optional<std::optional<WeightStep>> weight_step_;
   mutable std::optional<Lists<std::uint32_t>> higher_terms_of_rows_;
   mutable std::optional<bool> needs_forms_;

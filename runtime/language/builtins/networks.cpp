@@ -2,11 +2,8 @@
 #include "compiler/model/analysis/kind.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/language/builtins/builtin.h"
-#include "runtime/language/evaluate/evaluator.h"
-#include "runtime/language/values/result.h"
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/units.h"
-#include "runtime/methods/optimise/run_chains.h"
 
 namespace nnp::language {
 namespace {
@@ -79,32 +76,11 @@ Value objective(Call& call) {
   return energies(call, *network).map([&](double energy) { return engine::objective_of(*network, energy); });
 }
 
-Value run(Call& call) {
-  const NetworkPointer network = call.symmetric_network("net");
-  const model::Schedule schedule = call.schedule("schedule", network);
-  Starts starts = read_starts(call, *network);
-  call.evaluator().begin_work();
-
-  engine::Draws draws = optimise::run_chains(analysed(network), schedule, starts.chains, call.fresh_seed(),
-                                             {std::move(starts.start), std::move(starts.clamp)}, call.context());
-
-  Record extra;
-  if (!draws.periods.empty())
-    extra.set("periods", Array({draws.periods.size()}, {draws.periods.begin(), draws.periods.end()}));
-  for (auto& [name, numbers] : draws.numbers) extra.set(name, std::move(numbers));
-  return std::make_shared<Result>(network, std::move(draws.states), call.context(), std::move(extra));
-}
-
 }  // namespace
 
 extern const Topic networks_topic{
-    "Networks and schedules",
+    "Networks",
     {
-        {"run(net, schedule, chains = ..., start = ..., clamp = ...)",
-         "Runs the schedule on independent chains, and gives a result. The chains start from random states unless "
-         "`start` is given. `clamp` holds units fixed, and leaves free those given as `?` or not given. There is one "
-         "chain unless `chains` says otherwise, or one for each row of a batch given as `start` or `clamp`.",
-         run},
         {"energy(net, states)",
          "The energy of each state: `offset - sum(b[i] * s[i]) - sum(w[i, j] * s[i] * s[j])`, with each pair counted "
          "once. It takes in higher terms and the penalty of each broken `prefer`, but nothing for a broken `require`.",

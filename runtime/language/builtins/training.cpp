@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "compiler/lower/sampling/schedule_summary.h"
 #include "runtime/language/builtins/inference_arguments.h"
 #include "runtime/language/builtins/recommendation.h"
 #include "runtime/language/evaluate/evaluator.h"
@@ -29,6 +30,10 @@ learning::LearningRule read_rule(const Call& call, const NetworkPointer& network
   if (rule.method == learning::Method::two_phase) {
     rule.schedule =
         Call(call.evaluator(), call.span(), {{value.schedule, "schedule", place}}, {}).schedule("schedule", network);
+    const lower::ScheduleSummary summary = lower::summary_of(rule.schedule);
+    if (summary.rungs > 0 || summary.has_clusters)
+      call.fail_at("rule", "the schedule of `two_phase` cannot have {}",
+                   summary.rungs > 0 ? "a row of temperatures" : "the rule `cluster`");
   }
   return rule;
 }

@@ -9,6 +9,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/elaborate/network_statements.h"
+#include "runtime/language/elaborate/twins.h"
 #include "runtime/language/values/function.h"
 #include "runtime/language/values/result.h"
 #include "runtime/language/values/states.h"
@@ -39,14 +40,14 @@ std::vector<Range> ranges_of_units(const Value& value, const Space& space) {
   collect_units(value, space, units);
   std::vector<Range> ranges;
   for (const model::Unit unit : units) {
+    if (unit >= space.own_units()) fail("a twin is updated along with its chain, so `twin` belongs in a `record`");
     if (ranges.empty() || ranges.back().end != unit) ranges.push_back({unit, unit});
     ++ranges.back().end;
   }
   return ranges;
 }
 
-double read_temperature(const Value& given) {
-  const double temperature = given.number();
+double checked_temperature(double temperature) {
   if (temperature > 0) return temperature;
   Error error(text("a temperature must be above 0, but this is {}", number_text(temperature)));
   if (temperature == 0) error.notes.emplace_back("the rule `descent` only goes downhill");
@@ -62,11 +63,21 @@ void check_finite_variance(const model::Update& update, const model::Network& ne
   }
 }
 
+bool mentions_energy(const model::Expression& expression) {
+  return std::ranges::any_of(expression.functions, [](const model::FunctionTerm& term) {
+    return term.function->operands.empty() || std::ranges::any_of(term.function->operands, mentions_energy);
+  });
+}
+
+void check_has_energy(const model::Network& network) {
+  if (network.is_directed()) fail("`{}` has directed connections, so it has no energy", network.name);
+}
+
 }  // namespace
 
 ScheduleDraft::ScheduleDraft(Evaluator& evaluator, NetworkPointer network)
-    : evaluator_(evaluator), space_{std::move(network), true} {
-  for (const model::Group& group : space_.network->groups) {
+    : evaluator_(evaluator), network_(std::move(network)), space_(schedule_space(*network_)) {
+  for (const model::Group& group : network_->groups) {
     groups_.emplace_back(Symbol(group.name), std::make_shared<Units>(space_, group));
   }
 }
@@ -113,7 +124,7 @@ bool ScheduleDraft::is_group(Symbol name, const Value& value) const {
 }
 
 std::vector<Range> ScheduleDraft::ranges_of(const syntax::Expression& who, Frame& frame) {
-  const model::Network& network = *space_.network;
+  const model::Network& network = *network_;
   std::vector<Range> ranges;
   const auto* name = std::get_if<syntax::Name>(&who.node);
   const Value* bound = name ? evaluator_.find(name->name, *frame.scope) : nullptr;
@@ -151,19 +162,71 @@ void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
   update.rule = static_cast<model::UpdateRule>(choose_word(node.rule, "a rule", model::rule_names, frame));
   if (node.order)
     update.order = static_cast<model::UpdateOrder>(choose_word(*node.order, "an order", model::order_names, frame));
-  const std::string_view rule = name_of(update.rule);
   if (node.temperature && !is_stochastic(update.rule)) {
-    throw Error(text("`{}` takes no temperature; `gibbs` and `metropolis` do", rule), node.temperature->span);
+    throw Error(text("`{}` takes no temperature; `gibbs`, `metropolis` and `cluster` do", name_of(update.rule)),
+                node.temperature->span);
   }
-  if (node.temperature) update.temperature = evaluator_.evaluate_as(*node.temperature, frame, read_temperature);
-  if (std::isinf(update.temperature)) check_finite_variance(update, *space_.network, node.temperature->span);
+  if (node.temperature) {
+    const Value given = evaluator_.evaluate(*node.temperature, frame);
+    located(node.temperature->span, [&] { read_temperatures(given, update); });
+  }
+  check_update(update, node);
+  if (!update.who.ranges().empty()) add_step(std::move(update));
+}
+
+void ScheduleDraft::read_temperatures(const Value& given, model::Update& update) {
+  if (shape_of(given).empty()) {
+    update.temperature = checked_temperature(given.number());
+    return;
+  }
+  if (shape_of(given).size() > 1 || length_of(given) == 0) given.refuse("a temperature, or a row of them");
+  update.ladder = given.array().to_vector();
+  update.temperature = std::ranges::min(update.ladder, {}, checked_temperature);
+  checked_temperature(update.temperature);
+  if (rungs_ != 0 && rungs_ != update.ladder.size()) {
+    fail("this ladder has {}, but an earlier one has {}", counted(update.ladder.size(), "rung"), rungs_);
+  }
+  rungs_ = update.ladder.size();
+}
+
+void ScheduleDraft::check_update(const model::Update& update, const syntax::Update& node) const {
+  if (std::isinf(update.ladder.empty() ? update.temperature : std::ranges::max(update.ladder)))
+    check_finite_variance(update, *network_, node.temperature->span);
   if (is_settling_ && is_stochastic(update.rule)) {
-    throw Error(text("`{}` never settles, so it cannot be inside `until stable`; use `repeat`", rule), node.rule.span);
+    throw Error(text("`{}` never settles, so it cannot be inside `until stable`; use `repeat`", name_of(update.rule)),
+                node.rule.span);
   }
   if (is_settling_ && update.order == model::UpdateOrder::with_replacement) {
     throw Error("`with_replacement` may pass over a unit, so it cannot be inside `until stable`", node.order->span);
   }
-  if (!update.who.ranges().empty()) add_step(std::move(update));
+  if (update.rule != model::UpdateRule::cluster) return;
+  if (update.order != model::UpdateOrder::by_index)
+    throw Error("`cluster` updates all its units at once, so it takes no order", node.order->span);
+}
+
+bool ScheduleDraft::add_exchange(const syntax::Expression& statement, Frame& frame) {
+  const auto* name = std::get_if<syntax::Name>(&statement.node);
+  if (name == nullptr || name->name.text() != "exchange") return false;
+  if (const Value* bound = evaluator_.find(name->name, *frame.scope); bound && bound->is(Kind::schedule)) return false;
+  if (is_settling_) fail("`exchange` never settles, so it cannot be inside `until stable`; use `repeat`");
+  check_has_energy(*network_);
+  if (!first_exchange_) first_exchange_ = statement.span;
+  add_step(model::Exchange{});
+  return true;
+}
+
+model::Schedule ScheduleDraft::finish() && {
+  if (!first_exchange_) return std::move(steps_);
+  if (rungs_ == 0) {
+    throw Error("`exchange` swaps the rungs of a ladder, but this schedule has none", *first_exchange_)
+        .with_note("a row of temperatures makes one, as in `update all by gibbs at [1, 1.5, 2]`");
+  }
+  for (const std::string_view name : Result::fields_of_exchange) {
+    if (recorded_.contains(std::string(name)))
+      throw Error(text("`exchange` gives the result a field `{}`, so no record can have that name", name),
+                  *first_exchange_);
+  }
+  return std::move(steps_);
 }
 
 ScheduleDraft::Body ScheduleDraft::evaluate_body(const syntax::Block& block, Frame& frame) {
@@ -202,7 +265,8 @@ void ScheduleDraft::add(const syntax::UntilStable& node, Frame& frame) {
   steps_.append(until_stable(body.steps));
 }
 
-model::Expression ScheduleDraft::recorded_expression(const syntax::Expression& expression, Frame& frame) {
+std::vector<model::RecordNumber> ScheduleDraft::recorded_steps(const syntax::Keep& node, Frame& frame) {
+  const syntax::Expression& expression = *node.value;
   const InnerScope inner(frame);
   for (const std::string_view word : {"all", "visible", "hidden", "energy"}) {
     const Symbol name(word);
@@ -213,9 +277,19 @@ model::Expression ScheduleDraft::recorded_expression(const syntax::Expression& e
     frame.scope->bind(name,
                       word == "energy" ? std::make_shared<Formula>(space_, energy()) : *units_called(word, space_));
   }
-  const Formula formula = evaluator_.evaluate_as(expression, frame, formula_of);
-  check_same_network(formula.space, space_);
-  return formula.sum.expression(check_interrupt);
+  return evaluator_.evaluate_as(expression, frame, [&](const Value& value) {
+    const Shape shape = shape_of(value);
+    std::vector<model::RecordNumber> steps(element_count(shape), {node.word.name.text(), nullptr, shape});
+    if (steps.empty()) fail("there is nothing to record in {}", value.description());
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+      const Formula formula = formula_of(shape.empty() ? value : element_of(value, index));
+      check_same_network(formula.space, space_);
+      steps[index].expression = std::make_shared<const model::Expression>(formula.sum.expression(check_interrupt));
+      steps[index].has_twin = mentions_twin(*steps[index].expression, space_);
+      if (mentions_energy(*steps[index].expression)) check_has_energy(*network_);
+    }
+    return steps;
+  });
 }
 
 void ScheduleDraft::add(const syntax::Keep& node, Frame& frame) {
@@ -224,12 +298,20 @@ void ScheduleDraft::add(const syntax::Keep& node, Frame& frame) {
   const std::string& name = node.word.name.text();
   if (Result::has_own_field(name))
     throw Error(text("every result has a field `{}`; choose another name", name), node.word.span);
-  model::Expression expression = recorded_expression(*node.value, frame);
+  std::vector<model::RecordNumber> steps = recorded_steps(node, frame);
   auto& earlier = recorded_[name];
-  const auto same = std::ranges::find_if(earlier, [&](const auto& other) { return *other == expression; });
-  const auto shared = same != earlier.end() ? *same : std::make_shared<const model::Expression>(std::move(expression));
-  if (same == earlier.end() && earlier.size() < expressions_remembered) earlier.push_back(shared);
-  add_step(model::RecordNumber{name, shared});
+  if (!earlier.empty() && earlier.front().front().shape != steps.front().shape) {
+    throw Error(text("this `{}` has shape {}, but an earlier one has {}", name, shape_text(steps.front().shape),
+                     shape_text(earlier.front().front().shape)),
+                node.value->span);
+  }
+  const auto expression_of = [](const model::RecordNumber& step) -> const model::Expression& {
+    return *step.expression;
+  };
+  const auto same = std::ranges::find_if(
+      earlier, [&](const auto& other) { return std::ranges::equal(other, steps, {}, expression_of, expression_of); });
+  for (const model::RecordNumber& step : same != earlier.end() ? *same : steps) add_step(step);
+  if (same == earlier.end() && earlier.size() < expressions_remembered) earlier.push_back(std::move(steps));
 }
 
 model::Schedule evaluate_schedule(Evaluator& evaluator, const ScheduleValue& schedule, NetworkPointer network) {

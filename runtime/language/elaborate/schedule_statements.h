@@ -19,10 +19,12 @@ class ScheduleDraft {
   void add(const syntax::Repeat& node, Frame& frame);
   void add(const syntax::UntilStable& node, Frame& frame);
   void add(const syntax::Keep& node, Frame& frame);
+  // Takes the statement `exchange`, unless that name means something else here. False for any other statement.
+  bool add_exchange(const syntax::Expression& statement, Frame& frame);
 
   // For a note on an unknown name.
   std::string groups_text() const;
-  model::Schedule finish() && { return std::move(steps_); }
+  model::Schedule finish() &&;
 
  private:
   struct Body {
@@ -37,12 +39,18 @@ class ScheduleDraft {
   std::vector<model::Range> ranges_of(const syntax::Expression& who, Frame& frame);
   std::size_t choose_word(const syntax::Word& word, std::string_view what, std::span<const std::string_view> choices,
                           Frame& frame);
-  model::Expression recorded_expression(const syntax::Expression& expression, Frame& frame);
+  void read_temperatures(const Value& given, model::Update& update);
+  void check_update(const model::Update& update, const syntax::Update& node) const;
+  std::vector<model::RecordNumber> recorded_steps(const syntax::Keep& node, Frame& frame);
 
   Evaluator& evaluator_;
+  NetworkPointer network_;
   Space space_;
   std::vector<std::pair<Symbol, Value>> groups_;
-  std::map<std::string, std::vector<std::shared_ptr<const model::Expression>>> recorded_;
+  // For each name, the steps of some earlier statements, so that those which are alike can share their expressions.
+  std::map<std::string, std::vector<std::vector<model::RecordNumber>>> recorded_;
+  std::size_t rungs_ = 0;
+  std::optional<Span> first_exchange_;
   std::set<model::UnitRanges> targets_;
   model::Schedule steps_;
   std::size_t step_count_ = 0;

@@ -160,6 +160,7 @@ struct Evaluator::Statements {
   Flow operator()(const syntax::Leave& node) const { return node.is_break ? Flow::out_of_loop : Flow::next_turn; }
 
   Flow operator()(const syntax::Evaluate& node) const {
+    if (frame.schedule && frame.schedule->add_exchange(node.value, frame)) return Flow::onward;
     const auto* call = std::get_if<syntax::Call>(&node.value.node);
     const Value value = call ? evaluator.evaluate_call(*call, node.value.span, frame, /*is_dropped=*/true)
                              : evaluator.evaluate_or_nothing(node.value, frame);

@@ -33,7 +33,16 @@ std::vector<double> row_of(const Array& states, std::size_t row) {
 }  // namespace
 
 Result::Result(NetworkPointer network, Array chains, const Context& context, Record extra)
-    : network_(std::move(network)), chains_(std::move(chains)), context_(context), fields_(std::move(extra)) {}
+    : Result({std::move(network)}, false, {}, std::move(chains), context, std::move(extra)) {}
+
+Result::Result(std::vector<NetworkPointer> networks, bool is_batch, Shape axes, Array chains, const Context& context,
+               Record extra)
+    : networks_(std::move(networks)),
+      is_batch_(is_batch),
+      axes_(std::move(axes)),
+      chains_(std::move(chains)),
+      context_(context),
+      fields_(std::move(extra)) {}
 
 bool Result::has_own_field(std::string_view name) {
   return name == "periods" || std::ranges::find(own_fields, name) != own_fields.end();
@@ -41,6 +50,7 @@ bool Result::has_own_field(std::string_view name) {
 
 std::vector<std::string> Result::field_names() const {
   std::vector<std::string> names = own_fields;
+  if (network()->is_directed()) names = {"states", "chains"};
   for (const auto& field : fields_.fields) {
     if (std::ranges::find(own_fields, field.first) == own_fields.end()) names.push_back(field.first);
   }
@@ -49,8 +59,8 @@ std::vector<std::string> Result::field_names() const {
 
 std::optional<Value> Result::field(std::string_view name) const {
   if (const Value* found = fields_.find(name)) return *found;
-  if (name == "states") return state_value(states(), network_);
-  if (name == "chains") return state_value(chains_, network_);
+  if (name == "states") return state_value(along_axes(axes_, states()), network());
+  if (name == "chains") return state_value(along_axes(axes_, chains_), network());
   if (name == "energies") return energies();
   if (name == "feasible") return feasible();
   if (name == "best") {
@@ -62,17 +72,31 @@ std::optional<Value> Result::field(std::string_view name) const {
 }
 
 std::string Result::to_text() const {
-  return text("result of {} of {}, with {}", counted(states().shape()[0], "state"), network_->name,
+  return text("result of {} of {}, with {}", counted(states().shape()[0], "state"), network()->name,
               quoted_list(field_names()));
 }
 
 Array Result::states() const { return chains_.reshaped({chains_.shape()[0] * chains_.shape()[1], chains_.shape()[2]}); }
 
+Array Result::states_of(std::size_t network) const {
+  if (networks_.size() == 1) return states();
+  const Shape shape{states().shape()[0] / networks_.size(), chains_.shape()[2]};
+  return chains_.take(shape, std::array{network * element_count(shape)}, element_count(shape));
+}
+
 void Result::assess() const {
-  const Shape shape{states().shape()[0]};
-  engine::Assessment assessment = engine::assess(*network_, states(), context_);
-  if (!fields_.find("energies")) fields_.set("energies", Array(shape, std::move(assessment.energies)));
-  if (!fields_.find("feasible")) fields_.set("feasible", Array::from_booleans(shape, std::move(assessment.feasible)));
+  engine::Assessment all;
+  for (std::size_t index = 0; index < networks_.size(); ++index) {
+    const NetworkPointer& each = networks_[index];
+    if (each->is_directed()) fail("`{}` has directed connections, so it has no energy", each->name);
+    const engine::Assessment own = engine::assess(*each, states_of(index), context_);
+    all.energies.insert(all.energies.end(), own.energies.begin(), own.energies.end());
+    all.feasible.insert(all.feasible.end(), own.feasible.begin(), own.feasible.end());
+  }
+  const Shape shape{all.energies.size()};
+  if (!fields_.find("energies")) fields_.set("energies", along_axes(axes_, Array(shape, std::move(all.energies))));
+  if (!fields_.find("feasible"))
+    fields_.set("feasible", along_axes(axes_, Array::from_booleans(shape, std::move(all.feasible))));
 }
 
 const Array& Result::energies() const {
@@ -89,12 +113,25 @@ Value Result::best() const {
   const Array& energy = energies();
   const Array& allowed = feasible();
   if (energy.size() == 0) fail("this result has no states, so none is best");
-  std::optional<std::size_t> lowest;
-  for (std::size_t row = 0; row < energy.size(); ++row) {
-    if (allowed[row] != 0 && (!lowest || energy[row] < energy[*lowest])) lowest = row;
+  const std::size_t rows = energy.size() / networks_.size();
+  std::vector<std::size_t> starts;
+  for (std::size_t index = 0; index < networks_.size(); ++index) {
+    std::optional<std::size_t> lowest;
+    for (std::size_t row = index * rows; row < (index + 1) * rows; ++row) {
+      if (allowed[row] != 0 && (!lowest || energy[row] < energy[*lowest])) lowest = row;
+    }
+    if (!lowest) refuse_infeasible(*networks_[index], states_of(index));
+    starts.push_back(*lowest * chains_.shape()[2]);
   }
-  if (!lowest) refuse_infeasible(*network_, states());
-  return item_of(state_value(states(), network_), *lowest);
+  const Value found =
+      state_value(chains_.take({starts.size(), chains_.shape()[2]}, starts, chains_.shape()[2]), network());
+  return is_batch_ ? found : item_of(found, 0);
+}
+
+Array along_axes(Shape axes, const Array& rows) {
+  axes.push_back(rows.shape().front() / element_count(axes));
+  axes.insert(axes.end(), rows.shape().begin() + 1, rows.shape().end());
+  return rows.reshaped(std::move(axes));
 }
 
 }  // namespace nnp::language

@@ -270,8 +270,12 @@ States read_states(const Call& call, std::string_view argument, const Network& n
   return call.about(argument, [&](const Value& value) { return read_states(value, network, form); });
 }
 
-Starts read_starts(const Call& call, const Network& network, std::size_t default_chains) {
-  std::optional<std::size_t> chains = call.has("chains") ? std::optional(call.count("chains", 1)) : std::nullopt;
+Starts read_starts(const Call& call, const Network& network, std::size_t default_chains,
+                   std::optional<std::size_t> started) {
+  std::optional<std::size_t> chains = call.has("chains") ? std::optional(call.count("chains", 1)) : started;
+  if (started == 0) call.fail_at("start", "`start` has no rows");
+  if (started && chains != started)
+    call.fail_at("start", "`start` has {}, but `chains` is {}", counted(*started, "chain"), *chains);
   const auto read = [&](std::string_view argument) -> std::optional<Array> {
     if (!call.has(argument)) return std::nullopt;
     const States states = read_states(call, argument, network, partial_states);
@@ -283,7 +287,7 @@ Starts read_starts(const Call& call, const Network& network, std::size_t default
     if (states.count() > 1) chains = states.count();
     return states.rows;
   };
-  Starts starts{0, read("start"), read("clamp")};
+  Starts starts{0, started ? std::nullopt : read("start"), read("clamp")};
   starts.chains = chains.value_or(default_chains);
   element_count(std::array<std::size_t, 2>{starts.chains, network.unit_count()});
   return starts;

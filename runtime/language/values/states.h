@@ -47,7 +47,9 @@ std::size_t covered_unit_count(const model::Network& network, Cover cover);
 // of the only visible group, or a record of groups. Checks each value against its unit's domain.
 States read_states(const Value& value, const model::Network& network, StateForm form);
 States read_states(const Call& call, std::string_view argument, const model::Network& network, StateForm form);
-Starts read_starts(const Call& call, const model::Network& network, std::size_t default_chains = 1);
+// With `started`, the caller has read `start` itself, and found so many chains in it.
+Starts read_starts(const Call& call, const model::Network& network, std::size_t default_chains = 1,
+                   std::optional<std::size_t> started = {});
 
 // Rows over `from` as rows over `to`, with `?` for the units that `from` lacks.
 Array change_cover(const Array& rows, const model::Network& network, Cover from, Cover to);

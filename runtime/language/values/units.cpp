@@ -11,6 +11,17 @@ void check_same_network(const Space& a, const Space& b) {
   fail("units of `{}` cannot be used in another network", a.network->name);
 }
 
+Space schedule_space(const model::Network& network) {
+  const auto outline = std::make_shared<model::Network>(model::Network{.name = network.name, .groups = network.groups});
+  for (model::Group group : network.groups) {
+    group.name = text("twin({})", group.name);
+    group.units = {group.units.begin + network.unit_count(), group.units.end + network.unit_count()};
+    group.rows = {group.rows.begin + network.row_count(), group.rows.end + network.row_count()};
+    outline->groups.push_back(std::move(group));
+  }
+  return {outline, true};
+}
+
 Units::Units(Space space, const model::Group& group) : space_(std::move(space)), first_(group.units.begin) {
   for (const model::Dimension& dimension : group.dimensions) {
     shape_.push_back(dimension.size);
@@ -32,6 +43,13 @@ std::string Units::name() const {
 
 std::string Units::to_text() const {
   return is_single() ? space_.network->unit_name(unit()) : literal_text(to_list(std::make_shared<Units>(*this)));
+}
+
+Units Units::of_twin() const {
+  Units twin = *this;
+  twin.first_ += space_.own_units();
+  for (model::Unit& unit : twin.listed_) unit += space_.own_units();
+  return twin;
 }
 
 Value Units::select(const Selection& selection, std::span<const std::optional<std::size_t>> whole_axes) const {
@@ -62,7 +80,8 @@ std::optional<Value> units_called(std::string_view word, const Space& space) {
   if (!cover) return std::nullopt;
   std::vector<model::Unit> units;
   for (const model::Group* group : covered_groups(*space.network, *cover)) {
-    for (model::Unit unit = group->units.begin; unit < group->units.end; ++unit) units.push_back(unit);
+    for (model::Unit unit = group->units.begin; unit < std::min(group->units.end, space.own_units()); ++unit)
+      units.push_back(unit);
   }
   const Shape shape{units.size()};
   return std::make_shared<Units>(space, shape, std::move(units));

@@ -9,11 +9,16 @@
 
 namespace nnp::language {
 
-// Where a value that stands for units was made: in a network's own body, or in a schedule that it runs.
+// Where a value that stands for units was made: in a network's own body, or in a schedule that it runs. A schedule sees
+// only the network's groups, and after them the same again for the twin.
 struct Space {
   NetworkPointer network;
   bool is_schedule = false;
+
+  model::Unit own_units() const { return network->unit_count() / (is_schedule ? 2 : 1); }
 };
+
+Space schedule_space(const model::Network& network);
 
 // Refuses units that were carried from one network into another. A constant's space has no network.
 void check_same_network(const Space& a, const Space& b);
@@ -39,6 +44,9 @@ class Units final : public Object {
   const std::vector<AxisLabels>& labels() const { return labels_; }
   // Of the group, for messages.
   std::string name() const;
+
+  // The same units of the twin, in a schedule.
+  Units of_twin() const;
 
   // `whole_axes` gives, for each axis of the selection, the axis here whose labels it keeps.
   Value select(const Selection& selection, std::span<const std::optional<std::size_t>> whole_axes) const;

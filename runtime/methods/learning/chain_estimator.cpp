@@ -75,7 +75,7 @@ double last_temperature(const model::Schedule& schedule) {
         },
         [](model::BeginRepeat) {}, [](model::EndRepeat) {}, [](model::BeginStable) {},
         [&](model::EndStable) { drawn_at.reset(); }, [&](model::RecordState) { take(); },
-        [](const model::RecordNumber&) {});
+        [](const model::RecordNumber&) {}, [](model::Exchange) {});
   }
   if (!taken_at) take();
   return *taken_at;

@@ -48,7 +48,8 @@ class Hash {
             add(1, repeat.count, steps_in_body);
           },
           [](model::EndRepeat) {}, [&](model::BeginStable) { add(2); }, [](model::EndStable) {},
-          [&](model::RecordState) { add(3); }, [&](const model::RecordNumber&) { add(4); });
+          [&](model::RecordState) { add(3); }, [&](model::Exchange) { add(5); },
+          [&](const model::RecordNumber&) { add(4); });
     }
   }
 

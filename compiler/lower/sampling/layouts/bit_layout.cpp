@@ -1,6 +1,7 @@
 // One bit for each of 256 chains, for small integer weights. A field is then a count of neighbours that are
 // on (or off, across a negative weight), which a tree of bitwise adders finds for all the chains at once.
 // The other factors of a higher term count as one more neighbour: their XOR among spins, and else their AND.
+// In a batch, each lane may have a network of its own: a plane says in which of them a weight is negative.
 
 #include <algorithm>
 #include <bit>
@@ -35,14 +36,34 @@ struct Counts {
   bool products_are_spins = false;
 };
 
+// In a batch of spins, a bias is a weight from the plane past the last, which is always off.
+bool has_bias_links(const SamplingSpec& spec) { return !spec.plan.batch.empty(); }
+
+bool differ_only_in_signs(const SamplingSpec& spec) {
+  const auto same_sizes = [](const std::vector<double>& a, const std::vector<double>& b) {
+    return std::ranges::equal(a, b, [](double x, double y) { return std::abs(x) == std::abs(y); });
+  };
+  const model::Adjacency& first = spec.adjacency();
+  return std::ranges::all_of(spec.plan.batch, [&](const model::Analysis* other) {
+    if (other->network.has_domain(model::Domain::binary) || !other->network.is_pairwise()) return false;
+    const model::Adjacency& lists = other->adjacency();
+    return lists.starts == first.starts && lists.neighbours == first.neighbours &&
+           same_sizes(lists.weights, first.weights) && same_sizes(other->network.biases, spec.network.biases);
+  });
+}
+
 // Calls visit(neighbour, change), where the field changes by that many steps as the neighbour turns on.
 template <typename Visit>
-void for_each_change(const SamplingSpec& spec, const std::vector<double>& off, Unit unit, const Visit& visit) {
-  const model::Adjacency& adjacency = spec.adjacency();
+void for_each_change(const SamplingSpec& spec, const model::Analysis& analysis, const std::vector<double>& off,
+                     Unit unit, const Visit& visit) {
+  const model::Adjacency& adjacency = analysis.adjacency();
   for (std::uint32_t entry = adjacency.starts[unit]; entry < adjacency.starts[unit + 1]; ++entry) {
     const Unit neighbour = adjacency.neighbours[entry];
     visit(neighbour, static_cast<std::int64_t>(spec.held(adjacency.weights[entry]) * (1 - off[neighbour])));
   }
+  const double bias = analysis.network.biases[unit];
+  if (has_bias_links(spec) && bias != 0)
+    visit(static_cast<Unit>(off.size()), static_cast<std::int64_t>(-2 * spec.held(bias)));
 }
 
 // How many steps the field of a row in the term changes by, as the product of the other factors turns on.
@@ -54,20 +75,20 @@ std::int64_t change_by_product(const SamplingSpec& spec, const Counts& counts, s
 std::optional<Counts> find_counts(const SamplingSpec& spec) {
   const std::vector<double> off = off_values_of(spec.network);
   const std::span<const model::Row> factors = spec.network.higher_terms.polynomial.all_factors();
-  const auto is_spin = [&](model::Row row) { return off[row] < 0; };
+  const auto is_spin = [&](model::Row row) { return row == off.size() || off[row] < 0; };
   Counts counts{.products_are_spins = std::ranges::all_of(factors, is_spin)};
   if (!counts.products_are_spins && std::ranges::any_of(factors, is_spin)) return std::nullopt;
   std::vector<std::int64_t> lowest(off.size());
   std::vector<std::int64_t> range(off.size());
   std::vector<std::int64_t> range_of_pairs(off.size());
   for (Unit unit = 0; unit < off.size(); ++unit) {
-    lowest[unit] = spec.step->in_steps(spec.network.biases[unit]);
+    lowest[unit] = has_bias_links(spec) ? 0 : spec.step->in_steps(spec.network.biases[unit]);
     const auto include = [&](bool from_spin, std::int64_t change) {
       lowest[unit] += std::min<std::int64_t>(change, 0) - (from_spin ? change / 2 : 0);
       range[unit] += std::abs(change);
       counts.quantum = std::gcd(counts.quantum, change);
     };
-    for_each_change(spec, off, unit, [&](Unit neighbour, std::int64_t change) {
+    for_each_change(spec, spec.analysis, off, unit, [&](Unit neighbour, std::int64_t change) {
       include(is_spin(neighbour), change);
       (change > 0 ? counts.has_positive : counts.has_negative) = true;
     });
@@ -106,7 +127,7 @@ class BitLayout final : public Layout {
         builder_(context.builder),
         lists_(lists_of(counts)),
         digits_(counts.digits),
-        counts_down_(counts.has_negative && !counts.has_positive) {
+        counts_down_(counts.has_negative && !counts.has_positive && context.spec.plan.batch.empty()) {
     const SamplingSpec& spec = context.spec;
     // The last plane stays zero, for the lists' padding to point to.
     const std::size_t words = (counts.lengths.size() + 1) * plane_words;
@@ -121,12 +142,24 @@ class BitLayout final : public Layout {
   }
 
   Value read(Value row, Value part) const override {
-    const Value bytes = bitcast(load(state_, row) >> convert(part, Element::u64), Element::u8);
+    const Value bytes = bitcast(plane(row) >> convert(part, Element::u64), Element::u8);
     return select(equal(bytes & 1, 1), 1, context_.off_value(row, Element::i8));
   }
   void write(Value row, Value part, Value features) const override { set_bits(state_, row, part, features > 0); }
   void set_free(Value unit, Value part, Value mask) const override { set_bits(*free_, unit, part, mask); }
   void set_active(Value part, Value mask) const override { set_bits(*active_, context_.index(0), part, mask); }
+
+  // Past the rows and the plane that is off, a batch has the signs of the lists' entries.
+  Value plane(Value row) const override {
+    if (!signs_) return load(state_, row);
+    const Value entry = row - (context_.row_count + 1);
+    return select(entry < 0, load(state_, min(row, context_.row_count)), signs_at(max(entry, 0)));
+  }
+  void set_plane(Value row, Value bits) const override { state_.store(row * plane_words, bits); }
+
+  model::Polynomial energy_terms(const SamplingSpec& spec) const override {
+    return signs_ ? batch_energy_ : Layout::energy_terms(spec);
+  }
 
   void update(UpdateKind kind, Value target, Value beta) const override {
     if (is_stochastic(kind.rule)) coins_->prepare(kind.rule, beta);
@@ -158,7 +191,11 @@ class BitLayout final : public Layout {
     std::vector<std::int32_t> negations(lists_.entry_count());
     for (Unit unit = 0; unit < off.size(); ++unit) {
       std::size_t entry = lists_.start(unit);
-      for_each_change(context_.spec, off, unit, [&](Unit neighbour, std::int64_t change) {
+      for_each_change(context_.spec, context_.spec.analysis, off, unit, [&](Unit neighbour, std::int64_t change) {
+        if (!context_.spec.plan.batch.empty() && neighbour > unit) {
+          const auto sign = static_cast<model::Row>(off.size() + 1 + entry);
+          batch_energy_.add_term(std::abs(change) * context_.spec.step->step / 2, std::array{unit, neighbour, sign});
+        }
         for (std::int64_t left = std::abs(change); left > 0; left -= counts.quantum, ++entry) {
           places[entry] = neighbour * plane_words;
           negations[entry] = change < 0 ? -1 : 0;
@@ -167,7 +204,35 @@ class BitLayout final : public Layout {
     }
     lists_.declare(builder_);
     neighbours_ = builder_.table("neighbours", std::move(places));
+    if (!context_.spec.plan.batch.empty()) return describe_signs(counts);
     if (counts.has_positive && counts.has_negative) negations_ = builder_.table("negations", std::move(negations));
+  }
+
+  // For each block and entry, a plane of the chains in which its weight is negative.
+  void describe_signs(const Counts& counts) {
+    const SamplingSpec& spec = context_.spec;
+    const std::vector<double> off = off_values_of(spec.network);
+    const std::size_t block_bytes = lists_.entry_count() * plane_bytes;
+    std::vector<std::uint8_t> signs(static_cast<std::size_t>(spec.blocks_of(8 * plane_bytes)) * block_bytes);
+    const std::size_t chains_each = spec.plan.chains / spec.plan.batch.size();
+    for (std::size_t chain = 0; chain < spec.plan.chains; ++chain) {
+      spec.poll();
+      std::uint8_t* const lane = &signs[chain / (8 * plane_bytes) * block_bytes + chain % plane_bytes];
+      const int part = static_cast<int>(chain / plane_bytes % 8);
+      for (Unit unit = 0; unit < off.size(); ++unit) {
+        std::size_t entry = lists_.start(unit);
+        for_each_change(spec, *spec.plan.batch[chain / chains_each], off, unit, [&](Unit, std::int64_t change) {
+          for (std::int64_t left = std::abs(change); left > 0; left -= counts.quantum, ++entry)
+            lane[entry * plane_bytes] |= static_cast<int>(change < 0) << part;
+        });
+      }
+    }
+    signs_ = builder_.table("signs", std::move(signs));
+    first_sign_ = context_.block * builder_.parameter<std::int64_t>("sign_bytes", block_bytes);
+  }
+
+  Value signs_at(Value entry) const {
+    return bitcast(signs_->load(first_sign_ + entry * plane_bytes, plane_bytes), Element::u64);
   }
 
   void describe_products(const Counts& counts) {
@@ -245,6 +310,7 @@ class BitLayout final : public Layout {
     add(lists_, [&](Value entry) {
       if (prefetches_) state_.prefetch(neighbours_.load(entry + PaddedLists::lookahead));
       const Value plane = state_.load(neighbours_.load(entry), plane_words);
+      if (signs_) return plane ^ signs_at(entry);
       return negations_ ? plane ^ plane_from_mask(negations_->load(entry)) : plane;
     });
     if (products_) {
@@ -289,6 +355,9 @@ class BitLayout final : public Layout {
   Buffer records_;
   Buffer record_of_;
   std::optional<Buffer> negations_;
+  std::optional<Buffer> signs_;
+  Value first_sign_;
+  model::Polynomial batch_energy_;
   std::optional<ProductLists> products_;
   bool products_are_spins_ = false;
   Buffer product_negations_;
@@ -302,7 +371,8 @@ class BitLayout final : public Layout {
 
 std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
   if (!spec.step || !has_plain_chances(spec) || spec.mean_degree > (2 << most_digits) ||
-      spec.summary.has_random_order() || spec.analysis.needs_forms() || !ProductLists::suit(spec.network)) {
+      spec.summary.has_random_order() || spec.analysis.needs_forms() || !ProductLists::suit(spec.network) ||
+      (!spec.plan.batch.empty() && !differ_only_in_signs(spec))) {
     return std::nullopt;
   }
   std::optional<Counts> counts = find_counts(spec);
@@ -316,6 +386,7 @@ std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
                          .lanes = plane_bytes,
                          .parts = 8,
                          .feature = Element::i8,
+                         .has_planes = true,
                          .cycles = spec.blocks_of(8 * plane_bytes) * (rule + 1.8 * loads),
                          .make = [counts = *counts](const KernelContext& context) {
                            return std::make_unique<BitLayout>(context, counts);

@@ -138,7 +138,9 @@ std::optional<LayoutCandidate> consider_bytes(const SamplingSpec& spec) {
   // Past these, no gain fits a byte, or another layout always wins.
   const bool may_win =
       plan.search || (spec.mean_degree <= 2 * INT8_MAX && (plan.chains <= 512 || !plan.layout.empty()));
-  if (!may_win || !has_plain_chances(spec) || !spec.acts_pairwise() || !sweeps_all_by_index(spec)) return std::nullopt;
+  if (!may_win || spec.network.is_directed() || !has_plain_chances(spec) || !spec.acts_pairwise() ||
+      !sweeps_all_by_index(spec))
+    return std::nullopt;
   std::optional<ByteGains> found = find_byte_gains(spec);
   if (!found) return std::nullopt;
   const auto gains = std::make_shared<const ByteGains>(*std::move(found));

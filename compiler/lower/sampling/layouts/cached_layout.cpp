@@ -139,7 +139,7 @@ std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec) {
   const bool scans =
       spec.network.is_two_valued() && !summary.has_random_order() && !summary.has(UpdateOrder::synchronously);
   const double change_rate = summary.has_stochastic_rule() ? 0.2 : 0.15;
-  const double test = scans ? 3 : spec.network.is_two_valued() ? 14 : 30;
+  const double test = scans ? 3 : spec.network.is_two_valued() ? 14 : 24 + 6 * spec.rows_per_unit();
   return LayoutCandidate{
       .description = text("one chain at a time, with {} fields that each change updates from {} rows",
                           spec.arithmetic_name(), spans.dense ? "dense" : "sparse"),

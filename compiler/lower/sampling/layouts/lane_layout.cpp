@@ -94,8 +94,8 @@ std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec) {
   if (spec.has_higher_terms() && spec.plan.changing_weights && !spec.summary.measures.empty()) return std::nullopt;
   // Chains that share a vector would have to share a permutation too.
   const std::size_t chains = spec.summary.has_random_order() ? 1 : spec.plan.chains;
-  const int lanes =
-      static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, spec.field == Element::i16 ? 32 : 16)));
+  const bool is_wide = spec.field == Element::i16 && !spec.summary.has_clusters;
+  const int lanes = static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, is_wide ? 32 : 16)));
   const Element feature = lanes > 4 && suits_rough_sums(spec) ? Element::f32 : spec.field;
   const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(feature)) / 32);
   const double loads = spec.mean_degree + mean_other_factors(spec.network);
@@ -107,7 +107,7 @@ std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec) {
       .lanes = lanes,
       .feature = feature,
       .has_energy = !spec.has_higher_terms(),
-      .cycles = spec.blocks_of(lanes) * (rule + (loads + 2) * (0.7 + 0.8 * vectors)),
+      .cycles = spec.blocks_of(lanes) * spec.rows_per_unit() * (rule + (loads + 2) * (0.7 + 0.8 * vectors)),
       .make = [=](const KernelContext& context) { return std::make_unique<LaneLayout>(context, lanes, feature); }};
 }
 

@@ -229,8 +229,8 @@ class LayerLayout final : public Layout {
 }  // namespace
 
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
-  if (!spec.acts_pairwise() || spec.plan.blank_spins || spec.summary.stable_depth > 0 || !updates_whole_layers(spec) ||
-      !has_dense_layers(spec.network) || !suits_single_precision(spec)) {
+  if (!spec.acts_pairwise() || spec.network.is_directed() || spec.plan.blank_spins || spec.summary.stable_depth > 0 ||
+      !updates_whole_layers(spec) || !has_dense_layers(spec.network) || !suits_single_precision(spec)) {
     return std::nullopt;
   }
   const std::size_t chains = std::max<std::size_t>(spec.plan.chains, 1);

@@ -121,7 +121,8 @@ class TrackedLayout final : public Layout {
 
 std::optional<LayoutCandidate> consider_tracked(const SamplingSpec& spec) {
   const ChainPlan& plan = spec.plan;
-  if (plan.blank_spins || (spec.acts_pairwise() && plan.layout.empty())) return std::nullopt;
+  if (plan.blank_spins || spec.network.is_directed() || (spec.acts_pairwise() && plan.layout.empty()))
+    return std::nullopt;
   const std::shared_ptr<const model::MoveGroups> groups = groups_for(spec);
   const Element element = FormValues::fits_single_precision(spec, *groups) ? Element::f32 : Element::f64;
   // Chains that share a vector visit the same rows.

@@ -14,14 +14,27 @@ using model::Row;
 // Four 256-bit vectors of fields.
 int stride_of(Element field) { return 128 / static_cast<int>(size_of(field)); }
 
+// Calls visit(from, to, weight) for each weight by which a row adds to a field, and maybe for zeros besides.
+template <typename Visit>
+void for_each_influence(const SamplingSpec& spec, const Visit& visit) {
+  model::for_each_weight_by_row(spec.network, spec.poll, visit);
+  for (const model::Edge& arc : spec.network.arcs) visit(arc.from, arc.to, arc.weight);
+}
+
+// Calls use(lists), with the rows whose fields each row adds to.
+template <typename Use>
+void with_influence_lists(const SamplingSpec& spec, const Use& use) {
+  if (spec.network.is_directed()) return use(model::arcs_by_source(spec.network));
+  use(spec.adjacency());
+}
+
 // For each row, a number so far above its field that adding it rounds a term to steps in which every sum is exact.
 // Products with gaussian values round whatever the weights are, so those networks keep every bit.
 std::vector<double> rounders_of(const SamplingSpec& spec) {
   if (spec.network.has_domain(model::Domain::gaussian)) return std::vector<double>(spec.network.row_count());
   std::vector<double> rounders = spec.network.biases;
   for (double& reach : rounders) reach = std::abs(reach);
-  model::for_each_weight_by_row(spec.network, spec.poll,
-                                [&](Row row, Row, double weight) { rounders[row] += std::abs(weight); });
+  for_each_influence(spec, [&](Row, Row row, double weight) { rounders[row] += std::abs(weight); });
   for (double& reach : rounders) reach = reach == 0 ? 0 : std::ldexp(6, std::ilogb(reach));
   return rounders;
 }
@@ -45,16 +58,17 @@ Tables tables_for(const SamplingSpec& spec, const RowSpans& spans, const std::ve
       at_rest[column] += off[row] * number;
     };
     if (spans.dense) {
-      model::for_each_weight_by_row(spec.network, spec.poll, [&](Row row, Row column, double weight) {
+      for_each_influence(spec, [&](Row row, Row column, double weight) {
         set(starts[row] + (column - spans.spans[row].begin), row, column, weight);
       });
     } else {
-      const model::Adjacency& adjacency = spec.adjacency();
-      for (Row row = 0; row < biases.size(); ++row) {
-        for (std::int64_t entry = starts[row]; entry < starts[row + 1]; ++entry) {
-          set(entry, row, adjacency.neighbours[entry], adjacency.weights[entry]);
+      with_influence_lists(spec, [&](const model::Adjacency& adjacency) {
+        for (Row row = 0; row < biases.size(); ++row) {
+          for (std::int64_t entry = starts[row]; entry < starts[row + 1]; ++entry) {
+            set(entry, row, adjacency.neighbours[entry], adjacency.weights[entry]);
+          }
         }
-      }
+      });
     }
     return kernel::table_of("weights", std::move(table));
   });
@@ -79,6 +93,7 @@ RowSpans row_spans_of(const SamplingSpec& spec, Element field) {
     cover(edge.from, {edge.to, edge.to + 1});
     cover(edge.to, {edge.from, edge.from + 1});
   }
+  for (const model::Edge& arc : network.arcs) cover(arc.from, {arc.to, arc.to + 1});
   for (const model::DenseBlock& block : network.blocks) {
     for (Row row = block.rows.begin; row < block.rows.end; ++row) cover(row, block.columns);
     for (Row row = block.columns.begin; row < block.columns.end; ++row) cover(row, block.rows);
@@ -108,9 +123,10 @@ WeightRows::WeightRows(const KernelContext& context, const RowSpans& spans)
       columns.push_back(span.begin);
     }
   } else {
-    const model::Adjacency& adjacency = context.spec.adjacency();
-    starts.assign(adjacency.starts.begin(), adjacency.starts.end());
-    columns = adjacency.neighbours;
+    with_influence_lists(context.spec, [&](const model::Adjacency& adjacency) {
+      starts.assign(adjacency.starts.begin(), adjacency.starts.end());
+      columns = adjacency.neighbours;
+    });
   }
   const std::vector<Buffer> tables =
       context.weight_tables([spans, starts](const SamplingSpec& spec) { return tables_for(spec, spans, starts); });

@@ -160,8 +160,16 @@ void Moves::decide_choice(Value group) const {
   });
   chains_.end_move(builder_.constant(Element::boolean, 0, lanes));
 
-  Choice choice{size, [&](Value place) { return chains_.next(row_at(place)); },
-                [&](Value place) { return chains_.feature(row_at(place)) > 0; }, row_at};
+  std::size_t largest = 0;
+  for (std::size_t each = 0; each < groups_.groups.size(); ++each)
+    largest = std::max(largest, groups_.groups.rows[each].size());
+  Choice choice{size,
+                largest,
+                lanes,
+                chains_.element(),
+                [&](Value place) { return chains_.next(row_at(place)); },
+                [&](Value place) { return chains_.feature(row_at(place)) > 0; },
+                row_at};
   if (context_.spec.plan.clamps) choice.is_allowed = [&](Value place) { return chains_.is_free(row_at(place)); };
   const Value chosen = by_rule(
       builder_.constant(Element::i32, -1, lanes), [&](const Rules& rules) { return rules.choose(choice); },
