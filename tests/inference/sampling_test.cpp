@@ -83,13 +83,13 @@ TEST(Convergence, MeasuresTheKnownWorthOfCorrelatedDraws) {
   for (const std::size_t chains : {1, 4, 200}) {
     const inference::Convergence found = judge_autoregression(chains, 200001 / chains, 0.8, 0);
     EXPECT_TRUE(found.agrees());
-    EXPECT_NEAR(found.effective_size / (200000 * 0.2 / 1.8), 1, 0.4) << chains;
+    EXPECT_NEAR(found.effective_size / (200000 * 0.2 / 1.8), 1, 0.25) << chains;
   }
 }
 
-// Two of the eight halves are shifted by 2, so their means have the variance 6 / 7.
+// Two of the eight halves are shifted by 2, so their means have the variance 6 / 7. These are too many records to rank.
 TEST(Convergence, SeesAChainThatStandsApart) {
-  const inference::Convergence found = judge_autoregression(4, 4000, 0, 2);
+  const inference::Convergence found = judge_autoregression(4, 40000, 0, 2);
   EXPECT_NEAR(found.rhat, std::sqrt(1 + 6.0 / 7), 0.03);
   EXPECT_LT(found.effective_size, 30);
   EXPECT_TRUE(std::isnan(judge_autoregression(4, 3, 0, 0).rhat));
