@@ -47,6 +47,7 @@ SOUND = {
     '"1"': "number.text",
     '"#."': "picture.rows",
     "[matrix, matrix]": "arrays",
+    "abs": "estimate.x",
     "Trio": "net",
     "[1, -1, 1]": "state states probe probes",
     "[[1, -1, 1]]": "patterns overlap.a overlap.b",
