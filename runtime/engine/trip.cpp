@@ -4,7 +4,6 @@
 #include <array>
 #include <cassert>
 
-#include "compiler/lower/sampling/exchanges.h"
 #include "runtime/base/interrupt.h"
 
 namespace nnp::engine {

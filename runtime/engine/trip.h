@@ -10,6 +10,7 @@
 #include "runtime/base/progress.h"
 #include "runtime/base/ranks.h"
 #include "runtime/engine/chain_program.h"
+#include "compiler/lower/sampling/exchanges.h"
 
 namespace nnp::engine {
 
@@ -35,6 +36,10 @@ struct Draws {
   std::map<std::string, Array> numbers;  // [chains, records, ...] for each `record NAME = ...`
   std::vector<std::uint32_t> periods;    // from the last `until stable`; empty without one
   Array exchanges;                       // [chains, lower::ExchangeTally], with `exchange`
+
+  double tally(std::size_t row, lower::ExchangeTally which) const {
+    return exchanges[row * exchanges.shape().back() + static_cast<std::size_t>(which)];
+  }
 };
 
 // One way through a schedule: what the chains take in, and room for what they give. Blocks may take it at the same

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "compiler/lower/sampling/exchanges.h"
 #include "compiler/model/builder.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/language/elaborate/twins.h"
@@ -62,11 +61,7 @@ engine::Starts starts_along(const Call& call, const model::Network& network, con
   return {std::move(starts.start), std::move(starts.clamp)};
 }
 
-// `tallies` is [networks, rungs, chains, lower::ExchangeTally].
-void add_exchange_fields(Record& fields, const Array& tallies, Shape axes, std::size_t chains) {
-  const auto tally = [&](std::size_t row, lower::ExchangeTally which) {
-    return tallies[row * tallies.shape().back() + static_cast<std::size_t>(which)];
-  };
+void add_exchange_fields(Record& fields, const engine::Draws& draws, Shape axes, std::size_t chains) {
   const std::size_t rungs = axes.back();
   std::vector<double> rates;
   std::vector<double> trips;
@@ -74,9 +69,9 @@ void add_exchange_fields(Record& fields, const Array& tallies, Shape axes, std::
     double offers = 0;
     double chances = 0;
     for (std::size_t row = rung * chains; row < (rung + 1) * chains; ++row) {
-      offers += tally(row, lower::ExchangeTally::offers);
-      chances += tally(row, lower::ExchangeTally::chances);
-      if (rung % rungs == 0) trips.push_back(tally(row, lower::ExchangeTally::arrivals));
+      offers += draws.tally(row, lower::ExchangeTally::offers);
+      chances += draws.tally(row, lower::ExchangeTally::chances);
+      if (rung % rungs == 0) trips.push_back(draws.tally(row, lower::ExchangeTally::arrivals));
     }
     if (rung % rungs + 1 < rungs) rates.push_back(chances / offers);
   }
@@ -111,7 +106,7 @@ Value run_schedule(Call& call) {
   Record extra;
   if (!draws.periods.empty())
     extra.set("periods", along_axes(axes, Array({draws.periods.size()}, {draws.periods.begin(), draws.periods.end()})));
-  if (summary.has_exchanges) add_exchange_fields(extra, draws.exchanges, axes, chains);
+  if (summary.has_exchanges) add_exchange_fields(extra, draws, axes, chains);
   for (const auto& [name, numbers] : draws.numbers) extra.set(name, along_axes(axes, numbers));
   return std::make_shared<Result>(std::move(networks), is_batch, axes, std::move(draws.states), call.context(),
                                   std::move(extra));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "runtime/array/selection.h"
 #include "runtime/array/writer.h"
@@ -17,7 +16,7 @@ namespace {
 // A round of swaps needs every replica's energy, which costs a sweep or two.
 constexpr std::uint64_t sweeps_per_round = 4;
 constexpr double round_cost_in_sweeps = 2;
-constexpr double fixed_round_cost = 3e4;
+
 
 constexpr double wanted_refusal_rate = 0.45;
 constexpr double max_rungs = 128;
@@ -54,10 +53,10 @@ std::vector<double> Ladders::first_guess(const TargetDistribution& target, std::
 }
 
 void Ladders::rebuild(Array states) {
-  make_batch(true, std::move(states));
-  replicas_.resize(rungs() * ladders_);
-  std::iota(replicas_.begin(), replicas_.end(), 0);
-  descending_.assign(replicas_.size(), false);
+  batch_.emplace(target_.analysis, model::Schedule{rounds(2 * sweeps_per_round), engine::record_sampled_energy()},
+                 engine::plan_for(target_.network, ladders_, target_.clamp), target_.context);
+  batch_->set_penalties(target_.penalties);
+  batch_->load({std::move(states), target_.clamp});
   descents_ = 0;
   forget_swaps();
 }
@@ -68,82 +67,60 @@ void Ladders::forget_swaps() {
 }
 
 double Ladders::cost() const {
-  const double sweep = replicas_.size() * sweep_cost(target_.network);
-  return sweep + (sweep * round_cost_in_sweeps + fixed_round_cost) / sweeps_per_round;
+  const double sweep = rungs() * ladders_ * sweep_cost(target_.network);
+  return sweep * (1 + round_cost_in_sweeps / sweeps_per_round);
 }
 
-Array Ladders::states() {
-  return batch_->run({}, random_.bits(), engine::ChainBatch::Gives::final_states_too).final_states;
+model::Schedule Ladders::rounds(std::uint64_t sweeps) const {
+  const model::Update sweep{.who = {{0, target_.network.unit_count()}},
+                            .temperature = options_.temperatures.front(),
+                            .ladder = options_.temperatures};
+  const auto round = [&](std::uint64_t length) { return model::Schedule{repeated(length, sweep), model::Exchange{}}; };
+  model::Schedule all = repeated(sweeps / sweeps_per_round, round(sweeps_per_round));
+  if (sweeps % sweeps_per_round != 0) all.append(round(sweeps % sweeps_per_round));
+  return all;
 }
+
+engine::Draws Ladders::run(const model::Schedule& schedule, engine::ChainBatch::Gives gives) {
+  using lower::ExchangeTally;
+  engine::Draws draws = batch_->run(schedule, random_.bits(), gives);
+  for (std::size_t row = 0; row < (rungs() - 1) * ladders_; ++row) {
+    offers_[row / ladders_] += draws.tally(row, ExchangeTally::offers);
+    acceptances_[row / ladders_] += draws.tally(row, ExchangeTally::chances);
+    descents_ += draws.tally(row, ExchangeTally::arrivals);
+  }
+  return draws;
+}
+
+Array Ladders::states() { return run({}, engine::ChainBatch::Gives::final_states_too).final_states; }
 
 void Ladders::restart(Array given) {
-  const std::size_t units = target_.network.unit_count();
   const Array old = states();
-  ArrayWriter all({replicas_.size(), units}, !target_.network.has_domain(model::Domain::gaussian));
+  ArrayWriter all(old.shape(), !target_.network.has_domain(model::Domain::gaussian));
   all.append(given, 0, given.size());
-  for (const std::size_t replica : std::span(replicas_).subspan(given.shape().front()))
-    all.append(old, replica * units, units);
+  all.append(old, given.size(), old.size() - given.size());
   rebuild(std::move(all).finish());
 }
 
-void Ladders::sweep(std::uint64_t sweeps) {
-  std::vector<double> temperatures(replicas_.size());
-  for (std::size_t place = 0; place < replicas_.size(); ++place) {
-    temperatures[replicas_[place]] = options_.temperatures[place / ladders_];
-  }
-  batch_->set_temperatures(std::move(temperatures));
-  const model::Schedule round{gibbs_sweeps(target_.network, 1, sweeps), engine::record_sampled_energy()};
-  energies_ = batch_->run(round, random_.bits()).numbers.begin()->second;
-}
-
-void Ladders::offer_swaps() {
-  for (std::size_t rung = rounds_++ % 2; rung + 1 < rungs(); rung += 2) {
-    const double gap = 1 / options_.temperatures[rung] - 1 / options_.temperatures[rung + 1];
-    for (std::size_t place = rung * ladders_; place < (rung + 1) * ladders_; ++place) {
-      std::size_t& colder = replicas_[place];
-      std::size_t& hotter = replicas_[place + ladders_];
-      const double probability = std::exp(std::min(0.0, gap * (energies_[colder] - energies_[hotter])));
-      acceptances_[rung] += probability;
-      if (random_.uniform() < probability) std::swap(colder, hotter);
-    }
-    offers_[rung] += ladders_;
-  }
-}
-
-void Ladders::note_descents() {
-  for (std::size_t ladder = 0; ladder < ladders_; ++ladder) {
-    descents_ += descending_[replicas_[ladder]] ? 1 : 0;
-    descending_[replicas_[ladder]] = false;
-    descending_[replicas_[(rungs() - 1) * ladders_ + ladder]] = true;
-  }
-}
-
-void Ladders::advance(std::uint64_t sweeps) {
-  for (std::uint64_t done = 0; done < sweeps; done += sweeps_per_round) {
-    sweep(std::min(sweeps_per_round, sweeps - done));
-    offer_swaps();
-    note_descents();
-  }
-}
+void Ladders::advance(std::uint64_t sweeps) { run(rounds(sweeps), engine::ChainBatch::Gives::records); }
 
 Records Ladders::record(std::size_t records, std::uint64_t every) {
-  const auto kept = std::span(replicas_).first(options_.records_all_rungs ? replicas_.size() : ladders_);
+  const std::size_t kept = ladders_ * (options_.records_all_rungs ? rungs() : 1);
   const std::size_t units = target_.network.unit_count();
-  const Shape by_record{records, kept.size(), units};
+  const Shape by_record{records, kept, units};
   ArrayWriter records_made(by_record, !target_.network.has_domain(model::Domain::gaussian));
-  std::vector<double> energies(records * kept.size());
+  std::vector<double> energies(records * kept);
   Progress progress(target_.context, "tempering", records);
+  const model::Schedule schedule{rounds(every), engine::record_sampled_energy()};
   for (std::size_t record = 0; record < records; ++record) {
-    advance(every);
+    const engine::Draws draws = run(schedule, engine::ChainBatch::Gives::final_states_too);
     progress.advance(1);
-    const Array now = states();
-    for (std::size_t chain = 0; chain < kept.size(); ++chain) {
-      records_made.append(now, kept[chain] * units, units);
-      energies[chain * records + record] = energies_[kept[chain]];
-    }
+    records_made.append(draws.final_states, 0, kept * units);
+    const Array& found = draws.numbers.begin()->second;
+    for (std::size_t chain = 0; chain < kept; ++chain) energies[chain * records + record] = found[chain];
   }
   return {gather(std::move(records_made).finish(), transposing(by_record, std::array<std::size_t, 3>{1, 0, 2})),
-          Array({kept.size(), records}, std::move(energies))};
+          Array({kept, records}, std::move(energies))};
 }
 
 std::vector<double> Ladders::swap_rates() const {
@@ -166,7 +143,7 @@ void Ladders::adapt() {
   std::vector<std::size_t> sources;
   for (const double temperature : options_.temperatures) {
     const std::size_t rung = std::lower_bound(former.begin(), former.end() - 1, temperature) - former.begin();
-    sources.insert(sources.end(), &replicas_[rung * ladders_], &replicas_[rung * ladders_] + ladders_);
+    for (std::size_t ladder = 0; ladder < ladders_; ++ladder) sources.push_back(rung * ladders_ + ladder);
   }
   rebuild(take_rows(states(), sources));
 }
@@ -186,8 +163,8 @@ bool Ladders::tune(double budget) {
 
 std::unique_ptr<Chains> Ladders::first(std::size_t few) {
   std::vector<std::size_t> sources;
-  for (std::size_t place = 0; place < replicas_.size(); ++place) {
-    if (place % ladders_ < few) sources.push_back(replicas_[place]);
+  for (std::size_t place = 0; place < rungs() * ladders_; ++place) {
+    if (place % ladders_ < few) sources.push_back(place);
   }
   const Array now = states();
   auto copy = std::make_unique<Ladders>(target_, options_, cycle_rows(now, few), random_.bits());

@@ -10,9 +10,8 @@
 
 namespace nnp::inference {
 
-// Parallel tempering. Each chain is the coldest rung of a ladder of its own, on which a replica of the network runs
-// at each temperature. Neighbours offer to swap temperatures, the even pairs and the odd pairs in turn, so that a
-// replica keeps moving one way until it is refused.
+// Parallel tempering. Each chain is the coldest rung of a ladder of its own. The sweeps and the swaps are a schedule's;
+// what is added here is the spacing of the rungs, and the judgement of whether states cross them.
 class Ladders : public Chains {
  public:
   struct Options {
@@ -34,7 +33,7 @@ class Ladders : public Chains {
   Records record(std::size_t records, std::uint64_t every) override;
   // Replicas that are frozen in different states can swap for ever and look like a well mixed chain. So on average
   // each must have come down from the hottest rung.
-  bool has_explored() const override { return descents_ >= replicas_.size(); }
+  bool has_explored() const override { return descents_ >= static_cast<double>(rungs() * ladders_); }
   // Spaces the rungs so that every pair swaps about as often.
   void adapt() override;
   std::unique_ptr<Chains> first(std::size_t few) override;
@@ -53,23 +52,17 @@ class Ladders : public Chains {
   // `states` has a row for each replica, rung after rung.
   void rebuild(Array states);
   Array states();
-  void sweep(std::uint64_t sweeps);
-  void offer_swaps();
-  void note_descents();
+  model::Schedule rounds(std::uint64_t sweeps) const;
+  engine::Draws run(const model::Schedule& schedule, engine::ChainBatch::Gives gives);
   void forget_swaps();
 
   Options options_;
   std::size_t ladders_;
   Random random_;
 
-  Array energies_;                     // for each replica
-  std::vector<std::size_t> replicas_;  // which one stands at each of [rungs, ladders]
-
-  std::uint64_t rounds_ = 0;
   std::vector<double> offers_;
   std::vector<double> acceptances_;  // the sum of the probabilities
-  std::vector<bool> descending_;     // for each replica: it has been at the hottest rung since it was at the coldest
-  std::size_t descents_ = 0;
+  double descents_ = 0;
 };
 
 }  // namespace nnp::inference
