@@ -19,8 +19,7 @@ ChainBatch::ChainBatch(const model::Analysis& analysis, const model::Schedule& r
                        const Context& context)
     : program_(std::make_unique<const ChainProgram>(analysis, repertoire, std::move(plan), context)),
       blocks_(program_->block_count()),
-      settings_{std::vector<double>(program_->plan.chain_temperatures ? count() : 0, 1),
-                program_->kernel().penalties_by_form({})} {}
+      penalties_(program_->kernel().penalties_by_form({})) {}
 
 void ChainBatch::load(Starts starts) {
   starts_ = std::move(starts);
@@ -44,7 +43,7 @@ Draws ChainBatch::run(const model::Schedule& schedule, std::uint64_t seed, Gives
   split.run(program_->context, [&](std::size_t block, std::size_t) {
     if (!blocks_[block]) blocks_[block] = program_->make_block(work);
     for (const auto& [buffer, table] : new_tables_) blocks_[block]->replace_table(buffer, table);
-    trip.prepare(*blocks_[block], settings_);
+    trip.prepare(*blocks_[block], penalties_);
     trip.take(*blocks_[block], {block, seed, !new_tables_.empty(), &progress});
   });
   has_new_starts_ = false;
@@ -64,11 +63,11 @@ Draws run_once(const ChainProgram& program, const model::Schedule& schedule, Run
   const WorkSplit split(program.block_count());
   const double work = trip.work() * static_cast<double>(split.own_count());
   Progress progress(program.context, "sampling", work);
-  Settings settings{.penalties = program.kernel().penalties_by_form(inputs.penalties)};
+  std::vector<double> penalties = program.kernel().penalties_by_form(inputs.penalties);
   std::vector<std::optional<Instance>> memories(worker_count(program.context));
   const auto run_block = [&](std::size_t block, std::size_t worker) {
     if (!memories[worker]) memories[worker] = program.make_block(work);
-    trip.prepare(*memories[worker], settings);
+    trip.prepare(*memories[worker], penalties);
     trip.take(*memories[worker], {.block = block, .seed = inputs.seed, .progress = &progress});
   };
 
@@ -79,7 +78,7 @@ Draws run_once(const ChainProgram& program, const model::Schedule& schedule, Run
   while (reviewed > 0) {
     parallel_for(program.context, reviewed, run_block);
     if (!inputs.review(trip.final_states(std::min(program.plan.chains, reviewed * per_block)), inputs.penalties)) break;
-    settings.penalties = program.kernel().penalties_by_form(inputs.penalties);
+    penalties = program.kernel().penalties_by_form(inputs.penalties);
   }
   split.run(program.context, [&](std::size_t block, std::size_t worker) {
     if (block >= reviewed) run_block(block, worker);

@@ -37,16 +37,12 @@ class ChainBatch {
   // Under ChainPlan::changing_weights: the biases and weights of a network that is otherwise the same.
   void set_weights(const model::Analysis& analysis);
   // For each constraint, what breaking it by an average coefficient adds to the energy. They are 0 at first.
-  void set_penalties(std::span<const double> weights) {
-    settings_.penalties = program_->kernel().penalties_by_form(weights);
-  }
-  // Under ChainPlan::chain_temperatures.
-  void set_temperatures(std::vector<double> factors) { settings_.temperature_factors = std::move(factors); }
+  void set_penalties(std::span<const double> weights) { penalties_ = program_->kernel().penalties_by_form(weights); }
 
  private:
   std::unique_ptr<const ChainProgram> program_;
   std::vector<std::optional<Instance>> blocks_;  // those of this rank
-  Settings settings_;
+  std::vector<double> penalties_;                // for each form
   Starts starts_;
   bool has_new_starts_ = true;
   std::map<std::uint32_t, kernel::BufferInfo> new_tables_;

@@ -117,7 +117,7 @@ Array Trip::in_given_order(const Array& rows) const {
   return kernel_rows_.empty() || rows.size() == 0 ? rows : rows_at(rows, kernel_rows_);
 }
 
-void Trip::prepare(Instance& memory, const Settings& settings) {
+void Trip::prepare(Instance& memory, std::span<const double> penalties) {
   memory.bind("shapes", std::span(tape_.shapes));
   memory.bind("steps", tape_.steps);
   memory.bind("values", tape_.values);
@@ -127,8 +127,7 @@ void Trip::prepare(Instance& memory, const Settings& settings) {
   records_.bind(memory, "records");
   final_states_.bind(memory, "final");
   if (program_.plan.clamps) clamp_.bind(memory, "clamp");
-  if (program_.plan.chain_temperatures) memory.bind("temperature_factors", std::span(settings.temperature_factors));
-  if (program_.kernel().groups) memory.bind("penalties", std::span(settings.penalties));
+  if (program_.kernel().groups) memory.bind("penalties", penalties);
   if (tape_.finds_periods) memory.bind("periods", std::span(periods_));
   if (!first_numbers_.empty()) memory.bind("numbers", std::span(numbers_));
 }

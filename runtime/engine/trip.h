@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "compiler/lower/sampling/exchanges.h"
 #include "compiler/lower/sampling/tape.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/ranks.h"
 #include "runtime/engine/chain_program.h"
-#include "compiler/lower/sampling/exchanges.h"
 
 namespace nnp::engine {
 
@@ -20,12 +20,6 @@ namespace nnp::engine {
 struct Starts {
   std::optional<Array> start;
   std::optional<Array> clamp;
-};
-
-// What a host may change between two runs of a kernel.
-struct Settings {
-  std::vector<double> temperature_factors;  // for each chain, under ChainPlan::chain_temperatures
-  std::vector<double> penalties;            // for each form
 };
 
 // Where the chains are ladders, these have a row for each chain on each rung: rung after rung, and in a batch for one
@@ -53,8 +47,8 @@ class Trip {
   // In units visited, for one block.
   double work() const { return tape_.work; }
 
-  // The settings must last for as long as the block takes this trip.
-  void prepare(Instance& memory, const Settings& settings);
+  // The penalties, one for each form, must last for as long as the block takes this trip.
+  void prepare(Instance& memory, std::span<const double> penalties);
 
   struct Leg {
     std::size_t block = 0;

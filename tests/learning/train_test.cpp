@@ -157,7 +157,8 @@ TEST(Rules, CentringAndMomentumKeepTheOptimumWithDecay) {
 
 // The kernels work on bits in f32, and the plain learner on features in f64.
 TEST(Rules, BothLearnersTakeTheSamePath) {
-  const Problem problem = mixed_problem(true);
+  Problem problem = mixed_problem(true);
+  problem.rows[3][3] = 1;
   Settings settings{
       .rule = {Method::cd, 20}, .epochs = 6, .batch = 20000, .rate = 0.2, .momentum = 0.5, .weight_decay = 0.1};
   const Array data = repeated(problem.rows, 4000);

@@ -38,10 +38,8 @@ TEST(Layers, DrawAsTheLanesDoUnderEveryPlan) {
   const std::size_t chains = 30001;
   const std::size_t units = network.unit_count();
   const Array clamp({1, units}, {unknown, unknown, unknown, unknown, 1, 4, unknown});
-  std::vector<double> factors(chains);
-  for (std::size_t chain = 0; chain < chains; ++chain) factors[chain] = chain % 2 == 0 ? 0.5 : 2;
   for (const bool plain : {true, false}) {
-    ChainPlan plan{.chains = chains, .clamps = !plain, .chain_temperatures = !plain, .reference_temperature = 0.8};
+    ChainPlan plan{.chains = chains, .clamps = !plain, .reference_temperature = 0.8};
     for (std::size_t row = 0; !plain && row < network.row_count(); ++row)
       plan.reference_biases.push_back(std::sin(row));
     const auto states_of = [&](const char* layout) {
@@ -49,7 +47,7 @@ TEST(Layers, DrawAsTheLanesDoUnderEveryPlan) {
       const Schedule schedule = sweeps(network, 2, 1.3);
       ChainBatch batch(model::Analysis(network), schedule, plan, jit);
       if (!plain) batch.load({.clamp = clamp});
-      batch.set_temperatures(factors);
+
       batch.run(schedule, 0);
       return batch.read();
     };

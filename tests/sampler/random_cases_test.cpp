@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -45,11 +46,13 @@ class Dice {
 class RandomCase {
  public:
   // An exact case has only one right answer: whole weights, a full start, and rules that draw nothing.
-  RandomCase(int seed, bool is_exact) : dice_(seed), is_exact_(is_exact) {
+  RandomCase(int seed, bool is_exact) : dice_(seed), extras_(seed + 1'000), is_exact_(is_exact) {
     is_restricted_ = !is_exact && dice_.chance(0.25);
     is_plain_ = !is_restricted_ && dice_.chance(0.15);
+    is_potts_ = !is_restricted_ && !is_plain_ && extras_.chance(0.25);
+    rungs_ = extras_.pick({0, 0, 1, 3});
+    has_twins_ = extras_.chance(0.25);
     choose_groups();
-
     choose_weights();
     choose_updates();
     schedule = steps(0, false);
@@ -60,7 +63,8 @@ class RandomCase {
 
   std::vector<std::string> layouts() const {
     std::vector<std::string> able;
-    for (const char* layout : {"lanes", "bits", "bytes", "cached", "levels", "layers", "tracked"}) {
+    for (const char* layout :
+         {"lanes", "bits", "bytes", "cached", "levels", "layers", "potts", "potts_levels", "tracked"}) {
       try {
         choose_layout(model::Analysis(*network), schedule, plan_for(layout));
         able.emplace_back(layout);
@@ -74,7 +78,7 @@ class RandomCase {
   Draws run(const std::string& layout, const Context& context) const {
     ChainBatch batch(model::Analysis(*network), schedule, plan_for(layout), context);
     batch.load(starts);
-    batch.set_temperatures(temperature_factors_);
+
     batch.set_penalties(std::vector(plain.constraints.size(), 2 * typical_weight_));
     return batch.run(schedule, seed_, ChainBatch::Gives::final_states_too);
   }
@@ -100,8 +104,10 @@ class RandomCase {
       if (is_mixed) group.domain = static_cast<Domain>(dice_.below(is_exact_ ? 3 : 4));
       if (is_restricted_ && index == 0) group.role = model::Role::hidden;
       group.dimensions = {{dice_.pick({1U, 2U, 3U, 7U, 15U, 16U, 17U, 31U, 32U, 33U, 63U, 64U, 65U})}};
+      if (is_potts_) group.domain = Domain::categorical;
       if (group.domain == Domain::categorical) {
         group.values = dice_.pick<std::vector<double>>({{5}, {0, 1}, {-127, 0, 127}, {-128, 0.5, 3, 1e9}});
+        if (is_potts_ && index > 0) group.values = plain.groups[0].values;
         group.dimensions[0].size = group.dimensions[0].size / 4 + 1;
       }
       plain.add_group(group);
@@ -138,14 +144,25 @@ class RandomCase {
         if (is_joined(from, to)) plain.edges.push_back({from, to, draw()});
       }
     }
+    if (is_potts_) keep_potts_couplings();
     if (!is_real && dice_.chance(0.3)) fill_a_field(sign, dice_.pick({0x1p15 - 1, 0x1p15, 0x1p31 - 1}));
 
     const double scale = dice_.pick({1.0, 1.0, 1.0, 1.0, 0.1, 1.0 / 3, 1e-14, 1e14, 1e-100, 1e100});
     for (double& bias : plain.biases) bias *= is_exact_ ? 1 : scale;
     for (model::Edge& edge : plain.edges) edge.weight *= is_exact_ ? 1 : scale;
     typical_weight_ = (is_real ? 1 : largest) * scale;
-    if (!is_restricted_ && !is_plain_ && dice_.chance(0.5)) go_beyond_pairs(is_exact_ ? 1 : scale);
+    if (!is_restricted_ && !is_plain_ && !is_potts_ && dice_.chance(0.5)) go_beyond_pairs(is_exact_ ? 1 : scale);
     build(dice_.chance(0.5));
+  }
+
+  // One weight between two units stands for all their equal places.
+  void keep_potts_couplings() {
+    const Row size = plain.groups[0].rows_per_unit();
+    std::map<std::pair<Row, Row>, double> kept;
+    for (const auto& [from, to, weight] : std::exchange(plain.edges, {})) {
+      for (Row place = 0; place < size; ++place) kept[{from / size * size + place, to / size * size + place}] = weight;
+    }
+    for (const auto& [ends, weight] : kept) plain.edges.push_back({ends.first, ends.second, weight});
   }
 
   void go_beyond_pairs(double step) {
@@ -209,14 +226,17 @@ class RandomCase {
       kinds_.push_back({.rule = static_cast<UpdateRule>(dice_.below(is_exact_ ? 2 : rules)),
                         .order = is_usual ? UpdateOrder::by_index : unusual});
     }
+    const bool takes_clusters = !is_exact_ && plain.is_pairwise() && (is_potts_ || plain.is_two_valued());
+    if (takes_clusters && extras_.chance(0.4)) kinds_.back() = {.rule = UpdateRule::cluster};
   }
 
   model::Update update(bool settles) {
     model::Update made = kinds_[settles ? 0 : dice_.below(kinds_.size())];
     made.who = targets_[dice_.below(targets_.size())];
     made.temperature = typical_weight_ * dice_.pick({0.05, 0.7, 3.0, 40.0});
-    if (plain.has_domain(Domain::gaussian) || dice_.chance(0.8)) return made;
-    made.temperature = dice_.pick({5e-324, 1e-300, 1e-30, 1e30, 1e300, std::numeric_limits<double>::infinity()});
+    if (!plain.has_domain(Domain::gaussian) && !dice_.chance(0.8))
+      made.temperature = dice_.pick({5e-324, 1e-300, 1e-30, 1e30, 1e300, std::numeric_limits<double>::infinity()});
+    for (int rung = 1; rung <= rungs_; ++rung) made.ladder.push_back(made.temperature * rung);
     return made;
   }
 
@@ -231,6 +251,7 @@ class RandomCase {
       }
       if (choice > 2 && !is_restricted_) made.append(until_stable(steps(depth + 1, true)));
       made.add(update(settles));
+      if (rungs_ > 0 && !settles && !is_exact_ && extras_.chance(0.5)) made.add(model::Exchange{});
     }
     return made;
   }
@@ -239,7 +260,7 @@ class RandomCase {
     using Op = std::variant<model::Operator, model::RecordOperator>;
     model::Expression first;
     first.polynomial.add_term(0.25, std::array{Row{0}});
-    first.polynomial.add_term(-3, std::array{Row{0}, plain.row_count() - 1});
+    first.polynomial.add_term(-3, std::array{Row{0}, (has_twins_ ? 2 : 1) * plain.row_count() - 1});
     const auto [op, takes_two] = dice_.pick<std::pair<Op, bool>>({{model::Operator::abs, false},
                                                                   {model::RecordOperator::exp, false},
                                                                   {model::Operator::min, true},
@@ -248,7 +269,7 @@ class RandomCase {
     const model::Expression other =
         model::expression_of({op, takes_two ? std::vector{first, *energy_} : std::vector{first}});
     body.append({model::RecordState{}, model::RecordNumber{"energy", energy_},
-                 model::RecordNumber{"other", std::make_shared<model::Expression>(other)}});
+                 model::RecordNumber{"other", std::make_shared<model::Expression>(other), {}, has_twins_}});
   }
 
   Array states(std::size_t rows, double known) {
@@ -267,28 +288,28 @@ class RandomCase {
     // Many chains on many connections would keep the interpreter long.
     do {
       plan_.chains = dice_.pick({1, 2, 3, 5, 8, 9, 16, 17, 31, 33, 64, 65, 255, 256, 257, 290});
-    } while (plan_.chains * (plain.edges.size() + 10 * plain.row_count()) > 60'000);
+    } while (plan_.chains > 1 && plan_.chains * (rungs_ + 1) * (plain.edges.size() + 10 * plain.row_count()) > 60'000);
     seed_ = dice_.below(1000);
     const auto rows = [&] { return dice_.chance(0.3) ? 1 : plan_.chains; };
     if (is_exact_ || dice_.chance(0.5)) starts.start = states(rows(), is_exact_ ? 1 : 0.7);
     plan_.clamps = dice_.chance(0.4);
     if (plan_.clamps) starts.clamp = states(rows(), 0.3);
-    plan_.chain_temperatures = !is_exact_ && dice_.chance(0.15);
-    for (std::size_t chain = 0; chain < plan_.chains; ++chain) {
-      temperature_factors_.push_back(0.5 + dice_.uniform());
-    }
     if (is_exact_ || plain.has_domain(Domain::gaussian) || !plain.constraints.empty() || dice_.chance(0.85)) return;
     for (Row row = 0; row < plain.row_count(); ++row) plan_.reference_biases.push_back(dice_.uniform() - 0.5);
   }
 
   Dice dice_;
+  Dice extras_;
   bool is_exact_;
+  bool is_potts_ = false;
+  int rungs_ = 0;
+  bool has_twins_ = false;
   bool is_restricted_ = false;
   bool is_plain_ = false;  // small whole weights, and whole sweeps by index
   double typical_weight_ = 1;
   ChainPlan plan_;
   std::uint64_t seed_ = 0;
-  std::vector<double> temperature_factors_;
+
   std::vector<std::vector<model::Range>> targets_;
   std::vector<model::Update> kinds_;  // the first is deterministic, unless the network is restricted
   std::shared_ptr<const model::Expression> energy_ =
@@ -355,7 +376,7 @@ TEST(RandomCases, BackEndsAndThreadsGiveTheSameBits) {
       reached.insert(layout);
     }
   }
-  if (first_seed() == 0) EXPECT_EQ(reached.size(), 7U) << ::testing::PrintToString(reached);
+  if (first_seed() == 0) EXPECT_EQ(reached.size(), 9U) << ::testing::PrintToString(reached);
 }
 
 TEST(RandomCases, LayoutsAgreeWhereNothingIsLeftToChance) {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "compiler/lower/sampling/search_plans.h"
 #include "runtime/engine/chain_batch.h"
 #include "tests/support/contexts.h"
@@ -64,11 +66,10 @@ TEST(ChainBatch, TakesNewPenaltiesAndTemperatures) {
   network.constraints.push_back(testing::linear_constraint({0, 1}, {1}, model::Relation::at_most, 1));
   constexpr std::size_t chains = 4000;
   const model::Schedule schedule = repeated(8, sweep_at(network, 1));
-  ChainBatch batch(Analysis(network), schedule, {.chains = chains, .chain_temperatures = true}, testing::jit);
+  ChainBatch batch(Analysis(network), schedule, {.chains = chains}, testing::jit);
   for (const auto& [penalty, temperature] : {std::pair(0.0, 1.0), {2.0, 1.0}, {2.0, 4.0}}) {
     batch.set_penalties(std::array{penalty});
-    batch.set_temperatures(std::vector(chains, temperature));
-    batch.run(schedule, static_cast<std::uint64_t>(penalty + temperature));
+    batch.run(repeated(8, sweep_at(network, temperature)), static_cast<std::uint64_t>(penalty + temperature));
     const Array states = batch.read();
     double both = 0;
     for (std::size_t chain = 0; chain < chains; ++chain) both += states[2 * chain] * states[2 * chain + 1] / chains;
@@ -102,6 +103,18 @@ TEST(CostModel, PicksTheUsualLayouts) {
   EXPECT_EQ(layout_for(sparse, 256), "bits");
   EXPECT_EQ(layout_for(ring(2000, 3, real), 64), "lanes");
   EXPECT_EQ(layout_for(ring(500, 500, real), 8), "cached");
+
+  Network potts;
+  potts.add_group({.domain = model::Domain::categorical, .dimensions = {{2000}}, .values = {0, 1, 2}});
+  for (const model::Edge& edge : sparse.edges) {
+    for (model::Row place = 0; place < 3; ++place)
+      potts.edges.push_back({3 * edge.from + place, 3 * edge.to + place, 1});
+  }
+  std::ranges::sort(potts.edges, {}, [](const model::Edge& edge) { return std::pair(edge.from, edge.to); });
+  EXPECT_EQ(layout_for(potts, 1), "potts_levels");
+  EXPECT_EQ(layout_for(potts, 64), "potts");
+  potts.edges.back().weight = 2;
+  EXPECT_EQ(layout_for(potts, 64), "lanes");
 
   Network cubic = sparse;
   cubic.higher_terms.polynomial.add_term(1, std::array<model::Row, 3>{0, 1, 2});

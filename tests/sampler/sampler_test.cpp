@@ -7,141 +7,30 @@
 
 #include "compiler/model/analysis/weight_step.h"
 #include "runtime/engine/chain_batch.h"
+#include "tests/sampler/transitions.h"
 #include "tests/support/contexts.h"
 #include "tests/support/problems.h"
 
 namespace nnp::engine {
 namespace {
 
+using testing::after_sweep;
+using testing::Distribution;
+using testing::expect_drawn_from;
 using testing::jit;
+using testing::penalty_weight;
+using testing::row_of;
+using testing::run;
+using testing::sweep;
+using testing::transition;
 
 using model::Network;
 using model::Schedule;
 using model::UpdateOrder;
 using model::UpdateRule;
 using testing::State;
+using testing::Wiring;
 using enum model::Domain;
-
-constexpr double penalty_weight = 0.9;
-
-model::Update sweep(const Network& network, UpdateRule rule, double temperature = 1,
-                    UpdateOrder order = UpdateOrder::by_index) {
-  return {{{0, network.unit_count()}}, rule, temperature, order};
-}
-
-Draws run(const Network& network, const Schedule& schedule, const ChainPlan& plan, const RunInputs& inputs = {},
-          const Context& context = jit) {
-  return run_once(ChainProgram(model::Analysis(network), schedule, plan, context), schedule, inputs);
-}
-
-double penalised_energy(const Network& network, const State& state) {
-  return testing::naive_whole_energy(network, state) + testing::naive_penalty(network, state, penalty_weight);
-}
-
-State row_of(const Array& states, std::size_t row) {
-  State state(states.shape().back());
-  states.copy_to(row * state.size(), state);
-  return state;
-}
-
-// One step of a rule from its definition, by comparing energies: the chance of each value of the unit.
-std::map<double, double> transition(const Network& network, State state, model::Unit unit, UpdateRule rule,
-                                    double temperature) {
-  const model::Group& group = network.groups[unit];
-  const double present = state[unit];
-  std::map<double, double> energies;
-  for (const double value : group.domain == categorical ? group.values : State{1, group.domain == spin ? -1.0 : 0.0}) {
-    state[unit] = value;
-    energies[value] = penalised_energy(network, state);
-  }
-  std::map<double, double> chances;
-  double lowest = energies[present];
-  double total = 0;
-  for (const auto& [value, energy] : energies) {
-    lowest = std::min(lowest, energy);
-    total += std::exp((energies[present] - energy) / temperature);
-  }
-  std::optional<double> best;
-  for (const auto& [value, energy] : energies) {
-    const double ratio = std::exp((energies[present] - energy) / temperature);
-    if (energy < lowest + 1e-12 && (!best || group.domain != categorical)) best = value;
-    if (rule == UpdateRule::gibbs) chances[value] = ratio / total;
-    if (rule == UpdateRule::metropolis && value != present) {
-      const double taken = std::min(ratio, 1.0) / static_cast<double>(energies.size() - 1);
-      chances[value] = taken;
-      chances[present] += 1 / static_cast<double>(energies.size() - 1) - taken;
-    }
-  }
-  if (!is_stochastic(rule))
-    chances[rule == UpdateRule::descent && energies[present] < lowest + 1e-12 ? present : *best] = 1;
-  return chances;
-}
-
-using Distribution = std::map<State, double>;
-
-// `before` is what the fields see, when that is not the state itself.
-Distribution after_units(const Network& network, const Distribution& start, const std::vector<model::Unit>& units,
-                         UpdateRule rule, double temperature, const State* before = nullptr) {
-  Distribution now = start;
-  for (const model::Unit unit : units) {
-    Distribution next;
-    for (const auto& [state, weight] : now) {
-      for (const auto& [value, chance] : transition(network, before ? *before : state, unit, rule, temperature)) {
-        State changed = state;
-        changed[unit] = value;
-        next[changed] += weight * chance;
-      }
-    }
-    now = next;
-  }
-  return now;
-}
-
-Distribution after_sweep(const Network& network, const Distribution& start, std::vector<model::Unit> units,
-                         UpdateRule rule, double temperature, UpdateOrder order) {
-  if (order == UpdateOrder::by_index) return after_units(network, start, units, rule, temperature);
-  Distribution mixed;
-  if (order == UpdateOrder::synchronously) {
-    for (const auto& [state, weight] : start) {
-      for (const auto& [next, chance] : after_units(network, {{state, weight}}, units, rule, temperature, &state))
-        mixed[next] += chance;
-    }
-    return mixed;
-  }
-  if (order == UpdateOrder::with_replacement) {
-    const std::size_t count = network.unit_count();
-    Distribution now = start;
-    for (std::size_t turn = 0; turn < count; ++turn) {
-      for (model::Unit unit = 0; unit < count; ++unit) {
-        // A clamped unit is drawn too, and stays.
-        const std::vector<model::Unit> drawn(std::ranges::count(units, unit), unit);
-        for (const auto& [next, chance] : after_units(network, now, drawn, rule, temperature))
-          mixed[next] += chance / count;
-      }
-      now = std::exchange(mixed, {});
-    }
-    return now;
-  }
-  do {
-    for (const auto& [next, chance] : after_units(network, start, units, rule, temperature)) {
-      mixed[next] += chance / std::tgamma(units.size() + 1);
-    }
-  } while (std::ranges::next_permutation(units).found);
-  return mixed;
-}
-
-// Each count lies within five standard deviations, and a state that cannot occur never does.
-void expect_drawn_from(const Distribution& expected, const Array& states) {
-  const std::size_t rows = states.size() / states.shape().back();
-  Distribution counts;
-  for (const auto& [state, chance] : expected) counts[state] = 0;
-  for (std::size_t row = 0; row < rows; ++row) ++counts[row_of(states, row)];
-  for (const auto& [state, count] : counts) {
-    const double chance = expected.contains(state) ? expected.at(state) : 0;
-    const double slack = chance > 0 ? 3 : 0;
-    ASSERT_NEAR(count, chance * rows, 5 * std::sqrt(std::abs(chance * (1 - chance)) * rows) + slack);
-  }
-}
 
 struct Case {
   std::string layout;
@@ -158,6 +47,7 @@ Network network_for(const Case& trial, std::mt19937& random) {
   testing::add_higher_terms(network, trial.higher_terms, step, random);
   if (trial.function_depth > 0)
     network.higher_terms.functions = testing::random_functions(network, step, trial.function_depth, random).functions;
+  if (network.is_directed()) return network;
   // One that always holds must change nothing.
   network.constraints.push_back(testing::linear_constraint({0, 1}, {1}, model::Relation::at_most, 2));
   if (!trial.has_constraints) return network;
@@ -190,6 +80,14 @@ const std::vector<Case> cases{
     {"lanes", {{spin, binary, spin, spin}}, {UpdateOrder::by_index}, 3},
     {"bits", {{spin, spin, spin, spin, spin}, 0.5, 0.25}, in_lanes, 4},
     {"bits", {{binary, binary, binary, binary, binary}, 0.5, 0.5}, {UpdateOrder::by_index}, 4},
+    {"potts", {{categorical, categorical, categorical}, 1, 0.25, Wiring::potts}, in_lanes},
+    {"potts", {{categorical, categorical, categorical}, 1, 0, Wiring::potts}, {UpdateOrder::randomly}},
+    {"potts_levels",
+     {{categorical, categorical, categorical, categorical}, 0.7, 0.25, Wiring::potts},
+     {UpdateOrder::by_index}},
+    {"lanes", {{spin, binary, spin, binary}, 0.7, 0, Wiring::directed}, in_lanes},
+    {"bits", {{spin, spin, binary, spin}, 0.7, 0.25, Wiring::directed}, in_lanes},
+    {"cached", {{spin, binary, spin, spin}, 0.7, 0, Wiring::directed}, {UpdateOrder::by_index, UpdateOrder::randomly}},
     {"tracked", {{spin, categorical, binary, spin}, 0.8, 0.25}, in_lanes, 2, 1},
     {"tracked", {{binary, spin, categorical, binary}}, in_lanes, 2, 3},
     {"tracked",
@@ -332,19 +230,14 @@ void expect_small_chances_and_independent_chains(const char* layout) {
 TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) { expect_small_chances_and_independent_chains("bits"); }
 TEST(Sampler, BytesMeetSmallChancesAndKeepChainsIndependent) { expect_small_chances_and_independent_chains("bytes"); }
 
-TEST(Sampler, ChainTemperaturesAndReferencesScaleTheField) {
+TEST(Sampler, ReferencesScaleTheField) {
   for (const char* layout : {"lanes", "cached", "levels", "tracked"}) {
     const Network network = lone_units(spin, {1});
-    const Schedule schedule = sweep(network, UpdateRule::gibbs, 2);
-    const ChainPlan plan{.chains = 20000, .chain_temperatures = true, .reference_biases = {-0.5}, .layout = layout};
-    std::vector<double> factors(20000, 0.5);
-    for (std::size_t chain = 1; chain < 20000; chain += 2) factors[chain] = 2;
-    ChainBatch batch(model::Analysis(network), schedule, plan, jit);
-    batch.set_temperatures(factors);
-    batch.run(schedule, 0);
-    const Array states = batch.read();
+    model::Update update = sweep(network, UpdateRule::gibbs);
+    update.ladder = {1, 4};
+    const Array states = run(network, update, {.chains = 10000, .reference_biases = {-0.5}, .layout = layout}).states;
     std::array<double, 2> means{};
-    for (std::size_t chain = 0; chain < 20000; ++chain) means[chain % 2] += states[chain] / 10000;
+    for (std::size_t row = 0; row < 20000; ++row) means[row / 10000] += states[row] / 10000;
     EXPECT_NEAR(means[0], std::tanh(1), 0.04) << layout;
     EXPECT_NEAR(means[1], std::tanh(0.25 - 0.75 * 0.5), 0.04) << layout;
   }

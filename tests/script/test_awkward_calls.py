@@ -60,8 +60,8 @@ SOUND = {
     "Xor": "evaluate.net truth_table.net simulate.net",
     "[[0, 1]]": "evaluate.inputs simulate.steps",
     "[4, 1]": "reshape.shape",
-    "[1, 0]": "from_bits.bits plot.x",
-    "[3, 4]": "plot.ys",
+    "[1, 0]": "from_bits.bits plot.x crossing.x crossing.first",
+    "[3, 4]": "plot.ys crossing.second",
     "2": "min.x max.x",
     "solve(TravellingSalesman(1 - eye(3))).best": "route.state",
     "zeros([4, 4])": "Sudoku.grid",
@@ -129,7 +129,8 @@ def errors_of(lines: list[str], folder: Path) -> list[str]:
 
 
 def test_every_function_has_a_sound_call(tmp_path: Path) -> None:
-    lines = [sound for sound, _ in calls() if not sound.startswith("error(")]
+    # One of these never succeeds, and the other only in a schedule.
+    lines = [sound for sound, _ in calls() if not sound.startswith(("error(", "twin("))]
     assert not [
         line + report for line, report in zip(lines, errors_of(lines, tmp_path), strict=True) if "error: " in report
     ]

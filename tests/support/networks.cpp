@@ -1,5 +1,6 @@
 #include "tests/support/networks.h"
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 
@@ -19,6 +20,19 @@ model::Network random_network(const NetworkRecipe& recipe, std::mt19937& random)
     network.add_group(group);
   }
   for (double& bias : network.biases) bias = weight();
+  if (recipe.wiring != Wiring::any) {
+    for (model::Unit first = 0; first < network.unit_count(); ++first) {
+      for (model::Unit second = 0; second < network.unit_count(); ++second) {
+        if (uniform() >= recipe.density) continue;
+        const double strength = weight();
+        if (recipe.wiring == Wiring::directed) network.arcs.push_back({second, first, strength});
+        for (model::Row place = 0; recipe.wiring == Wiring::potts && first < second && place < 3; ++place)
+          network.edges.push_back({3 * first + place, 3 * second + place, strength});
+      }
+    }
+    std::ranges::stable_sort(network.edges, {}, &model::Edge::from);
+    return network;
+  }
   for (const model::Group& first : network.groups) {
     for (model::Row from = first.rows.begin; from < first.rows.end; ++from) {
       for (model::Row to = first.rows.end; to < network.row_count(); ++to) {

@@ -11,10 +11,14 @@ namespace nnp::testing {
 
 using State = std::vector<double>;
 
+// A Potts model has only categorical units, and a directed network none.
+enum class Wiring : std::uint8_t { any, potts, directed };
+
 struct NetworkRecipe {
   std::vector<model::Domain> domains;  // one unit of each; a categorical one has the values 1, 2 and 4
   double density = 0.7;
   double step = 0;  // weights and biases are up to 3 of these either way; 0 for real numbers up to 1
+  Wiring wiring = Wiring::any;
 };
 
 model::Network random_network(const NetworkRecipe& recipe, std::mt19937& random);

@@ -22,8 +22,6 @@ struct ChainPlan {
   model::Features shared_clamp;
   // A spin may start at 0, where it adds nothing to a field until its first update.
   bool blank_spins = false;
-  // Each chain multiplies the schedule's temperatures by a factor of its own, as in parallel tempering.
-  bool chain_temperatures = false;
   // The biases and weights may be replaced between runs, so nothing about the kernel depends on their values.
   bool changing_weights = false;
   // For annealed importance sampling: a bias for each row, which make up a model E0 of independent units. With R for

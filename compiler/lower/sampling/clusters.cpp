@@ -66,7 +66,7 @@ void Clusters::set_free(Value unit, Value mask) const { free_->store(unit * lane
 
 void Clusters::update(Value target, Value beta) const {
   // With two places, the only reflection that moves anything swaps them.
-  const Value mirror = reflects_ ? context_.below(splat(size_, lanes_)) : builder_.constant(Element::i16, 1, lanes_);
+  const Value mirror = reflects_ ? context_.below(size_, lanes_) : builder_.constant(Element::i16, 1, lanes_);
   draw_bonds(beta, mirror);
   join_trees();
   draw_moves();
@@ -162,8 +162,8 @@ void Clusters::join_trees() const {
 void Clusters::draw_moves() const {
   builder_.loop(0, node_count_, drawn_at_once, [&](Value node) {
     const bool is_coin = reflects_ || potts_.size == 2;
-    moves_.store(node, is_coin ? context_.random.bits(Element::i16, drawn_at_once) & 1
-                               : context_.below(splat(size_, drawn_at_once)));
+    moves_.store(
+        node, is_coin ? context_.random.bits(Element::i16, drawn_at_once) & 1 : context_.below(size_, drawn_at_once));
   });
   follow_parents();
 }

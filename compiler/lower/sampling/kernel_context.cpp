@@ -43,13 +43,13 @@ void for_each_lane(Value mask, const std::function<void(Value)>& body) {
 }
 
 KernelContext::KernelContext(kernel::Builder& given_builder, const SamplingSpec& given_spec,
-                             const kernel::Generator& generator, int chains_per_block)
+                             const kernel::Generator& generator, Value given_block)
     : builder(given_builder),
       spec(given_spec),
       random(generator),
       unit_count(builder.parameter<std::int64_t>("unit_count", spec.network.unit_count())),
-      row_count(builder.parameter<std::int64_t>("row_count", spec.network.row_count())) {
-  if (spec.plan.chain_temperatures) chain_coldness = builder.scratch("chain_coldness", Element::f64, chains_per_block);
+      row_count(builder.parameter<std::int64_t>("row_count", spec.network.row_count())),
+      block(given_block) {
   drawn_ = builder.scratch("drawn_ahead", Element::f32, noise_count * drawn_ahead);
   draws_left_ = builder.scratch("draws_left", Element::i64, noise_count);
   describe_units();
@@ -80,6 +80,19 @@ void KernelContext::forget_draws() const {
 Value KernelContext::below(Value counts) const {
   const Value drawn = convert(random.bits(Element::u32, counts.lanes()), Element::u64);
   return convert((drawn * convert(counts, Element::u64)) >> 32, counts.element());
+}
+
+// Lemire's method, in which the few draws that would favour some numbers are made again.
+Value KernelContext::below(Value count, int lanes) const {
+  const Value size = convert(count, Element::u16);
+  const Value drawn = random.bits(Element::u16, lanes);
+  const Value high = (convert(drawn, Element::u32) * convert(size, Element::u32)) >> 16;
+  const Variable result = builder.variable(convert(high, count.element()));
+  builder.seldom(any(drawn * size < size), [&] {
+    const Value is_excess = drawn * size < -size % max(size, 1);
+    result.set(select(is_excess, below(splat(count, lanes)), result.get()));
+  });
+  return result.get();
 }
 
 void KernelContext::describe_units() {

@@ -36,8 +36,7 @@ struct WeightTables {
 // The kernel being built, and what all its parts know of the units.
 class KernelContext {
  public:
-  KernelContext(kernel::Builder& builder, const SamplingSpec& spec, const kernel::Generator& random,
-                int chains_per_block);
+  KernelContext(kernel::Builder& builder, const SamplingSpec& spec, const kernel::Generator& random, Value block);
 
   kernel::Builder& builder;
   const SamplingSpec& spec;
@@ -45,8 +44,6 @@ class KernelContext {
   Value unit_count;
   Value row_count;
   Value block;  // the number of the one that is running
-  // f64, for each chain of the block: what multiplies 1 / temperature. Under ChainPlan::chain_temperatures.
-  std::optional<Buffer> chain_coldness;
 
   Value index(std::int64_t number) const { return builder.constant(Element::i64, number); }
   // The energy that a held weight of 1 stands for, as f64.
@@ -62,6 +59,8 @@ class KernelContext {
   void forget_draws() const;
   // In each lane, a whole number below that lane's count.
   Value below(Value counts) const;
+  // The same for one count of 16 bits, from half as many random bits.
+  Value below(Value count, int lanes) const;
 
   // A unit's rows end where those of the next begin.
   Value first_row(Value unit) const;

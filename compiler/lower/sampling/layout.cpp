@@ -36,14 +36,15 @@ void Layout::set_place(const KernelContext& context, Value unit, Value places) c
 
 bool has_plain_chances(const SamplingSpec& spec) {
   const ChainPlan& plan = spec.plan;
-  return spec.network.is_two_valued() && !plan.blank_spins && !plan.chain_temperatures && plan.reference_biases.empty();
+  return spec.network.is_two_valued() && !plan.blank_spins && plan.reference_biases.empty();
 }
 
 std::optional<LayoutCandidate> find_layout(const SamplingSpec& spec) {
-  constexpr std::array layouts{std::pair("lanes", consider_lanes),   std::pair("bits", consider_bits),
-                               std::pair("bytes", consider_bytes),   std::pair("cached", consider_cached),
-                               std::pair("levels", consider_levels), std::pair("layers", consider_layers),
-                               std::pair("potts", consider_potts),   std::pair("tracked", consider_tracked)};
+  constexpr std::array layouts{std::pair("lanes", consider_lanes),    std::pair("bits", consider_bits),
+                               std::pair("bytes", consider_bytes),    std::pair("cached", consider_cached),
+                               std::pair("levels", consider_levels),  std::pair("layers", consider_layers),
+                               std::pair("potts", consider_potts),    std::pair("potts_levels", consider_potts_levels),
+                               std::pair("tracked", consider_tracked)};
   std::optional<LayoutCandidate> best;
   for (const auto& [name, consider] : layouts) {
     if (!spec.plan.layout.empty() && spec.plan.layout != name) continue;

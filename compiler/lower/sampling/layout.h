@@ -76,6 +76,7 @@ std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_potts(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_potts_levels(const SamplingSpec& spec);
 
 // Whether a unit's chances follow from its field and the update alone, so that a table can hold them.
 bool has_plain_chances(const SamplingSpec& spec);

@@ -1,5 +1,6 @@
 #include "compiler/lower/sampling/rules.h"
 
+#include <bit>
 #include <limits>
 
 #include "compiler/kernel/math.h"
@@ -13,13 +14,13 @@ namespace {
 // The values of a choice that one chain weighs at a time.
 constexpr int values_at_once = 8;
 
-Value place_number(Value place) { return convert(place, Element::i32); }
+// Odds are multiplied together from the digits of a lag that has at most so many.
+constexpr int most_lag_digits = 6;
+// Far below what a uniform number can resolve, and no product of larger odds is denormal.
+constexpr double least_odds = 1e-18;
 
-// As a float in which the difference of two fields is exact, or as good as they are.
-Value widened(Value field) {
-  const bool is_short = field.element() == Element::i16 || field.element() == Element::f32;
-  return convert(field, is_short ? Element::f32 : Element::f64);
-}
+Element place_element(const Choice& choice) { return choice.largest_size <= INT16_MAX ? Element::i16 : Element::i32; }
+Value place_number(const Choice& choice, Value place) { return convert(place, place_element(choice)); }
 
 }  // namespace
 
@@ -35,15 +36,20 @@ Rules::Rules(const KernelContext& context, UpdateRule rule, Value beta, int lane
     : context_(context),
       rule_(rule),
       lanes_(lanes),
-      beta_(context.chain_coldness ? beta * context.chain_coldness->load(0, lanes) : beta),
+      beta_(beta),
       reference_biases_(is_stochastic(rule) ? reference_biases : std::nullopt) {
   // Scales are kept finite, so that a field of zero stays zero.
-
   scale_ = min(beta_ * context.step(), std::numeric_limits<double>::max());
   narrow_scale_ = convert(min(scale_, std::numeric_limits<float>::max() / 2), Element::f32);
   if (reference_biases_) {
     reference_temperature_ =
         context.builder.parameter("reference_temperature", context.spec.plan.reference_temperature);
+  }
+  const bool may_count_steps =
+      context.spec.field == Element::i16 && context.spec.network.has_domain(model::Domain::categorical);
+  for (int digit = 0; may_count_steps && is_stochastic(rule) && digit < most_lag_digits; ++digit) {
+    const Value odds = exp(narrow_scale_ * -(1 << digit));
+    odds_of_digits_.push_back(select(odds < least_odds, 0, odds));
   }
 }
 
@@ -152,37 +158,68 @@ Value Rules::choose(const Choice& choice) const {
 Value Rules::choose_highest(const Choice& choice) const {
   kernel::Builder& builder = context_.builder;
   const Variable peak = builder.variable(builder.constant(Element::f64, 0, choice.lanes));
-  const Variable best = builder.variable(builder.constant(Element::i32, -1, choice.lanes));
+  const Variable best = builder.variable(builder.constant(place_element(choice), -1, choice.lanes));
   builder.loop(0, choice.size, [&](Value place) {
     const Value field = convert(choice.field(place), Element::f64);
     Value wins = (best.get() < 0) | (field > peak.get());
     if (rule_ == UpdateRule::descent) wins = wins | (choice.is_present(place) & equal(field, peak.get()));
     if (choice.is_allowed) wins = wins & choice.is_allowed(place);
     peak.set(select(wins, field, peak.get()));
-    best.set(select(wins, place_number(place), best.get()));
+    best.set(select(wins, place_number(choice, place), best.get()));
   });
   return best.get();
+}
+
+bool Rules::counts_steps(const Choice& choice) const {
+  return !reference_biases_ && !odds_of_digits_.empty() && choice.largest_lag &&
+         *choice.largest_lag < 1 << most_lag_digits;
+}
+
+// Of a value against one whose score is higher by `lag`, as f32.
+Value Rules::odds_of(const Choice& choice, Value lag) const {
+  if (!counts_steps(choice)) {
+    const Value scaled = reference_biases_ ? lag : lag * (lag.element() == Element::f32 ? narrow_scale_ : scale_);
+    return exp(-convert(scaled, Element::f32));
+  }
+  Value odds = select(not_equal(lag & 1, 0), odds_of_digits_[0], 1);
+  for (int digit = 1; *choice.largest_lag >> digit > 0; ++digit)
+    odds = select(not_equal(lag & (1 << digit), 0), odds * odds_of_digits_[digit], odds);
+  return odds;
+}
+
+// What the stochastic rules compare: a field, in a type that holds the difference of two, or its drive.
+Value Rules::score_of(const Choice& choice, Value place) const {
+  const Value field = choice.field(place);
+  if (reference_biases_) return drive(field, load_reference(choice.row(place)));
+  return convert(field, score_element(choice));
+}
+
+Element Rules::score_element(const Choice& choice) const {
+  if (counts_steps(choice)) return Element::i16;
+  const bool is_short = choice.element == Element::i16 || choice.element == Element::f32;
+  return is_short && !reference_biases_ ? Element::f32 : Element::f64;
 }
 
 // One uniform number falls among the odds of the values against the likeliest, which itself comes last. So nothing
 // overflows in the cold, and small odds lie where that number is finest.
 Value Rules::choose_by_gibbs(const Choice& choice) const {
-  constexpr double barred = -std::numeric_limits<double>::infinity();
   kernel::Builder& builder = context_.builder;
   const int lanes = choice.lanes;
+  const Element element = score_element(choice);
+  const Value barred = is_float(element) ? builder.constant(element, -std::numeric_limits<double>::infinity())
+                                         : builder.constant(element, INT16_MIN);
+  const Value size = place_number(choice, choice.size);
   const std::size_t room = choice.largest_size * lanes + values_at_once;
-  const Element element = reference_biases_ ? Element::f64 : widened(builder.constant(choice.element, 0)).element();
   const Buffer scores = builder.scratch("choice_scores", element, room);
   const Buffer odds = builder.scratch("choice_odds", Element::f32, room);
 
-  const Variable peak = builder.variable(builder.constant(element, barred, lanes));
-  const Variable best = builder.variable(builder.constant(Element::i32, -1, lanes));
+  const Variable peak = builder.variable(splat(barred, lanes));
+  const Variable best = builder.variable(builder.constant(size.element(), -1, lanes));
   builder.loop(0, choice.size, [&](Value place) {
-    const Value field = choice.field(place);
-    Value score = reference_biases_ ? drive(field, load_reference(choice.row(place))) : convert(field, element);
+    Value score = score_of(choice, place);
     if (choice.is_allowed) score = select(choice.is_allowed(place), score, barred);
     scores.store(place * lanes, score);
-    best.set(select(score > peak.get(), place_number(place), best.get()));
+    best.set(select(score > peak.get(), place_number(choice, place), best.get()));
     peak.set(max(score, peak.get()));
   });
 
@@ -190,14 +227,13 @@ Value Rules::choose_by_gibbs(const Choice& choice) const {
   const int width = lanes * at_once;
   const Variable total = builder.variable(builder.constant(Element::f32, 0, width));
   builder.loop(0, choice.size, at_once, [&](Value first) {
-    const Value places = lanes == 1 ? builder.iota(Element::i32, width) + place_number(first) : place_number(first);
+    Value places = place_number(choice, first);
+    if (lanes == 1) places = places + builder.iota(size.element(), width);
     const Value score = scores.load(first * lanes, width);
-    const Value lag = score - peak.get();
-    const Value scaled = reference_biases_ ? lag : lag * (element == Element::f32 ? narrow_scale_ : scale_);
     Value counts = not_equal(places, best.get());
-    if (lanes == 1) counts = counts & (places < place_number(choice.size));
+    if (lanes == 1) counts = counts & (places < size);
     if (choice.is_allowed) counts = counts & (score > barred);
-    const Value own = select(counts, exp(convert(scaled, Element::f32)), 0);
+    const Value own = select(counts, odds_of(choice, peak.get() - score), 0);
     odds.store(first * lanes, own);
     total.set(total.get() + own);
   });
@@ -205,50 +241,47 @@ Value Rules::choose_by_gibbs(const Choice& choice) const {
   const Value others = lanes == 1 ? sum_lanes(total.get()) : total.get();
   const Value drawn = context_.draw(Noise::uniform, lanes) * (others + 1);
   const Variable so_far = builder.variable(builder.constant(Element::f32, 0, lanes));
-  const Variable passed = builder.variable(builder.constant(Element::i32, 0, lanes));
+  const Variable passed = builder.variable(builder.constant(size.element(), 0, lanes));
   builder.loop(0, choice.size, [&](Value place) {
     so_far.set(so_far.get() + odds.load(place * lanes, lanes));
-    passed.set(passed.get() + convert(so_far.get() < drawn, Element::i32));
+    passed.set(passed.get() + convert(so_far.get() < drawn, size.element()));
   });
-  return select(passed.get() < place_number(choice.size), passed.get(), best.get());
+  return select(passed.get() < size, passed.get(), best.get());
 }
 
 // The present value meets one other, drawn evenly.
 Value Rules::choose_by_metropolis(const Choice& choice) const {
   kernel::Builder& builder = context_.builder;
   const int lanes = choice.lanes;
+  const Value last = place_number(choice, choice.size) - 1;
+  const Value other = last.element() == Element::i16 ? context_.below(last, lanes) : context_.below(splat(last, lanes));
+  const Value drawn = context_.draw(Noise::uniform, lanes);
   const bool is_direct = choice.present.builder != nullptr;
-  const Variable present = builder.variable(is_direct ? choice.present : builder.constant(Element::i32, 0, lanes));
+  const Variable present = builder.variable(is_direct ? choice.present : builder.constant(last.element(), 0, lanes));
   if (!is_direct) {
     builder.loop(0, choice.size, [&](Value place) {
-      present.set(select(choice.is_present(place), place_number(place), present.get()));
+      present.set(select(choice.is_present(place), place_number(choice, place), present.get()));
     });
   }
-  const Value last = place_number(choice.size) - 1;
-  const Value other = context_.below(splat(last, lanes));
-  const Value rival = min(other + convert(other >= present.get(), Element::i32), last);
-  const Value head_start = noise(lanes);
+  const Value rival = min(other + convert(other >= present.get(), last.element()), last);
 
-  const Variable lead = builder.variable(widened(builder.constant(choice.element, 0, lanes)));
-  const Variable reference = builder.variable(builder.constant(Element::f64, 0, lanes));
+  const Variable lag = builder.variable(builder.constant(score_element(choice), 0, lanes));
   const Variable is_allowed = builder.variable(builder.constant(Element::boolean, 1, lanes));
-  const auto weigh = [&](Value place) {
-    const Value is_rival = equal(rival, place_number(place));
-    const Value is_present = equal(present.get(), place_number(place));
-    const auto add = [&](const Variable& sum, Value term) {
-      sum.set(select(is_rival, sum.get() + term, select(is_present, sum.get() - term, sum.get())));
-    };
-    add(lead, widened(choice.field(place)));
-    if (reference_biases_) add(reference, load_reference(choice.row(place)));
-    if (choice.is_allowed) is_allowed.set(is_allowed.get() & (~is_rival | choice.is_allowed(place)));
-  };
   if (is_direct || lanes == 1) {
-    for (const Value places : {rival, present.get()}) weigh(lanes == 1 ? as_index(places) : places);
+    const auto at = [&](Value places) { return lanes == 1 ? as_index(places) : places; };
+    const Value own = score_of(choice, at(present.get()));
+    lag.set(own - score_of(choice, at(rival)));
+    if (choice.is_allowed) is_allowed.set(choice.is_allowed(at(rival)));
   } else {
-    builder.loop(0, choice.size, weigh);
+    builder.loop(0, choice.size, [&](Value place) {
+      const Value is_rival = equal(rival, place_number(choice, place));
+      const Value is_present = equal(present.get(), place_number(choice, place));
+      const Value score = score_of(choice, place);
+      lag.set(select(is_rival, lag.get() - score, select(is_present, lag.get() + score, lag.get())));
+      if (choice.is_allowed) is_allowed.set(is_allowed.get() & (~is_rival | choice.is_allowed(place)));
+    });
   }
-  const Value off = builder.constant(Element::f32, 0);
-  return select(is_allowed.get() & (gain(lead.get(), off, reference.get()) + head_start >= 0), rival, present.get());
+  return select(is_allowed.get() & (drawn <= odds_of(choice, max(lag.get(), 0))), rival, present.get());
 }
 
 void Rules::update_categorical(Value unit, const UnitAccess& access) const {
@@ -260,7 +293,7 @@ void Rules::update_categorical(Value unit, const UnitAccess& access) const {
       {size, largest, access.lanes, context_.spec.field, [&](Value place) { return access.field(first + place); },
        [&](Value place) { return access.feature(first + place) > 0; }, [&](Value place) { return first + place; }});
   context_.builder.loop(0, size, [&](Value place) {
-    access.assign(first + place, convert(equal(best, convert(place, Element::i32)), context_.spec.field));
+    access.assign(first + place, convert(equal(best, convert(place, best.element())), context_.spec.field));
   });
 }
 

@@ -34,8 +34,10 @@ struct Choice {
   std::function<Value(Value place)> is_present;
   std::function<Value(Value place)> row;
   std::function<Value(Value place)> is_allowed;  // if not all are
-  // The place that is on, as i32, from a layout whose `field` and `row` take another place in each lane.
+  // The place that is on, from a layout whose `field` and `row` take another place in each lane.
   Value present;
+  // The most by which one field can be below another, if they are whole and that is known.
+  std::optional<std::int64_t> largest_lag;
 };
 
 // The rules that update one unit, for every domain. A stochastic rule compares the field with noise that does not
@@ -56,7 +58,7 @@ class Rules {
   }
   Value load_reference(Value row, int lanes = 1) const;
 
-  // The place of the row to turn on, as i32. It is -1 where none is allowed.
+  // The place of the row to turn on, as an integer. It is -1 where none is allowed.
   Value choose(const Choice& choice) const;
   Value next_gaussian(Value field, Value row) const;
   // Whether to make a move of several rows that adds so much to the energy, held as a field is.
@@ -76,6 +78,10 @@ class Rules {
   Value choose_highest(const Choice& choice) const;
   Value choose_by_gibbs(const Choice& choice) const;
   Value choose_by_metropolis(const Choice& choice) const;
+  bool counts_steps(const Choice& choice) const;
+  Value odds_of(const Choice& choice, Value lag) const;
+  Value score_of(const Choice& choice, Value place) const;
+  Element score_element(const Choice& choice) const;
   void update_two_valued(Value row, const UnitAccess& access) const;
   void update_categorical(Value unit, const UnitAccess& access) const;
 
@@ -85,6 +91,7 @@ class Rules {
   Value beta_;
   Value scale_;  // turns a field, as it is held, into the field over the temperature
   Value narrow_scale_;
+  std::vector<Value> odds_of_digits_;  // of a field that lags by 1, 2, 4 and so on steps
   std::optional<Buffer> reference_biases_;
   Value reference_temperature_;
 };

@@ -81,12 +81,6 @@ class TapePlayer {
       if (stability_) stability_->start();
     });
     if (exchanges_) exchanges_->clear_tallies();
-    if (const auto& coldness = block_.context.chain_coldness) {
-      const Buffer factors = builder_.argument("temperature_factors", Element::f64);
-      builder_.loop(block_.context.index(0), block_.candidate.chains_per_block(), [&](Value place) {
-        coldness->store(place, 1 / factors.load(min(block_.first_chain + place, block_.chain_count - 1)));
-      });
-    }
     settling_.store(0, 0);
     records_made_.store(0, 0);
     depths_.store(0, builder_.constant(Element::i64, 0, 2));
@@ -226,8 +220,7 @@ SamplingKernel lower_sampling(const model::Analysis& analysis, const ScheduleSum
     const Value seed = convert(load(control, Control::seed), Element::u64);
     kernel::Generator::seeded(seed, convert(block, Element::u64)).save(saved_random);
   });
-  KernelContext context(builder, spec, kernel::Generator::loaded(saved_random), candidate.chains_per_block());
-  context.block = block;
+  const KernelContext context(builder, spec, kernel::Generator::loaded(saved_random), block);
   const Replicas replicas(context, candidate);
   std::unique_ptr<Layout> layout;
   replicas.for_each_declare([&] { layout = candidate.make(context); });

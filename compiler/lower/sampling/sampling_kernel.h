@@ -36,7 +36,6 @@ enum class Control : std::uint8_t {
 //   final                V [chains, units], written
 //   records              V [chains, state_records, units], written
 //   clamp                V [1 or chains, units]; under ChainPlan::clamps
-//   temperature_factors  f64 [chains]; under ChainPlan::chain_temperatures
 //   penalties            f64 [forms]; with `groups`
 //   periods               u32 [chains], written; with `until stable`
 //   exchanges            f64 [chains, rungs, ExchangeTally], written; with `exchange`

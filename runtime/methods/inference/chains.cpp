@@ -28,9 +28,9 @@ void Chains::set_penalties(std::vector<double> penalties) {
   batch_->set_penalties(target_.penalties);
 }
 
-void Chains::make_batch(bool has_own_temperatures, Array start) {
+void Chains::make_batch(Array start) {
   engine::ChainPlan plan = engine::plan_for(target_.network, start.shape().front(), target_.clamp);
-  plan.chain_temperatures = has_own_temperatures;
+
   batch_.emplace(target_.analysis, recording(target_, 2, 2), std::move(plan), target_.context);
   batch_->set_penalties(target_.penalties);
   batch_->load({std::move(start), target_.clamp});
@@ -38,7 +38,7 @@ void Chains::make_batch(bool has_own_temperatures, Array start) {
 
 GibbsChains::GibbsChains(TargetDistribution target, Array start, std::uint64_t seed)
     : Chains(std::move(target)), seed_(seed) {
-  make_batch(false, std::move(start));
+  make_batch(std::move(start));
 }
 
 std::size_t GibbsChains::peer_count() const {

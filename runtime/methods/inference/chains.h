@@ -58,7 +58,7 @@ class Chains {
 
  protected:
   // Makes the batch anew, with a start for each of its chains.
-  void make_batch(bool has_own_temperatures, Array start);
+  void make_batch(Array start);
 
   TargetDistribution target_;
   std::optional<engine::ChainBatch> batch_;

@@ -17,7 +17,6 @@ namespace {
 constexpr std::uint64_t sweeps_per_round = 4;
 constexpr double round_cost_in_sweeps = 2;
 
-
 constexpr double wanted_refusal_rate = 0.45;
 constexpr double max_rungs = 128;
 constexpr int tuning_passes = 5;
@@ -91,8 +90,6 @@ engine::Draws Ladders::run(const model::Schedule& schedule, engine::ChainBatch::
   }
   return draws;
 }
-
-Array Ladders::states() { return run({}, engine::ChainBatch::Gives::final_states_too).final_states; }
 
 void Ladders::restart(Array given) {
   const Array old = states();

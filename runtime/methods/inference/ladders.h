@@ -51,7 +51,7 @@ class Ladders : public Chains {
   std::size_t rungs() const { return options_.temperatures.size(); }
   // `states` has a row for each replica, rung after rung.
   void rebuild(Array states);
-  Array states();
+  Array states() { return batch_->read(); }
   model::Schedule rounds(std::uint64_t sweeps) const;
   engine::Draws run(const model::Schedule& schedule, engine::ChainBatch::Gives gives);
   void forget_swaps();

@@ -32,11 +32,11 @@ Context search_context(Context context) {
 SearchBlock::SearchBlock(const engine::ChainProgram& program, std::uint64_t seed, std::optional<Array> start)
     : program_(program),
       memory_(program.make_block(endless_visits)),
-      settings_{.penalties = program.kernel().penalties_by_form({})},
+      penalties_(program.kernel().penalties_by_form({})),
       seed_(seed) {
   const model::Schedule nothing;
   engine::Trip loading(program, nothing, {std::move(start)}, true, false);
-  loading.prepare(memory_, settings_);
+  loading.prepare(memory_, penalties_);
   take(loading);
 }
 
@@ -49,7 +49,7 @@ void SearchBlock::sweep(model::UpdateRule rule, double temperature) {
     rule_ = rule;
     sweep_ = model::Update{{{0, static_cast<model::Unit>(program_.units)}}, rule};
     sweep_trip_.emplace(program_, sweep_, engine::Starts{}, false, false);
-    sweep_trip_->prepare(memory_, settings_);
+    sweep_trip_->prepare(memory_, penalties_);
   }
   sweep_.set_temperature(0, temperature);
   take(*sweep_trip_);
@@ -59,7 +59,7 @@ Array SearchBlock::read() {
   sweep_trip_.reset();
   const model::Schedule nothing;
   engine::Trip reading(program_, nothing, {}, false, true);
-  reading.prepare(memory_, settings_);
+  reading.prepare(memory_, penalties_);
   take(reading);
   return reading.final_states(std::min(program_.plan.chains, program_.kernel().chains_per_block));
 }

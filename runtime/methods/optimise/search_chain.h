@@ -22,7 +22,7 @@ class SearchBlock {
   Array read();
 
   // For each form. A search may change them between sweeps.
-  std::span<double> penalties() { return settings_.penalties; }
+  std::span<double> penalties() { return penalties_; }
 
   template <typename T>
   std::span<T> memory(std::string_view name) const {
@@ -34,7 +34,7 @@ class SearchBlock {
 
   const engine::ChainProgram& program_;
   Instance memory_;
-  engine::Settings settings_;
+  std::vector<double> penalties_;  // for each form
   std::uint64_t seed_;
   std::uint64_t trips_ = 0;
   model::Schedule sweep_;

@@ -207,8 +207,7 @@ class LayerLayout final : public Layout {
   void draw(const Side& side, Value beta) const {
     builder_.loop(0, chains_.load(0), [&](Value chain) {
       DrawOptions options = side.options;
-      const Value coldness = context_.chain_coldness ? beta * context_.chain_coldness->load(chain) : beta;
-      options.coldness = convert(min(coldness, 1e30), Element::f32);
+      options.coldness = convert(min(beta, 1e30), Element::f32);
       side.code.draw(chain, context_.random, options);
     });
   }

@@ -59,14 +59,17 @@ class PottsLayout : public Layout {
   }
 
   Value next_places(const Rules& rules, const Site& site) const {
-    const Choice choice{.size = size_,
-                        .largest_size = potts_.size,
-                        .lanes = site.places.lanes(),
-                        .element = context_.spec.field,
-                        .field = [&](Value places) { return field(site, places); },
-                        .is_present = [&](Value place) { return equal(site.places, convert(place, Element::i16)); },
-                        .row = site.row,
-                        .present = convert(site.places, Element::i32)};
+    const auto& step = context_.spec.step;
+    const Choice choice{
+        .size = size_,
+        .largest_size = potts_.size,
+        .lanes = site.places.lanes(),
+        .element = context_.spec.field,
+        .field = [&](Value places) { return field(site, places); },
+        .is_present = [&](Value place) { return equal(site.places, convert(place, Element::i16)); },
+        .row = site.row,
+        .present = site.places,
+        .largest_lag = step ? std::optional(std::int64_t{step->largest_field} * (has_biases_ ? 2 : 1)) : std::nullopt};
     return convert(rules.choose(choice), Element::i16);
   }
 
@@ -246,38 +249,48 @@ class PottsSlices final : public PottsLayout {
   Buffer biases_;
 };
 
+bool is_potts_model(const SamplingSpec& spec) {
+  return !spec.network.is_two_valued() && !spec.plan.changing_weights && spec.acts_pairwise() && spec.analysis.potts();
+}
+
+// How many fields an update sums.
+double sums_per_update(const SamplingSpec& spec) {
+  const auto is_metropolis = [](UpdateKind kind) { return kind.rule == model::UpdateRule::metropolis; };
+  return std::ranges::all_of(spec.summary.updates, is_metropolis) ? 2 : spec.analysis.potts()->size;
+}
+
+double choosing_cycles(const SamplingSpec& spec, int lanes) {
+  return 20 + lanes + sums_per_update(spec) * (4 + 0.5 * lanes);
+}
+
 }  // namespace
 
 std::optional<LayoutCandidate> consider_potts(const SamplingSpec& spec) {
-  if (spec.network.is_two_valued() || spec.plan.changing_weights || !spec.acts_pairwise() || !spec.analysis.potts())
-    return std::nullopt;
-  const model::Potts& potts = *spec.analysis.potts();
-  const auto is_metropolis = [](UpdateKind kind) { return kind.rule == model::UpdateRule::metropolis; };
-  const double sums = std::ranges::all_of(spec.summary.updates, is_metropolis) ? 2 : potts.size;
-
+  if (!is_potts_model(spec)) return std::nullopt;
   const std::size_t most = spec.summary.has_clusters || spec.field != Element::i16 ? Clusters::most_lanes : 32;
   const int lanes =
       spec.summary.has_random_order() ? 1 : static_cast<int>(std::bit_ceil(std::min(spec.plan.chains, most)));
   const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(spec.field)) / 32);
-  const auto rule = [&](int width) { return 20 + width + sums * (4 + 0.6 * width); };
-  LayoutCandidate in_lanes{
+  const double summing = sums_per_update(spec) * spec.mean_degree * (0.5 + 0.8 * vectors);
+  return LayoutCandidate{
       .description = text("{}, holding which value each unit has",
                           lanes == 1 ? "one chain at a time" : text("{} chains in vector lanes", lanes)),
       .lanes = lanes,
       .has_energy = true,
       .holds_places = true,
-      .cycles = spec.blocks_of(lanes) * (rule(lanes) + sums * spec.mean_degree * (0.5 + 0.8 * vectors)),
+      .cycles = spec.blocks_of(lanes) * (choosing_cycles(spec, lanes) + summing),
       .make = [=](const KernelContext& context) { return std::make_unique<PottsChains>(context, lanes); }};
+}
 
-  if (!may_suit_slices(spec) || !spec.plan.reference_biases.empty()) return in_lanes;
-  const std::shared_ptr<const Slices> slices = find_slices(spec, potts.couplings);
-  const double cycles = slices ? cycles_in_slices(spec, *slices, sums, 20 + rule(slice_width)) : in_lanes.cycles;
-  if (cycles >= in_lanes.cycles) return in_lanes;
+std::optional<LayoutCandidate> consider_potts_levels(const SamplingSpec& spec) {
+  if (!may_suit_slices(spec) || !is_potts_model(spec) || !spec.plan.reference_biases.empty()) return std::nullopt;
+  const std::shared_ptr<const Slices> slices = find_slices(spec, spec.analysis.potts()->couplings);
+  if (!slices) return std::nullopt;
   return LayoutCandidate{
       .description = text("one chain at a time, with the values of {} independent units in vector lanes", slice_width),
       .has_energy = true,
       .holds_places = true,
-      .cycles = cycles,
+      .cycles = cycles_in_slices(spec, *slices, sums_per_update(spec), 20 + choosing_cycles(spec, slice_width)),
       .make = [slices](const KernelContext& context) { return std::make_unique<PottsSlices>(context, slices); }};
 }
 

@@ -172,7 +172,8 @@ void Moves::decide_choice(Value group) const {
                 row_at};
   if (context_.spec.plan.clamps) choice.is_allowed = [&](Value place) { return chains_.is_free(row_at(place)); };
   const Value chosen = by_rule(
-      builder_.constant(Element::i32, -1, lanes), [&](const Rules& rules) { return rules.choose(choice); },
+      builder_.constant(Element::i32, -1, lanes),
+      [&](const Rules& rules) { return convert(rules.choose(choice), Element::i32); },
       context_.spec.is_general ? for_searching : nullptr);
   const Value moves = may_move.get() & (chosen >= 0);
   builder_.loop(0, size, [&](Value place) {
