@@ -30,6 +30,7 @@ struct Progress::Bar {
   indicators::ProgressBar drawing;
   double total;
   double done = 0;
+  std::string note;
   bool shown = false;
   Clock::time_point start = Clock::now();
   Clock::time_point next_draw = start + first_delay;
@@ -48,6 +49,12 @@ Progress::~Progress() {
   terminal_taken = false;
 }
 
+void Progress::set_note(const std::string& note) {
+  if (!bar_) return;
+  const std::scoped_lock lock(bar_->mutex);
+  bar_->note = "; " + note;
+}
+
 void Progress::advance(double amount) {
   if (!bar_) return;
   const std::scoped_lock lock(bar_->mutex);
@@ -58,8 +65,8 @@ void Progress::advance(double amount) {
   bar_->shown = true;
   const double share = std::min(bar_->done / bar_->total, 1.0);
   const double seconds_left = std::chrono::duration<double>(now - bar_->start).count() * (1 - share) / share;
-  bar_->drawing.set_option(
-      indicators::option::PostfixText{std::to_string(static_cast<std::int64_t>(seconds_left) + 1) + " s left"});
+  bar_->drawing.set_option(indicators::option::PostfixText{std::to_string(static_cast<std::int64_t>(seconds_left) + 1) +
+                                                           " s left" + bar_->note});
   // A full bar would end its line, and could then not be wiped.
   bar_->drawing.set_progress(std::min(static_cast<int>(share * ticks), ticks - 1));
 }

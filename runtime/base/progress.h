@@ -18,6 +18,8 @@ class Progress {
 
   // Safe from any thread.
   void advance(double amount);
+  // Shown beside the time that is left.
+  void set_note(const std::string& note);
 
  private:
   struct Bar;

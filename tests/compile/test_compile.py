@@ -124,6 +124,23 @@ def test_every_kind_of_output_works(objects: list[Path], expected: list[list[flo
     assert answers_of([tmp_path / "check"]) == expected
 
 
+def test_a_ladder_has_a_row_for_each_rung(tmp_path: Path) -> None:
+    script = tmp_path / "ladder.nnp"
+    script.write_text(
+        "network Ring { units s[5] : spin; s[i] <-> s[(i + 1) % 5] = 1 for i in 0..5 }\n"
+        "schedule Mix { repeat 4 { update all by cluster at [1, 3]; exchange }; record q = s * twin(s) }\n"
+        "let result = run(Ring, Mix, chains = 3)\n"
+        "print(flatten(transpose(result.states, [1, 0, 2])), flatten(transpose(result.q, [1, 0, 2, 3])))\n"
+    )
+    run(NNP, "compile", script, "--network", "Ring", "--schedule", "Mix", "--chains", "3", "-o", tmp_path / "k.so")
+    header = (tmp_path / "k.h").read_text()
+    assert re.search(r"k_RUNGS +2", header, re.IGNORECASE)
+    states, numbers = (ctypes.c_int8 * 30)(), (ctypes.c_double * 30)()
+    workspace = (ctypes.c_double * 100_000)()
+    assert ctypes.CDLL(str(tmp_path / "k.so")).k_run(ctypes.c_uint64(0), None, states, numbers, workspace) == 0
+    assert [*states, *numbers] == [int(word) for word in re.findall(r"-?\d", run(NNP, "run", script))]
+
+
 def test_names_and_text_do_no_harm(tmp_path: Path) -> None:
     script = tmp_path / "odd ??.nnp"
     script.write_text("network int { units class, int, größe, gr_xC3_xB6_xC3_x9Fe, UNITS : spin; class <-> int = 2 }")

@@ -8,9 +8,9 @@
 #include "compiler/lower/sampling/search_plans.h"
 #include "compiler/model/builder.h"
 #include "runtime/engine/assessment.h"
-#include "runtime/methods/optimise/annealer.h"
 #include "runtime/methods/optimise/coefficients.h"
 #include "runtime/methods/optimise/enumerate.h"
+#include "runtime/methods/optimise/method.h"
 #include "runtime/methods/optimise/qubo.h"
 #include "runtime/methods/optimise/run_chains.h"
 #include "runtime/methods/optimise/solve.h"
@@ -56,8 +56,9 @@ TEST(Enumeration, FindsTheOptimumOrThatNothingIsFeasible) {
     const Analysis analysis(network);
     const QuantisedEnergy problem(analysis, Coefficients(network).total);
     Finding best{.score = {.broken = 1}};
-    Enumeration enumeration(problem);
-    while (!enumeration.advance(best, 50, {})) continue;
+    Enumeration enumeration(problem, relax(problem));
+    while (!enumeration.advance(best.score, 50, {}, [&](const Finding& better) { return (best = better).score; }))
+      continue;
     const std::optional<double> optimum = naive_optimum(network);
     ASSERT_EQ(best.score.broken == 0, optimum.has_value()) << trial;
     infeasible += !optimum;
@@ -184,7 +185,9 @@ TEST(Annealers, ReachTheOptimumOfSmallProblemsWithoutEnumerating) {
     const Network network = random_problem(8, 0.1, random);
     const std::optional<double> optimum = naive_optimum(network);
     feasible += optimum.has_value();
-    optimal += optimum && std::abs(annealed(network, make_guided_annealer) - *optimum) < 1e-9;
+    optimal += optimum &&
+               std::abs(annealed(network, [](const Landscape& landscape) { return make_guided_annealer(landscape); }) -
+                        *optimum) < 1e-9;
   }
   EXPECT_GE(optimal, 0.9 * feasible);
   for (int trial = 0; trial < 10; ++trial) {

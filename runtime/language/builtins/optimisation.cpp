@@ -14,23 +14,36 @@
 namespace nnp::language {
 namespace {
 
-// A result of one row, which also says how far to trust it.
+Value list_of_names(const std::vector<std::string>& names) {
+  return List{{names.size()}, {names.begin(), names.end()}};
+}
+
+std::string summary_of(const model::Network& network, const optimise::Solution& solution) {
+  if (solution.feasible)
+    return text("objective {}: {}", number_text(engine::objective_of(network, solution.energy)), solution.status());
+  if (solution.conflict.size() > 1)
+    return text("{}; {} cannot all hold", solution.status(), quoted_list(solution.conflict));
+  return text("{}; the nearest state breaks {}", solution.status(),
+              quoted_list(engine::violations(network, solution.state)));
+}
+
+// A result with a row for each answer, which also says how far to trust it.
 class Answer final : public Result {
  public:
   Answer(const NetworkPointer& network, const optimise::Solution& solution, const Context& context)
-      : Result(network, Array({1, 1, solution.state.size()}, solution.state), context, fields_of(solution)),
-        summary_(solution.feasible
-                     ? text("objective {}: {}", number_text(engine::objective_of(*network, solution.energy)),
-                            solution.status())
-                     : text("{}; the nearest state breaks {}", solution.status(),
-                            quoted_list(engine::violations(*network, solution.state)))) {}
+      : Result(network, along_axes({1}, solution.states), context, fields_of(*network, solution)),
+        summary_(summary_of(*network, solution)) {}
 
   std::string to_text() const override { return summary_; }
 
  private:
-  static Record fields_of(const optimise::Solution& solution) {
-    return {{{"energies", Array({1}, {solution.energy})},
-             {"feasible", Array::from_booleans({1}, {solution.feasible})},
+  static Record fields_of(const model::Network& network, const optimise::Solution& solution) {
+    const Shape rows{solution.energies.size()};
+    return {{{"energies", Array(rows, solution.energies)},
+             {"feasible", Array::from_booleans(rows, std::vector<std::uint8_t>(rows[0], solution.feasible ? 1 : 0))},
+             {"objective", solution.feasible ? engine::objective_of(network, solution.energy) : unknown},
+             {"bound", engine::objective_of(network, solution.bound)},
+             {"conflict", list_of_names(solution.conflict)},
              {"proved", solution.is_proved()},
              {"hits", solution.hits},
              {"tries", solution.tries},
@@ -47,6 +60,17 @@ Value solve(Call& call) {
   optimise::SolveOptions options{.seed = call.fresh_seed()};
   if (call.has("seconds")) options.seconds = call.positive("seconds");
   if (call.has("target")) options.target = call.number("target");
+  const auto one_state = [&](std::string_view argument) -> std::optional<std::vector<double>> {
+    if (!call.has(argument)) return std::nullopt;
+    const States states = read_states(call, argument, *network, partial_states);
+    if (states.count() != 1)
+      call.fail_at(argument, "`solve` takes one state as `{}`, but these are {}", argument, states.count());
+    return states.rows.to_vector();
+  };
+  options.start = one_state("start");
+  options.clamp = one_state("clamp");
+  options.count = call.count("count", 1);
+  call.about("count", [&](const Value&) { element_count(Shape{options.count, network->row_count()}); });
   const optimise::Solution solution = optimise::solve(analysed(network), options, call.context());
   if (solution.ending == optimise::Solution::Ending::interrupt) {
     postpone_interrupt();
@@ -59,12 +83,7 @@ Value violations(Call& call) {
   const NetworkPointer network = call.network("net");
   const States states = read_states(call, "state", *network, whole_states);
   if (states.count() != 1) call.fail_at("state", "`violations` takes one state, but these are {}", states.count());
-  List names;
-  for (std::string& name : engine::violations(*network, states.rows.to_vector(), call.boolean("soft"))) {
-    names.items.emplace_back(std::move(name));
-  }
-  names.shape = {names.items.size()};
-  return names;
+  return list_of_names(engine::violations(*network, states.rows.to_vector(), call.boolean("soft")));
 }
 
 Value temperatures(Call& call) {
@@ -83,11 +102,17 @@ Value qubo(Call& call) {
 
 extern const Topic optimisation_topic{
     "Optimisation",
-    {{"solve(net, seconds = ..., target = ...)",
-      "Searches for the feasible state with the best objective, and gives a result of one row. A small problem is "
-      "enumerated, and `proved` is then true. Otherwise `hits` of the `tries` chains met the best value, and `status` "
-      "says so in words. Without `seconds` it does a fixed amount of work, and one seed gives one answer. It stops "
-      "early at an objective as good as `target`, and Ctrl-C stops it with the best so far.",
+    {{"solve(net, seconds = ..., target = ..., start = ..., clamp = ..., count = 1)",
+      "Searches for the feasible state with the best objective, and gives a result with up to `count` different "
+      "answers. "
+      "It has the best `objective`, and a `bound` that no state can beat. `proved` is true if the answers are known to "
+      "be "
+      "the best, or that there is none; `conflict` then names a few requirements that cannot all hold. Without "
+      "`seconds` "
+      "it does a fixed amount of work, and one seed gives one answer. It stops early at an objective as good as "
+      "`target`, "
+      "and Ctrl-C stops it with the best so far. It does no worse than a feasible `start`, and `clamp` holds units "
+      "fixed.",
       solve, true},
      {"violations(net, state, soft = false)",
       "The names of the `require` constraints that the state breaks, such as `cover[\"Mon\", 2]`. With `soft` they are "

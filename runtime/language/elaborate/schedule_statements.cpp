@@ -210,7 +210,7 @@ bool ScheduleDraft::add_exchange(const syntax::Expression& statement, Frame& fra
   if (const Value* bound = evaluator_.find(name->name, *frame.scope); bound && bound->is(Kind::schedule)) return false;
   if (is_settling_) fail("`exchange` never settles, so it cannot be inside `until stable`; use `repeat`");
   check_has_energy(*network_);
-  if (!first_exchange_) first_exchange_ = statement.span;
+  if (!first_exchange_) first_exchange_ = evaluator_.library().holds(statement.span) ? Span() : statement.span;
   add_step(model::Exchange{});
   return true;
 }

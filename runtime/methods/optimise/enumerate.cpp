@@ -20,11 +20,21 @@ Amount energy_step(const QuantisedEnergy& energy) {
 
 }  // namespace
 
-Enumeration::Enumeration(const QuantisedEnergy& energy)
+Amount lower_bound_of(const QuantisedEnergy& energy, const std::optional<Relaxation>& relaxation) {
+  BoundedState state(energy);
+  state.propagate();
+  if (!relaxation) return state.lower_bound();
+  const Amount step = energy_step(energy);
+  const double steps = std::ceil(std::clamp(relaxation->lower_bound, -0x1p61, 0x1p61) / static_cast<double>(step));
+  return std::max(state.lower_bound(), static_cast<Amount>(steps) * step);
+}
+
+Enumeration::Enumeration(const QuantisedEnergy& energy, std::optional<Relaxation> relaxation, Features guide)
     : energy_(energy),
       forms_(energy.forms),
       state_(energy),
-      relaxation_(relax(energy)),
+      relaxation_(std::move(relaxation)),
+      guide_(std::move(guide)),
       order_(energy.row_count()),
       energy_step_(energy_step(energy)) {
   if (relaxation_) relaxed_bounds_.push_back(relaxation_->lower_bound);
@@ -34,27 +44,30 @@ Enumeration::Enumeration(const QuantisedEnergy& energy)
   // The rows that matter most come first, so that the lower bound rises early and the close calls are tried most often.
   std::vector<double> influence(energy.row_count());
   for (Row row = 0; row < energy.row_count(); ++row) {
-    influence[row] = std::abs(price_of(row));
-    energy.for_each_coupling(row,
-                             [&](Row, Amount coupling) { influence[row] += std::abs(static_cast<double>(coupling)); });
+    double own = price_of(row);
+    energy.for_each_coupling(row, [&](Row other, Amount coupling) {
+      if (guide_.empty()) influence[row] += std::abs(static_cast<double>(coupling));
+      if (!guide_.empty()) own += static_cast<double>(coupling) * guide_[other];
+    });
+    influence[row] += std::abs(own);
   }
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, [&](Row a, Row b) { return influence[a] > influence[b]; });
 }
 
-bool Enumeration::advance(Finding& best, double steps, const Stops& stops) {
+bool Enumeration::advance(Score bar, double steps, const Stops& stops, const std::function<Score(Finding)>& take) {
   const double end = steps_taken() + steps;
   for (double next_stop = 0; steps_taken() < end;) {
     if (steps_taken() >= next_stop) {
-      if (stops.are_due() || stops.is_enough(best.score)) return false;
+      if (stops.are_due() || stops.is_enough(bar)) return false;
       next_stop = steps_taken() + steps_between_stops;
     }
-    if (state_.propagate() && may_beat(best.score)) {
+    if (state_.propagate() && may_beat(bar)) {
       if (state_.partial().decided().size() < energy_.row_count()) {
         branch();
         continue;
       }
-      best = {state_.partial().features(), {0, state_.lower_bound()}, 1, best.tries + 1};
+      bar = take({state_.partial().features(), {0, state_.lower_bound()}});
     }
     if (!take_other_side()) return true;
   }
@@ -89,8 +102,9 @@ std::optional<Row> Enumeration::row_of_narrowest_one_hot() {
   std::optional<Row> cheapest;
   for (const model::Term& term : forms_.terms[*narrowest]) {
     const Row row = forms_.factors[term.first];
-    if (state_.partial().features()[row] == model::undecided && (!cheapest || price_of(row) < price_of(*cheapest)))
-      cheapest = row;
+    if (state_.partial().features()[row] != model::undecided) continue;
+    if (!guide_.empty() && guide_[row] == 1) return row;
+    if (!cheapest || price_of(row) < price_of(*cheapest)) cheapest = row;
   }
   return cheapest;
 }
@@ -103,6 +117,7 @@ void Enumeration::branch() {
     while (state_.partial().features()[order_[place_in_order_]] != model::undecided) ++place_in_order_;
     next.row = order_[place_in_order_];
     if (price_of(next.row) >= 0) next.feature = forms_.off[next.row];
+    if (!guide_.empty()) next.feature = guide_[next.row];
   }
   state_.decide(next.row, next.feature);
   open_.push_back(next);

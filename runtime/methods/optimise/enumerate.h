@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -14,11 +15,13 @@ namespace nnp::optimise {
 // rule out.
 class Enumeration {
  public:
-  explicit Enumeration(const QuantisedEnergy& energy);
+  // With a `guide`, the states nearest to that one come first.
+  Enumeration(const QuantisedEnergy& energy, std::optional<Relaxation> relaxation, Features guide = {});
 
-  // Goes on for about that many steps, or until a stop is due, and puts any better feasible state in `best`.
-  // True when it is through, so that nothing beats `best`.
-  bool advance(Finding& best, double steps, const Stops& stops);
+  // Goes on for about that many steps, or until a stop is due. Each feasible state that beats the bar goes to `take`,
+  // which gives the bar from then on. True when it is through, so that no other state beats it.
+  bool advance(Score bar, double steps, const Stops& stops, const std::function<Score(Finding)>& take);
+  double steps_taken() const { return state_.work() + own_steps_; }
 
  private:
   // A decision whose other side is still to be seen.
@@ -29,7 +32,6 @@ class Enumeration {
     std::size_t place_in_order = 0;
   };
 
-  double steps_taken() const { return state_.work() + own_steps_; }
   bool may_beat(Score best);
   double price_of(Row row) const;
   std::optional<Row> row_of_narrowest_one_hot();
@@ -40,6 +42,7 @@ class Enumeration {
   const model::Forms& forms_;
   BoundedState state_;
   std::optional<Relaxation> relaxation_;
+  Features guide_;
   std::vector<double> relaxed_bounds_;  // after each number of decisions
   std::vector<std::uint32_t> one_hots_;
   std::vector<Row> order_;
@@ -48,5 +51,11 @@ class Enumeration {
   Amount energy_step_;
   double own_steps_ = 0;
 };
+
+// No feasible state has less energy.
+Amount lower_bound_of(const QuantisedEnergy& energy, const std::optional<Relaxation>& relaxation);
+
+// A bar that any feasible state beats.
+inline constexpr Score no_bar{.broken = 1};
 
 }  // namespace nnp::optimise

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "runtime/base/random.h"
-#include "runtime/methods/optimise/annealer.h"
+#include "runtime/methods/optimise/method.h"
 
 namespace nnp::optimise {
 namespace {
@@ -12,6 +12,7 @@ using lower::Tally;
 
 // Moves that trade one thing for another are finer than those that the temperatures were measured on.
 constexpr double extra_cooling = 0.5;
+constexpr double share_skipped_from_start = 0.6;
 
 constexpr double first_pressure = 1.5;
 // The logarithm of how far the pressure can move in a run, beyond what keeping up with the cooling takes.
@@ -29,10 +30,14 @@ constexpr double weight_towards_preferences = 8;
 // Penalties here are in temperatures. Their common factor, the pressure, rises while the chain is infeasible and
 // falls while it is feasible, so the chain walks along the boundary, where the best states are. A requirement that
 // stays broken also gains weight of its own, which pushes the chain out of where it is stuck.
-class GuidedAnnealer final : public Annealer {
+class GuidedAnnealer final : public Method {
  public:
-  explicit GuidedAnnealer(const Landscape& landscape)
-      : landscape_(landscape), groups_(*landscape.program.kernel().groups), temperatures_(landscape.temperatures) {
+  GuidedAnnealer(const Landscape& landscape, std::optional<Features> start)
+      : landscape_(landscape),
+        groups_(landscape.groups()),
+        start_(std::move(start)),
+        temperatures_(landscape.temperatures) {
+    if (start_) temperatures_.hot = temperatures_.at(share_skipped_from_start);
     const model::Forms& forms = landscape.energy.forms;
     for (std::uint32_t form = 0; form < forms.size(); ++form) {
       if (forms[form].use == Form::Use::preference) preferences_.push_back(form);
@@ -60,13 +65,13 @@ class GuidedAnnealer final : public Annealer {
   }
 
   Finding run(std::uint64_t seed, Pace& pace) const override {
-    SearchChain chain(landscape_.program, seed);
+    SearchChain chain(landscape_.program, seed, start_ ? &*start_ : nullptr);
     const std::span<double> penalties = chain.penalties();
     const double range = pressure_range + 2 * std::log(temperatures_.hot / temperatures_.cold);
     const double leading = Random(seed).bits() % 2 == 0 ? weight_towards_preferences : 0;
     std::vector<double> weights(requirements_.size(), 1);
     double pressure = first_pressure;
-    for (double share = 0; !has_enough(chain, pace.stops()) && pace.next_sweep();) {
+    for (double share = 0; !has_enough(chain, pace) && pace.next_sweep();) {
       const double temperature = temperatures_.at(pace.share());
       for (const std::uint32_t form : preferences_) penalties[form] = leading * temperature;
       for (std::size_t index = 0; index < weights.size(); ++index) {
@@ -82,10 +87,10 @@ class GuidedAnnealer final : public Annealer {
 
  private:
   // The kernel's running total may have drifted, so it only says when to look.
-  bool has_enough(const SearchChain& chain, const Stops& stops) const {
-    const double goal = static_cast<double>(stops.goal) * landscape_.energy.quantum + 1e-10 * landscape_.magnitude;
+  bool has_enough(const SearchChain& chain, const Pace& pace) const {
+    const double goal = static_cast<double>(pace.goal()) * landscape_.energy.quantum + 1e-10 * landscape_.magnitude;
     return chain.tally(Tally::best_broken) == 0 && chain.tally(Tally::best_energy) <= goal &&
-           stops.is_enough(landscape_.energy.score_of(chain.best_features()));
+           pace.is_enough(landscape_.energy.score_of(chain.best_features()));
   }
 
   void reweigh(const SearchChain& chain, std::vector<double>& weights) const {
@@ -99,6 +104,7 @@ class GuidedAnnealer final : public Annealer {
 
   const Landscape& landscape_;
   const model::MoveGroups& groups_;
+  std::optional<Features> start_;
   Temperatures temperatures_;
   std::vector<std::uint32_t> requirements_;  // that moves can break
   std::vector<std::uint32_t> preferences_;
@@ -106,8 +112,8 @@ class GuidedAnnealer final : public Annealer {
 
 }  // namespace
 
-std::unique_ptr<Annealer> make_guided_annealer(const Landscape& landscape) {
-  return std::make_unique<GuidedAnnealer>(landscape);
+std::unique_ptr<Method> make_guided_annealer(const Landscape& landscape, std::optional<Features> start) {
+  return std::make_unique<GuidedAnnealer>(landscape, std::move(start));
 }
 
 }  // namespace nnp::optimise

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "compiler/lower/sampling/search_plans.h"
-#include "runtime/methods/optimise/annealer.h"
+#include "runtime/methods/optimise/method.h"
 
 namespace nnp::optimise {
 namespace {
@@ -14,7 +14,7 @@ constexpr int quench_sweeps = 4;
 // Looking at one chain costs a few sweeps.
 constexpr std::uint64_t sweeps_between_looks = 256;
 
-class LaneAnnealer final : public Annealer {
+class LaneAnnealer final : public Method {
  public:
   explicit LaneAnnealer(const Landscape& landscape)
       : landscape_(landscape),
@@ -113,7 +113,7 @@ class LaneAnnealer final : public Annealer {
 
 }  // namespace
 
-std::unique_ptr<Annealer> make_lane_annealer(const Landscape& landscape) {
+std::unique_ptr<Method> make_lane_annealer(const Landscape& landscape) {
   return std::make_unique<LaneAnnealer>(landscape);
 }
 

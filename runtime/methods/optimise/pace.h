@@ -28,7 +28,7 @@ struct Stops {
 // Counts off the sweeps of one run. With a deadline the run hurries as much as it must to end in time, and cold.
 class Pace {
  public:
-  Pace(std::uint64_t sweeps, const Stops& stops) : sweeps_(sweeps), stops_(stops) {}
+  Pace(std::uint64_t sweeps, const Stops& stops) : sweeps_(sweeps), stops_(stops), goal_(stops.goal) {}
 
   // False when the run is over.
   bool next_sweep() {
@@ -47,12 +47,18 @@ class Pace {
   std::uint64_t sweeps_done() const { return done_; }
   const Stops& stops() const { return stops_; }
 
+  // As in the Stops, until a run that counts in other quanta changes it.
+  Amount goal() const { return goal_; }
+  void set_goal(Amount goal) { goal_ = goal; }
+  bool is_enough(Score score) const { return score.broken == 0 && score.energy <= goal_; }
+
  private:
   // The rest is left for the descent that ends a run.
   static constexpr double share_of_time_for_sweeps = 0.97;
 
   std::uint64_t sweeps_;
   const Stops& stops_;
+  Amount goal_;
   Clock::time_point start_ = Clock::now();
   std::uint64_t done_ = 0;
   double share_ = 0;

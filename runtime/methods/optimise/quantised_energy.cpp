@@ -33,9 +33,15 @@ QuantisedEnergy::QuantisedEnergy(const model::Analysis& given, double magnitude)
       adjacency_(given.adjacency()),
       couplings_(negated_amounts(adjacency_.weights, quantum)) {}
 
+Amount QuantisedEnergy::amount_of(double energy) const {
+  constexpr double beyond_all = 0x1p62;
+  return static_cast<Amount>(std::clamp((energy - analysis.network.offset) / quantum, -beyond_all, beyond_all));
+}
+
 Score QuantisedEnergy::score_of(const Features& features) const {
   Amount twice = 0;
   for (Row row = 0; row < row_count(); ++row) {
+    if (features[row] == 0) continue;
     Amount field = 2 * linear[row];
     for_each_coupling(row, [&](Row other, Amount coupling) { field += coupling * features[other]; });
     twice += field * features[row];

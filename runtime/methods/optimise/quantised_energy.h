@@ -47,6 +47,9 @@ class QuantisedEnergy {
   }
 
   Score score_of(const Features& features) const;
+  // Between an amount and the energy, with its offset, that it stands for.
+  Amount amount_of(double energy) const;
+  double energy_of(Amount amount) const { return analysis.network.offset + static_cast<double>(amount) * quantum; }
 
   const model::Analysis& analysis;
   const model::Forms& forms;

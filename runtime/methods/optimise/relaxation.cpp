@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace nnp::optimise {
 namespace {
@@ -13,23 +14,34 @@ constexpr int most_steps = 1000;
 constexpr int patience = 16;
 constexpr double rounding = 1e-12;
 
+std::vector<std::uint32_t> linear_requirements(const model::Forms& forms) {
+  std::vector<std::uint32_t> found;
+  for (std::uint32_t index = 0; index < forms.size(); ++index) {
+    const Form& form = forms[index];
+    const bool linear = std::ranges::all_of(forms.terms[index], [](const Term& term) { return term.degree == 1; });
+    if (form.is_hard() && !form.excludes && linear && form.combination == model::no_index) found.push_back(index);
+  }
+  return found;
+}
+
 // Subgradient ascent on the multipliers. A positive one prices a form's highest value, and a negative one its lowest.
 class Ascent {
  public:
-  Ascent(const QuantisedEnergy& energy, std::vector<std::uint32_t> priced)
-      : energy_(energy),
-        all_(energy.forms),
-        forms_(std::move(priced)),
+  Ascent(const model::Forms& forms, std::vector<double> costs)
+      : costs_(std::move(costs)),
+        all_(forms),
+        forms_(linear_requirements(forms)),
         multipliers_(forms_.size()),
         slopes_(forms_.size()) {}
 
   // Each step aims a gap above the best lower bound, and the gap is halved whenever the lower bound stops rising.
-  Relaxation run() {
+  Relaxation run(double enough = std::numeric_limits<double>::infinity()) {
     Relaxation best = evaluate();
     Relaxation latest = best;
     double gap = 0x1p57;
     const double steps = std::min<double>(most_steps, most_terms_visited / static_cast<double>(all_.factors.size()));
-    for (int step = 0, stalled = 0; step < steps && climb(latest, best.lower_bound + gap); ++step) {
+    for (int step = 0, stalled = 0; step < steps && best.lower_bound <= enough && climb(latest, best.lower_bound + gap);
+         ++step) {
       latest = evaluate();
       if (latest.lower_bound > best.lower_bound) {
         best = latest;
@@ -44,7 +56,7 @@ class Ascent {
 
  private:
   Relaxation evaluate() const {
-    std::vector<double> reduced(energy_.linear.begin(), energy_.linear.end());
+    std::vector<double> reduced = costs_;
     double lower_bound = 0;
     double gross = 0x1p60;
     for (std::size_t index = 0; index < forms_.size(); ++index) {
@@ -90,7 +102,7 @@ class Ascent {
     return true;
   }
 
-  const QuantisedEnergy& energy_;
+  std::vector<double> costs_;
   const model::Forms& all_;
   std::vector<std::uint32_t> forms_;
   std::vector<double> multipliers_;  // in quanta for each mean term
@@ -102,16 +114,14 @@ class Ascent {
 std::optional<Relaxation> relax(const QuantisedEnergy& energy) {
   if (energy.has_couplings()) return {};
   if (std::ranges::all_of(energy.linear, [](Amount amount) { return amount == 0; })) return {};
-  std::vector<std::uint32_t> forms;
-  for (std::uint32_t index = 0; index < energy.forms.size(); ++index) {
-    const Form& form = energy.forms[index];
-    if (form.use == Form::Use::summand) return {};
-    const bool linear =
-        std::ranges::all_of(energy.forms.terms[index], [](const Term& term) { return term.degree == 1; });
-    if (form.is_hard() && !form.excludes && linear && form.combination == model::no_index) forms.push_back(index);
-  }
-  if (forms.empty()) return {};
-  return Ascent(energy, std::move(forms)).run();
+  if (std::ranges::find(energy.forms.list, Form::Use::summand, &Form::use) != energy.forms.list.end()) return {};
+  if (linear_requirements(energy.forms).empty()) return {};
+  return Ascent(energy.forms, {energy.linear.begin(), energy.linear.end()}).run();
+}
+
+// Without an objective, any bound above zero is a contradiction.
+bool is_refuted_by_relaxation(const model::Forms& forms) {
+  return Ascent(forms, std::vector<double>(forms.row_count())).run(0).lower_bound > 0;
 }
 
 }  // namespace nnp::optimise

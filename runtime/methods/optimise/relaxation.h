@@ -19,4 +19,7 @@ struct Relaxation {
 // There is none unless the problem has a linear energy and linear requirements.
 std::optional<Relaxation> relax(const QuantisedEnergy& energy);
 
+// Whether some weighted sum of the linear requirements is seen to hold in no state.
+bool is_refuted_by_relaxation(const model::Forms& forms);
+
 }  // namespace nnp::optimise

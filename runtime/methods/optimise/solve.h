@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/model/analysis/analysis.h"
+#include "runtime/base/array.h"
 #include "runtime/base/context.h"
 
 namespace nnp::optimise {
@@ -16,6 +17,10 @@ struct SolveOptions {
   std::optional<double> seconds;
   // An objective, as written, that is good enough. Not NaN.
   std::optional<double> target;
+  // A value or NaN for each unit. The answer is no worse than a feasible start, and has the clamp's values.
+  std::optional<std::vector<double>> start;
+  std::optional<std::vector<double>> clamp;
+  std::size_t count = 1;  // of answers
 };
 
 struct Solution {
@@ -26,8 +31,13 @@ struct Solution {
   std::vector<double> state;
   double energy = 0;
   bool feasible = false;
-  // With a proof, the state is optimal, or none is feasible.
+  // That state, and then the next best that are feasible, up to the count.
+  Array states;
+  std::vector<double> energies;
+  // With a proof, no other state beats any of those, or none is feasible.
   Ending ending = Ending::work_done;
+  double bound = 0;                   // no feasible state has less energy
+  std::vector<std::string> conflict;  // with a proof that none is: requirements that cannot all hold
   // Above zero when the coefficients are so far apart that a proof or a target holds only to within this.
   double margin = 0;
   std::uint64_t hits = 0;   // the chains that ended this well

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 
@@ -34,8 +35,7 @@ class SpinGraph {
   }
 
   // Spins of the lowest degree go first, as they add the least.
-  std::vector<Removal> remove_loose_spins() {
-    std::vector<Removal> removals;
+  void remove_loose_spins(std::vector<Removal>& removals) {
     for (std::size_t limit = 1; limit <= SpinCore::most_couplings; ++limit) {
       std::vector<Row> waiting;
       for (Row row = ground(); row-- > 0;) waiting.push_back(row);
@@ -48,7 +48,40 @@ class SpinGraph {
         waiting.insert(waiting.end(), removal.neighbours.begin(), removal.neighbours.end());
       }
     }
-    return removals;
+  }
+
+  // A spin follows a coupling that outweighs all its others together, so it becomes one with the spin at the other end.
+  // That undoes the chains of an embedded problem, and fixes a spin whose bias decides it.
+  void contract_stiff_couplings(std::vector<Removal>& removals) {
+    constexpr int most_looks = 8;  // at one spin, as a hub takes long
+    std::vector<std::uint8_t> looks(ground());
+    std::vector<Row> waiting(ground());
+    std::iota(waiting.begin(), waiting.end(), 0);
+    for (std::size_t next = 0; next < waiting.size(); ++next) {
+      const Row row = waiting[next];
+      if (row == ground() || removed_[row] || degrees_[row] == 0 || looks[row] == most_looks) continue;
+      check_interrupt();
+      ++looks[row];
+      const auto size_of = [&](std::uint32_t link) { return std::abs(edges[link].weight); };
+      const std::uint32_t stiffest = std::ranges::max(links_[row], {}, size_of);
+      double others = 0;
+      for (const std::uint32_t link : links_[row]) others += link == stiffest ? 0 : size_of(link);
+      if (size_of(stiffest) < others) continue;
+
+      const auto other_end = [&](const Edge& edge) { return edge.from == row ? edge.to : edge.from; };
+      const Row leader = other_end(edges[stiffest]);
+      const double tie = edges[stiffest].weight;
+      removals.push_back({row, {leader, ground(), ground()}, {tie}});
+      removed_[row] = true;
+      offset -= std::abs(tie);
+      for (const std::uint32_t link : std::exchange(links_[row], {})) {
+        const Edge edge = edges[link];
+        if (edge.weight == 0) continue;
+        drop(edges[link]);
+        if (link != stiffest) add(leader, other_end(edge), tie > 0 ? edge.weight : -edge.weight);
+        waiting.push_back(other_end(edge));
+      }
+    }
   }
 
   double offset = 0;
@@ -145,11 +178,14 @@ SpinGraph as_spins(const model::Network& network, const std::vector<bool>& is_bi
 
 }  // namespace
 
-SpinCore::SpinCore(const model::Network& whole) {
+SpinCore::SpinCore(const model::Network& whole, bool removes) {
   for (const model::Group& group : whole.groups)
     is_binary_.resize(group.rows.end, group.domain == model::Domain::binary);
   SpinGraph graph = as_spins(whole, is_binary_);
-  removals_ = graph.remove_loose_spins();
+  if (removes) graph.remove_loose_spins(removals_);
+  const std::size_t loose = removals_.size();
+  if (removes) graph.contract_stiff_couplings(removals_);
+  if (removals_.size() > loose) graph.remove_loose_spins(removals_);
 
   std::vector<Row> renumbered(whole.row_count());
   for (Row row = 0; row < whole.row_count(); ++row) {
@@ -169,6 +205,12 @@ SpinCore::SpinCore(const model::Network& whole) {
   }
   const auto ends = [](const Edge& edge) { return std::pair(edge.from, edge.to); };
   if (!std::ranges::is_sorted(core_.edges, {}, ends)) std::ranges::sort(core_.edges, {}, ends);
+}
+
+Features SpinCore::core_spins(const Features& whole) const {
+  Features spins;
+  for (const Row row : core_rows_) spins.push_back(whole[row] > 0 ? 1 : -1);
+  return spins;
 }
 
 std::vector<double> SpinCore::whole_state(const Features& core_spins) const {

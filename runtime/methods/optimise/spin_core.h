@@ -10,15 +10,16 @@ namespace nnp::optimise {
 
 // The hard part of a pairwise network of binary units and spins, as spins. A spin with few couplings has a best
 // value for each state of its neighbours, so it is replaced by couplings among them. That leaves nothing of a tree
-// or a ring, and a fraction of a sparse graph.
+// or a ring, and a fraction of a sparse graph. A spin with one overwhelming coupling goes too.
 class SpinCore {
  public:
-  explicit SpinCore(const model::Network& whole);
+  explicit SpinCore(const model::Network& whole, bool removes = true);
 
   // Each of its states has the energy of the best state of the whole that agrees with it.
   const model::Network& network() const { return core_; }
   // That best state, in the whole network's own domains.
   std::vector<double> whole_state(const Features& core_spins) const;
+  Features core_spins(const Features& whole) const;
 
   static constexpr std::size_t most_couplings = 3;
 

@@ -52,6 +52,22 @@ class Sizes {
   std::vector<double> means_;
 };
 
+// A flip whose bias far outweighs all else has one best value, which it finds at any temperature below that bias. So it
+// says nothing of the rest, unless there is no rest.
+std::vector<bool> groups_that_matter(const model::Analysis& analysis, const model::MoveGroups& groups) {
+  const model::Adjacency& adjacency = analysis.adjacency();
+  std::vector<bool> matters(groups.size(), true);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const Row row = groups.rows[group].front();
+    if (groups.list[group].kind != model::MoveGroup::Kind::flip || !analysis.forms().mentions[row].empty()) continue;
+    double reach = 0;
+    for (std::uint32_t entry = adjacency.starts[row]; entry < adjacency.starts[row + 1]; ++entry)
+      reach += std::abs(adjacency.weights[entry]);
+    matters[group] = std::abs(analysis.network.biases[row]) <= outsized * reach && reach > 0;
+  }
+  return std::ranges::count(matters, true) > 0 ? matters : std::vector(groups.size(), true);
+}
+
 }  // namespace
 
 Scales measure_scales(const SearchChain::Program& program) {
@@ -59,6 +75,7 @@ Scales measure_scales(const SearchChain::Program& program) {
   const model::Network& network = program.analysis.network;
   const std::size_t minima = std::min(1 + wanted_samples / (network.row_count() + 1), most_minima);
   const double magnitude = Coefficients(network).total;
+  const std::vector<bool> matters = groups_that_matter(program.analysis, *program.kernel().groups);
   Sizes energies;
   Sizes penalties;
   for (std::size_t minimum = 0; minimum < minima; ++minimum) {
@@ -68,6 +85,7 @@ Scales measure_scales(const SearchChain::Program& program) {
     chain.descend({.deadline = Clock::time_point::min()}, magnitude);
     const std::span<const double> found = chain.survey();
     for (std::size_t first = 0; first < found.size(); first += 2 * width) {
+      if (!matters[first / (2 * width)]) continue;
       energies.add(found.subspan(first, width));
       penalties.add(found.subspan(first + width, width));
     }

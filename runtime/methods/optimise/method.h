@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "runtime/methods/optimise/pace.h"
+#include "runtime/methods/optimise/relaxation.h"
+#include "runtime/methods/optimise/temperatures.h"
+
+namespace nnp::optimise {
+
+// What the runs of one search share.
+struct Landscape {
+  Landscape(const model::Analysis& analysis, const Context& context, bool relaxes = true);
+
+  const model::MoveGroups& groups() const { return *program.kernel().groups; }
+  Finding finding_at(Features features) const;
+  // The local minimum below a state.
+  Finding descended(const Features& features, std::uint64_t seed, const Stops& stops) const;
+
+  double magnitude;
+  QuantisedEnergy energy;
+  std::optional<Relaxation> relaxation;
+  SearchChain::Program program;
+  Temperatures temperatures;
+};
+
+// A way to search. Runs are independent, and threads may share a method.
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  // Of what it does for each of a Pace's sweeps: very roughly in nanoseconds, and the same on every machine.
+  virtual double work_per_sweep() const = 0;
+  virtual Finding run(std::uint64_t seed, Pace& pace) const = 0;
+  // Improves a finding with what it can take from another.
+  virtual void combine(Finding& /*finding*/, const Features& /*other*/) const {}
+};
+
+using Methods = std::vector<std::shared_ptr<const Method>>;
+
+// For any problem: one chain, whose penalties follow how often it breaks each requirement. From a `start` it begins
+// cool.
+std::unique_ptr<Method> make_guided_annealer(const Landscape& landscape, std::optional<Features> start = {});
+
+// For spins and no forms: a vector of chains in integer lanes, whose best parts are put together at the end.
+std::unique_ptr<Method> make_lane_annealer(const Landscape& landscape);
+
+// Each of these adds its methods if the problem suits them.
+void add_weighting_searches(const Landscape& landscape, Methods& methods);
+void add_tour_search(const Landscape& landscape, Methods& methods);
+void add_assignment_search(const Landscape& landscape, Methods& methods);
+void add_core_searches(const Landscape& landscape, Methods& methods);
+
+}  // namespace nnp::optimise

@@ -1,0 +1,319 @@
+#include "runtime/methods/optimise/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <set>
+#include <utility>
+
+#include "compiler/diagnostics/error.h"
+#include "runtime/base/progress.h"
+#include "runtime/base/random.h"
+#include "runtime/base/ranks.h"
+#include "runtime/engine/assessment.h"
+#include "runtime/methods/optimise/enumerate.h"
+#include "runtime/methods/optimise/method.h"
+
+namespace nnp::optimise {
+namespace {
+
+using Ending = Solution::Ending;
+using Seconds = std::chrono::duration<double>;
+
+// Work is very roughly in nanoseconds.
+constexpr double fixed_work = 1e9;
+constexpr double least_work = 3e7;
+constexpr std::uint64_t first_sweeps = 32;
+constexpr double first_work_in_race = 4e6;
+// A large problem gets this many, whatever they cost.
+constexpr std::uint64_t least_sweeps = 64;
+constexpr std::size_t fixed_runs_per_round = 4;
+// Once a round takes this share of the whole, only the better half of the methods go on to the next.
+constexpr double share_before_dropping = 0.025;
+// The search is done early once every run of this many rounds has met the best value.
+constexpr int convincing_rounds = 2;
+
+// The steps that enumeration gets at once, by the base-2 logarithm of the number of states. Propagation and lower
+// bounds often get through far larger problems, so it also gets a share of each later round.
+constexpr double first_steps_for(double bits) { return bits <= 20 ? 4e9 : bits <= 32 ? 1e8 : 4e6; }
+constexpr double steps_per_work = 0.02;
+constexpr double bits_worth_trying_unconstrained = 64;
+
+// Of the time, when several answers are wanted.
+constexpr double share_for_the_best = 0.8;
+
+void spread(const WorkSplit& share, std::size_t task, Finding& finding) {
+  share.spread(task, finding.features);
+  share.spread(task, finding.score);
+  share.spread(task, finding.hits);
+  share.spread(task, finding.tries);
+}
+
+// The best feasible states that differ.
+class Pool {
+ public:
+  explicit Pool(std::size_t size) : size_(size) {}
+
+  // What a state must beat to get in.
+  Score bar() const { return states_.size() < size_ ? no_bar : states_.rbegin()->first; }
+  void add(const Finding& finding) {
+    if (finding.score.broken == 0) states_.emplace(finding.score, finding.features);
+    if (states_.size() > size_) states_.erase(std::prev(states_.end()));
+  }
+  std::vector<Features> led_by(const Features& best) const {
+    std::vector<Features> all{best};
+    for (const auto& [score, features] : states_) {
+      if (features != best && all.size() < size_) all.push_back(features);
+    }
+    return all;
+  }
+
+ private:
+  std::size_t size_;
+  std::set<std::pair<Score, Features>> states_;
+};
+
+class Search {
+ public:
+  Search(const model::Analysis& analysis, const SearchRequest& request, const Context& context)
+      : landscape_(analysis, context),
+        energy_(landscape_.energy),
+        request_(request),
+        context_(context),
+        lower_bound_(lower_bound_of(energy_, landscape_.relaxation)),
+        pool_(request.count),
+        annealer_(request.in_lanes ? make_lane_annealer(landscape_) : make_guided_annealer(landscape_)),
+        methods_{annealer_} {
+    stops_.deadline = deadline_at(request.count > 1 ? share_for_the_best : 1);
+    stops_.goal = std::max(lower_bound_, request.target ? energy_.amount_of(*request.target) : lower_bound_) +
+                  QuantisedEnergy::tolerance;
+    check_interrupt();
+    for (const auto add : {add_weighting_searches, add_tour_search, add_assignment_search, add_core_searches})
+      add(landscape_, methods_);
+    if (!request.start) return;
+    if (!request.in_lanes) methods_.push_back(make_guided_annealer(landscape_, request.start));
+    Finding start = landscape_.finding_at(*request.start);
+    start.hits = start.tries = 0;
+    take(std::move(start));
+  }
+
+  SearchOutcome run() && {
+    Ending ending = stops_.deadline ? run_on_each_rank() : run_rounds();
+    const bool is_feasible = best_->score.broken == 0;
+    double bound = energy_.energy_of(ending == Ending::proof ? best_->score.energy : lower_bound_);
+    if (ending == Ending::proof && !is_feasible) bound = std::numeric_limits<double>::infinity();
+    SearchOutcome outcome{{best_->features}, ending, bound, best_->hits, best_->tries};
+    if (request_.count > 1 && is_feasible) add_other_answers(outcome);
+    return outcome;
+  }
+
+ private:
+  static constexpr std::uint64_t endless = std::numeric_limits<std::uint64_t>::max();
+
+  // Clocks differ, so with a deadline each rank searches alone until the first of them is done.
+  Ending run_on_each_rank() {
+    const WorkSplit ranks = WorkSplit::one_each();
+    std::vector<Finding> findings(ranks.task_count());
+    std::vector<Ending> endings(ranks.task_count());
+    ranks.run(context_, [&](std::size_t rank, std::size_t) {
+      const StopLink link(stops_.goal_met);
+      request_.seed = derive_seed(request_.seed, rank);
+      endings[rank] = run_rounds();
+      findings[rank] = *std::exchange(best_, std::nullopt);
+    });
+    ranks.exchange(endings, 1);
+    for (std::size_t rank = 0; rank < findings.size(); ++rank) {
+      spread(ranks, rank, findings[rank]);
+      take(std::move(findings[rank]));
+    }
+    return std::ranges::min(endings);
+  }
+
+  Ending run_rounds() {
+    const Seconds allowed = stops_.deadline ? *stops_.deadline - Clock::now() : Seconds();
+    Progress progress(context_, "solve", stops_.deadline ? allowed.count() : fixed_work);
+    // A race starts short, as the annealer may be the slowest by far.
+    const double affordable = methods_.size() == 1 ? first_sweeps : first_work_in_race / annealer_->work_per_sweep();
+    for (std::uint64_t sweeps = std::llround(std::clamp<double>(affordable, 1, first_sweeps));;) {
+      const Clock::time_point start = Clock::now();
+      const double work = run_round(sweeps);
+      const Seconds taken = Clock::now() - start;
+      report(progress);
+      progress.advance(stops_.deadline ? taken.count() : work);
+      if (sweeps != endless && !ending() && !enumerated_) enumerated_ = enumerate_after(work);
+      if (const std::optional<Ending> found = ending()) return *found;
+      if (stops_.deadline) {
+        if (sweeps == endless) return enumerated_ ? Ending::proof : Ending::time_limit;
+        // The longest run is the likeliest to win, so the last gets all the time that is left.
+        const Seconds left = *stops_.deadline - Clock::now();
+        if (taken > share_before_dropping * allowed) drop_worse_half();
+        sweeps = 8 * taken > left && (methods_.size() <= 2 || 3 * taken > left) ? endless : 2 * sweeps;
+        if (sweeps == endless) methods_.resize(1);
+      } else {
+        if (work > share_before_dropping * fixed_work) drop_worse_half();
+        const bool has_annealed = sweeps >= least_sweeps || (methods_.front() != annealer_ && best_->score.broken == 0);
+        if (is_convincing() || (work_ + 2 * work > fixed_work && has_annealed)) return Ending::work_done;
+        sweeps *= 2;
+      }
+    }
+  }
+
+  std::optional<Clock::time_point> deadline_at(double share) const {
+    if (!request_.deadline) return std::nullopt;
+    return Clock::now() + std::chrono::duration_cast<Clock::duration>((*request_.deadline - Clock::now()) * share);
+  }
+
+  double state_bits() const { return landscape_.groups().log_state_count() * std::numbers::log2e - 1e-9; }
+
+  // With the states around the best. True if no other could get in.
+  bool fill_pool() {
+    pool_.add(*best_);
+    const auto take_in = [&](const Finding& finding) {
+      pool_.add(finding);
+      if (is_better(finding.score, best_->score)) best_ = {finding.features, finding.score, 1, best_->tries};
+      return pool_.bar();
+    };
+    const double steps = std::max(first_steps_for(state_bits()), steps_per_work * work_);
+    return Enumeration(energy_, landscape_.relaxation, best_->features)
+        .advance(pool_.bar(), steps, {request_.deadline}, take_in);
+  }
+
+  // Clocks differ, so one rank finds them for all.
+  void add_other_answers(SearchOutcome& outcome) {
+    const WorkSplit first(1);
+    first.run(context_, [&](std::size_t, std::size_t) {
+      if (!fill_pool() && outcome.ending == Ending::proof) outcome.ending = Ending::work_done;
+      outcome.states = pool_.led_by(best_->features);
+    });
+    std::size_t count = outcome.states.size();
+    first.spread(0, count);
+    first.spread(0, outcome.ending);
+    outcome.states.resize(count);
+    for (Features& state : outcome.states) first.spread(0, state);
+  }
+
+  void report(Progress& progress) const {
+    const auto objective = [&](Amount amount) {
+      return engine::objective_of(energy_.analysis.network, energy_.energy_of(amount));
+    };
+    const std::string best =
+        best_->score.broken == 0 ? text("best {:.7g}", objective(best_->score.energy)) : "nothing feasible yet";
+    progress.set_note(text("{}, bound {:.7g}", best, objective(lower_bound_)));
+  }
+
+  // Gives the work that it took.
+  double run_round(std::uint64_t sweeps) {
+    std::vector<Finding> findings(
+        std::max(methods_.size(), stops_.deadline ? worker_count(context_) : fixed_runs_per_round));
+    const double work_each = static_cast<double>(sweeps) * annealer_->work_per_sweep();
+    const WorkSplit share(findings.size());
+    share.run(context_, [&](std::size_t index, std::size_t) {
+      const Method& method = *methods_[index % methods_.size()];
+      Pace pace(sweeps == endless ? endless : std::llround(std::max(work_each / method.work_per_sweep(), 1.0)), stops_);
+      findings[index] = method.run(derive_seed(request_.seed, runs_ + index), pace);
+      // Without a deadline, which run is first must not matter.
+      if (stops_.deadline && stops_.is_enough(findings[index].score)) stops_.goal_met = true;
+    });
+    runs_ += findings.size();
+    std::map<std::shared_ptr<const Method>, Score> scores;
+    std::size_t matches = 0;
+    for (std::size_t index = 0; index < findings.size(); ++index) {
+      spread(share, index, findings[index]);
+      Score& score = scores.try_emplace(methods_[index % methods_.size()], findings[index].score).first->second;
+      score = std::min(score, findings[index].score);
+      matches += take(std::move(findings[index])) ? 1 : 0;
+    }
+    std::ranges::stable_sort(methods_, {}, [&](const auto& method) { return scores.at(method); });
+    // Some methods do not suit the problem, and never agree.
+    const bool agreed = matches >= (methods_.size() == 1 ? findings.size() : findings.size() / 2) &&
+                        (!scores.contains(annealer_) || !is_better(best_->score, scores.at(annealer_)));
+    agreeing_rounds_ = agreed ? agreeing_rounds_ + 1 : 0;
+    const double work = work_each * static_cast<double>(findings.size());
+    work_ += work;
+    return work;
+  }
+
+  void drop_worse_half() {
+    methods_.resize(std::max((methods_.size() + 1) / 2, std::min<std::size_t>(methods_.size(), 2)));
+  }
+
+  // True if the finding just matches the best so far.
+  bool take(Finding finding) {
+    if (request_.count > 1) pool_.add(finding);
+    if (!best_) {
+      best_ = std::move(finding);
+      return false;
+    }
+    const bool improves = is_better(finding.score, best_->score);
+    if (improves) std::swap(finding, *best_);
+    const Score before = best_->score;
+    const bool matches = !is_better(before, finding.score);
+    best_->tries += finding.tries;
+    if (matches) best_->hits += finding.hits;
+    annealer_->combine(*best_, finding.features);
+    if (!is_better(best_->score, before)) return matches;
+    best_->hits = 1;
+    return false;
+  }
+
+  // True if it gets through. With a deadline it leaves at least half of the time to the runs.
+  bool enumerate_after(double work) {
+    double steps = steps_per_work * work;
+    if (!enumeration_) {
+      if (best_->score.broken > 0 && is_refuted_by_relaxation(energy_.forms)) return true;
+      const double bits = state_bits();
+      if (bits > bits_worth_trying_unconstrained && std::ranges::none_of(energy_.forms.list, &Form::is_hard))
+        return false;
+      enumeration_.emplace(energy_, landscape_.relaxation);
+      steps = first_steps_for(bits);
+    }
+    Stops stops{.goal = stops_.goal};
+    if (stops_.deadline) stops.deadline = Clock::now() + (*stops_.deadline - Clock::now()) / 2;
+    return enumeration_->advance(best_->score, steps, stops, [&](Finding better) {
+      better.tries += best_->tries;
+      best_ = std::move(better);
+      return best_->score;
+    });
+  }
+
+  std::optional<Ending> ending() const {
+    if (best_->score.broken == 0 && best_->score.energy <= lower_bound_ + QuantisedEnergy::tolerance)
+      return Ending::proof;
+    // Once it is known that nothing is feasible, a little more search narrows down the requirements to name.
+    if (enumerated_ && (best_->score.broken <= 1 || work_ >= least_work || stops_.are_due())) return Ending::proof;
+    if (stops_.is_enough(best_->score)) return Ending::target;
+    if (interrupt_requested()) return Ending::interrupt;
+    if (stops_.are_due()) return Ending::time_limit;
+    return {};
+  }
+
+  bool is_convincing() const {
+    return !request_.target && best_->score.broken == 0 && agreeing_rounds_ >= convincing_rounds && work_ >= least_work;
+  }
+
+  Landscape landscape_;
+  const QuantisedEnergy& energy_;
+  SearchRequest request_;
+  const Context& context_;
+  Amount lower_bound_;
+  Stops stops_;
+  Pool pool_;
+  std::shared_ptr<const Method> annealer_;
+  Methods methods_;  // those still in the race, by how they did in the last round
+  std::optional<Enumeration> enumeration_;
+  bool enumerated_ = false;
+
+  std::optional<Finding> best_;
+  std::uint64_t runs_ = 0;
+  double work_ = 0;
+  int agreeing_rounds_ = 0;
+};
+
+}  // namespace
+
+SearchOutcome search(const model::Analysis& analysis, const SearchRequest& request, const Context& context) {
+  return Search(analysis, request, context).run();
+}
+
+}  // namespace nnp::optimise
