@@ -130,6 +130,25 @@ TEST(Methods, WalksSolveSmallProblemsOfEveryKindOfRequirement) {
   EXPECT_LE(misses, runs / 20);
 }
 
+TEST(Methods, FlipsReachTheOptimumOfSquares) {
+  std::mt19937 random(5);
+  for (int trial = 0; trial < 10; ++trial) {
+    Network network = testing::random_network(
+        {std::vector(11, trial % 2 == 0 ? model::Domain::spin : model::Domain::binary), 0.3, 1}, random);
+    testing::add_higher_terms(network, 5, 1, random);
+    for (Row lag = 1; lag < 10; ++lag) {
+      model::Expression sum;
+      sum.polynomial.constant = static_cast<double>(random() % 3) - 1;
+      for (Row row = 0; row + lag < 11; ++row)
+        sum.polynomial.add_term(random() % 2 == 0 ? 1 : -2, std::array{row, row + lag});
+      network.higher_terms.functions.push_back(
+          {lag % 4 == 0 ? -1.0 : 2.0,
+           std::make_shared<const model::Function>(model::Operator::power, std::vector{sum}, 2)});
+    }
+    EXPECT_EQ(energies_reached(network, add_flip_search), std::vector{testing::naive_optimum(network)}) << trial;
+  }
+}
+
 Network permutation_network(Row size) {
   Network network;
   network.add_group({.dimensions = {{size * size}}});

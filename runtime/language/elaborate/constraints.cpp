@@ -3,10 +3,10 @@
 #include <limits>
 
 #include "compiler/diagnostics/render.h"
-#include "compiler/model/rows.h"
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/elaborate/network_statements.h"
 #include "runtime/language/evaluate/operators.h"
+#include "runtime/language/values/labels.h"
 #include "runtime/language/values/text.h"
 
 namespace nnp::language {
@@ -45,13 +45,6 @@ bool is_categorical_unit(const Value& value) {
   return units && units->space().network->group_of_unit(units->unit()).domain == model::Domain::categorical;
 }
 
-// But for its constant.
-bool takes_whole_values(const Formula& formula) {
-  model::Expression terms = formula.sum.expression(check_interrupt);
-  terms.polynomial.constant = 0;
-  return magnitude_of(terms).is_whole && !mentions_gaussian(*formula.space.network, terms);
-}
-
 // 1000.3 - 1000.1 misses 0.2 by far more than the rounding of 0.2, which is all that a constraint is allowed later.
 // So a difference of two constants becomes the decimal that it is within their own rounding of, if there is one.
 double decimal_difference(double left, double right) {
@@ -85,12 +78,8 @@ Demand demand_of(const Comparison& comparison) {
   if (operation == Operation::equal) return {difference, Relation::equal};
   if (operation == Operation::not_equal) return {difference, Relation::not_equal};
   const bool is_upper_bound = operation == Operation::less || operation == Operation::less_equal;
-  if ((operation == Operation::less || operation == Operation::greater) && !std::isinf(difference.sum.constant())) {
-    if (!takes_whole_values(difference)) fail("`<` and `>` need sums of whole numbers; write `<=` or `>=`");
-    // For a whole x, x + c < 0 is x + floor(c) + 1 <= 0.
-    const double constant = difference.sum.constant();
-    difference.sum = difference.sum + -constant + (is_upper_bound ? std::floor(constant) + 1 : std::ceil(constant) - 1);
-  }
+  if (operation == Operation::less || operation == Operation::greater)
+    difference = made_inclusive(difference, is_upper_bound);
   return {difference, is_upper_bound ? Relation::at_most : Relation::at_least};
 }
 
@@ -166,10 +155,13 @@ void NetworkDraft::add(const syntax::Constrain& node, Frame& frame) {
   // An array of comparisons is a constraint for each.
   const Shape shape = shape_of(conditions);
   const std::vector<std::size_t> strides = strides_of(shape);
+  const std::vector<AxisLabels> names = names_of_axes(conditions);
   for (std::size_t position = 0; position < element_count(shape); ++position) {
     std::vector<std::string> indices = loop_values;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis)
-      indices.push_back(text("{}", position / strides[axis] % shape[axis]));
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::size_t index = position / strides[axis] % shape[axis];
+      indices.push_back(names[axis] ? brief_text(value_of_label((*names[axis])[index])) : text("{}", index));
+    }
     located(node.condition.span, [&] {
       for (const Demand& demand : demands_of(element_of(conditions, position), penalty.has_value())) {
         check_same_network(demand.difference.space, space());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/model/rows.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/language/evaluate/operators.h"
 
@@ -98,13 +99,49 @@ std::optional<Outcomes> outcomes_of(const Value& value, const Formula& formula) 
   return outcomes;
 }
 
-Formula compare_as_tree(Operation operation, const Formula& a, const Formula& b) {
-  if (!common_space(a.space, b.space).is_schedule) {
-    throw Error("only comparisons of single units and numbers can be terms of an objective or a constraint")
-        .with_note(
-            "a comparison of sums can be the whole condition of `require` or `prefer`; for a choice between two, "
-            "add a unit that says which applies, as in `require sum(x) <= 3 + 100 * excused`");
+// But for its constant.
+bool takes_whole_values(const Formula& formula) {
+  model::Expression terms = formula.sum.expression(check_interrupt);
+  terms.polynomial.constant = 0;
+  return magnitude_of(terms).is_whole && !mentions_gaussian(*formula.space.network, terms);
+}
+
+Formula extreme_of(model::Operator op, const Formula& a, const Formula& b) { return function_of(op, std::array{a, b}); }
+
+// What is above zero just where the comparison fails.
+Formula shortfall_of(Operation operation, const Formula& a, const Formula& b) {
+  if (operation == Operation::greater || operation == Operation::greater_equal)
+    return shortfall_of(operation == Operation::greater ? Operation::less : Operation::less_equal, b, a);
+  if (operation == Operation::not_equal)
+    return extreme_of(model::Operator::min, shortfall_of(Operation::less, a, b), shortfall_of(Operation::less, b, a));
+  const Formula difference = subtract(a, b);
+  if (std::isinf(difference.sum.constant()))
+    return constant(operation != Operation::equal && difference.sum.constant() < 0 ? 0 : 1);
+  if (operation == Operation::equal) return function_of(model::Operator::abs, std::array{difference});
+  return operation == Operation::less ? made_inclusive(difference, true) : difference;
+}
+
+// In a network, it is a ramp that no whole number lies on.
+Formula truth_by_ramp(Operation operation, const Formula& a, const Formula& b) {
+  if (operation == Operation::equal) {
+    return as_truth(extreme_of(model::Operator::min, truth_by_ramp(Operation::less_equal, a, b),
+                               truth_by_ramp(Operation::less_equal, b, a)));
   }
+  Formula shortfall = shortfall_of(operation, a, b);
+  if (is_constant(shortfall)) return as_truth(constant(shortfall.sum.constant() <= 0 ? 1 : 0));
+  if (!takes_whole_values(shortfall)) {
+    throw Error("a comparison of sums can be a term worth 0 or 1 only if their coefficients are whole")
+        .with_note(
+            "with any coefficients, comparisons joined by `and` and `or` can be the condition of `require` or "
+            "`prefer`");
+  }
+  shortfall.sum = shortfall.sum + -shortfall.sum.constant() + std::ceil(shortfall.sum.constant());
+  return complement(
+      extreme_of(model::Operator::min, extreme_of(model::Operator::max, shortfall, constant(0)), constant(1)));
+}
+
+Formula compare_as_tree(Operation operation, const Formula& a, const Formula& b) {
+  if (!common_space(a.space, b.space).is_schedule) return truth_by_ramp(operation, a, b);
   if (operation == Operation::greater) return compare_as_tree(Operation::less, b, a);
   if (operation == Operation::greater_equal) return compare_as_tree(Operation::less_equal, b, a);
   const RecordOperator order = operation == Operation::less ? RecordOperator::less : RecordOperator::less_equal;
@@ -184,6 +221,33 @@ Formula none_of(std::span<const Value> conditions) {
   return as_truth(formula_of(apply_to_all(Operation::multiply, complements)));
 }
 
+// In a network: it has a comparison that no short polynomial stands for.
+bool compares_sums(const Value& value) {
+  return is_comparisons(value) && std::ranges::any_of(value.as<Condition>()->comparisons, [](const auto& comparison) {
+           const Formula a = formula_of(comparison.left);
+           const Formula b = formula_of(comparison.right);
+           return !common_space(a.space, b.space).is_schedule &&
+                  !(outcomes_of(comparison.left, a) && outcomes_of(comparison.right, b));
+         });
+}
+
+Formula shortfall_of(const Value& condition) {
+  if (!compares_sums(condition)) return complement(truth_of(condition));
+  std::optional<Formula> worst;
+  for (const auto& [operation, left, right] : condition.as<Condition>()->comparisons) {
+    const Formula own = shortfall_of(operation, formula_of(left), formula_of(right));
+    worst = worst ? extreme_of(model::Operator::max, *worst, own) : own;
+  }
+  return *worst;
+}
+
+// One of two conditions holds where the lesser shortfall is at most zero, and both do where the greater is.
+Value join_shortfalls(bool is_and, const Value& left, const Value& right) {
+  const Formula joined =
+      extreme_of(is_and ? model::Operator::max : model::Operator::min, shortfall_of(left), shortfall_of(right));
+  return compare(Operation::less_equal, std::make_shared<Formula>(joined), 0);
+}
+
 Value apply_logic(Operation operation, const Value& left, const Value& right) {
   const bool is_and = operation == Operation::logical_and;
   if (right.is_scalar()) return apply_logic(operation, right, left);
@@ -192,6 +256,7 @@ Value apply_logic(Operation operation, const Value& left, const Value& right) {
     return is_true(left.number()) == is_and ? right : Value(!is_and);
   }
   if (is_and && is_comparisons(left) && is_comparisons(right)) return all_comparisons(std::array{left, right});
+  if (compares_sums(left) || compares_sums(right)) return join_shortfalls(is_and, left, right);
   const Formula a = truth_of(left);
   const Formula b = truth_of(right);
   return std::make_shared<Formula>(
@@ -271,6 +336,15 @@ Formula truth_of(const Value& value) {
   return formula;
 }
 
+Formula made_inclusive(Formula difference, bool is_upper_bound) {
+  const double constant = difference.sum.constant();
+  if (std::isinf(constant)) return difference;
+  if (!takes_whole_values(difference)) fail("`<` and `>` need sums of whole numbers; write `<=` or `>=`");
+  // For a whole x, x + c < 0 is x + floor(c) + 1 <= 0.
+  difference.sum = difference.sum + -constant + (is_upper_bound ? std::floor(constant) + 1 : std::ceil(constant) - 1);
+  return difference;
+}
+
 Value apply_to_units(Operation operation, const Value& left, const Value& right) {
   if (operation >= Operation::logical_and) return apply_logic(operation, left, right);
   if (gives_boolean(operation)) return compare(operation, left, right);
@@ -289,7 +363,9 @@ std::optional<Value> join_at_once(Operation operation, std::span<const Value> co
   if (operation == Operation::logical_and) {
     return std::ranges::all_of(conditions, is_comparisons) ? std::optional(all_comparisons(conditions)) : std::nullopt;
   }
-  return std::ranges::all_of(conditions, holds_units) ? std::optional(at_least_one(conditions)) : std::nullopt;
+  return std::ranges::all_of(conditions, holds_units) && std::ranges::none_of(conditions, compares_sums)
+             ? std::optional(at_least_one(conditions))
+             : std::nullopt;
 }
 
 Value negate_condition(const Value& value) {

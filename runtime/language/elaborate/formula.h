@@ -51,6 +51,9 @@ Formula formula_of(const Value& value);
 // The same, but it must be 0 or 1.
 Formula truth_of(const Value& value);
 
+// From the d of `d < 0`, or of `d > 0`, that of the same comparison with `<=` or `>=`. It must take whole steps.
+Formula made_inclusive(Formula difference, bool is_upper_bound);
+
 // The operands are numbers and single expressions in units.
 Value apply_to_units(Operation operation, const Value& left, const Value& right);
 // Joins the values two at a time, and then the results, so that a long product or maximum nests only a little.

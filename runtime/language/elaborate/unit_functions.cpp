@@ -6,6 +6,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/evaluate/operators.h"
+#include "runtime/language/values/labels.h"
 
 namespace nnp::language {
 namespace {
@@ -36,6 +37,8 @@ Value fold(const Call& call, Operation operation, bool divides = false) {
     const std::size_t axis =
         call.about("axis", [&](const Value& given) { return resolve_axis(given.integer(), shape.size()); });
     result.shape = without_axis(shape, axis);
+    result.names = names_of_axes(values);
+    result.names.erase(result.names.begin() + static_cast<std::ptrdiff_t>(axis));
     order = moving_axis_last(shape, axis).positions();
     length = shape[axis];
   }

@@ -10,6 +10,7 @@
 #include "runtime/array/selection.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/language/elaborate/formula.h"
+#include "runtime/language/values/labels.h"
 #include "runtime/language/values/text.h"
 
 namespace nnp::language {
@@ -73,6 +74,13 @@ Value apply_to_lists(Operation operation, const Value& left, const Value& right)
     check_interrupt();
     result.items.push_back(apply(operation, element_of(left, lefts[index]), element_of(right, rights[index])));
   }
+  result.names.resize(result.shape.size());
+  for (const Value* side : {&right, &left}) {
+    const std::vector<AxisLabels> names = names_of_axes(*side);
+    for (std::size_t axis = 0, own = result.shape.size() - names.size(); axis < names.size(); ++axis, ++own) {
+      if (names[axis] && names[axis]->size() == result.shape[own]) result.names[own] = names[axis];
+    }
+  }
   Value whole = std::move(result);
   // It is a mask even if all of it is `?`.
   return gives_boolean(operation) && whole.is(Kind::array) ? whole.elements().marked_boolean(true) : whole;
@@ -83,7 +91,11 @@ bool is_zero(const Value& value) { return value.is_scalar() && value.number() ==
 Value multiply_lists(const Value& left, const Value& right) {
   const ProductPlan plan = plan_product(shape_of(left), shape_of(right));
   check_item_count(element_count(plan.shape));
-  List result{plan.shape};
+  List result{.shape = plan.shape, .names = std::vector<AxisLabels>(plan.shape.size())};
+  const std::vector<AxisLabels> rows = names_of_axes(left);
+  const std::vector<AxisLabels> columns = names_of_axes(right);
+  if (columns.size() <= 2) std::copy(rows.begin(), rows.end() - 1, result.names.begin());
+  if (columns.size() >= 2) result.names.back() = columns.back();
   for (std::size_t matrix = 0; matrix < plan.left_matrices.size(); ++matrix) {
     for (std::size_t cell = 0; cell < plan.rows * plan.columns; ++cell) {
       const std::size_t row = (plan.left_matrices[matrix] * plan.rows + cell / plan.columns) * plan.depth;
@@ -190,6 +202,7 @@ Value apply(Operator op, const Value& operand) {
 
 Value map_values(const Value& value, const std::function<Value(const Value&)>& change) {
   List list = to_list(value);
+  list.names = names_of_axes(value);
   for (Value& item : list.items) {
     check_interrupt();
     item = change(item);

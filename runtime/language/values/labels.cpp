@@ -53,6 +53,14 @@ const AxisLabels& labels_along(const Value& value, std::size_t axis) {
   return axis < labels.size() ? labels[axis] : none;
 }
 
+std::vector<AxisLabels> names_of_axes(const Value& value) {
+  const Shape shape = shape_of(value);
+  std::vector<AxisLabels> names = value.is(Value::Kind::list) ? value.list().names : std::vector<AxisLabels>();
+  if (const Units* units = value.as<Units>()) names = units->labels();
+  const auto fits = [](const AxisLabels& labels, std::size_t size) { return !labels || labels->size() == size; };
+  return std::ranges::equal(names, shape, fits) ? names : std::vector<AxisLabels>(shape.size());
+}
+
 bool has_number_labels(const AxisLabels& labels) { return labels && order_of(labels).has_numbers; }
 
 std::size_t position_of_label(const AxisLabels& labels, const Value& label, const std::function<std::string()>& owner) {

@@ -8,6 +8,8 @@
 namespace nnp::language {
 
 const AxisLabels& labels_along(const Value& value, std::size_t axis);
+// For each axis of some units or of expressions in them, what its constraints are named by. Null stands for positions.
+std::vector<AxisLabels> names_of_axes(const Value& value);
 
 // Whether a number is a label here. It is a position where the labels are all words, or are the positions themselves.
 bool has_number_labels(const AxisLabels& labels);

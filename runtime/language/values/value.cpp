@@ -331,7 +331,7 @@ Value element_of(const Value& value, std::size_t row_major_index) {
 }
 
 List to_list(const Value& value) {
-  if (value.is(Kind::list)) return value.list();
+  if (value.is(Kind::list)) return {value.list().shape, value.list().items};
   List list{shape_of(value)};
   if (list.shape.empty()) return {{}, {value}};
   const std::size_t count = element_count(list.shape);

@@ -177,6 +177,8 @@ class Value {
 struct List {
   Shape shape;
   std::vector<Value> items;
+  // For each axis, or empty: the labels of the units that these were worked out from. They only name constraints.
+  std::vector<AxisLabels> names;
 };
 
 // Fields in the order written. A table is a record of columns.

@@ -89,7 +89,8 @@ class Search {
     stops_.goal = std::max(lower_bound_, request.target ? energy_.amount_of(*request.target) : lower_bound_) +
                   QuantisedEnergy::tolerance;
     check_interrupt();
-    for (const auto add : {add_weighting_searches, add_tour_search, add_assignment_search, add_core_searches})
+    for (const auto add :
+         {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search, add_core_searches})
       add(landscape_, methods_);
     if (!request.start) return;
     if (!request.in_lanes) methods_.push_back(make_guided_annealer(landscape_, request.start));
