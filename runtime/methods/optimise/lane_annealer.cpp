@@ -39,28 +39,34 @@ class LaneAnnealer final : public Method {
   // cluster can be flipped alone, and on sparse graphs there are many, so this takes the better side of each.
   void combine(Finding& finding, const Features& other) const override {
     Features& spins = finding.features;
-    std::vector<std::uint32_t> cluster_of(spins.size(), 0);
-    std::vector<Row> members;
+    constexpr std::uint8_t seen = 2;
+    std::vector<std::uint8_t> marks(spins.size());  // 1 where the two differ, and `seen`
+    std::ranges::transform(spins, other, marks.begin(), std::not_equal_to{});
+    std::vector<Row> members(spins.size() + 1);
     for (Row seed = 0; seed < spins.size(); ++seed) {
-      if (cluster_of[seed] != 0) continue;
-      const std::uint32_t cluster = cluster_of[seed] = seed + 1;
-      const bool agrees = spins[seed] == other[seed];
+      const std::uint8_t side = marks[seed];
+      if (side >= seen) continue;
+      marks[seed] |= seen;
+      members[0] = seed;
+      std::size_t size = 1;
       Amount boundary = 0;
-      members.assign(1, seed);
-      for (std::size_t next = 0; next < members.size(); ++next) {
+      for (std::size_t next = 0; next < size; ++next) {
         const Row row = members[next];
         Amount field = energy_.linear[row];
-        energy_.for_each_coupling(row, [&](Row neighbour, Amount coupling) {
-          if (cluster_of[neighbour] == 0 && (spins[neighbour] == other[neighbour]) == agrees) {
-            cluster_of[neighbour] = cluster;
-            members.push_back(neighbour);
-          }
-          field += cluster_of[neighbour] == cluster ? 0 : coupling * spins[neighbour];
+        // Without a branch, as a CPU cannot foresee where a cluster ends.
+        energy_.for_each_coupling(row, [&, mark_of = marks.data(), spin_of = spins.data(), listed = members.data()](
+                                           Row neighbour, Amount coupling) {
+          const std::uint8_t mark = mark_of[neighbour];
+          const auto is_new = static_cast<std::uint8_t>(mark == side);
+          mark_of[neighbour] = mark | (is_new * seen);
+          listed[size] = neighbour;
+          size += is_new;
+          field += coupling * (spin_of[neighbour] * ((mark ^ side) & 1));
         });
         boundary += field * spins[row];
       }
       if (boundary <= 0) continue;
-      for (const Row row : members) spins[row] = static_cast<std::int8_t>(-spins[row]);
+      for (const Row row : std::span(members).first(size)) spins[row] = static_cast<std::int8_t>(-spins[row]);
       finding.score.energy -= 2 * boundary;
     }
   }

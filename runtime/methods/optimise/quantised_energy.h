@@ -41,8 +41,11 @@ class QuantisedEnergy {
   // Calls visit(neighbour, coupling).
   template <typename Visit>
   void for_each_coupling(Row row, const Visit& visit) const {
+    // Held here, as a visit that stores bytes would have them loaded again each time.
+    const Row* const neighbours = adjacency_.neighbours.data();
+    const Amount* const couplings = couplings_.data();
     for (std::uint32_t entry = adjacency_.starts[row], end = adjacency_.starts[row + 1]; entry < end; ++entry) {
-      visit(adjacency_.neighbours[entry], couplings_[entry]);
+      visit(neighbours[entry], couplings[entry]);
     }
   }
 

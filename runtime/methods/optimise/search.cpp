@@ -262,8 +262,10 @@ class Search {
   bool enumerate_after(double work) {
     double steps = steps_per_work * work;
     if (!enumeration_) {
-      if (best_->score.broken > 0 && is_refuted_by_relaxation(energy_.forms)) return true;
       const double bits = state_bits();
+      // A run or two more may well reach the target first.
+      if (request_.target && bits > 32 && work_ < first_steps_for(bits)) return false;
+      if (best_->score.broken > 0 && is_refuted_by_relaxation(energy_.forms)) return true;
       if (bits > bits_worth_trying_unconstrained && std::ranges::none_of(energy_.forms.list, &Form::is_hard))
         return false;
       enumeration_.emplace(energy_, landscape_.relaxation);
