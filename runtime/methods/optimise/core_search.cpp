@@ -21,7 +21,7 @@ struct Core {
   Core(const Landscape& whole, Features held)
       : restriction(whole.energy.analysis.network, std::move(held)),
         analysis(restriction.network(), check_interrupt),
-        landscape(analysis, whole.program.context, false) {}
+        landscape(analysis, whole.program.context) {}
 
   Restriction restriction;
   model::Analysis analysis;
@@ -48,9 +48,8 @@ class CoreSearch final : public Method {
 
 }  // namespace
 
-void add_core_searches(const Landscape& landscape, Methods& methods) {
-  if (!landscape.relaxation) return;
-  const std::vector<double>& prices = landscape.relaxation->prices;
+void add_core_searches(const Landscape& landscape, const Relaxation& relaxation, Methods& methods) {
+  const std::vector<double>& prices = relaxation.prices;
   const model::MoveGroups& groups = landscape.groups();
   // Of the rows in a choice, only their order counts. The cheapest is the likeliest, so it stays free.
   std::vector<double> doubts(prices.size());

@@ -4,10 +4,10 @@
 
 namespace nnp::optimise {
 
-Landscape::Landscape(const model::Analysis& analysis, const Context& context, bool relaxes)
+Landscape::Landscape(const model::Analysis& analysis, const Context& context)
     : magnitude(Coefficients(analysis.network).total),
       energy(analysis, magnitude),
-      relaxation(relaxes ? relax(energy) : std::nullopt),
+
       program(analysis, context) {
   // Where no move was seen to change the energy, it is still less than 2^60 quanta.
   const double guess = 0x1p50 * energy.quantum;

@@ -11,7 +11,7 @@ namespace nnp::optimise {
 
 // What the runs of one search share.
 struct Landscape {
-  Landscape(const model::Analysis& analysis, const Context& context, bool relaxes = true);
+  Landscape(const model::Analysis& analysis, const Context& context);
 
   const model::MoveGroups& groups() const { return *program.kernel().groups; }
   Finding finding_at(Features features) const;
@@ -20,7 +20,7 @@ struct Landscape {
 
   double magnitude;
   QuantisedEnergy energy;
-  std::optional<Relaxation> relaxation;
+
   SearchChain::Program program;
   Temperatures temperatures;
 };
@@ -51,6 +51,6 @@ void add_weighting_searches(const Landscape& landscape, Methods& methods);
 void add_flip_search(const Landscape& landscape, Methods& methods);
 void add_tour_search(const Landscape& landscape, Methods& methods);
 void add_assignment_search(const Landscape& landscape, Methods& methods);
-void add_core_searches(const Landscape& landscape, Methods& methods);
+void add_core_searches(const Landscape& landscape, const Relaxation& relaxation, Methods& methods);
 
 }  // namespace nnp::optimise

@@ -25,7 +25,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr double fixed_work = 1e9;
 constexpr double least_work = 3e7;
 constexpr std::uint64_t first_sweeps = 32;
-constexpr double first_work_in_race = 4e6;
+constexpr double first_work_in_race = 2e6;
 // A large problem gets this many, whatever they cost.
 constexpr std::uint64_t least_sweeps = 64;
 constexpr std::size_t fixed_runs_per_round = 4;
@@ -81,16 +81,14 @@ class Search {
         energy_(landscape_.energy),
         request_(request),
         context_(context),
-        lower_bound_(lower_bound_of(energy_, landscape_.relaxation)),
+        lower_bound_(lower_bound_of(energy_, std::nullopt)),
         pool_(request.count),
         annealer_(request.in_lanes ? make_lane_annealer(landscape_) : make_guided_annealer(landscape_)),
         methods_{annealer_} {
     stops_.deadline = deadline_at(request.count > 1 ? share_for_the_best : 1);
-    stops_.goal = std::max(lower_bound_, request.target ? energy_.amount_of(*request.target) : lower_bound_) +
-                  QuantisedEnergy::tolerance;
+    set_goal();
     check_interrupt();
-    for (const auto add :
-         {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search, add_core_searches})
+    for (const auto add : {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search})
       add(landscape_, methods_);
     if (!request.start) return;
     if (!request.in_lanes) methods_.push_back(make_guided_annealer(landscape_, request.start));
@@ -135,11 +133,13 @@ class Search {
     const Seconds allowed = stops_.deadline ? *stops_.deadline - Clock::now() : Seconds();
     Progress progress(context_, "solve", stops_.deadline ? allowed.count() : fixed_work);
     // A race starts short, as the annealer may be the slowest by far.
-    const double affordable = methods_.size() == 1 ? first_sweeps : first_work_in_race / annealer_->work_per_sweep();
+    const double affordable = request_.in_lanes ? first_sweeps : first_work_in_race / annealer_->work_per_sweep();
     for (std::uint64_t sweeps = std::llround(std::clamp<double>(affordable, 1, first_sweeps));;) {
       const Clock::time_point start = Clock::now();
+      const bool is_first = runs_ == 0;
       const double work = run_round(sweeps);
       const Seconds taken = Clock::now() - start;
+      if (is_first && !ending()) add_relaxation();
       report(progress);
       progress.advance(stops_.deadline ? taken.count() : work);
       if (sweeps != endless && !ending() && !enumerated_) enumerated_ = enumerate_after(work);
@@ -148,11 +148,11 @@ class Search {
         if (sweeps == endless) return enumerated_ ? Ending::proof : Ending::time_limit;
         // The longest run is the likeliest to win, so the last gets all the time that is left.
         const Seconds left = *stops_.deadline - Clock::now();
-        if (taken > share_before_dropping * allowed) drop_worse_half();
+        if (!is_first && taken > share_before_dropping * allowed) drop_worse_half();
         sweeps = 8 * taken > left && (methods_.size() <= 2 || 3 * taken > left) ? endless : 2 * sweeps;
         if (sweeps == endless) methods_.resize(1);
       } else {
-        if (work > share_before_dropping * fixed_work) drop_worse_half();
+        if (!is_first && work > share_before_dropping * fixed_work) drop_worse_half();
         const bool has_annealed = sweeps >= least_sweeps || (methods_.front() != annealer_ && best_->score.broken == 0);
         if (is_convincing() || (work_ + 2 * work > fixed_work && has_annealed)) return Ending::work_done;
         sweeps *= 2;
@@ -163,6 +163,25 @@ class Search {
   std::optional<Clock::time_point> deadline_at(double share) const {
     if (!request_.deadline) return std::nullopt;
     return Clock::now() + std::chrono::duration_cast<Clock::duration>((*request_.deadline - Clock::now()) * share);
+  }
+
+  void set_goal() {
+    const Amount target = request_.target ? energy_.amount_of(*request_.target) : lower_bound_;
+    stops_.goal = std::max(lower_bound_, target) + QuantisedEnergy::tolerance;
+  }
+
+  // It waits until after the first round, which is often all that an easy target needs.
+  void add_relaxation() {
+    relaxation_ = relax(energy_);
+    if (!relaxation_) return;
+    lower_bound_ = lower_bound_of(energy_, relaxation_);
+    set_goal();
+    try {
+      if (!ending()) add_core_searches(landscape_, *relaxation_, methods_);
+    } catch (const Interrupted&) {
+      // There is a best state to give by now.
+      request_interrupt();
+    }
   }
 
   double state_bits() const { return landscape_.groups().log_state_count() * std::numbers::log2e - 1e-9; }
@@ -176,8 +195,7 @@ class Search {
       return pool_.bar();
     };
     const double steps = std::max(first_steps_for(state_bits()), steps_per_work * work_);
-    return Enumeration(energy_, landscape_.relaxation, best_->features)
-        .advance(pool_.bar(), steps, {request_.deadline}, take_in);
+    return Enumeration(energy_, relaxation_, best_->features).advance(pool_.bar(), steps, {request_.deadline}, take_in);
   }
 
   // Clocks differ, so one rank finds them for all.
@@ -268,7 +286,7 @@ class Search {
       if (best_->score.broken > 0 && is_refuted_by_relaxation(energy_.forms)) return true;
       if (bits > bits_worth_trying_unconstrained && std::ranges::none_of(energy_.forms.list, &Form::is_hard))
         return false;
-      enumeration_.emplace(energy_, landscape_.relaxation);
+      enumeration_.emplace(energy_, relaxation_);
       steps = first_steps_for(bits);
     }
     Stops stops{.goal = stops_.goal};
@@ -300,6 +318,7 @@ class Search {
   SearchRequest request_;
   const Context& context_;
   Amount lower_bound_;
+  std::optional<Relaxation> relaxation_;
   Stops stops_;
   Pool pool_;
   std::shared_ptr<const Method> annealer_;
