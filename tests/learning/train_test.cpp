@@ -8,7 +8,10 @@
 #include <random>
 #include <vector>
 
+#include "compiler/lower/restricted/contrast.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/execute/executable.h"
+#include "runtime/methods/learning/jumps.h"
 #include "runtime/methods/learning/parameters.h"
 #include "tests/support/networks.h"
 
@@ -166,6 +169,83 @@ TEST(Rules, BothLearnersTakeTheSamePath) {
   expect_near(parameters_of(fused), parameters_of(train(problem.network, data, settings, compiled).network), 0.02);
 }
 
+// The slots of a state of mixed_problem's hidden units, or of all its units.
+std::vector<float> slots_of(const Network& network, const State& state, const lower::Layers* layers = nullptr) {
+  std::vector<float> slots(layers ? layers->hidden.width() : network.row_count());
+  for (const model::Group& group : network.groups) {
+    if (layers && group.role != model::Role::hidden) continue;
+    const std::size_t first = layers ? layers->slot_of_row[group.rows.begin] : group.rows.begin;
+    lower::encode_units(group, {&state[group.units.begin], 1}, std::span(slots).subspan(first));
+  }
+  return slots;
+}
+
+TEST(Jumps, WeighHiddenStatesWithTheVisibleUnitsSummedOut) {
+  std::mt19937 random(3);
+  for (const Problem& problem : {mixed_problem(true), real_hidden_problem()}) {
+    const Network& network = problem.network;
+    const lower::Layers layers = lower::layers_of(network);
+    lower::LayerWeights weights = lower::layer_weights(network, layers);
+    Instance kernel(Executable(lower::lower_marginal(layers, {.call_chains = 1}), compiled));
+    kernel.bind<float>("down", weights.down);
+    kernel.bind<float>("visible_biases", weights.visible_biases);
+    kernel.bind<float>("hidden_biases", weights.hidden_biases);
+    std::array<std::int64_t, 1> chains{1};
+    std::array<float, 1> found{};
+    kernel.bind<std::int64_t>("chains", chains);
+    kernel.bind<float>("log_weights", found);
+
+    std::vector<double> gaps;
+    for (int trial = 0; trial < 20; ++trial) {
+      State state(problem.rows[0].size(), unknown);
+      for (const model::Group& group : std::span(network.groups).subspan(state.size())) {
+        const double bit = random() % 2;
+        state.push_back(group.domain == categorical ? group.values[random() % group.values.size()]
+                        : group.domain == gaussian  ? std::normal_distribution()(random)
+                                                    : (group.domain == spin ? 2 * bit - 1 : bit));
+      }
+      std::vector<float> slots = slots_of(network, state, &layers);
+      kernel.bind<float>("hidden", slots);
+      kernel.call();
+      gaps.push_back(found[0] - std::log(total_weight(network, state)));
+    }
+    expect_near(gaps, std::vector(gaps.size(), gaps[0]), 1e-4);
+  }
+}
+
+// The cases are nothing like the target, in which the units are independent.
+TEST(Jumps, AloneBringChainsToTheDistribution) {
+  const Network network = small_network({spin, gaussian, categorical}, 0, false);
+  const std::vector<double>& values = network.groups[2].values;
+  std::vector<GroupSlots> groups;
+  groups.reserve(network.groups.size());
+  for (const model::Group& group : network.groups) groups.push_back({&group, group.rows.begin});
+  const std::size_t width = network.row_count();
+  std::vector<float> cases;
+  for (std::size_t item = 0; item < 64; ++item) {
+    const State state{item % 4 == 0 ? 1.0 : -1, item % 7 - 3.0, values[item % 5 % values.size()]};
+    std::ranges::copy(slots_of(network, state), std::back_inserter(cases));
+  }
+  constexpr std::size_t count = 5000;
+  std::vector<float> chains(count * width);
+  for (std::size_t slot = 0; slot < chains.size(); ++slot) chains[slot] = cases[slot % width];
+
+  Jumps jumps(Mixture(groups, width, Mixture::Follows::states));
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    jumps.run({.seed = seed, .step = 9999, .steps = 10000}, cases, chains, [&](std::span<float> states) {
+      std::vector<double> logs;
+      for (const float* state = states.data(); logs.size() < count; state += width)
+        logs.push_back(std::log(1 + 2 * state[0]) - std::pow(state[1] - 1, 2) / 2 + std::log(1 + 3 * state[2]));
+      return logs;
+    });
+  }
+  std::vector<double> means(3);
+  for (std::size_t chain = 0; chain < count; ++chain) {
+    for (std::size_t slot = 0; slot < means.size(); ++slot) means[slot] += chains[chain * width + slot] / count;
+  }
+  expect_near(means, {0.75, 1, 4.0 / (3 + values.size())}, 0.035);
+}
+
 // Wide enough for several tiles, blocks and threads, with sizes that fill none of them.
 struct Wide {
   explicit Wide(std::uint32_t hidden) {
@@ -187,7 +267,7 @@ TEST(Training, IsTheSameOnAnyThreadsAndBackEnd) {
   const Problem general = mixed_problem(false);
   for (const auto& [network, data] :
        {std::pair{wide.network, wide.data}, {general.network, repeated(general.rows, 14)}}) {
-    const Settings settings{.epochs = 2, .batch = 60, .momentum = 0.5};
+    const Settings settings{.epochs = 6, .batch = 60, .momentum = 0.5};
     const auto trained = [&](const Context& context) {
       return parameters_of(train(network, data, settings, context).network);
     };
@@ -225,7 +305,9 @@ TEST(Checkpoints, AStoppedRunGoesOnToTheSameModel) {
       if (calls_before_stop-- == 0) request_interrupt();
       return network.biases[0];
     };
-    Settings settings{.epochs = 9, .batch = 8, .momentum = 0.5, .measures = {{"bias", first_bias}}};
+    // By the stop the chains have been offered jumps, whose mixture must be kept too.
+    Settings settings{
+        .epochs = 90, .batch = 8, .momentum = 0.5, .measures = {{"bias", first_bias}}, .measure_every = 10};
     const Trained unbroken = train(problem.network, data, settings, compiled);
 
     settings.checkpoint = path;

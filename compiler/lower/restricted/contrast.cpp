@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/kernel/builder.h"
+#include "compiler/kernel/math.h"
 #include "compiler/kernel/random.h"
 #include "compiler/lower/restricted/layer_code.h"
 #include "compiler/lower/restricted/row_list.h"
@@ -191,6 +192,40 @@ class Update {
   std::optional<Buffer> velocity_;
 };
 
+// The log of the sum over a layer's states, given the fields from `first` on. Padding adds a constant.
+Value log_sum_over(Builder& builder, const Layer& layer, const Buffer& fields, Value first) {
+  constexpr double least_exponent = -40;  // smaller terms add nothing, and may be denormal
+  const Value gaussian_begin = size_parameter(builder, "summed_gaussian_begin", layer.gaussian_begin);
+  const Variable sums = builder.variable(builder.constant(Element::f32, 0, tile_lanes));
+  builder.loop(0, gaussian_begin, tile_lanes, [&](Value slot) {
+    const Value field = fields.load(first + slot, tile_lanes);
+    const Value lesser = kernel::exp(kernel::max(kernel::min(field, -field), least_exponent));
+    sums.set(sums.get() + (kernel::max(field, 0) + kernel::log(1 + lesser)));
+  });
+  if (layer.has_gaussian()) {
+    const Value end = size_parameter(builder, "summed_gaussian_end", layer.categorical_begin);
+    builder.loop(gaussian_begin, end, tile_lanes, [&](Value slot) {
+      const Value field = fields.load(first + slot, tile_lanes);
+      sums.set(sums.get() + field * field * 0.5);
+    });
+  }
+  const Variable total = builder.variable(sum_lanes(sums.get()));
+  if (!layer.has_categorical()) return total.get();
+  const Buffer starts = builder.table("summed_starts", layer.category_starts);
+  builder.loop(0, size_parameter(builder, "summed_units", layer.category_starts.size() - 1), [&](Value unit) {
+    const Value begin = first + convert(starts.load(unit), Element::i64);
+    const Value end = first + convert(starts.load(unit + 1), Element::i64);
+    const Variable peak = builder.variable(fields.load(begin));
+    builder.loop(begin, end, [&](Value slot) { peak.set(kernel::max(peak.get(), fields.load(slot))); });
+    const Variable odds = builder.variable(builder.constant(Element::f32, 0));
+    builder.loop(begin, end, [&](Value slot) {
+      odds.set(odds.get() + kernel::exp(kernel::max(fields.load(slot) - peak.get(), least_exponent)));
+    });
+    total.set(total.get() + (peak.get() + kernel::log(odds.get())));
+  });
+  return total.get();
+}
+
 }  // namespace
 
 int strip_lanes(const Layers& layers) {
@@ -246,6 +281,24 @@ kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan) {
       const Value lane = slot & (lanes - 1);
       means.store((slot - lane) * strip_rows + row + lane, mean * share);
     });
+  });
+  return builder.finish();
+}
+
+kernel::Program lower_marginal(const Layers& layers, const ContrastPlan& plan) {
+  Builder builder("contrast_marginal");
+  const auto floats = [&](const char* name) { return builder.argument(name, Element::f32); };
+  const Value chains = builder.argument("chains", Element::i64).load(0);
+  const LayerCode hidden(builder, "hidden", layers.hidden, floats("hidden"), plan.call_chains);
+  // Only the fields of this layer are used, and no values.
+  const LayerCode visible(builder, "visible", layers.visible, hidden.values(), plan.call_chains);
+  const Buffer hidden_biases = floats("hidden_biases");
+  const Buffer log_weights = floats("log_weights");
+  builder.loop(0, chains, [&](Value chain) { hidden.list(chain); });
+  visible.gather(hidden, floats("down"), floats("visible_biases"), chains);
+  builder.loop(0, chains, [&](Value chain) {
+    const Value summed = log_sum_over(builder, layers.visible, visible.fields(), chain * visible.width());
+    log_weights.store(chain, summed - hidden.energy(chain, hidden_biases, builder.constant(Element::i64, 0)));
   });
   return builder.finish();
 }

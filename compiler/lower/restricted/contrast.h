@@ -6,7 +6,7 @@
 #include "compiler/kernel/ir.h"
 #include "compiler/lower/restricted/layers.h"
 
-// The two kernels that train a restricted network by cd and pcd. A case is a row of data or a free chain.
+// The kernels that train a restricted network by cd and pcd. A case is a row of data or a free chain.
 namespace nnp::lower {
 
 // Chains share a stream of random numbers in groups of this many, so calls may split them at any multiple of it.
@@ -40,6 +40,10 @@ struct PhaseJob {
 // Runs chains, and writes their hidden means times "share" into "means". Its other arguments are "up", "down",
 // "visible_biases" and "hidden_biases"; and "visible", "hidden" and "held" (with unknowns) from its first chain on.
 kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan);
+
+// For "chains" (i64) states of "hidden", writes "log_weights": the log of the sum of exp(-E) over the visible units, up
+// to a constant. Its other arguments are "down", "visible_biases" and "hidden_biases".
+kernel::Program lower_marginal(const Layers& layers, const ContrastPlan& plan);
 
 // Moves the weights of one block of visible slots along the centred gradient
 //   g = sum over cases of visible * means - visible_offset * hidden_change - visible_change * hidden_offset,

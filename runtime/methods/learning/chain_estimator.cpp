@@ -6,10 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/lower/restricted/layers.h"
 #include "compiler/model/rows.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
+#include "runtime/engine/assessment.h"
 #include "runtime/engine/chain_batch.h"
+#include "runtime/methods/learning/jumps.h"
 
 namespace nnp::learning {
 namespace {
@@ -133,6 +136,32 @@ class Features {
   std::vector<float> features_;
 };
 
+// From states to their features, with spins as bits.
+std::vector<float> slots_of(const Network& network, const Array& states) {
+  std::vector<float> slots(states.size() / network.unit_count() * network.row_count());
+  std::vector<double> state(network.unit_count());
+  for (std::size_t item = 0; item * state.size() < states.size(); ++item) {
+    states.copy_to(item * state.size(), state);
+    for (const Group& group : network.groups) {
+      lower::encode_units(group, std::span(state).subspan(group.units.begin, group.units.size()),
+                          std::span(slots).subspan(item * network.row_count() + group.rows.begin));
+    }
+  }
+  return slots;
+}
+
+Array states_of(const Network& network, std::span<const float> slots) {
+  std::vector<double> states;
+  states.reserve(slots.size());
+  for (std::size_t first = 0; first < slots.size(); first += network.row_count()) {
+    for (const Group& group : network.groups) {
+      for (std::size_t unit = 0; unit < group.units.size(); ++unit)
+        states.push_back(lower::decode_unit(group, unit, slots.subspan(first + group.rows.begin)));
+    }
+  }
+  return {{slots.size() / network.row_count(), network.unit_count()}, std::move(states)};
+}
+
 class ChainEstimator : public Estimator {
  public:
   ChainEstimator(const Network& network, Cases cases, const LearningRule& rule, const Context& context)
@@ -151,14 +180,19 @@ class ChainEstimator : public Estimator {
     }
     if (!fresh) hidden_.resize(element_count(Shape{cases_.count(), hidden_units_.size()}), unknown);
     free_.resize(element_count(Shape{chains_, units_}) * (method_ == Method::pcd ? 1 : 0));
+    if (method_ != Method::pcd) return;
+    std::vector<GroupSlots> groups;
+    groups.reserve(network.groups.size());
+    for (const Group& group : network.groups) groups.push_back({&group, group.rows.begin});
+    jumps_.emplace(Mixture(groups, network.row_count(), Mixture::Follows::states));
   }
 
   void estimate(const Network& network, const Batch& batch, std::span<double> gradient,
                 std::span<double> means) override {
     const Array clamped = clamped_phase(network, batch);
     const Array free = free_phase(network, batch, clamped);
+    if (jumps_) (jumps_->are_due(batch) ? jump(network, batch, clamped, free) : free).copy_to(0, free_);
     if (method_ != Method::two_phase) keep(batch, clamped);
-    if (method_ == Method::pcd) free.copy_to(0, free_);
 
     const Features wanted(network, clamped);
     const Features made(network, free);
@@ -175,11 +209,13 @@ class ChainEstimator : public Estimator {
   Memory memory() const override {
     Memory memory{{"hidden", remembered(hidden_)}, {"chains", remembered(free_)}};
     cases_.remember(memory);
+    if (jumps_) jumps_->remember(memory);
     return memory;
   }
 
   void restore(const Memory& memory) override {
     cases_.restore(memory);
+    if (jumps_) jumps_->restore(memory);
     recall(memory, "hidden", hidden_);
     recall(memory, "chains", free_);
   }
@@ -250,6 +286,20 @@ class ChainEstimator : public Estimator {
     return sample(network, free_schedule_, chains, std::move(inputs));
   }
 
+  Array jump(const Network& network, const Batch& batch, const Array& clamped, const Array& free) {
+    std::vector<float> chains = slots_of(network, free);
+    // A free sweep takes away the noise of each row, which the mixture would learn by heart though the model has not.
+    const Array near_data =
+        sample(network, free_schedule_, batch.cases.size(), {derive_seed(batch.seed, 4), {.start = clamped}});
+    jumps_->run(batch, slots_of(network, near_data), chains, [&](std::span<float> slots) {
+      std::vector<double> energies =
+          engine::assess(network, states_of(network, slots), context_, engine::Offset::left_out).energies;
+      std::ranges::transform(energies, energies.begin(), std::negate{});
+      return energies;
+    });
+    return states_of(network, chains);
+  }
+
   void keep(const Batch& batch, const Array& clamped) {
     for (std::size_t item = 0; item < batch.cases.size(); ++item) {
       const std::size_t row = batch.cases[item];
@@ -273,6 +323,7 @@ class ChainEstimator : public Estimator {
   std::vector<model::Unit> hidden_units_;
   std::vector<double> hidden_;  // where each row's clamped chain stopped
   std::vector<double> free_;    // the chains of pcd
+  std::optional<Jumps> jumps_;
   std::vector<double> values_;
 };
 

@@ -14,7 +14,7 @@ namespace nnp::learning {
 namespace {
 
 constexpr std::string_view folder = "checkpoint/";
-// It rises with any change to what a learner remembers, or to how a fingerprint is made.
+// It rises with any change to what a learner needs to go on, or to how a fingerprint is made.
 constexpr double format_version = 1;
 
 Array number_array(double number) { return {{}, {number}}; }

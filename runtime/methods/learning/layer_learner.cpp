@@ -12,6 +12,7 @@
 #include "runtime/base/random.h"
 #include "runtime/execute/executable.h"
 #include "runtime/methods/learning/centring.h"
+#include "runtime/methods/learning/jumps.h"
 #include "runtime/methods/learning/parameters.h"
 
 namespace nnp::learning {
@@ -82,6 +83,15 @@ Floats weight_gains(const model::Network& network, const lower::Layers& layers, 
   return all_one ? Floats{} : gains;
 }
 
+std::vector<GroupSlots> hidden_groups(const model::Network& network, const lower::Layers& layers) {
+  std::vector<GroupSlots> groups;
+  for (const model::Group& group : network.groups) {
+    if (group.role == model::Role::hidden && group.rows.size() > 0)
+      groups.push_back({&group, layers.slot_of_row[group.rows.begin]});
+  }
+  return groups;
+}
+
 class LayerLearner : public Learner {
  public:
   LayerLearner(model::Network start, Cases cases, const Settings& settings, const Context& context)
@@ -107,7 +117,10 @@ class LayerLearner : public Learner {
     visible_.resize(element_count(Shape{plan_.cases, visible_width()}) + lower::update_slots);
     means_.resize(element_count(Shape{plan_.cases + 1, hidden_width()}));
     hidden_.resize(longest * hidden_width());
-    if (persistent()) chains_.resize(free_chains * hidden_width());
+    if (persistent()) {
+      chains_.resize(free_chains * hidden_width());
+      jumps_.emplace(Mixture(hidden_groups(start_, layers_), hidden_width(), Mixture::Follows::means));
+    }
     if (plan_.unknowns) held_.resize(plan_.cases * visible_width());
     if (static_cast<double>(weights_.up.size() * longest) < least_shared_work) context_.threads = 1;
 
@@ -118,6 +131,13 @@ class LayerLearner : public Learner {
     for (std::size_t worker = 0; worker < worker_count(context_); ++worker) {
       bind_phase(phases_.emplace_back(phase));
       bind_update(updates_.emplace_back(update));
+    }
+    if (!jumps_) return;
+    const Executable marginal(lower::lower_marginal(layers_, plan_), context, instructions / 16);
+    for (std::size_t worker = 0; worker < worker_count(context_); ++worker) {
+      Instance& kernel = marginals_.emplace_back(marginal);
+      kernel.bind<float>("down", weights_.down);
+      bind_biases(kernel);
     }
   }
 
@@ -133,6 +153,7 @@ class LayerLearner : public Learner {
       }
     }
     run_phase({clamped, free, derive_seed(batch.seed, 1), 1, std::int64_t{1} + settings_.rule.sweeps}, {});
+    if (jumps_ && jumps_->are_due(batch)) jump(batch);
 
     std::copy_n(hidden_.begin(), chains_.size(), chains_.begin());
     keep_guesses(batch.cases);
@@ -157,12 +178,14 @@ class LayerLearner : public Learner {
   Memory memory() const override {
     Memory memory;
     cases_.remember(memory);
+    if (jumps_) jumps_->remember(memory);
     for_each_kept(*this, [&](const char* name, const Floats& numbers) { memory[name] = remembered(numbers); });
     return memory;
   }
 
   void restore(const Memory& memory) override {
     cases_.restore(memory);
+    if (jumps_) jumps_->restore(memory);
     for_each_kept(*this, [&](const char* name, Floats& numbers) { recall(memory, name, numbers); });
   }
 
@@ -205,6 +228,10 @@ class LayerLearner : public Learner {
 
   void bind_phase(Instance& kernel) {
     bind_weights(kernel);
+    bind_biases(kernel);
+  }
+
+  void bind_biases(Instance& kernel) {
     kernel.bind<float>("visible_biases", weights_.visible_biases);
     kernel.bind<float>("hidden_biases", weights_.hidden_biases);
   }
@@ -269,6 +296,39 @@ class LayerLearner : public Learner {
     }
   }
 
+  // The mixture follows the hidden means of the clamped phase, which lie in strips and are divided by their count.
+  void jump(const Batch& batch) {
+    const std::size_t clamped = batch.cases.size();
+    const std::size_t lanes = lower::strip_lanes(layers_);
+    std::vector<float> means(clamped * hidden_width());
+    for (std::size_t item = 0; item < clamped; ++item) {
+      for (std::size_t slot = 0; slot < hidden_width(); slot += lanes) {
+        const float* shares = &means_[slot * (plan_.cases + 1) + item * lanes];
+        std::transform(shares, shares + lanes, &means[item * hidden_width() + slot],
+                       [&](float share) { return share * static_cast<float>(clamped); });
+      }
+    }
+    jumps_->run(batch, means, std::span(hidden_).first(chains_.size()),
+                [&](std::span<float> states) { return log_weights(states); });
+  }
+
+  // Of hidden states, with the visible units summed out.
+  std::vector<double> log_weights(std::span<float> states) {
+    std::vector<float> found(states.size() / hidden_width());
+    const std::size_t call_chains = std::min(plan_.call_chains, parts(found.size(), marginals_.size()));
+    parallel_for(context_, parts(found.size(), call_chains), [&](std::size_t call, std::size_t worker) {
+      check_interrupt();
+      const std::size_t first = call * call_chains;
+      const std::array chains{static_cast<std::int64_t>(std::min(call_chains, found.size() - first))};
+      Instance& kernel = marginals_[worker];
+      kernel.bind("chains", std::span<const std::int64_t>(chains));
+      kernel.bind("hidden", states.subspan(first * hidden_width()));
+      kernel.bind("log_weights", std::span(found).subspan(first));
+      kernel.call();
+    });
+    return {found.begin(), found.end()};
+  }
+
   void keep_guesses(std::span<const std::uint32_t> rows) {
     for (std::size_t item = 0; item < rows.size(); ++item) {
       cases_.for_each_unknown(rows[item], [&](const model::Group& group, std::size_t unit, double& guess) {
@@ -325,9 +385,11 @@ class LayerLearner : public Learner {
   Floats hidden_;   // of the phase at work
   Floats means_;
   Floats chains_;  // the hidden values that pcd goes on from
+  std::optional<Jumps> jumps_;
   std::vector<std::uint8_t> held_;
   std::vector<Instance> phases_;  // for each worker
   std::vector<Instance> updates_;
+  std::vector<Instance> marginals_;
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ struct Batch {
   double rate = 0;
   std::uint64_t seed = 0;  // for all of this batch's randomness
   std::size_t step = 0;    // how many batches came before it
+  std::size_t steps = 1;   // in the whole run
 };
 
 // A model in training, which the loop moves one mini-batch at a time. With g the gradient less the decay,

@@ -76,7 +76,8 @@ class Loop {
     learner_.learn({.cases = std::span(order_).subspan(first, std::min(*settings_.batch, order_.size() - first)),
                     .rate = *settings_.rate + done * (settings_.final_rate - *settings_.rate),
                     .seed = derive_seed(derive_seed(position_.seed, 1), position_.step),
-                    .step = position_.step});
+                    .step = position_.step,
+                    .steps = steps_});
     ++position_.step;
     if (position_.step % steps_between_checks == 0) check_divergence();
     if (position_.step % epoch_steps_ == 0) shuffle();
