@@ -230,7 +230,7 @@ TEST(Jumps, AloneBringChainsToTheDistribution) {
   std::vector<float> chains(count * width);
   for (std::size_t slot = 0; slot < chains.size(); ++slot) chains[slot] = cases[slot % width];
 
-  Jumps jumps(Mixture(groups, width, Mixture::Follows::states));
+  Jumps jumps(Mixture(groups, width, width, Mixture::Follows::states));
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     jumps.run({.seed = seed, .step = 9999, .steps = 10000}, cases, chains, [&](std::span<float> states) {
       std::vector<double> logs;

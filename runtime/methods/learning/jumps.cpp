@@ -9,8 +9,8 @@ namespace {
 
 // A round offers each chain one jump. The shares swing by about the rate times the steps between jumps, and the model
 // keeps those of the last few steps. So the rounds in a step go as one over the part of the run that is left, from
-// this up to 8, which makes one for every 6 steps in all.
-constexpr double first_rounds = 1.0 / 32;
+// this up to 5, which makes one for every 9 steps in all.
+constexpr double first_rounds = 1.0 / 48;
 constexpr double least_part_left = 1.0 / 256;
 
 // Where clusters are nothing like independent units, as with handwriting, no offer is taken, and so fewer are made.

@@ -119,7 +119,7 @@ class LayerLearner : public Learner {
     hidden_.resize(longest * hidden_width());
     if (persistent()) {
       chains_.resize(free_chains * hidden_width());
-      jumps_.emplace(Mixture(hidden_groups(start_, layers_), hidden_width(), Mixture::Follows::means));
+      jumps_.emplace(Mixture(hidden_groups(start_, layers_), hidden_width(), visible_width(), Mixture::Follows::means));
     }
     if (plan_.unknowns) held_.resize(plan_.cases * visible_width());
     if (static_cast<double>(weights_.up.size() * longest) < least_shared_work) context_.threads = 1;

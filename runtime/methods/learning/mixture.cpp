@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 namespace nnp::learning {
 namespace {
@@ -20,15 +22,20 @@ constexpr double remembered_cases = 1024;
 // Of each value, in every component, so that no state has a density of zero.
 constexpr float prior_cases = 0.05;
 
+using BlockRow = float __attribute__((vector_size(component_block * sizeof(float))));
+
 #ifdef __x86_64__
 __attribute__((target_clones("avx2", "default")))
 #endif
 void add_block_rows(const float* factors, const float* rows, std::size_t count, float* totals) {
-  float sums[component_block] = {};
+  BlockRow sums;
+  std::memcpy(&sums, totals, sizeof sums);
   for (std::size_t row = 0; row < count; ++row) {
-    for (float& sum : sums) sum += factors[row] * *rows++;
+    BlockRow terms;
+    std::memcpy(&terms, rows + row * component_block, sizeof terms);
+    sums += factors[row] * terms;
   }
-  for (const float sum : sums) *totals++ += sum;
+  std::memcpy(totals, &sums, sizeof sums);
 }
 
 // The index whose weight covers the point, when the weights are laid end to end.
@@ -40,8 +47,13 @@ std::size_t covering(std::span<const float> weights, double point) {
 
 }  // namespace
 
-Mixture::Mixture(std::span<const GroupSlots> groups, std::size_t width, Follows follows)
-    : width_(width), follows_(follows), squares_(width), deviations_(width) {
+Mixture::Mixture(std::span<const GroupSlots> groups, std::size_t width, std::size_t inputs, Follows follows)
+    : width_(width),
+      // A network holds few more clusters than either of its layers has units.
+      room_(std::min({most_components, 2 * width, inputs, most_cells / width})),
+      follows_(follows),
+      squares_(width),
+      deviations_(width) {
   for (const auto& [group, first] : groups) {
     switch (group->domain) {
       case model::Domain::binary:
@@ -78,9 +90,7 @@ void Mixture::add_case(std::size_t component, std::span<const float> features, f
 
 // Half way from the parent to the case. If that is of a cluster without a component, the others of it will follow.
 void Mixture::start_component(std::span<const float> features, std::size_t parent) {
-  // A network holds few more clusters than it has units.
-  const std::size_t room = std::min({most_components, 2 * width_, most_cells / width_});
-  if (std::ranges::min(counts_) > idle_count && counts_.size() < room) resize(counts_.size() + component_block);
+  if (std::ranges::min(counts_) > idle_count && counts_.size() < room_) resize(counts_.size() + component_block);
   const std::size_t idlest = std::ranges::min_element(counts_) - counts_.begin();
   counts_[idlest] = 0;
   std::fill_n(&sums_[idlest * width_], width_, 0);
@@ -153,12 +163,13 @@ void Mixture::refit() {
       return slopes_[(component - lane) * width_ + slot * component_block + lane];
     };
     double intercept = 0;
+    double all_off = 1;  // a product, as the logarithms take most of the time
     for (const auto [first, size] : bits_) {
       for (std::size_t slot = first; slot < first + size; ++slot) {
         means[slot] = (sums[slot] + prior_cases) / (count + 2 * prior_cases);
-        const float off = std::log(1 - means[slot]);
-        slope(slot) = std::log(means[slot]) - off;
-        intercept += off;
+        slope(slot) = std::log(means[slot] / (1 - means[slot]));
+        all_off *= 1 - means[slot];
+        if (all_off < 1e-200) intercept += std::log(std::exchange(all_off, 1));
       }
     }
     for (const auto [first, size] : gaussians_) {
@@ -174,7 +185,7 @@ void Mixture::refit() {
         slope(slot) = std::log(means[slot]);
       }
     }
-    intercepts_[component] += static_cast<float>(intercept);
+    intercepts_[component] += static_cast<float>(intercept + std::log(all_off));
   }
 }
 
@@ -185,7 +196,9 @@ void Mixture::draw(std::span<float> states, Random& random) const {
     float* state = &states[start];
     const float* means = &means_[covering(counts_, random.uniform() * total) * width_];
     for (const auto [first, size] : bits_) {
-      for (std::size_t slot = first; slot < first + size; ++slot) state[slot] = random.uniform() < means[slot];
+      // In two loops, so that the second needs no branches.
+      for (float& coin : std::span(state + first, size)) coin = static_cast<float>(random.bits() >> 40) * 0x1p-24F;
+      for (std::size_t slot = first; slot < first + size; ++slot) state[slot] = state[slot] < means[slot] ? 1 : 0;
     }
     for (const auto [first, size] : gaussians_) {
       for (std::size_t slot = first; slot < first + size; ++slot)

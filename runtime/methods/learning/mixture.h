@@ -24,8 +24,8 @@ class Mixture {
   // Whether a case is the features of a state, or their means.
   enum class Follows : std::uint8_t { states, means };
 
-  // Slots that no group covers are always zero.
-  Mixture(std::span<const GroupSlots> groups, std::size_t width, Follows follows);
+  // Slots that no group covers are always zero. The cases come from data with at most `inputs` features.
+  Mixture(std::span<const GroupSlots> groups, std::size_t width, std::size_t inputs, Follows follows);
 
   std::size_t width() const { return width_; }
 
@@ -53,6 +53,7 @@ class Mixture {
   void refit();
 
   std::size_t width_;
+  std::size_t room_;  // no block is added to this many components
   Follows follows_;
   std::vector<Run> bits_;
   std::vector<Run> gaussians_;
