@@ -1,1 +1,1 @@
-nnp_library(optimise USES engine)
+nnp_library(optimise USES inference)

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "runtime/engine/assessment.h"
+#include "runtime/methods/optimise/reach.h"
 #include "runtime/methods/optimise/temperatures.h"
 
 namespace nnp::optimise {
@@ -46,23 +47,27 @@ bool raise_if_infeasible(const model::Network& network, const Array& states, std
   return true;
 }
 
+// Leaves the penalties that it settles on in the inputs. The program may be for the first few of the run's chains.
 engine::Draws run_with_penalties(const model::Analysis& analysis, const model::Schedule& schedule,
-                                 const engine::ChainProgram& program, engine::RunInputs inputs,
-                                 std::vector<double>& settled) {
-  if (needs_penalties(analysis, program)) {
-    const model::Network& network = analysis.network;
-    const double weight = starting_weight(analysis, schedule, program.context);
-    for (const model::Constraint& constraint : network.constraints)
-      inputs.penalties.push_back(constraint.penalty ? 0 : weight);
-    const bool can_change = !program.summary.updates.empty();
-    inputs.review = [&, raises = can_change ? 0 : most_raises](const Array& states,
+                                 const engine::ChainProgram& program, std::size_t chains, engine::RunInputs& inputs) {
+  const model::Network& network = analysis.network;
+  const double weight = starting_weight(analysis, schedule, program.context);
+  for (const model::Constraint& constraint : network.constraints)
+    inputs.penalties.push_back(constraint.penalty ? 0 : weight);
+  engine::RunInputs reviewed = inputs;
+  const bool can_change = !program.summary.updates.empty();
+  reviewed.review = [&, raises = can_change ? 0 : most_raises](const Array& states,
                                                                std::vector<double>& penalties) mutable {
-      const bool goes_on = raises++ < most_raises && raise_if_infeasible(network, states, penalties);
-      settled = penalties;
-      return goes_on;
-    };
-  }
-  return engine::run_once(program, schedule, std::move(inputs));
+    const bool goes_on = raises++ < most_raises && raise_if_infeasible(network, states, penalties);
+    inputs.penalties = penalties;
+    return goes_on;
+  };
+  engine::Draws draws = engine::run_once(program, schedule, std::move(reviewed));
+  auto lowered = penalties_to_mix({analysis, schedule, program, inputs, draws, chains});
+  if (!lowered) return draws;
+  inputs.penalties = std::move(*lowered);
+  draws = {};
+  return engine::run_once(program, schedule, inputs);
 }
 
 }  // namespace
@@ -71,19 +76,20 @@ engine::Draws run_chains(const model::Analysis& analysis, const model::Schedule&
                          std::uint64_t seed, engine::Starts starts, const Context& context) {
   const engine::ChainProgram program(analysis, schedule, engine::plan_for(analysis.network, chains, starts.clamp),
                                      context);
-  std::vector<double> penalties;
-  return run_with_penalties(analysis, schedule, program, {seed, std::move(starts)}, penalties);
+  engine::RunInputs inputs{seed, std::move(starts)};
+  if (!needs_penalties(analysis, program)) return engine::run_once(program, schedule, std::move(inputs));
+  return run_with_penalties(analysis, schedule, program, chains, inputs);
 }
 
 std::vector<double> settled_penalties(const model::Analysis& analysis, const model::Schedule& schedule,
                                       std::size_t chains, std::uint64_t seed, const Context& context) {
-  std::vector<double> penalties;
-  if (!analysis.needs_forms()) return penalties;
+  if (!analysis.needs_forms()) return {};
   // No block holds more, so the first chains are those of the whole run.
   constexpr std::size_t most_chains = 32;
   const engine::ChainProgram program(analysis, schedule, {.chains = std::min(chains, most_chains)}, context);
-  if (needs_penalties(analysis, program)) run_with_penalties(analysis, schedule, program, {seed}, penalties);
-  return penalties;
+  engine::RunInputs inputs{seed};
+  if (needs_penalties(analysis, program)) run_with_penalties(analysis, schedule, program, chains, inputs);
+  return inputs.penalties;
 }
 
 }  // namespace nnp::optimise
