@@ -14,7 +14,7 @@ constexpr double first_rounds = 1.0 / 48;
 constexpr double least_part_left = 1.0 / 256;
 
 // Where clusters are nothing like independent units, as with handwriting, no offer is taken, and so fewer are made.
-constexpr std::size_t patience = 16;
+constexpr std::size_t most_fruitless_runs = 16;
 constexpr std::uint64_t fruitless_thinning = 8;
 
 // Of the batch's seed. The learners have the lower ones.
@@ -23,7 +23,8 @@ constexpr std::uint64_t jump_stream = 16;
 }  // namespace
 
 std::size_t Jumps::rounds_at(const Batch& batch) const {
-  if (fruitless_runs_ >= patience && derive_seed(batch.seed, jump_stream + 1) % fruitless_thinning != 0) return 0;
+  if (fruitless_runs_ >= most_fruitless_runs && derive_seed(batch.seed, jump_stream + 1) % fruitless_thinning != 0)
+    return 0;
   const auto steps = static_cast<double>(batch.steps);
   const auto rounds_before = [&](double step) {
     return std::floor(-first_rounds * steps * std::log1p(-step / steps / (1 + least_part_left)));

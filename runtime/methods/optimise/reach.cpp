@@ -100,7 +100,7 @@ Array rows_at(const Array& states, std::vector<std::size_t> rows) {
   return states.take({rows.size(), units}, rows, units);
 }
 
-struct Finding {
+struct Mixing {
   bool mixes() const { return convergence.rhat <= mixed_rhat; }
 
   inference::Convergence convergence;
@@ -124,7 +124,7 @@ class MixingTrial {
   }
 
   // With the run's penalties times `scale`, and that many sweeps between looks.
-  Finding at(double scale, std::uint64_t spacing) {
+  Mixing at(double scale, std::uint64_t spacing) {
     spacing |= 1;  // under `metropolis` a free unit flips at every sweep, and must not seem to stand still
     chains_.load(starts_);
     const Array states = go(scale, {model::repeated(trial_looks / 2 * spacing, cold_.sweep), looks(spacing)}).states;
@@ -231,8 +231,8 @@ class MixingTrial {
   engine::Starts starts_;
 };
 
-[[noreturn]] void refuse_walled_in(const model::Network& network, const ColdPart& cold, const Finding& finding) {
-  const std::optional<model::Unit>& unit = finding.convergence.worst_unit;
+[[noreturn]] void refuse_walled_in(const model::Network& network, const ColdPart& cold, const Mixing& mixing) {
+  const std::optional<model::Unit>& unit = mixing.convergence.worst_unit;
   throw Error(text("at temperature {} this schedule does not reach all the feasible states of `{}`, so its chains "
                    "would not follow the network's distribution",
                    cold.temperature, network.name))
@@ -251,14 +251,14 @@ std::optional<std::vector<double>> try_until_mixed(const PenalisedRun& run, cons
   const std::uint64_t longest = std::max(in_time, ordinary_spacing);
   std::optional<double> lowest;
   for (std::uint64_t spacing = 1;; spacing = std::min(2 * spacing + 1, longest)) {
-    const Finding finding = trial.at(1, spacing);
-    if (finding.mixes()) return std::nullopt;
+    const Mixing mixing = trial.at(1, spacing);
+    if (mixing.mixes()) return std::nullopt;
     if (spacing == ordinary_spacing && may_lower && in_time > 0) lowest = trial.lowest_scale();
     if (lowest && trial.at(*lowest, std::min(spacing, in_time)).mixes()) return trial.penalties(*lowest);
     if (spacing < longest) continue;
     // The barriers of the objective itself are the schedule's own affair, as they are in any network.
     if (!trial.at(0, spacing).mixes()) return std::nullopt;
-    refuse_walled_in(run.analysis.network, cold, finding);
+    refuse_walled_in(run.analysis.network, cold, mixing);
   }
 }
 
