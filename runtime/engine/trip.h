@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/lower/sampling/exchanges.h"
 #include "compiler/lower/sampling/tape.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/ranks.h"
@@ -14,24 +15,25 @@
 namespace nnp::engine {
 
 // Where chains begin. States are [rows, units], with values that the caller has checked against the units' domains, and
-// have one row for all chains or one for each. A unit that is `?` in `start` starts at random, and one that is `?` in
-// `clamp` is free.
+// have one row for all chains or one for each. `start` may also have one for each row of the results. A unit that is
+// `?` in `start` starts at random, and one that is `?` in `clamp` is free.
 struct Starts {
   std::optional<Array> start;
   std::optional<Array> clamp;
 };
 
-// What a host may change between two runs of a kernel.
-struct Settings {
-  std::vector<double> temperature_factors;  // for each chain, under ChainPlan::chain_temperatures
-  std::vector<double> penalties;            // for each form
-};
-
+// Where the chains are ladders, these have a row for each chain on each rung: rung after rung, and in a batch for one
+// network after another.
 struct Draws {
   Array states;                          // [chains, records, units]; the final state if none is recorded
   Array final_states;                    // [chains, units]
-  std::map<std::string, Array> numbers;  // [chains, records] for each `record NAME = ...`
+  std::map<std::string, Array> numbers;  // [chains, records, ...] for each `record NAME = ...`
   std::vector<std::uint32_t> periods;    // from the last `until stable`; empty without one
+  Array exchanges;                       // [chains, lower::ExchangeTally], with `exchange`
+
+  double tally(std::size_t row, lower::ExchangeTally which) const {
+    return exchanges[row * exchanges.shape().back() + static_cast<std::size_t>(which)];
+  }
 };
 
 // One way through a schedule: what the chains take in, and room for what they give. Blocks may take it at the same
@@ -45,8 +47,8 @@ class Trip {
   // In units visited, for one block.
   double work() const { return tape_.work; }
 
-  // The settings must last for as long as the block takes this trip.
-  void prepare(Instance& memory, const Settings& settings);
+  // The penalties, one for each form, must last for as long as the block takes this trip.
+  void prepare(Instance& memory, std::span<const double> penalties);
 
   struct Leg {
     std::size_t block = 0;
@@ -58,7 +60,9 @@ class Trip {
   void take(Instance& memory, const Leg& leg) const;
 
   // Those of the first chains, as they are so far.
-  Array final_states(std::size_t chains) const { return final_states_.rows(chains); }
+  Array final_states(std::size_t chains) const {
+    return final_states_.rows(chains * program_.summary.rows_per_chain());
+  }
   Draws finish(const WorkSplit& blocks) &&;
 
  private:
@@ -83,10 +87,15 @@ class Trip {
     std::vector<double> doubles_;
   };
 
+  std::optional<Array> in_kernel_order(const std::optional<Array>& start) const;
+  Array in_given_order(const Array& rows) const;
   std::map<std::string, Array> numbers_by_name();
 
   const ChainProgram& program_;
   lower::Tape tape_;
+  // A kernel keeps the rungs of a chain together. With ladders, this is its row for each row of the results.
+  std::vector<std::size_t> kernel_rows_;
+  bool starts_each_rung_;
   bool loads_;
   bool stores_;
   StateBuffer start_;
@@ -98,6 +107,7 @@ class Trip {
   std::size_t numbers_per_chain_ = 0;
   std::vector<double> numbers_;
   std::vector<std::uint32_t> periods_;
+  std::vector<double> exchanges_;
 };
 
 }  // namespace nnp::engine

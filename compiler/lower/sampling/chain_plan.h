@@ -7,6 +7,10 @@
 
 #include "compiler/model/analysis/forms.h"
 
+namespace nnp::model {
+class Analysis;
+}
+
 namespace nnp::lower {
 
 // What a sampling kernel must provide for, beyond its network and schedule.
@@ -18,8 +22,6 @@ struct ChainPlan {
   model::Features shared_clamp;
   // A spin may start at 0, where it adds nothing to a field until its first update.
   bool blank_spins = false;
-  // Each chain multiplies the schedule's temperatures by a factor of its own, as in parallel tempering.
-  bool chain_temperatures = false;
   // The biases and weights may be replaced between runs, so nothing about the kernel depends on their values.
   bool changing_weights = false;
   // For annealed importance sampling: a bias for each row, which make up a model E0 of independent units. With R for
@@ -34,6 +36,9 @@ struct ChainPlan {
   std::optional<double> search;
   // Names a layout to use in place of the cheapest, so that tests and benchmarks can reach each one.
   std::string layout;
+  // Networks that share the chains equally and in turn, starting with the one that is lowered. Only `bits` runs them,
+  // and only where they differ in nothing but signs.
+  std::vector<const model::Analysis*> batch;
 };
 
 }  // namespace nnp::lower

@@ -1,5 +1,6 @@
 #include "compiler/lower/sampling/rules.h"
 
+#include <bit>
 #include <limits>
 
 #include "compiler/kernel/math.h"
@@ -7,6 +8,21 @@
 namespace nnp::lower {
 
 using model::UpdateRule;
+
+namespace {
+
+// The values of a choice that one chain weighs at a time.
+constexpr int values_at_once = 8;
+
+// Odds are multiplied together from the digits of a lag that has at most so many.
+constexpr int most_lag_digits = 6;
+// Far below what a uniform number can resolve, and no product of larger odds is denormal.
+constexpr double least_odds = 1e-18;
+
+Element place_element(const Choice& choice) { return choice.largest_size <= INT16_MAX ? Element::i16 : Element::i32; }
+Value place_number(const Choice& choice, Value place) { return convert(place, place_element(choice)); }
+
+}  // namespace
 
 std::optional<Buffer> reference_table(const KernelContext& context) {
   std::vector<double> biases = context.spec.plan.reference_biases;
@@ -20,15 +36,20 @@ Rules::Rules(const KernelContext& context, UpdateRule rule, Value beta, int lane
     : context_(context),
       rule_(rule),
       lanes_(lanes),
-      beta_(context.chain_coldness ? beta * context.chain_coldness->load(0, lanes) : beta),
+      beta_(beta),
       reference_biases_(is_stochastic(rule) ? reference_biases : std::nullopt) {
   // Scales are kept finite, so that a field of zero stays zero.
-
   scale_ = min(beta_ * context.step(), std::numeric_limits<double>::max());
   narrow_scale_ = convert(min(scale_, std::numeric_limits<float>::max() / 2), Element::f32);
   if (reference_biases_) {
     reference_temperature_ =
         context.builder.parameter("reference_temperature", context.spec.plan.reference_temperature);
+  }
+  const bool may_count_steps =
+      context.spec.field == Element::i16 && context.spec.network.has_domain(model::Domain::categorical);
+  for (int digit = 0; may_count_steps && is_stochastic(rule) && digit < most_lag_digits; ++digit) {
+    const Value odds = exp(narrow_scale_ * -(1 << digit));
+    odds_of_digits_.push_back(select(odds < least_odds, 0, odds));
   }
 }
 
@@ -36,6 +57,7 @@ Value Rules::noise(int lanes) const {
   switch (rule_) {
     case UpdateRule::threshold:
     case UpdateRule::descent:
+    case UpdateRule::cluster:
       break;
     case UpdateRule::gibbs:
       return context_.draw(Noise::logistic, lanes);
@@ -46,7 +68,8 @@ Value Rules::noise(int lanes) const {
 }
 
 Value Rules::load_reference(Value row, int lanes) const {
-  return reference_biases_ ? reference_biases_->load(row, lanes) : Value{};
+  if (!reference_biases_) return {};
+  return row.lanes() > 1 ? reference_biases_->gather(row) : reference_biases_->load(row, lanes);
 }
 
 // The field over the temperature, as f64.
@@ -80,6 +103,8 @@ Rules::Verdict Rules::judge(Value field, Value old, Value off, Value reference, 
       const Value excess = add_exact_product(-noise, gain(field, off, reference), convert(sign, Element::f32));
       return {select(excess <= 0, 1 + off - old, old), excess};
     }
+    case UpdateRule::cluster:
+      break;
   }
   throw std::logic_error("no such rule");
 }
@@ -114,68 +139,161 @@ void Rules::update_two_valued(Value row, const UnitAccess& access) const {
   access.assign(row, next.get());
 }
 
-// Every rule takes the row of highest score, and the first of those that tie. A score is a scaled field plus luck.
-// The two parts are compared apart, as in the cold the first would overflow, or round the second away.
 Value Rules::choose(const Choice& choice) const {
-  kernel::Builder& builder = context_.builder;
-  const Value zero = builder.constant(Element::f64, 0, lanes_);
-  const auto number_of = [](Value place) { return convert(place, Element::i32); };
-  std::function<Value(Value is_present)> luck_of = [&](Value) { return zero; };
-  std::function<Value(Value place, Value is_present)> competes;
-  bool present_wins_ties = false;
   switch (rule_) {
     case UpdateRule::threshold:
-      break;
     case UpdateRule::descent:
-      present_wins_ties = true;
-      break;
+      return choose_highest(choice);
     case UpdateRule::gibbs:
-      luck_of = [&](Value) { return convert(context_.draw(Noise::gumbel, lanes_), Element::f64); };
+      return choose_by_gibbs(choice);
+    case UpdateRule::metropolis:
+      return choose_by_metropolis(choice);
+    case UpdateRule::cluster:
       break;
-    case UpdateRule::metropolis: {
-      // The present value competes with one other, drawn evenly, which gets a head start.
-      const Variable present = builder.variable(builder.constant(Element::i32, 0, lanes_));
-      builder.loop(0, choice.size, [&](Value place) {
-        present.set(select(choice.is_present(place), number_of(place), present.get()));
-      });
-      const Value other = context_.below(splat(number_of(choice.size - 1), lanes_));
-      const Value rival = other + convert(other >= present.get(), Element::i32);
-      const Value head_start = convert(noise(lanes_), Element::f64);
-      luck_of = [=](Value is_present) { return select(is_present, zero, head_start); };
-      competes = [=](Value place, Value is_present) { return is_present | equal(rival, number_of(place)); };
-      break;
-    }
   }
+  throw std::logic_error("no such rule");
+}
 
-  const Variable best_field = builder.variable(zero);
-  const Variable best_luck = builder.variable(zero);
-  const Variable best = builder.variable(builder.constant(Element::i32, -1, lanes_));
+// The first of those that tie, or under `descent` the present one.
+Value Rules::choose_highest(const Choice& choice) const {
+  kernel::Builder& builder = context_.builder;
+  const Variable peak = builder.variable(builder.constant(Element::f64, 0, choice.lanes));
+  const Variable best = builder.variable(builder.constant(place_element(choice), -1, choice.lanes));
   builder.loop(0, choice.size, [&](Value place) {
     const Value field = convert(choice.field(place), Element::f64);
-    const Value is_present = choice.is_present(place);
-    Value luck = luck_of(is_present);
-    if (reference_biases_) luck = luck + drive(zero, load_reference(choice.row(place)));
-    Value lead = field - best_field.get();
-    if (is_stochastic(rule_)) lead = lead * scale_ + (luck - best_luck.get());
-    Value wins = (best.get() < 0) | (lead > 0);
-    if (present_wins_ties) wins = wins | (is_present & equal(lead, 0));
-    if (competes) wins = wins & competes(place, is_present);
+    Value wins = (best.get() < 0) | (field > peak.get());
+    if (rule_ == UpdateRule::descent) wins = wins | (choice.is_present(place) & equal(field, peak.get()));
     if (choice.is_allowed) wins = wins & choice.is_allowed(place);
-    best_field.set(select(wins, field, best_field.get()));
-    best_luck.set(select(wins, luck, best_luck.get()));
-    best.set(select(wins, number_of(place), best.get()));
+    peak.set(select(wins, field, peak.get()));
+    best.set(select(wins, place_number(choice, place), best.get()));
   });
   return best.get();
+}
+
+bool Rules::counts_steps(const Choice& choice) const {
+  return !reference_biases_ && !odds_of_digits_.empty() && choice.largest_lag &&
+         *choice.largest_lag < 1 << most_lag_digits;
+}
+
+// Of a value against one whose score is higher by `lag`, as f32.
+Value Rules::odds_of(const Choice& choice, Value lag) const {
+  if (!counts_steps(choice)) {
+    const Value scaled = reference_biases_ ? lag : lag * (lag.element() == Element::f32 ? narrow_scale_ : scale_);
+    return exp(-convert(scaled, Element::f32));
+  }
+  Value odds = select(not_equal(lag & 1, 0), odds_of_digits_[0], 1);
+  for (int digit = 1; *choice.largest_lag >> digit > 0; ++digit)
+    odds = select(not_equal(lag & (1 << digit), 0), odds * odds_of_digits_[digit], odds);
+  return odds;
+}
+
+// What the stochastic rules compare: a field, in a type that holds the difference of two, or its drive.
+Value Rules::score_of(const Choice& choice, Value place) const {
+  const Value field = choice.field(place);
+  if (reference_biases_) return drive(field, load_reference(choice.row(place)));
+  return convert(field, score_element(choice));
+}
+
+Element Rules::score_element(const Choice& choice) const {
+  if (counts_steps(choice)) return Element::i16;
+  const bool is_short = choice.element == Element::i16 || choice.element == Element::f32;
+  return is_short && !reference_biases_ ? Element::f32 : Element::f64;
+}
+
+// One uniform number falls among the odds of the values against the likeliest, which itself comes last. So nothing
+// overflows in the cold, and small odds lie where that number is finest.
+Value Rules::choose_by_gibbs(const Choice& choice) const {
+  kernel::Builder& builder = context_.builder;
+  const int lanes = choice.lanes;
+  const Element element = score_element(choice);
+  const Value barred = is_float(element) ? builder.constant(element, -std::numeric_limits<double>::infinity())
+                                         : builder.constant(element, INT16_MIN);
+  const Value size = place_number(choice, choice.size);
+  const std::size_t room = choice.largest_size * lanes + values_at_once;
+  const Buffer scores = builder.scratch("choice_scores", element, room);
+  const Buffer odds = builder.scratch("choice_odds", Element::f32, room);
+
+  const Variable peak = builder.variable(splat(barred, lanes));
+  const Variable best = builder.variable(builder.constant(size.element(), -1, lanes));
+  builder.loop(0, choice.size, [&](Value place) {
+    Value score = score_of(choice, place);
+    if (choice.is_allowed) score = select(choice.is_allowed(place), score, barred);
+    scores.store(place * lanes, score);
+    best.set(select(score > peak.get(), place_number(choice, place), best.get()));
+    peak.set(max(score, peak.get()));
+  });
+
+  const int at_once = lanes == 1 ? values_at_once : 1;
+  const int width = lanes * at_once;
+  const Variable total = builder.variable(builder.constant(Element::f32, 0, width));
+  builder.loop(0, choice.size, at_once, [&](Value first) {
+    Value places = place_number(choice, first);
+    if (lanes == 1) places = places + builder.iota(size.element(), width);
+    const Value score = scores.load(first * lanes, width);
+    Value counts = not_equal(places, best.get());
+    if (lanes == 1) counts = counts & (places < size);
+    if (choice.is_allowed) counts = counts & (score > barred);
+    const Value own = select(counts, odds_of(choice, peak.get() - score), 0);
+    odds.store(first * lanes, own);
+    total.set(total.get() + own);
+  });
+
+  const Value others = lanes == 1 ? sum_lanes(total.get()) : total.get();
+  const Value drawn = context_.draw(Noise::uniform, lanes) * (others + 1);
+  const Variable so_far = builder.variable(builder.constant(Element::f32, 0, lanes));
+  const Variable passed = builder.variable(builder.constant(size.element(), 0, lanes));
+  builder.loop(0, choice.size, [&](Value place) {
+    so_far.set(so_far.get() + odds.load(place * lanes, lanes));
+    passed.set(passed.get() + convert(so_far.get() < drawn, size.element()));
+  });
+  return select(passed.get() < size, passed.get(), best.get());
+}
+
+// The present value meets one other, drawn evenly.
+Value Rules::choose_by_metropolis(const Choice& choice) const {
+  kernel::Builder& builder = context_.builder;
+  const int lanes = choice.lanes;
+  const Value last = place_number(choice, choice.size) - 1;
+  const Value other = last.element() == Element::i16 ? context_.below(last, lanes) : context_.below(splat(last, lanes));
+  const Value drawn = context_.draw(Noise::uniform, lanes);
+  const bool is_direct = choice.present.builder != nullptr;
+  const Variable present = builder.variable(is_direct ? choice.present : builder.constant(last.element(), 0, lanes));
+  if (!is_direct) {
+    builder.loop(0, choice.size, [&](Value place) {
+      present.set(select(choice.is_present(place), place_number(choice, place), present.get()));
+    });
+  }
+  const Value rival = min(other + convert(other >= present.get(), last.element()), last);
+
+  const Variable lag = builder.variable(builder.constant(score_element(choice), 0, lanes));
+  const Variable is_allowed = builder.variable(builder.constant(Element::boolean, 1, lanes));
+  if (is_direct || lanes == 1) {
+    const auto at = [&](Value places) { return lanes == 1 ? as_index(places) : places; };
+    const Value own = score_of(choice, at(present.get()));
+    lag.set(own - score_of(choice, at(rival)));
+    if (choice.is_allowed) is_allowed.set(choice.is_allowed(at(rival)));
+  } else {
+    builder.loop(0, choice.size, [&](Value place) {
+      const Value is_rival = equal(rival, place_number(choice, place));
+      const Value is_present = equal(present.get(), place_number(choice, place));
+      const Value score = score_of(choice, place);
+      lag.set(select(is_rival, lag.get() - score, select(is_present, lag.get() + score, lag.get())));
+      if (choice.is_allowed) is_allowed.set(is_allowed.get() & (~is_rival | choice.is_allowed(place)));
+    });
+  }
+  return select(is_allowed.get() & (drawn <= odds_of(choice, max(lag.get(), 0))), rival, present.get());
 }
 
 void Rules::update_categorical(Value unit, const UnitAccess& access) const {
   const Value first = context_.first_row(unit);
   const Value size = context_.first_row(unit + 1) - first;
-  const Value best = choose({size, [&](Value place) { return access.field(first + place); },
-                             [&](Value place) { return access.feature(first + place) > 0; },
-                             [&](Value place) { return first + place; }});
+  std::size_t largest = 0;
+  for (const model::Group& group : context_.spec.network.groups) largest = std::max(largest, group.values.size());
+  const Value best = choose(
+      {size, largest, access.lanes, context_.spec.field, [&](Value place) { return access.field(first + place); },
+       [&](Value place) { return access.feature(first + place) > 0; }, [&](Value place) { return first + place; }});
   context_.builder.loop(0, size, [&](Value place) {
-    access.assign(first + place, convert(equal(best, convert(place, Element::i32)), context_.spec.field));
+    access.assign(first + place, convert(equal(best, convert(place, best.element())), context_.spec.field));
   });
 }
 
@@ -199,6 +317,8 @@ Value flips_under(UpdateRule rule, Value opposed, const std::function<Value()>& 
       return opposed ^ toss_coins();
     case UpdateRule::metropolis:
       return opposed | toss_coins();
+    case UpdateRule::cluster:
+      break;
   }
   throw std::logic_error("no such rule");
 }
@@ -210,6 +330,7 @@ Value chance_of_rise(UpdateRule rule, Value rise) {
       return odds / (odds + 1);
     case UpdateRule::metropolis:
       return odds;
+    case UpdateRule::cluster:
     case UpdateRule::threshold:
     case UpdateRule::descent:
       break;

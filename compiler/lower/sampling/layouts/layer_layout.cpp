@@ -207,8 +207,7 @@ class LayerLayout final : public Layout {
   void draw(const Side& side, Value beta) const {
     builder_.loop(0, chains_.load(0), [&](Value chain) {
       DrawOptions options = side.options;
-      const Value coldness = context_.chain_coldness ? beta * context_.chain_coldness->load(chain) : beta;
-      options.coldness = convert(min(coldness, 1e30), Element::f32);
+      options.coldness = convert(min(beta, 1e30), Element::f32);
       side.code.draw(chain, context_.random, options);
     });
   }
@@ -229,8 +228,8 @@ class LayerLayout final : public Layout {
 }  // namespace
 
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
-  if (!spec.acts_pairwise() || spec.plan.blank_spins || spec.summary.stable_depth > 0 || !updates_whole_layers(spec) ||
-      !has_dense_layers(spec.network) || !suits_single_precision(spec)) {
+  if (!spec.acts_pairwise() || spec.network.is_directed() || spec.plan.blank_spins || spec.summary.stable_depth > 0 ||
+      !updates_whole_layers(spec) || !has_dense_layers(spec.network) || !suits_single_precision(spec)) {
     return std::nullopt;
   }
   const std::size_t chains = std::max<std::size_t>(spec.plan.chains, 1);
