@@ -1,6 +1,8 @@
 find_package(utf8proc REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
-nnp_library(language LINKS utf8proc::utf8proc USES syntax array learning hopfield recommendation optimise plot)
+nnp_library(language LINKS utf8proc::utf8proc nlohmann_json::nlohmann_json
+  USES syntax array learning hopfield recommendation optimise plot)
 
 file(GLOB library_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*.nnp)
 add_custom_command(

@@ -14,10 +14,13 @@
 #include "runtime/io/graphs/graphs.h"
 #include "runtime/io/networks/loaded_problem.h"
 #include "runtime/io/networks/network_archive.h"
+#include "runtime/io/problems/lp.h"
+#include "runtime/io/problems/stated_formats.h"
 #include "runtime/io/tables/csv_writer.h"
 #include "runtime/io/tables/ratings.h"
 #include "runtime/io/tables/tables.h"
 #include "runtime/language/session.h"
+#include "runtime/language/values/json.h"
 
 namespace nnp::fuzz {
 namespace {
@@ -86,6 +89,23 @@ void coo(const File& file) {
   must_succeed([&] { read_problem({"saved", saved}, {}); });
 }
 
+// LP, MPS, CNF, WCNF or OPB, as the contents say.
+void stated(const File& file) {
+  const model::Network network = read_problem({"problem", file.bytes, file.warn}, {}).network;
+  std::string saved;
+  try {
+    saved = encode_lp(network);
+  } catch (const Error&) {
+    return;  // it is not quadratic
+  }
+  must_succeed([&] { read_lp({"saved.lp", saved}); });
+}
+
+void json(const File& file) {
+  const std::string saved = language::encode_json(language::read_json(file));
+  must_succeed([&] { language::read_json({"saved.json", saved}); });
+}
+
 // A zip archive's checksums stop nearly every mutation, so the input is a saved network followed by edits of four
 // bytes each: a member, an element, and a new value.
 void network(const File& file) {
@@ -121,6 +141,9 @@ constexpr Target all[] = {
     {"orlib", [](const File& file) { problem(file, "orlib"); }},
     {"qbsolv", [](const File& file) { problem(file, "qbsolv"); }},
     {"coo", coo},
+    {"matrix", [](const File& file) { problem(file, "matrix"); }},
+    {"stated", stated},
+    {"json", json},
 };
 
 }  // namespace

@@ -74,6 +74,8 @@ SOUND = {
     '"graph.txt"': "load_graph.file",
     '"network.npz"': "load_network.file",
     '"saved.npz"': "save.file",
+    '{name: ["a", "b"], kind: ["spin", "binary"]}': "network_from_tables.variables",
+    "{coefficient: [2], degree: [2], factors: [0, 1]}": "network_from_tables.terms",
 }
 # These are always given, to keep the work short.
 SHORT = {"epochs": "1", "sweeps": "2", "steps": "2", "rows": "4", "trials": "1", "seconds": "0.001", "burn": "2"}

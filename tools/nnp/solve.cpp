@@ -37,6 +37,12 @@ struct Report {
 
   double objective() const { return engine::objective_of(problem.network, solution.energy); }
   std::vector<std::string> broken() const { return engine::violations(problem.network, solution.state); }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> found;
+    for (model::Unit unit = 0; unit < solution.state.size(); ++unit) found.push_back(problem.network.unit_name(unit));
+    return found;
+  }
 };
 
 // Whole numbers are written without a point.
@@ -49,18 +55,19 @@ std::string as_json(const Report& report) {
   const Solution& solution = report.solution;
   Json state = Json::array();
   for (const double value : solution.state) state.push_back(number_of(value));
-  const Json object{{"objective", solution.feasible ? number_of(report.objective()) : Json()},
-                    {"sense", report.problem.network.maximizes ? "maximize" : "minimize"},
-                    {"status", solution.status()},
-                    {"proved", solution.is_proved()},
-                    {"hits", solution.hits},
-                    {"tries", solution.tries},
-                    {"feasible", solution.feasible},
-                    {"violations", report.broken()},
-                    {"seconds", report.seconds},
-                    {"format", report.problem.format},
-                    {"convention", report.problem.convention},
-                    {"state", solution.feasible ? state : Json()}};
+  Json object{{"objective", solution.feasible ? number_of(report.objective()) : Json()},
+              {"sense", report.problem.network.maximizes ? "maximize" : "minimize"},
+              {"status", solution.status()},
+              {"proved", solution.is_proved()},
+              {"hits", solution.hits},
+              {"tries", solution.tries},
+              {"feasible", solution.feasible},
+              {"violations", report.broken()},
+              {"seconds", report.seconds},
+              {"format", report.problem.format},
+              {"convention", report.problem.convention},
+              {"state", solution.feasible ? state : Json()}};
+  if (report.problem.has_names) object["names"] = report.names();
   return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
@@ -69,7 +76,8 @@ std::string as_text(const Report& report) {
   std::string head = text("format: {}\nconvention: {}\nstatus: {}\n", report.problem.format, report.problem.convention,
                           solution.status());
   if (!solution.feasible) return head;
-  return text("{}objective: {}\nstate: {}\n", head, language::number_text(report.objective()),
+  const std::string names = report.problem.has_names ? text("names: {}\n", fmt::join(report.names(), " ")) : "";
+  return text("{}objective: {}\n{}state: {}\n", head, language::number_text(report.objective()), names,
               fmt::join(solution.state, " "));
 }
 
@@ -129,12 +137,12 @@ Command solve_command() {
   const auto arguments = std::make_shared<SolveArguments>();
   Command command{
       "solve",
-      "Find the best state of a QUBO, Ising or MaxCut file",
+      "Find the best state of an LP, MPS, SAT, QUBO, Ising or MaxCut file",
       {{"FILE", "The problem", &arguments->file, {}, true},
        {"--format",
         "Needed where the file does not declare it",
         &arguments->problem.format,
-        {"gset", "qbsolv", "coo", "biqmac", "orlib", "mtx", "npz"}},
+        {"lp", "mps", "cnf", "wcnf", "opb", "matrix", "gset", "qbsolv", "coo", "biqmac", "orlib", "mtx", "npz"}},
        {"--seconds S", "Search for this long; by default the work is fixed and repeatable", &arguments->search.seconds},
        {"--target OBJECTIVE", "Stop at an objective as good as this", &arguments->search.target},
        {"--maximize", "Maximise, whatever the format's convention", &arguments->maximize},

@@ -45,7 +45,8 @@ std::variant<Data, Members> read_arrays(const File& file, std::string_view forma
   if (format == "pbm") return read_netpbm(file);
   if (format == "mtx") return read_dense_matrix(file);
   if (format == "tsplib") return read_tsplib(file);
-  fail("{} is no format for an array; there are csv, npy, npz, idx, png, pbm, mtx and tsplib", excerpt(format));
+  fail("{} is no format for an array; there are csv, npy, npz, idx, png, pbm, mtx, tsplib, json and text",
+       excerpt(format));
 }
 
 }  // namespace nnp::io

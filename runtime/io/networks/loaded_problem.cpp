@@ -1,15 +1,19 @@
 #include "runtime/io/networks/loaded_problem.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/array/shape.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/io/arrays/load.h"
 #include "runtime/io/arrays/matrix_market.h"
 #include "runtime/io/arrays/npy.h"
 #include "runtime/io/graphs/graphs.h"
 #include "runtime/io/networks/annotations.h"
 #include "runtime/io/networks/network_archive.h"
 #include "runtime/io/networks/quadratic.h"
+#include "runtime/io/problems/stated_formats.h"
 #include "runtime/io/tables/cells.h"
 
 namespace nnp::io {
@@ -113,6 +117,30 @@ Statement read_orlib(const File& file, const ProblemOptions& options) {
 Statement read_mtx(const File& file, const ProblemOptions& /*options*/) {
   SparseMatrix matrix = read_square_matrix(file);
   return {Quadratic::of_entries(matrix.rows, std::move(matrix.entries))};
+}
+
+Statement read_matrix(const File& file, const ProblemOptions& /*options*/) {
+  const std::variant<Data, Members> contents = read_arrays(file, "", {});
+  const auto* matrix = std::get_if<Array>(std::get_if<Data>(&contents));
+  if (!matrix) file.fail("it holds no matrix of numbers");
+  if (matrix->rank() != 2 || matrix->shape()[0] != matrix->shape()[1]) {
+    file.fail("the matrix must be square, but it has shape {}", shape_text(matrix->shape()));
+  }
+  const auto size = static_cast<std::uint32_t>(matrix->shape()[0]);
+  std::vector<Entry> entries;
+  for (std::uint32_t i = 0; i < size; ++i) {
+    check_interrupt();
+    for (std::uint32_t j = i; j < size; ++j) {
+      const double value = (*matrix)[std::size_t{i} * size + j];
+      const double mirrored = i == j ? 0 : (*matrix)[std::size_t{j} * size + i];
+      if (!std::isfinite(value) || !std::isfinite(mirrored)) {
+        const auto [row, column] = std::isfinite(value) ? std::pair(j, i) : std::pair(i, j);
+        file.fail("row {} of the matrix has no finite number in column {}", row + 1, column + 1);
+      }
+      if (value + mirrored != 0) entries.push_back({i, j, value + mirrored});
+    }
+  }
+  return {Quadratic::of_entries(size, std::move(entries))};
 }
 
 Statement annotated(const File& file, std::size_t size, std::vector<Entry> entries, Domain domain, Annotations notes) {
@@ -229,6 +257,7 @@ constexpr Format formats[] = {
     {"coo", read_coo, "the sum of the terms", "each entry counts once, and `i i` is linear"},
     {"qbsolv", read_qbsolv, "the sum of the terms", "each entry counts once"},
     {"mtx", read_mtx, "x'Qx", "a symmetric file's entry off the diagonal counts twice"},
+    {"matrix", read_matrix, "x'Qx", "each cell counts once"},
 };
 
 [[noreturn]] void ask_for_format(const File& file) {
@@ -238,23 +267,25 @@ constexpr Format formats[] = {
   if (lines.words()[0] == "p") {
     lines.fail("{} starts a graph and not a problem; read it with `load_graph`", excerpt(lines.whole()));
   }
-  std::string candidates = "gset, biqmac, orlib or coo";
+  std::string candidates = "matrix or wcnf";
   if (words == 1) candidates = "orlib or biqmac";
   if (words == 2) candidates = "gset or biqmac";
-  if (words == 3) candidates = "coo";
+  if (words == 3) candidates = "coo or matrix";
   throw file.error(text("the file does not declare its format, so give `format`; it may be {}", candidates))
       .with_note(
           "gset maximises a cut; biqmac minimises and orlib maximises x'Qx, with entries off the diagonal "
-          "counted twice; coo and qbsolv minimise, with each entry counted once; mtx minimises x'Qx");
+          "counted twice; coo and qbsolv minimise, with each entry counted once; mtx and matrix minimise x'Qx");
 }
 
 std::string declared_format(const File& file) {
   if (is_npz(file) || extension_of(file.name) == "npz") return "npz";
   if (is_matrix_market(file)) return "mtx";
+  if (is_npy(file)) file.fail("an npy file does not declare a problem, so give `format`; it may be matrix");
   Lines lines(file, "#%cC");
-  if (lines.start() && lines.words().size() > 1 && lines.words()[1] == "qubo") return "qbsolv";
+  if (lines.peek() && lines.words().size() > 1 && lines.words()[1] == "qubo") return "qbsolv";
   const auto names_vartype = [](const Lines::Comment& comment) { return !vartype_in(comment.text).empty(); };
   if (std::ranges::any_of(lines.comments(), names_vartype)) return "coo";
+  if (const std::string_view stated = apparent_stated_format(file); !stated.empty()) return std::string(stated);
   ask_for_format(file);
 }
 
@@ -265,6 +296,15 @@ LoadedProblem read_saved(const File& file, const ProblemOptions& options) {
   }
   std::string convention = text("{} the objective of the saved network", network.maximizes ? "maximise" : "minimise");
   return {std::move(network), "npz", std::move(convention)};
+}
+
+LoadedProblem read_stated(const File& file, const StatedFormat& format, const ProblemOptions& options) {
+  StatedProblem problem = format.read(file);
+  if (problem.is_numbered && options.maximize == true) file.fail("a file of clauses has no objective to maximise");
+  problem.maximize = options.maximize.value_or(problem.maximize);
+  std::string convention = text("{} {}", problem.maximize ? "maximise" : "minimise", format.objective);
+  const bool has_names = !problem.is_numbered;
+  return {network_of(std::move(problem)), std::string(format.name), std::move(convention), has_names};
 }
 
 LoadedProblem problem_of(const File& file, const Format& format, Statement statement, bool maximize) {
@@ -291,12 +331,17 @@ LoadedProblem read_problem(const File& file, const ProblemOptions& options) {
   if (name.empty()) name = declared_format(file);
   if (name == "qubo") name = "qbsolv";  // as `save` calls it
   const Format* format = std::ranges::find(formats, name, &Format::name);
-  if (format == std::end(formats) && name != "npz") {
-    fail("{} is no format for a network; there are gset, biqmac, orlib, coo, qbsolv, mtx and npz", excerpt(name));
+  const StatedFormat* stated = find_stated_format(name);
+  if (format == std::end(formats) && !stated && name != "npz") {
+    fail(
+        "{} is no format for a network; there are lp, mps, cnf, wcnf, opb, matrix, gset, biqmac, orlib, coo, qbsolv, "
+        "mtx and npz",
+        excerpt(name));
   }
   if (!options.vartype.empty() && name != "coo") fail("`vartype` is only for the format coo");
   if (options.instance && name != "orlib") fail("`instance` is only for the format orlib");
   if (name == "npz") return read_saved(file, options);
+  if (stated) return read_stated(file, *stated, options);
   Statement statement = format->read(file, options);
   const bool maximize = options.maximize.value_or(statement.maximize);
   return problem_of(file, *format, std::move(statement), maximize);

@@ -10,7 +10,7 @@
 namespace nnp::io {
 
 struct ProblemOptions {
-  // npz, gset, qbsolv, coo, biqmac, orlib or mtx. It may be empty for a file that declares its own.
+  // It may be empty for a file that declares its own.
   std::string format;
   std::optional<bool> maximize;         // else as the format's specification says
   std::string vartype;                  // binary or spin, for a COO file that does not say
@@ -22,6 +22,7 @@ struct LoadedProblem {
   std::string format;
   // How the file was read, as "minimise x'Qx over x in {0, 1}; an entry off the diagonal counts twice".
   std::string convention;
+  bool has_names = false;  // each unit has the name of one of the file's variables
 };
 
 LoadedProblem read_problem(const File& file, const ProblemOptions& options);

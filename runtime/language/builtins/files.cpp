@@ -1,3 +1,4 @@
+#include "compiler/diagnostics/unicode.h"
 #include "compiler/model/builder.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/arrays/load.h"
@@ -5,12 +6,15 @@
 #include "runtime/io/graphs/graphs.h"
 #include "runtime/io/networks/loaded_problem.h"
 #include "runtime/io/networks/network_archive.h"
+#include "runtime/io/problems/lp.h"
 #include "runtime/io/tables/csv_writer.h"
 #include "runtime/io/tables/tables.h"
 #include "runtime/io/text.h"
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/file_values.h"
+#include "runtime/language/values/json.h"
 #include "runtime/language/values/ratings_value.h"
+#include "runtime/language/values/stated_values.h"
 
 namespace nnp::language {
 namespace {
@@ -20,8 +24,30 @@ std::string optional_word(const Call& call, std::string_view name) {
   return call.has(name) ? io::lower_case(call.string(name)) : "";
 }
 
+// Every line end becomes a line feed.
+std::string read_text(const io::File& file) {
+  std::string whole;
+  std::size_t number = 1;
+  for (std::string_view rest = io::text_of(file); !rest.empty(); ++number) {
+    check_interrupt();
+    const std::size_t size = rest.size();
+    const std::string_view line = io::take_line(rest);
+    const std::optional<std::string> spelled = composed(line);
+    if (!spelled) file.fail_at(number, "this is not UTF-8 text");
+    whole += *spelled;
+    if (line.size() < size) whole += '\n';
+  }
+  return whole;
+}
+
 Value load(Call& call) {
-  auto contents = io::read_arrays(file_of(call), optional_word(call, "format"), csv_options(call));
+  const io::File file = file_of(call);
+  std::string format = optional_word(call, "format");
+  if (format.empty() && io::extension_of(file.name) == "json") format = "json";
+  // Options for CSV are refused below.
+  if (format == "json" && csv_options(call) == io::CsvOptions()) return read_json(file);
+  if (format == "text" && csv_options(call) == io::CsvOptions()) return read_text(file);
+  auto contents = io::read_arrays(file, format, csv_options(call));
   if (auto* members = std::get_if<io::Members>(&contents)) return record_of(std::move(*members));
   return value_of(std::get<io::Data>(std::move(contents)));
 }
@@ -57,19 +83,31 @@ Value load_network(Call& call) {
   return {std::make_shared<const model::Network>(std::move(problem.network)), std::move(fields)};
 }
 
+Value network_from_tables(Call& call) {
+  io::StatedProblem problem;
+  call.about("variables", [&](const Value& table) { read_variables(table.record(), problem); });
+  if (call.has("constraints")) {
+    call.about("constraints", [&](const Value& table) { read_constraints(table.record(), problem); });
+  }
+  call.about("terms", [&](const Value& table) { read_terms(table.record(), problem); });
+  return io::network_of(std::move(problem));
+}
+
 std::string encode_network(const NetworkPointer& network, std::string_view format) {
   if (format == "npz") return io::encode_npz(io::members_of(*network));
   const auto pairs = [&] { return model::as_pairs_if_possible(network, check_interrupt); };
   if (format == "coo") return io::encode_coo(*pairs());
   if (format == "qubo" || format == "qbsolv") return io::encode_qbsolv(*pairs());
-  fail("a network is saved as .npz, .coo or .qubo; end the file's name in one of these, or pass `format`");
+  if (format == "lp") return io::encode_lp(*model::multiplied_out(network, check_interrupt));
+  fail("a network is saved as .npz, .lp, .coo or .qubo; end the file's name in one of these, or pass `format`");
 }
 
 std::string encode_record(const Record& record, std::string_view format) {
   if (format == "npz") return io::encode_npz(members_of(record));
   if (format == "csv" || format == "tsv") return io::encode_csv(members_of(record), format == "csv" ? ',' : '\t');
   fail(
-      "a record is saved as .npz, and a table also as .csv or .tsv; end the file's name in one of these, or pass "
+      "a record is saved as .npz or .json, and a table also as .csv or .tsv; end the file's name in one of these, or "
+      "pass "
       "`format`");
 }
 
@@ -78,11 +116,13 @@ std::string encode_array(const io::Data& data, std::string_view format) {
   if (format == "npz") return io::encode_npz({{"arr_0", data}});
   if (format == "csv" || format == "tsv") return io::encode_csv(data, format == "csv" ? ',' : '\t');
   if (format == "png" || format == "svg") fail("`image(x, file = ...)` saves an array as a picture");
-  fail("an array is saved as .npy, .npz, .csv or .tsv; end the file's name in one of these, or pass `format`");
+  fail("an array is saved as .npy, .npz, .json, .csv or .tsv; end the file's name in one of these, or pass `format`");
 }
 
 std::string encode(const Value& value, std::string_view format) {
   if (value.is(Value::Kind::network)) return encode_network(value.network(), format);
+  if (format == "json") return encode_json(value);
+  if (value.is(Value::Kind::string) && (format == "text" || format == "txt")) return value.string();
   if (value.is(Value::Kind::record)) return encode_record(value.record(), format);
   if (const auto* ratings = value.as<RatingsValue>()) return encode_record(ratings->table(), format);
   if (value.is(Value::Kind::graph)) {
@@ -111,7 +151,8 @@ extern const Topic files_topic{
       "of the arrays in an npz file. Any file may be gzipped. CSV gives [rows, columns] without the header and the "
       "names of rows, with `?` for empty cells and NA. A picture gives its ink, from 0 for white to 1 for black. "
       "`header`, `separator` and `skip` (lines above the table) are worked out from the file unless given. `footer` "
-      "leaves out that many rows at the end, such as totals.",
+      "leaves out that many rows at the end, such as totals. A .json file, or any with `format = \"json\"`, gives its "
+      "value, and `format = \"text\"` gives the whole file as a string.",
       load},
      {"load_table(file, header = ..., separator = ..., skip = ..., footer = ..., text = ...)",
       "A table from a CSV file: a record with a column of numbers or of strings for each name in the header. Without "
@@ -124,17 +165,32 @@ extern const Topic files_topic{
       "\"dimacs\", \"mtx\", \"tsplib\" or \"edges\".",
       load_graph},
      {"load_network(file, format = ..., maximize = ..., vartype = ..., instance = ...)",
-      "A network that `save` wrote, or an optimisation problem. `format` is \"gset\", \"biqmac\", \"orlib\", \"coo\", "
-      "\"qbsolv\" or \"mtx\", and is needed where the file does not declare it. Gset and OR-Library problems are "
-      "maximised and the others minimised, unless `maximize` is given; the field `convention` says how the file was "
+      "A network that `save` wrote, or an optimisation problem. `format` is \"lp\", \"mps\", \"cnf\", \"wcnf\", "
+      "\"opb\", \"matrix\", \"gset\", \"biqmac\", \"orlib\", \"coo\", "
+      "\"qbsolv\" or \"mtx\", and is needed where the file does not declare it. Each variable of an LP, MPS or OPB "
+      "file becomes a unit of its name. The direction is the file's or its format's, "
+      "unless `maximize` is given; the field `convention` says how the file was "
       "read. `vartype` is \"binary\" or \"spin\" for a COO file that does not say, and `instance` picks one of an "
       "OR-Library file's "
       "problems, from 1.",
       load_network},
+     {"network_from_tables(variables, terms, constraints = ...)",
+      "The network that minimises a polynomial which another program gives as tables. `variables` has `name`, `kind` "
+      "(\"binary\", \"spin\", \"integer\" or \"real\") and perhaps `low` and `high`, and is read as an LP file's are. "
+      "`terms` has `coefficient`, `degree`, `sum` (0 or left out for the objective, and from 1 for the constraints), "
+      "and "
+      "in `factors` the positions of all terms' variables in turn. `constraints` has `name`, and `low` or `high`; one "
+      "with a "
+      "finite `weight` may be broken, for that times the distance to the power `exponent`, which is 0, 1 or 2. "
+      "Variables with a number of `cases` in place of `kind` are categorical, and the factors then count all cases in "
+      "turn.",
+      network_from_tables},
      {"save(x, file, format = ...)",
       "Writes a value in the format that the file's name ends in: an array as .npy, .csv or .tsv; a record as .npz; a "
-      "table or ratings also as .csv or .tsv; a graph as .txt; a network whole as .npz, or its energy as .coo or "
-      ".qubo. A further .gz compresses it. The old file is replaced only once the new one is complete.",
+      "table or ratings also as .csv or .tsv; a graph as .txt; a network whole as .npz, as a problem in .lp, or its "
+      "energy as .coo or "
+      ".qubo; numbers, strings, arrays and records as .json; a string as .txt. A further .gz compresses it. The old "
+      "file is replaced only once the new one is complete.",
       save, true}}};
 
 }  // namespace nnp::language

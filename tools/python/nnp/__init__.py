@@ -1,4 +1,4 @@
-"""Runs nnp scripts, with NumPy arrays in and out. Sampler needs dimod, and RBM needs scikit-learn."""
+"""Runs nnp scripts, with NumPy arrays in and out. Sampler and Solver need dimod, and RBM needs scikit-learn."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nnp._sampler import Sampler as Sampler
     from nnp._session import Session as Session
     from nnp._session import __version__ as __version__
+    from nnp._solver import Solver as Solver
     from nnp._values import Object as Object
     from nnp._values import Record as Record
     from nnp._values import States as States
@@ -25,6 +26,7 @@ _HOMES = {
     "Sampler": "_sampler",
     "ScriptWarning": "_errors",
     "Session": "_session",
+    "Solver": "_solver",
     "States": "_values",
     "__version__": "_session",
 }

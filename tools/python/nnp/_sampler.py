@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter_ns
-from typing import Any
+from typing import Any, NoReturn
 
 import dimod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nnp._session import Session
+from nnp._solver import check_model
 from nnp._values import Object
 
 _DEFAULT_SWEEPS = 1000
@@ -120,6 +121,10 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads
 
+    def __getattr__(self, name: str) -> NoReturn:
+        hint = "; nnp.Solver has" if name in ("sample_cqm", "sample_dqm", "sample_poly") else ""
+        raise AttributeError(f"nnp.Sampler has no attribute '{name}'{hint}")
+
     @property
     def parameters(self) -> dict[str, list[str]]:
         return {
@@ -166,6 +171,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         sampling if it gives True.
         """
         began = perf_counter_ns()
+        check_model(bqm, dimod.BinaryQuadraticModel)
         self.remove_unknown_kwargs(**kwargs)
         if interrupt_function is not None and not callable(interrupt_function):
             raise TypeError("interrupt_function must be callable")

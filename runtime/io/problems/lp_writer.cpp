@@ -1,0 +1,334 @@
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+#include "compiler/diagnostics/unicode.h"
+#include "compiler/model/algebra.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/io/problems/lp.h"
+#include "runtime/io/problems/stated_problem.h"
+#include "runtime/io/text.h"
+
+namespace nnp::io {
+namespace {
+
+using namespace model;
+
+[[noreturn]] void refuse_for_lp(const std::string& what) {
+  throw Error(text("{}, which an LP file cannot hold", what))
+      .with_note(
+          "an .npz file keeps any network whole; `save(qubo(net), ...)` exports a problem with penalties and helper "
+          "units");
+}
+
+// Gives names that differ, and that no reader takes for a number, an operator or a keyword.
+class LpNames {
+ public:
+  // work["Ana", 3] becomes work(Ana,3).
+  std::string add(std::string_view wanted) {
+    constexpr std::size_t longest = 240;  // CPLEX allows 255
+    std::string name;
+    for (const char letter : wanted) {
+      if (name.size() >= longest && !continues_character(letter)) break;
+      if (letter == '"' || (letter == ' ' && name.ends_with(','))) continue;
+      const auto code = static_cast<unsigned char>(letter);
+      const bool is_plain = code >= 0x80 || std::isalnum(code) != 0 ||
+                            std::string_view("!#$%&(),.?@_'{}|~").find(letter) != std::string_view::npos;
+      name += letter == '[' ? '(' : letter == ']' ? ')' : is_plain ? letter : '_';
+    }
+    name = composed(name).value_or("");
+    // HiGHS and dimod read the start of `inflow` or `nancy` as a number.
+    const std::string lower = lower_case(name);
+    if (name.empty() || name.find_first_of("0123456789.,") == 0 || lower.starts_with("inf") ||
+        lower.starts_with("nan") || lower == "free" || is_lp_keyword(lower)) {
+      name.insert(0, "_");
+    }
+    std::size_t& uses = uses_[name];
+    if (++uses == 1) return name;
+    while (!uses_.emplace(text("{}#{}", name, uses), 1).second) ++uses;
+    return text("{}#{}", name, uses);
+  }
+
+ private:
+  std::unordered_map<std::string, std::size_t> uses_;
+};
+
+// There is a variable for each row, except that a categorical unit that serves as an integer has only its first.
+class LpWriter {
+ public:
+  explicit LpWriter(const Network& network) : network_(network), is_integer_(network.unit_count()) {
+    if (network.is_directed()) refuse_for_lp("this network has directed connections");
+    if (network.has_domain(Domain::gaussian)) refuse_for_lp("this network has gaussian units");
+    for (const Group& group : network.groups) {
+      std::fill_n(is_integer_.begin() + group.units.begin, group.units.size(), is_range(group.values));
+    }
+    const Polynomial energy = energy_terms();
+    do {
+      has_changed_ = false;
+      objective_ = rewritten(energy, true);
+      sums_.clear();
+      for (const Constraint& constraint : network.constraints) {
+        if (constraint.relation == Relation::not_equal)
+          refuse_for_lp(text("`{}` asks that two sums differ", constraint.name));
+        sums_.push_back(rewritten(quadratic(constraint.difference, constraint.name), false));
+      }
+    } while (has_changed_);
+  }
+
+  std::string write() && {
+    for (Unit unit = 0; unit < network_.unit_count(); ++unit) declare(unit);
+    for (std::size_t at = 0; at < sums_.size(); ++at) add_constraint(network_.constraints[at], std::move(sums_[at]));
+
+    // Every variable is in the objective, so that a reader meets them in order.
+    const double sign = network_.maximizes ? -1 : 1;
+    std::vector<double> linear(names_.size());
+    for (std::size_t term = 0; term < objective_.term_count(); ++term) {
+      if (objective_.factors(term).size() == 1)
+        linear[objective_.factors(term)[0]] = sign * objective_.coefficient(term);
+    }
+    std::string out = network_.has_domain(Domain::spin) ? "\\ A spin's -1 is written as 0.\n" : "";
+    out += network_.maximizes ? "Maximize\n obj:" : "Minimize\n obj:";
+    for (std::size_t at = 0; at < names_.size(); ++at) {
+      if (!names_[at].empty()) put_term(out, linear[at], names_[at]);
+    }
+    if (put_products(out, objective_, 2 * sign)) out += "/2";
+    if (objective_.constant != 0) put_term(out, sign * objective_.constant, "");
+    return text("{}\nSubject To\n{}Bounds\n{}Binary\n{}General\n{}End\n", out, constraints_, bounds_, binaries_,
+                generals_);
+  }
+
+ private:
+  static constexpr Row no_row = UINT32_MAX;
+
+  // A term, and the product of its integers' values.
+  struct Piece {
+    double value = 1;
+    double coefficient = 0;
+  };
+
+  static bool is_range(const std::vector<double>& values) {
+    if (values.empty() || values.size() > widest_integer + 1 || std::abs(values[0]) > 1e9) return false;
+    const auto has_gap = [](double a, double b) { return a != std::rint(a) || b != a + 1; };
+    return std::ranges::adjacent_find(values, has_gap) == values.end();
+  }
+
+  static const Polynomial& quadratic(const Expression& sum, const std::string& owner) {
+    if (!sum.functions.empty()) refuse_for_lp(text("`{}` has an `abs`, a minimum or a maximum", owner));
+    for (std::size_t term = 0; term < sum.polynomial.term_count(); ++term) {
+      if (sum.polynomial.factors(term).size() > 2) refuse_for_lp(text("`{}` has a term in three or more units", owner));
+    }
+    return sum.polynomial;
+  }
+
+  Polynomial energy_terms() const {
+    Polynomial energy = quadratic(network_.higher_terms, network_.name);
+    energy.constant = network_.offset;
+    for (Row row = 0; row < network_.row_count(); ++row) {
+      if (network_.biases[row] != 0) energy.add_term(-network_.biases[row], std::array{row});
+    }
+    for_each_connection(network_, [&](Row from, Row to, double weight) {
+      if (weight != 0) energy.add_term(-weight, std::array{from, to});
+    });
+    return energy;
+  }
+
+  Unit unit_of(Row row) const { return network_.group_of_row(row).unit_of(row); }
+
+  // Over the file's variables. A unit whose terms do not follow its value stops being an integer.
+  Polynomial rewritten(const Polynomial& sum, bool is_objective) {
+    Polynomial out;
+    out.constant = sum.constant;
+    std::map<std::array<Row, 2>, std::vector<Piece>> pieces;
+    for (std::size_t term = 0; term < sum.term_count(); ++term) {
+      check_interrupt();
+      std::array variables{no_row, no_row};
+      Piece piece{.coefficient = sum.coefficient(term)};
+      bool has_integer = false;
+      for (std::size_t at = 0; const Row row : sum.factors(term)) {
+        const Group& group = network_.group_of_row(row);
+        const bool is_integer = is_integer_[group.unit_of(row)];
+        variables[at] = is_integer ? group.first_row(group.unit_of(row)) : row;
+        if (is_integer) piece.value *= group.values[row - variables[at]];
+        has_integer |= is_integer;
+        ++at;
+      }
+      if (has_integer) pieces[variables].push_back(piece);
+      if (!has_integer) add_over_bits(out, piece.coefficient, variables);
+    }
+    for (const auto& [variables, parts] : pieces) {
+      if (add_over_integers(out, variables, parts, is_objective)) continue;
+      for (const Row row : variables) {
+        if (row != no_row) is_integer_[unit_of(row)] = false;
+      }
+      has_changed_ = true;
+    }
+    return gathered(out, check_interrupt);
+  }
+
+  // With 2 x - 1 for each spin, from this factor on.
+  void add_over_bits(Polynomial& sum, double coefficient, std::array<Row, 2> variables, std::size_t from = 0) const {
+    for (std::size_t at = from; at < 2; ++at) {
+      if (variables[at] == no_row || network_.group_of_row(variables[at]).domain != Domain::spin) continue;
+      std::array others = variables;
+      others[at] = no_row;
+      add_over_bits(sum, -coefficient, others, at + 1);
+      coefficient *= 2;
+    }
+    std::ranges::sort(variables);
+    const std::span<const Row> factors(variables.begin(), std::ranges::find(variables, no_row));
+    if (factors.empty()) sum.constant += coefficient;
+    if (!factors.empty()) sum.add_term(coefficient, factors);
+  }
+
+  // Whether the pieces are a * value, or for one integer a * value + b * value^2.
+  bool add_over_integers(Polynomial& sum, std::array<Row, 2> variables, const std::vector<Piece>& pieces,
+                         bool is_objective) const {
+    std::size_t expected = 1;
+    for (const Row row : variables) {
+      if (row == no_row || !is_integer_[unit_of(row)]) continue;
+      const std::vector<double>& values = network_.group_of_row(row).values;
+      expected *= values.size() - (values.front() <= 0 && 0 <= values.back() && values[0] == std::rint(values[0]));
+    }
+    const auto [near, far] = std::ranges::minmax(pieces, {}, [](const Piece& piece) { return std::abs(piece.value); });
+    if (near.value == 0) return false;
+    const auto fits = [&](double a, double b) {
+      // Where the two parts cancel there is no term.
+      const bool lacks_one = b != 0 && has_value(variables[0], -a / b);
+      return pieces.size() + lacks_one == expected && std::ranges::all_of(pieces, [&](const Piece& piece) {
+               const auto [value, coefficient] = piece;
+               return std::abs((a + b * value) * value - coefficient) <=
+                      1e-14 * (std::abs(a * value) + std::abs(b * value * value));
+             });
+    };
+    double a = near.coefficient / near.value;
+    if (!fits(a, 0)) {
+      // Any two points fit a parabola, and a constraint is better left linear.
+      if (variables[1] != no_row || near.value == far.value || (pieces.size() < 3 && !is_objective)) return false;
+      const double b = (far.coefficient / far.value - a) / (far.value - near.value);
+      a -= b * near.value;
+      if (!fits(a, b)) return false;
+      sum.add_term(b, std::array{variables[0], variables[0]});
+    }
+    add_over_bits(sum, a, variables);
+    return true;
+  }
+
+  bool has_value(Row row, double value) const {
+    return value != 0 && std::ranges::binary_search(network_.group_of_row(row).values, value);
+  }
+
+  Row add_binary(std::string_view name) {
+    binaries_ += text(" {}\n", names_.emplace_back(variable_names_.add(name)));
+    return names_.size() - 1;
+  }
+
+  void declare(Unit unit) {
+    check_interrupt();
+    const std::vector<double>& values = network_.group_of_unit(unit).values;
+    const std::string name = network_.unit_name(unit);
+    if (values.empty()) {
+      add_binary(name);
+    } else if (is_integer_[unit]) {
+      bounds_ +=
+          text(" {} <= {} <= {}\n", values.front(), names_.emplace_back(variable_names_.add(name)), values.back());
+      if (values[0] == std::rint(values[0])) generals_ += text(" {}\n", names_.back());
+      names_.resize(names_.size() + values.size() - 1);
+    } else {
+      Polynomial taken;
+      taken.constant = -1;
+      for (const double value : values) taken.add_term(1, std::array{add_binary(text("{}({})", name, value))});
+      put_constraint(text("one({})", name), taken, "=");
+    }
+  }
+
+  // A `prefer` gets a variable that pays its penalty and lets it go.
+  void add_constraint(const Constraint& constraint, Polynomial sum) {
+    const Relation relation = constraint.relation;
+    if (!constraint.penalty) {
+      return put_constraint(constraint.name, sum,
+                            relation == Relation::equal     ? "="
+                            : relation == Relation::at_most ? "<="
+                                                            : ">=");
+    }
+    const std::array broken{add_binary(text("broken({})", constraint.name))};
+    objective_.add_term(*constraint.penalty, broken);
+    for (const double sign : {1, -1}) {
+      if (relation == (sign > 0 ? Relation::at_least : Relation::at_most)) continue;
+      Polynomial eased = sum;
+      eased.add_term(-sign * most_of(sum, sign), broken);
+      put_constraint(constraint.name, eased, sign > 0 ? "<=" : ">=");
+    }
+  }
+
+  // At least the largest value of sign * sum, and not negative.
+  double most_of(const Polynomial& sum, double sign) const {
+    double most = sign * sum.constant;
+    for (std::size_t term = 0; term < sum.term_count(); ++term) {
+      double reach = sign * sum.coefficient(term);
+      bool has_either_sign = false;
+      for (const Row row : sum.factors(term)) {
+        if (!is_integer_[unit_of(row)]) continue;
+        const std::vector<double>& values = network_.group_of_row(row).values;
+        reach *= std::max(-values.front(), values.back());
+        has_either_sign |= values.front() < 0;
+      }
+      if (has_either_sign || reach > 0) most += std::abs(reach);
+    }
+    return std::max(most, 0.0);
+  }
+
+  void put_constraint(std::string_view name, const Polynomial& sum, std::string_view comparison) {
+    if (std::abs(sum.constant) >= 1e20) refuse_for_lp(text("`{}` has a bound of 1e20 or more", name));
+    std::string out = text(" {}:", constraint_names_.add(name));
+    if (sum.term_count() == 0 && !names_.empty()) put_term(out, 0, names_[0]);
+    for (std::size_t term = 0; term < sum.term_count(); ++term) {
+      if (sum.factors(term).size() == 1) put_term(out, sum.coefficient(term), names_[sum.factors(term)[0]]);
+    }
+    put_products(out, sum, 1);
+    constraints_ += text("{} {} {}\n", out, comparison, 0.0 - sum.constant);
+  }
+
+  bool put_products(std::string& out, const Polynomial& sum, double factor) const {
+    bool is_open = false;
+    for (std::size_t term = 0; term < sum.term_count(); ++term) {
+      const std::span<const Row> rows = sum.factors(term);
+      if (rows.size() < 2) continue;
+      if (!std::exchange(is_open, true)) out += " + [";
+      put_term(out, factor * sum.coefficient(term),
+               names_[rows[0]] + (rows[0] == rows[1] ? " ^2" : " * " + names_[rows[1]]));
+    }
+    if (is_open) out += " ]";
+    return is_open;
+  }
+
+  static void put_term(std::string& out, double coefficient, std::string_view factors) {
+    constexpr std::size_t width = 80;
+    check_interrupt();
+    if (!std::isfinite(coefficient)) fail("the weights are too large to write in an LP file");
+    if (out.size() - (out.rfind('\n') + 1) + factors.size() > width) out += "\n ";
+    out += text(" {} {}{}{}", coefficient < 0 ? '-' : '+', std::abs(coefficient), factors.empty() ? "" : " ", factors);
+  }
+
+  const Network& network_;
+  std::vector<bool> is_integer_;  // of each unit
+  bool has_changed_ = false;
+  Polynomial objective_;          // as an energy
+  std::vector<Polynomial> sums_;  // of the constraints
+  std::vector<std::string> names_;
+  LpNames variable_names_;
+  LpNames constraint_names_ = [] {
+    LpNames names;
+    names.add("obj");
+    return names;
+  }();
+  std::string constraints_, bounds_, binaries_, generals_;
+};
+
+}  // namespace
+
+std::string encode_lp(const Network& network) { return LpWriter(network).write(); }
+
+}  // namespace nnp::io

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_set>
+
+#include "compiler/model/builder.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/io/problems/domains.h"
+#include "runtime/io/text.h"
+
+namespace nnp::io {
+namespace {
+
+using namespace model;
+
+constexpr double most_added_terms = 2e7;
+// A product of integers with more terms than this is kept as a product.
+constexpr double most_product_terms = 1024;
+
+Polynomial in_order(const Polynomial& sum) {
+  Polynomial sorted;
+  sorted.constant = sum.constant;
+  std::vector<Row> factors;
+  for (std::size_t term = 0; term < sum.term_count(); ++term) {
+    factors.assign(sum.factors(term).begin(), sum.factors(term).end());
+    std::ranges::sort(factors);
+    sorted.add_term(sum.coefficient(term), factors);
+  }
+  return gathered(sorted, check_interrupt);
+}
+
+class Translation {
+ public:
+  explicit Translation(const StatedProblem& problem) : problem_(problem), builder_("Problem", check_interrupt) {
+    if (!problem.is_over_values) check_size();
+    add_units();
+    builder_.add_objective(Sum(over_rows(problem.objective)), problem.maximize);
+    for (const StatedProblem::Constraint& constraint : problem.constraints) add(constraint);
+  }
+
+  // Nothing else holds the network, so it need not be copied.
+  Network finish() { return std::move(*std::const_pointer_cast<Network>(builder_.finish())); }
+
+ private:
+  static double value_count(const StatedProblem::Variable& variable) {
+    const bool is_one_row = variable.kind != StatedProblem::Kind::integer || (variable.low == 0 && variable.high == 1);
+    return is_one_row ? 1 : variable.high - variable.low + 1;
+  }
+
+  // Before anything large is made.
+  void check_size() const {
+    if (problem_.variables.empty()) return;
+    const StatedProblem::Variable& widest = *std::ranges::max_element(problem_.variables, {}, value_count);
+    const auto refuse = [&](const std::string& reason) {
+      problem_.fail_at(widest.line,
+                       text("{} runs from {} to {}, and {}", excerpt(widest.name), widest.low, widest.high, reason),
+                       "give it closer bounds, or count it in larger steps");
+    };
+    if (value_count(widest) > widest_integer + 1) refuse(text("an integer may span at most {}", widest_integer));
+    double added = 0;
+    for (const StatedProblem::Variable& variable : problem_.variables) added += value_count(variable) - 1;
+    const auto count = [&](const Polynomial& sum) {
+      for (std::size_t term = 0; term < sum.term_count(); ++term) {
+        const auto [multiplied, apart] = term_counts(sum.factors(term));
+        added += (multiplied > most_product_terms ? apart : multiplied) - 1;
+      }
+    };
+    count(problem_.objective);
+    for (const StatedProblem::Constraint& constraint : problem_.constraints) count(constraint.sum);
+    if (added > most_added_terms) {
+      refuse(text("the values of all integers make {:.0f} terms, where the limit is {:.0f}", added, most_added_terms));
+    }
+  }
+
+  // Of a product when it is multiplied out, and when its factors stay apart.
+  std::pair<double, double> term_counts(std::span<const Row> factors) const {
+    std::pair counts(1.0, 0.0);
+    for (std::size_t at = 0; at < factors.size(); ++at) {
+      if (at > 0 && factors[at] == factors[at - 1]) continue;
+      counts.first *= value_count(problem_.variables[factors[at]]);
+      counts.second += value_count(problem_.variables[factors[at]]);
+    }
+    return counts;
+  }
+
+  void add_units() {
+    if (problem_.is_numbered) {
+      Dimension numbers{static_cast<std::uint32_t>(problem_.variables.size())};
+      for (std::uint32_t at = 0; at < numbers.size; ++at) numbers.labels.emplace_back(at + 1.0);
+      builder_.add_group({"x", Role::visible, Domain::binary, {std::move(numbers)}});
+      return;
+    }
+    std::unordered_set<std::string_view> names;
+    for (const auto& [name, kind, low, high, line] : problem_.variables) {
+      check_interrupt();
+      groups_.push_back(network_->groups.size());
+      if (kind == StatedProblem::Kind::absent) continue;
+      if (name.empty()) problem_.fail_at(line, "a variable has no name");
+      if (!names.insert(name).second) problem_.fail_at(line, text("two variables are named {}", excerpt(name)));
+      Group group{name, Role::visible, kind == StatedProblem::Kind::spin ? Domain::spin : Domain::binary};
+      if (problem_.is_over_values || (group.domain == Domain::binary && (low != 0 || high != 1))) {
+        group.domain = Domain::categorical;
+        group.values.resize(static_cast<std::size_t>(high - low) + 1);
+        std::iota(group.values.begin(), group.values.end(), low);
+      }
+      builder_.add_group(std::move(group));
+    }
+  }
+
+  // Adds coefficient * rows * factors, with a term for each value of each integer among the factors.
+  void expand(double coefficient, std::span<const Row> factors, std::vector<Row>& rows, Polynomial& sum) const {
+    const std::size_t held = rows.size();
+    while (!factors.empty() && coefficient != 0) {
+      const Row variable = factors[0];
+      const int power = static_cast<int>(std::ranges::upper_bound(factors, variable) - factors.begin());
+      factors = factors.subspan(power);
+      const Group& group = network_->groups[problem_.is_numbered ? 0 : groups_[variable]];
+      if (group.values.size() == 1) {
+        coefficient *= raised(group.values[0], power);
+      } else if (group.domain == Domain::categorical) {
+        for (std::size_t at = 0; at < group.values.size(); ++at) {
+          rows.push_back(group.rows.begin + at);
+          expand(coefficient * raised(group.values[at], power), factors, rows, sum);
+          rows.pop_back();
+        }
+        coefficient = 0;
+      } else if (group.domain == Domain::binary || power % 2 == 1) {
+        rows.push_back(problem_.is_numbered ? variable : group.rows.begin);
+      }
+    }
+    if (rows.empty()) sum.constant += coefficient;
+    if (!rows.empty() && coefficient != 0) sum.add_term(coefficient, rows);
+    rows.resize(held);
+  }
+
+  void add_term(double coefficient, std::span<const Row> factors, Expression& sum) {
+    if (factors.front() == factors.back() || term_counts(factors).first <= most_product_terms) {
+      expand(coefficient, factors, rows_, sum.polynomial);
+      return;
+    }
+    const auto middle = std::ranges::upper_bound(factors, factors[0]) - factors.begin();
+    std::vector<Expression> operands(2);
+    add_term(1, factors.first(middle), operands[0]);
+    add_term(1, factors.subspan(middle), operands[1]);
+    for (Expression& operand : operands) operand.polynomial = gathered(operand.polynomial, check_interrupt);
+    sum.functions.push_back({coefficient, std::make_shared<const Function>(Operator::product, std::move(operands))});
+  }
+
+  Expression over_rows(const Polynomial& sum) {
+    if (problem_.is_over_values) return {sum};
+    Expression expanded;
+    expanded.polynomial.constant = sum.constant;
+    for (std::size_t term = 0; term < sum.term_count(); ++term) {
+      check_interrupt();
+      add_term(sum.coefficient(term), sum.factors(term), expanded);
+    }
+    expanded.polynomial = gathered(expanded.polynomial, check_interrupt);
+    return expanded;
+  }
+
+  // sum - bound, and zero where the constraint does not apply.
+  Expression difference_of(const StatedProblem::Constraint& constraint, double bound) {
+    Polynomial sum = constraint.sum;
+    sum.constant -= bound;
+    if (!constraint.only_if) return over_rows(sum);
+    const StatedProblem::Variable& flag = problem_.variables[constraint.only_if->variable];
+    if (flag.kind != StatedProblem::Kind::integer || flag.low < 0 || flag.high > 1) {
+      problem_.fail_at(constraint.line, text("{} switches a constraint, so it must be binary", excerpt(flag.name)));
+    }
+    Polynomial product;
+    std::vector literals{*constraint.only_if};
+    StatedProblem::add_product(product, sum.constant, literals);
+    for (std::size_t term = 0; term < sum.term_count(); ++term) {
+      literals.resize(1);
+      for (const Row factor : sum.factors(term)) literals.push_back({factor});
+      StatedProblem::add_product(product, sum.coefficient(term), literals);
+    }
+    return over_rows(in_order(product));
+  }
+
+  void add(const StatedProblem::Constraint& constraint) {
+    if (constraint.weight == 0) return;
+    if (!(constraint.low <= constraint.high) || constraint.low == no_bound || constraint.high == -no_bound) {
+      problem_.fail_at(constraint.line, text("{} asks for a sum of at least {} and at most {}",
+                                             excerpt(constraint.name), constraint.low, constraint.high));
+    }
+    if (constraint.low == constraint.high) return add(constraint, Relation::equal, constraint.low);
+    if (constraint.low > -no_bound) add(constraint, Relation::at_least, constraint.low);
+    if (constraint.high < no_bound) add(constraint, Relation::at_most, constraint.high);
+  }
+
+  void add(const StatedProblem::Constraint& constraint, Relation relation, double bound) {
+    Expression difference = difference_of(constraint, bound);
+    check_precision(constraint, difference);
+    const double constant = difference.polynomial.constant;
+    const bool holds = relation == Relation::at_least  ? constant >= 0
+                       : relation == Relation::at_most ? constant <= 0
+                                                       : constant == 0;
+    if (difference.is_constant() && holds) return;
+    if (!constraint.weight || constraint.exponent == 0) {
+      return builder_.add_constraint({constraint.name, std::move(difference), relation, constraint.weight});
+    }
+    const int exponent = constraint.exponent;
+    if (relation == Relation::at_least) difference = (Sum(std::move(difference)) * -1).expression(check_interrupt);
+    if (relation != Relation::equal) difference = expression_of({Operator::max, {std::move(difference), {}}});
+    if (relation == Relation::equal && exponent % 2 == 1) difference = expression_of({Operator::abs, {difference}});
+    if (exponent > 1) difference = expression_of({Operator::power, {std::move(difference)}, exponent});
+    builder_.add_objective(Sum(std::move(difference)) * *constraint.weight, false);
+  }
+
+  // In `x <= 1e18 y` the allowance for rounding would let every x pass.
+  void check_precision(const StatedProblem::Constraint& constraint, const Expression& difference) const {
+    constexpr double least_meant = 1e-3;
+    const double tolerance = rounding_tolerance(difference);
+    const double size = magnitude_of(difference).largest;
+    const double constant = std::abs(difference.polynomial.constant);
+    if (constant > size - constant + 2 * tolerance) return;  // the bound is out of reach
+    for (std::size_t term = 0; term < constraint.sum.term_count(); ++term) {
+      const double coefficient = std::abs(constraint.sum.coefficient(term));
+      if (coefficient < least_meant || coefficient > tolerance) continue;
+      problem_.fail_at(constraint.line,
+                       text("the coefficients of {} add up to {:.3g}, so one of {:.3g} is lost in rounding",
+                            excerpt(constraint.name), size, coefficient));
+    }
+  }
+
+  const StatedProblem& problem_;
+  NetworkBuilder builder_;
+  std::shared_ptr<const Network> network_ = builder_.network();
+  std::vector<std::size_t> groups_;  // of each variable
+  std::vector<Row> rows_;
+};
+
+}  // namespace
+
+Network network_of(StatedProblem problem) {
+  const auto put_in_order = [&](Polynomial& sum, std::size_t line, const std::string& owner) {
+    sum = in_order(sum);
+    if (!std::isfinite(magnitude_of(sum).largest)) {
+      problem.fail_at(line, text("the coefficients of {} must be finite, and so must their sum", owner));
+    }
+  };
+  put_in_order(problem.objective, 0, "the objective");
+  for (StatedProblem::Constraint& constraint : problem.constraints) {
+    put_in_order(constraint.sum, constraint.line, text("`{}`", constraint.name));
+  }
+  if (!problem.is_over_values) settle_domains(problem);
+  return Translation(problem).finish();
+}
+
+}  // namespace nnp::io
