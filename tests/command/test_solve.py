@@ -34,6 +34,11 @@ class SolveCommandTest(unittest.TestCase):
         self.assertEqual((answer["objective"], answer["state"], answer["sense"]), (0, [0, 0], "maximize"))
         self.assertGreaterEqual(answer["seconds"], 0)
 
+    def test_the_variables_of_an_lp_file_are_named(self) -> None:
+        (self.folder / "a.lp").write_text("Maximize\n 2 a + n\nSubject To\n a + n <= 3\nBinary\n a\nGeneral\n n\nEnd\n")
+        self.assertTrue(self.nnp("solve", "a.lp").stdout.endswith("objective: 4\nnames: a n\nstate: 1 2\n"))
+        self.assertEqual(json.loads(self.nnp("solve", "a.lp", "--json").stdout)["names"], ["a", "n"])
+
     def test_fixed_work_is_repeatable_and_a_target_stops_it(self) -> None:
         solve = ["solve", "graph", "--format", "gset"]
         self.assertEqual(self.nnp(*solve, "--threads", "1").stdout, self.nnp(*solve, "--threads", "2").stdout)

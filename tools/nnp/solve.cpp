@@ -93,6 +93,7 @@ std::string in_command_terms(std::string message) {
   for (const char* option : {"`format`", "`vartype`", "`instance`"}) {
     if (const std::size_t place = message.find(option); place != std::string::npos) message.insert(place + 1, "--");
   }
+  if (message.ends_with("`maximize`")) message.insert(message.rfind("`maximize`") + 1, "--minimize` or `--");
   return message;
 }
 

@@ -301,6 +301,11 @@ LoadedProblem read_saved(const File& file, const ProblemOptions& options) {
 LoadedProblem read_stated(const File& file, const StatedFormat& format, const ProblemOptions& options) {
   StatedProblem problem = format.read(file);
   if (problem.is_numbered && options.maximize == true) file.fail("a file of clauses has no objective to maximise");
+  if (problem.doubtful_direction > 0 && !options.maximize) {
+    problem.fail_at(problem.doubtful_direction, "this comment leaves the direction in doubt, so give `maximize`",
+                    "PuLP 4 negates such an objective, which is then to be minimised, and earlier versions do not; "
+                    "the file from `writeLP` leaves no doubt");
+  }
   problem.maximize = options.maximize.value_or(problem.maximize);
   std::string convention = text("{} {}", problem.maximize ? "maximise" : "minimise", format.objective);
   const bool has_names = !problem.is_numbered;

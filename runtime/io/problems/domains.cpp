@@ -1,8 +1,10 @@
 #include "runtime/io/problems/domains.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "compiler/model/algebra.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/text.h"
 
@@ -27,32 +29,60 @@ void make_integer(Variable& variable) {
   variable.high = variable.high > farthest_bound ? no_bound : std::floor(variable.high + bound_slack);
 }
 
-// CPLEX and Gurobi write a range as an equation with a continuous slack whose name starts with Rg.
-void restore_ranges(StatedProblem& problem) {
+// Takes the variable's linear term out of the sum, and gives its coefficient.
+double take_linear_term(model::Polynomial& sum, model::Row variable) {
+  const model::Polynomial old = std::exchange(sum, {});
+  sum.constant = old.constant;
+  double taken = 0;
+  for (std::size_t term = 0; term < old.term_count(); ++term) {
+    if (std::ranges::equal(old.factors(term), std::array{variable})) {
+      taken = old.coefficient(term);
+    } else {
+      sum.add_term(old.coefficient(term), old.factors(term));
+    }
+  }
+  return taken;
+}
+
+// CPLEX and Gurobi write a range as an equation with a slack whose name starts with Rg. SCIP moves a quadratic
+// objective into a constraint on `quadobjvar`. Gurobi, PuLP and Pyomo have a fixed variable to carry a constant.
+void remove_writers_variables(StatedProblem& problem) {
   std::vector<std::size_t> uses(problem.variables.size());
   for (const model::Row factor : problem.objective.all_factors()) ++uses[factor];
   for (const StatedProblem::Constraint& constraint : problem.constraints) {
     for (const model::Row factor : constraint.sum.all_factors()) ++uses[factor];
     if (constraint.only_if) ++uses[constraint.only_if->variable];
   }
+  for (Variable& variable : problem.variables) {
+    const bool is_carrier =
+        std::ranges::count(std::array{"Constant", "__dummy", "ONE_VAR_CONSTANT"}, variable.name) > 0;
+    if (is_carrier && variable.low == variable.high) variable.kind = Kind::absent;
+  }
+  const auto is_continuous = [&](model::Row factor) { return problem.variables[factor].kind == Kind::continuous; };
   for (StatedProblem::Constraint& constraint : problem.constraints) {
-    if (!is_binding(constraint) || constraint.low != constraint.high) continue;
-    model::Polynomial rest;
-    rest.constant = constraint.sum.constant;
-    for (std::size_t term = 0; term < constraint.sum.term_count(); ++term) {
-      const std::span<const model::Row> factors = constraint.sum.factors(term);
-      const double coefficient = constraint.sum.coefficient(term);
-      Variable& slack = problem.variables[factors[0]];
-      if (slack.kind != Kind::continuous || factors.size() > 1 || uses[factors[0]] > 1 ||
-          !slack.name.starts_with("Rg")) {
-        rest.add_term(coefficient, factors);
-        continue;
-      }
-      constraint.low -= std::max(coefficient * slack.low, coefficient * slack.high);
-      constraint.high -= std::min(coefficient * slack.low, coefficient * slack.high);
-      slack.kind = Kind::absent;
+    const std::span<const model::Row> factors = constraint.sum.all_factors();
+    const auto found = std::ranges::find_if(factors, is_continuous);
+    if (!is_binding(constraint) || found == factors.end()) continue;
+    const model::Row position = *found;
+    Variable& variable = problem.variables[position];
+    if (variable.name.starts_with("Rg") && uses[position] == 1 && constraint.low == constraint.high) {
+      const double coefficient = take_linear_term(constraint.sum, position);
+      if (coefficient == 0) continue;
+      constraint.low -= std::max(coefficient * variable.low, coefficient * variable.high);
+      constraint.high -= std::min(coefficient * variable.low, coefficient * variable.high);
+      variable.kind = Kind::absent;
+    } else if (variable.name == "quadobjvar" && uses[position] == 2 && variable.low == -no_bound &&
+               variable.high == no_bound) {
+      // Unless it is marked absent it is refused, so the sums need not be put back.
+      const double ratio = take_linear_term(problem.objective, position) / take_linear_term(constraint.sum, position);
+      const double bound = (ratio > 0) != problem.maximize ? constraint.low : constraint.high;
+      if (ratio == 0 || !std::isfinite(ratio * bound)) continue;
+      const model::Sum rest = model::Sum(model::Expression{constraint.sum}) + -bound;
+      problem.objective =
+          (model::Sum(model::Expression{problem.objective}) + rest * -ratio).expression(check_interrupt).polynomial;
+      constraint = {};
+      variable.kind = Kind::absent;
     }
-    constraint.sum = std::move(rest);
   }
 }
 
@@ -148,7 +178,7 @@ void check_has_values(const StatedProblem& problem) {
 void settle_domains(StatedProblem& problem) {
   std::vector<Variable>& variables = problem.variables;
   check_has_values(problem);
-  if (problem.file) restore_ranges(problem);
+  if (problem.file) remove_writers_variables(problem);
   for (Variable& variable : variables) {
     const bool is_fixed = variable.kind == Kind::continuous && variable.low == variable.high;
     if (variable.kind == Kind::integer || (is_fixed && is_integral(variable.low))) make_integer(variable);

@@ -82,6 +82,8 @@ class LpReader {
     const bool is_indented = in.indent() > margin_;
     const std::string_view word = in.word(":\\");
     if (in.take(":") || (is_indented && problem_.positions.contains(std::string(word)))) return std::nullopt;
+    if (Scanner ahead = in; is_indented && !in.starts_line() && (ahead.sign() || ahead.comparison()))
+      return std::nullopt;
     const std::string first = " " + lower_case(word) + " ";
     for (const auto& [first_words, second_word, section] : lp_headings) {
       if (first_words.find(first) == std::string_view::npos) continue;
@@ -191,23 +193,34 @@ class LpReader {
   }
 
   // The `3 <=` of `3 <= x`, but not the `0 <=` of a constraint `0 <= 3`.
-  bool take_left_limit(double& low, double& high) {
+  std::optional<Scanner::Comparison> take_left_limit(double& low, double& high) {
     const Scanner start = in_;
     const std::optional<double> left = take_value();
     const auto comparison = left ? in_.comparison() : std::nullopt;
     const Scanner right = in_;
     const bool is_limit = comparison && !(take_value() && (in_.starts_line() || in_.at_end()));
     in_ = is_limit ? right : start;
-    if (is_limit) limit(low, high, *comparison, *left, true);
-    return is_limit;
+    if (!is_limit) return std::nullopt;
+    limit(low, high, *comparison, *left, true);
+    return comparison;
+  }
+
+  bool take_right_limit(double& low, double& high, std::optional<Scanner::Comparison> left) {
+    const Scanner start = in_;
+    const auto comparison = in_.comparison();
+    if (!comparison) return false;
+    if (left && (left != comparison || left == Scanner::Comparison::equal)) {
+      start.fail_expected("comparisons that point the same way");
+    }
+    limit(low, high, *comparison, value());
+    return true;
   }
 
   void read_comparison(StatedProblem::Constraint& constraint) {
-    const bool has_left_limit = take_left_limit(constraint.low, constraint.high);
+    const auto left = take_left_limit(constraint.low, constraint.high);
     constraint.sum = sum();
-    const auto comparison = in_.comparison();
-    if (!comparison && !has_left_limit) in_.fail_expected("`+`, `-`, `<=`, `>=` or `=`");
-    if (comparison) limit(constraint.low, constraint.high, *comparison, value());
+    if (!take_right_limit(constraint.low, constraint.high, left) && !left)
+      in_.fail_expected("`+`, `-`, `<=`, `>=` or `=`");
   }
 
   void read_constraint() {
@@ -235,11 +248,9 @@ class LpReader {
   void read_bound() {
     double low = NAN;
     double high = NAN;
-    const bool has_left_limit = take_left_limit(low, high);
+    const auto left = take_left_limit(low, high);
     const model::Row position = variable();
-    if (const auto comparison = in_.comparison()) {
-      limit(low, high, *comparison, value());
-    } else if (!has_left_limit) {
+    if (!take_right_limit(low, high, left) && !left) {
       if (const Scanner start = in_; lower_case(in_.word(operators)) != "free") {
         start.fail_expected("`<=`, `>=`, `=` or `free`");
       }

@@ -27,6 +27,8 @@ using namespace model;
 // Gives names that differ, and that no reader takes for a number, an operator or a keyword.
 class LpNames {
  public:
+  explicit LpNames(const std::string& reserved) : uses_{{reserved, 1}} {}
+
   // work["Ana", 3] becomes work(Ana,3).
   std::string add(std::string_view wanted) {
     constexpr std::size_t longest = 240;  // CPLEX allows 255
@@ -40,9 +42,10 @@ class LpNames {
       name += letter == '[' ? '(' : letter == ']' ? ')' : is_plain ? letter : '_';
     }
     name = composed(name).value_or("");
-    // HiGHS and dimod read the start of `inflow` or `nancy` as a number.
+    // HiGHS and dimod read the start of `inflow` or `nancy` as a number, and CPLEX reads `e` or `e1` as an exponent.
     const std::string lower = lower_case(name);
-    if (name.empty() || name.find_first_of("0123456789.,") == 0 || lower.starts_with("inf") ||
+    const bool is_exponent = lower == "e" || (lower.starts_with('e') && lower.find_first_of("0123456789", 1) == 1);
+    if (name.empty() || is_exponent || name.find_first_of("0123456789.,") == 0 || lower.starts_with("inf") ||
         lower.starts_with("nan") || lower == "free" || is_lp_keyword(lower)) {
       name.insert(0, "_");
     }
@@ -94,8 +97,13 @@ class LpWriter {
     for (std::size_t at = 0; at < names_.size(); ++at) {
       if (!names_[at].empty()) put_term(out, linear[at], names_[at]);
     }
+    // Gurobi takes a bare number for the name of a variable.
+    if (objective_.constant != 0) {
+      put_term(out, sign * objective_.constant, "Constant");
+      bounds_ += " Constant = 1\n";
+      generals_ += " Constant\n";
+    }
     if (put_products(out, objective_, 2 * sign)) out += "/2";
-    if (objective_.constant != 0) put_term(out, sign * objective_.constant, "");
     return text("{}\nSubject To\n{}Bounds\n{}Binary\n{}General\n{}End\n", out, constraints_, bounds_, binaries_,
                 generals_);
   }
@@ -309,7 +317,7 @@ class LpWriter {
     check_interrupt();
     if (!std::isfinite(coefficient)) fail("the weights are too large to write in an LP file");
     if (out.size() - (out.rfind('\n') + 1) + factors.size() > width) out += "\n ";
-    out += text(" {} {}{}{}", coefficient < 0 ? '-' : '+', std::abs(coefficient), factors.empty() ? "" : " ", factors);
+    out += text(" {} {} {}", coefficient < 0 ? '-' : '+', std::abs(coefficient), factors);
   }
 
   const Network& network_;
@@ -318,12 +326,8 @@ class LpWriter {
   Polynomial objective_;          // as an energy
   std::vector<Polynomial> sums_;  // of the constraints
   std::vector<std::string> names_;
-  LpNames variable_names_;
-  LpNames constraint_names_ = [] {
-    LpNames names;
-    names.add("obj");
-    return names;
-  }();
+  LpNames variable_names_{"Constant"};
+  LpNames constraint_names_{"obj"};
   std::string constraints_, bounds_, binaries_, generals_;
 };
 

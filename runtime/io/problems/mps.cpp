@@ -37,7 +37,7 @@ class MpsReader {
       ++line_;
       whole_ = take_line(rest_);
       std::string_view left = trimmed(whole_);
-      if (lower_case(left.substr(0, 10)) == "*sense:max") problem_.maximize = true;  // PuLP says it nowhere else
+      if (lower_case(left.substr(0, 10)) == "*sense:max") problem_.doubtful_direction = line_;
       if (left.starts_with('*')) continue;
       // From the third field on, a lone dollar starts a comment.
       for (; !left.empty() && !(words_.size() >= 2 && left.starts_with("$ ")); left = trimmed(left)) {
@@ -122,6 +122,7 @@ class MpsReader {
     const std::string word = lower_case(words_[0]);
     if (!word.starts_with("max") && !word.starts_with("min")) fail_expected("`MAX` or `MIN`");
     problem_.maximize = word.starts_with("max");
+    has_sense_ = true;
   }
 
   void read_row() {
@@ -148,6 +149,7 @@ class MpsReader {
     if (is_integer_) problem_.variables[factor[0]].kind = StatedProblem::Kind::integer;
     for (std::size_t at = 1; at < words_.size(); at += 2) {
       model::Polynomial& sum = rows_[row(at)].constraint.sum;
+      if (number(at + 1) == 0) continue;  // SCIP repeats zeros
       if (sum.term_count() > 0 && sum.all_factors().back() == factor[0]) refuse_repeat(at);
       sum.add_term(number(at + 1), factor);
     }
@@ -212,6 +214,7 @@ class MpsReader {
 
   StatedProblem finish() {
     if (next_line()) fail_expected("nothing after `ENDATA`");
+    if (has_sense_) problem_.doubtful_direction = 0;
     if (objective_ || !objective_name_.empty()) {
       MpsRow& found = rows_[objective()];
       problem_.objective = std::move(found.constraint.sum);
@@ -250,6 +253,7 @@ class MpsReader {
   std::optional<std::size_t> objective_;
   std::size_t quadratic_row_ = 0;
   bool is_integer_ = false;
+  bool has_sense_ = false;
   std::vector<bool> has_bound_;
 };
 

@@ -20,7 +20,7 @@ inline constexpr double widest_integer = 10'000;
 // An optimisation problem as other solvers state it. The factors of its polynomials are positions among `variables`,
 // in any order, and may repeat.
 struct StatedProblem {
-  // An `absent` variable has left every sum, and gets no unit.
+  // An `absent` variable gets no unit: it is fixed, or has left every sum.
   enum class Kind { integer, spin, continuous, absent };
 
   struct Variable {
@@ -61,6 +61,8 @@ struct StatedProblem {
   std::unordered_map<std::string, model::Row> positions;  // of those that `variable` added
   model::Polynomial objective;
   bool maximize = false;
+  std::size_t doubtful_direction =
+      0;  // the line of PuLP's comment `*SENSE:Maximize`, if nothing else gives the direction
   std::vector<Constraint> constraints;
   // The variables are binary and have no names. They become the group `x`, labelled from 1.
   bool is_numbered = false;

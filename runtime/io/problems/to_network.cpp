@@ -114,10 +114,12 @@ class Translation {
       const Row variable = factors[0];
       const int power = static_cast<int>(std::ranges::upper_bound(factors, variable) - factors.begin());
       factors = factors.subspan(power);
+      if (const StatedProblem::Variable& stated = problem_.variables[variable]; stated.low == stated.high) {
+        coefficient *= raised(stated.low, power);
+        continue;
+      }
       const Group& group = network_->groups[problem_.is_numbered ? 0 : groups_[variable]];
-      if (group.values.size() == 1) {
-        coefficient *= raised(group.values[0], power);
-      } else if (group.domain == Domain::categorical) {
+      if (group.domain == Domain::categorical) {
         for (std::size_t at = 0; at < group.values.size(); ++at) {
           rows.push_back(group.rows.begin + at);
           expand(coefficient * raised(group.values[at], power), factors, rows, sum);
