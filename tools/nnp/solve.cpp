@@ -39,8 +39,8 @@ struct Report {
   std::vector<std::string> broken() const { return engine::violations(problem.network, solution.state); }
 
   std::vector<std::string> names() const {
-    std::vector<std::string> found;
-    for (model::Unit unit = 0; unit < solution.state.size(); ++unit) found.push_back(problem.network.unit_name(unit));
+    std::vector<std::string> found(solution.state.size());
+    for (model::Unit unit = 0; unit < found.size(); ++unit) found[unit] = problem.network.unit_name(unit);
     return found;
   }
 };

@@ -56,9 +56,12 @@ void remove_writers_variables(StatedProblem& problem) {
   for (Variable& variable : problem.variables) {
     const bool is_carrier =
         std::ranges::count(std::array{"Constant", "__dummy", "ONE_VAR_CONSTANT"}, variable.name) > 0;
-    if (is_carrier && variable.low == variable.high) variable.kind = Kind::absent;
+    if (is_carrier && variable.low == variable.high && is_integral(variable.low)) variable.kind = Kind::absent;
   }
-  const auto is_continuous = [&](model::Row factor) { return problem.variables[factor].kind == Kind::continuous; };
+  const auto is_continuous = [&](model::Row factor) {
+    const Variable& variable = problem.variables[factor];
+    return variable.kind == Kind::continuous && variable.low < variable.high;
+  };
   for (StatedProblem::Constraint& constraint : problem.constraints) {
     const std::span<const model::Row> factors = constraint.sum.all_factors();
     const auto found = std::ranges::find_if(factors, is_continuous);

@@ -48,7 +48,7 @@ class LpReader {
   }
 
   StatedProblem read() && {
-    if (!at_heading()) in_.fail_expected("`Minimize` or `Maximize`, as in CPLEX's LP format");
+    if (!at_heading()) in_.fail_expected("`Minimize` or `Maximize` (CPLEX's LP format)");
     for (bool is_first = true;; is_first = false) {
       const Scanner start = in_;
       const std::optional<LpSection> section = heading(in_);

@@ -83,7 +83,7 @@ class LpWriter {
 
   std::string write() && {
     for (Unit unit = 0; unit < network_.unit_count(); ++unit) declare(unit);
-    for (std::size_t at = 0; at < sums_.size(); ++at) add_constraint(network_.constraints[at], std::move(sums_[at]));
+    for (std::size_t at = 0; at < sums_.size(); ++at) add_constraint(network_.constraints[at], sums_[at]);
 
     // Every variable is in the objective, so that a reader meets them in order.
     const double sign = network_.maximizes ? -1 : 1;
@@ -253,7 +253,7 @@ class LpWriter {
   }
 
   // A `prefer` gets a variable that pays its penalty and lets it go.
-  void add_constraint(const Constraint& constraint, Polynomial sum) {
+  void add_constraint(const Constraint& constraint, const Polynomial& sum) {
     const Relation relation = constraint.relation;
     if (!constraint.penalty) {
       return put_constraint(constraint.name, sum,

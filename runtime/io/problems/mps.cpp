@@ -40,7 +40,7 @@ class MpsReader {
       if (lower_case(left.substr(0, 10)) == "*sense:max") problem_.doubtful_direction = line_;
       if (left.starts_with('*')) continue;
       // From the third field on, a lone dollar starts a comment.
-      for (; !left.empty() && !(words_.size() >= 2 && left.starts_with("$ ")); left = trimmed(left)) {
+      for (; !left.empty() && (words_.size() < 2 || !left.starts_with("$ ")); left = trimmed(left)) {
         words_.push_back(left.substr(0, left.find_first_of(" \t")));
         left.remove_prefix(words_.back().size());
       }

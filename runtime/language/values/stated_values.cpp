@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/base/interrupt.h"
 
@@ -53,8 +54,9 @@ void read_variables(const Record& table, io::StatedProblem& problem) {
   const std::vector<Value> names = columns.items("name");
   problem.is_over_values = table.find("cases") != nullptr;
   if (problem.is_over_values) {
-    constexpr double most_cases = 1e8;
+    constexpr double most_cases = 1e8;  // as many as a network may have rows
     const std::vector<double> cases = columns.positions("cases", most_cases);
+    if (std::reduce(cases.begin(), cases.end()) > most_cases) fail("there are over {:.0f} cases in all", most_cases);
     for (std::size_t at = 0; at < names.size(); ++at) {
       if (cases[at] == 0) fail("`{}` has no cases", names[at].string());
       problem.variables.push_back({names[at].string(), Kind::integer, 0, cases[at] - 1});

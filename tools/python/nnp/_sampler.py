@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter_ns
-from typing import Any, NoReturn
+from typing import Any
 
 import dimod
 import numpy as np
@@ -121,7 +121,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads
 
-    def __getattr__(self, name: str) -> NoReturn:
+    def __getattr__(self, name: str) -> Any:
         hint = "; nnp.Solver has" if name in ("sample_cqm", "sample_dqm", "sample_poly") else ""
         raise AttributeError(f"nnp.Sampler has no attribute '{name}'{hint}")
 
