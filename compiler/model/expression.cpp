@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/model/analysis/interval.h"
 
 namespace nnp::model {
 namespace {
@@ -51,27 +52,46 @@ Magnitude magnitude_of(const Polynomial& polynomial) {
   return found;
 }
 
-Magnitude magnitude_of(const Expression& expression) {
+namespace {
+
+struct Extent {
+  Magnitude magnitude;
+  Interval range;
+};
+
+bool is_exact(const Magnitude& magnitude) { return magnitude.is_whole && magnitude.largest <= 0x1p53; }
+
+Extent extent_of(const Expression& expression) {
   Magnitude total = magnitude_of(expression.polynomial);
+  const double constant = expression.polynomial.constant;
+  const double swing = total.largest - std::abs(constant);
+  Interval range{constant - swing, constant + swing};
   double inner_roundings = 0;
   for (const auto& [coefficient, function] : expression.functions) {
-    const Magnitude a = magnitude_of(function->operands.front());
-    const Magnitude b = function->operands.size() == 1 ? Magnitude{} : magnitude_of(function->operands.back());
+    const auto [a, a_range] = extent_of(function->operands.front());
+    const auto [b, b_range] = function->operands.size() == 1 ? Extent{} : extent_of(function->operands.back());
     const Operator op = std::get<Operator>(function->op);
-    const double largest = apply(op == Operator::min ? Operator::max : op, a.largest, b.largest, function->exponent);
+    const Interval own = apply(op, a_range, b_range, function->exponent);
+    range = range + own * coefficient;
+    // Rounding in an operand reaches the result at the operand's size. Without any, a ramp from 0 to 1 counts as just 1.
+    const double largest = is_exact(a) && is_exact(b) ? abs(own).high
+                               : apply(op == Operator::min ? Operator::max : op, a.largest, b.largest, function->exponent);
     total.largest += std::abs(coefficient) * largest;
     total.is_whole = total.is_whole && a.is_whole && b.is_whole && is_whole(coefficient);
     total.roundings += 2;
     inner_roundings = std::max(inner_roundings, (a.roundings + 1) * function->exponent + b.roundings);
   }
   total.roundings += inner_roundings;
-  return total;
+  return {total, range};
 }
 
+}  // namespace
+
+Magnitude magnitude_of(const Expression& expression) { return extent_of(expression).magnitude; }
+
 double rounding_tolerance(const Expression& expression) {
-  const auto [largest, is_whole, roundings] = magnitude_of(expression);
-  if (is_whole && largest <= 0x1p53) return 0;
-  return roundings * (std::numeric_limits<double>::epsilon() / 2) * largest;
+  const Magnitude magnitude = magnitude_of(expression);
+  return is_exact(magnitude) ? 0 : magnitude.roundings * (std::numeric_limits<double>::epsilon() / 2) * magnitude.largest;
 }
 
 }  // namespace nnp::model

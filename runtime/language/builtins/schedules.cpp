@@ -8,6 +8,7 @@
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/trained.h"
 #include "runtime/methods/optimise/run_batch.h"
+#include <fmt/ranges.h>
 
 namespace nnp::language {
 namespace {
@@ -47,14 +48,18 @@ std::vector<NetworkPointer> networks_to_run(const Value& given) {
 
 // A batch with the result's own axes gives each network and rung its own starts.
 engine::Starts starts_along(const Call& call, const model::Network& network, const Shape& axes, std::size_t& chains) {
-  if (call.has("start") && !axes.empty()) {
-    const States states = read_states(call, "start", network, partial_states);
-    if (states.batch.size() == axes.size() + 1 &&
-        std::ranges::equal(axes, std::span(states.batch).first(axes.size()))) {
-      const Starts others = read_starts(call, network, 1, states.batch.back());
-      chains = others.chains;
-      return {states.rows, others.clamp};
+  for (const std::string_view argument : {"clamp", "start"}) {
+    if (axes.empty() || !call.has(argument)) continue;
+    const States states = read_states(call, argument, network, partial_states);
+    if (states.batch.size() <= 1) continue;
+    if (argument == "clamp") call.fail_at(argument, "the networks and rungs share a `clamp`, so it is one state, or one for each chain");
+    if (!std::ranges::equal(axes, std::span(states.batch).first(states.batch.size() - 1))) {
+      call.fail_at(argument, "`start` is one state, one for each chain, or [{}, chains] states, but these are {}",
+                   fmt::join(axes, ", "), shape_text(states.batch));
     }
+    const Starts others = read_starts(call, network, 1, states.batch.back());
+    chains = others.chains;
+    return {states.rows, others.clamp};
   }
   Starts starts = read_starts(call, network);
   chains = starts.chains;

@@ -98,7 +98,8 @@ std::vector<Demand> demands_of(const Value& value, bool is_soft) {
   const auto* condition = value.as<Condition>();
   // A penalty is paid once, however many of the comparisons fail.
   if (!condition || (is_soft && condition->comparisons.size() > 1 && !is_interval(condition->comparisons))) {
-    return {demand_truth(value)};
+    const std::optional<Formula> shortfall = shortfall_of_sums(value);
+    return {shortfall ? Demand{*shortfall, Relation::at_most} : demand_truth(value)};
   }
   std::vector<Demand> demands;
   demands.reserve(condition->comparisons.size());

@@ -114,20 +114,22 @@ Formula shortfall_of(Operation operation, const Formula& a, const Formula& b) {
     return shortfall_of(operation == Operation::greater ? Operation::less : Operation::less_equal, b, a);
   if (operation == Operation::not_equal)
     return extreme_of(model::Operator::min, shortfall_of(Operation::less, a, b), shortfall_of(Operation::less, b, a));
-  const Formula difference = subtract(a, b);
+  Formula difference = subtract(a, b);
   if (std::isinf(difference.sum.constant()))
     return constant(operation != Operation::equal && difference.sum.constant() < 0 ? 0 : 1);
-  if (operation == Operation::equal) return function_of(model::Operator::abs, std::array{difference});
-  return operation == Operation::less ? made_inclusive(difference, true) : difference;
+  if (operation == Operation::less) return made_inclusive(difference, true);
+  if (operation == Operation::equal && !takes_whole_values(difference)) return function_of(model::Operator::abs, std::array{difference});
+  if (operation == Operation::equal) {
+    return extreme_of(model::Operator::max, shortfall_of(Operation::less_equal, a, b), shortfall_of(Operation::less_equal, b, a));
+  }
+  if (takes_whole_values(difference))
+    difference.sum = difference.sum + -difference.sum.constant() + std::ceil(difference.sum.constant());
+  return difference;
 }
 
 // In a network, it is a ramp that no whole number lies on.
 Formula truth_by_ramp(Operation operation, const Formula& a, const Formula& b) {
-  if (operation == Operation::equal) {
-    return as_truth(extreme_of(model::Operator::min, truth_by_ramp(Operation::less_equal, a, b),
-                               truth_by_ramp(Operation::less_equal, b, a)));
-  }
-  Formula shortfall = shortfall_of(operation, a, b);
+  const Formula shortfall = shortfall_of(operation, a, b);
   if (is_constant(shortfall)) return as_truth(constant(shortfall.sum.constant() <= 0 ? 1 : 0));
   if (!takes_whole_values(shortfall)) {
     throw Error("a comparison of sums can be a term worth 0 or 1 only if their coefficients are whole")
@@ -135,7 +137,7 @@ Formula truth_by_ramp(Operation operation, const Formula& a, const Formula& b) {
             "with any coefficients, comparisons joined by `and` and `or` can be the condition of `require` or "
             "`prefer`");
   }
-  shortfall.sum = shortfall.sum + -shortfall.sum.constant() + std::ceil(shortfall.sum.constant());
+  
   return complement(
       extreme_of(model::Operator::min, extreme_of(model::Operator::max, shortfall, constant(0)), constant(1)));
 }
@@ -231,20 +233,32 @@ bool compares_sums(const Value& value) {
          });
 }
 
+// The lesser or the greater. Where either rounds, the smaller is first brought to the size of the other, so that the
+// allowance for the other's rounding does not swallow it.
+Formula extreme_shortfall(model::Operator op, Formula a, Formula b) {
+  const model::Expression first = a.sum.expression(check_interrupt);
+  const model::Expression second = b.sum.expression(check_interrupt);
+  const double ratio = magnitude_of(first).largest / magnitude_of(second).largest;
+  if (rounding_tolerance(first) + rounding_tolerance(second) > 0 && std::isnormal(ratio)) {
+    Formula& smaller = ratio < 1 ? a : b;
+    smaller.sum = smaller.sum * std::ldexp(1, std::ilogb(std::max(ratio, 1 / ratio)));
+  }
+  return extreme_of(op, a, b);
+}
+
 Formula shortfall_of(const Value& condition) {
   if (!compares_sums(condition)) return complement(truth_of(condition));
   std::optional<Formula> worst;
   for (const auto& [operation, left, right] : condition.as<Condition>()->comparisons) {
     const Formula own = shortfall_of(operation, formula_of(left), formula_of(right));
-    worst = worst ? extreme_of(model::Operator::max, *worst, own) : own;
+    worst = worst ? extreme_shortfall(model::Operator::max, *worst, own) : own;
   }
   return *worst;
 }
 
 // One of two conditions holds where the lesser shortfall is at most zero, and both do where the greater is.
 Value join_shortfalls(bool is_and, const Value& left, const Value& right) {
-  const Formula joined =
-      extreme_of(is_and ? model::Operator::max : model::Operator::min, shortfall_of(left), shortfall_of(right));
+  const Formula joined = extreme_shortfall(is_and ? model::Operator::max : model::Operator::min, shortfall_of(left), shortfall_of(right));
   return compare(Operation::less_equal, std::make_shared<Formula>(joined), 0);
 }
 
@@ -336,10 +350,17 @@ Formula truth_of(const Value& value) {
   return formula;
 }
 
+std::optional<Formula> shortfall_of_sums(const Value& condition) {
+  return compares_sums(condition) ? std::optional(shortfall_of(condition)) : std::nullopt;
+}
+
 Formula made_inclusive(Formula difference, bool is_upper_bound) {
   const double constant = difference.sum.constant();
   if (std::isinf(constant)) return difference;
-  if (!takes_whole_values(difference)) fail("`<` and `>` need sums of whole numbers; write `<=` or `>=`");
+  if (!takes_whole_values(difference)) {
+    throw Error("`<` and `>` need sums of whole numbers; write `<=` or `>=`")
+        .with_note("`not`, the first condition of `implies`, and `!=` beside `or` turn into them; write the opposite comparison, and join it by `or`");
+  }
   // For a whole x, x + c < 0 is x + floor(c) + 1 <= 0.
   difference.sum = difference.sum + -constant + (is_upper_bound ? std::floor(constant) + 1 : std::ceil(constant) - 1);
   return difference;

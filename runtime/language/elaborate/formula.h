@@ -51,6 +51,8 @@ Formula formula_of(const Value& value);
 // The same, but it must be 0 or 1.
 Formula truth_of(const Value& value);
 
+// Of comparisons that must all hold, if any is of sums: what is above zero just where one fails.
+std::optional<Formula> shortfall_of_sums(const Value& condition);
 // From the d of `d < 0`, or of `d > 0`, that of the same comparison with `<=` or `>=`. It must take whole steps.
 Formula made_inclusive(Formula difference, bool is_upper_bound);
 

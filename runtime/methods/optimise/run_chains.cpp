@@ -27,7 +27,11 @@ double starting_weight(const model::Analysis& analysis, const model::Schedule& s
   double coldest = std::numeric_limits<double>::infinity();
   for (std::size_t step = 0; step < schedule.size(); ++step) {
     const auto* update = std::get_if<model::Update>(&schedule.shapes()[schedule.shape_numbers()[step]]);
-    if (update != nullptr && is_stochastic(update->rule)) coldest = std::min(coldest, schedule.values()[step]);
+    if (update == nullptr || !is_stochastic(update->rule)) continue;
+    // Every rung of a ladder gives results, so it must hold on the hottest.
+    double temperature = schedule.values()[step];
+    for (const double rung : update->ladder) temperature = std::isinf(rung) ? temperature : std::max(temperature, rung);
+    coldest = std::min(coldest, temperature);
   }
   const double penalty = first_penalty(measure_scales(SearchChain::Program(analysis, context)));
   return std::max(penalty, std::isinf(coldest) ? 0 : frozen_cost * coldest);

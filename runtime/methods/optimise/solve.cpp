@@ -12,6 +12,7 @@
 #include "runtime/methods/optimise/restriction.h"
 #include "runtime/methods/optimise/search.h"
 #include "runtime/methods/optimise/spin_core.h"
+#include "compiler/model/builder.h"
 
 namespace nnp::optimise {
 namespace {
@@ -61,6 +62,14 @@ std::vector<std::string> names_in_conflict(const model::Network& network, std::s
 
 SearchOutcome search_hard_part(const model::Analysis& analysis, SearchRequest request, const Context& context) {
   const model::Network& network = analysis.network;
+  // Long squares that were kept as written anneal far faster as weights, where those are not too many.
+  constexpr double most_pairs = 3e7;
+  double pairs = 0;
+  for (const model::FunctionTerm& term : network.higher_terms.functions) pairs += term.function->size * term.function->size / 2;
+  if (pairs > 0 && pairs <= most_pairs && network.is_two_valued()) {
+    const auto paired = model::as_pairs_if_possible({std::shared_ptr<void>(), &network}, check_interrupt);
+    if (paired.get() != &network) return search_hard_part(model::Analysis(*paired, check_interrupt), request, context);
+  }
   request.in_lanes = !analysis.needs_forms() && network.higher_terms.is_constant() && network.is_two_valued();
   if (!request.in_lanes) return search(analysis, request, context);
   // The core has only the best of the states that agree on it, so for several answers nothing is taken out.
