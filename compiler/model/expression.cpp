@@ -73,9 +73,11 @@ Extent extent_of(const Expression& expression) {
     const Operator op = std::get<Operator>(function->op);
     const Interval own = apply(op, a_range, b_range, function->exponent);
     range = range + own * coefficient;
-    // Rounding in an operand reaches the result at the operand's size. Without any, a ramp from 0 to 1 counts as just 1.
+    // Rounding in an operand reaches the result at the operand's size. Without any, a ramp from 0 to 1 counts as
+    // just 1.
     const double largest = is_exact(a) && is_exact(b) ? abs(own).high
-                               : apply(op == Operator::min ? Operator::max : op, a.largest, b.largest, function->exponent);
+                                                      : apply(op == Operator::min ? Operator::max : op, a.largest,
+                                                              b.largest, function->exponent);
     total.largest += std::abs(coefficient) * largest;
     total.is_whole = total.is_whole && a.is_whole && b.is_whole && is_whole(coefficient);
     total.roundings += 2;
@@ -91,7 +93,8 @@ Magnitude magnitude_of(const Expression& expression) { return extent_of(expressi
 
 double rounding_tolerance(const Expression& expression) {
   const Magnitude magnitude = magnitude_of(expression);
-  return is_exact(magnitude) ? 0 : magnitude.roundings * (std::numeric_limits<double>::epsilon() / 2) * magnitude.largest;
+  return is_exact(magnitude) ? 0
+                             : magnitude.roundings * (std::numeric_limits<double>::epsilon() / 2) * magnitude.largest;
 }
 
 }  // namespace nnp::model

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "compiler/model/builder.h"
@@ -8,7 +10,6 @@
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/trained.h"
 #include "runtime/methods/optimise/run_batch.h"
-#include <fmt/ranges.h>
 
 namespace nnp::language {
 namespace {
@@ -52,7 +53,8 @@ engine::Starts starts_along(const Call& call, const model::Network& network, con
     if (axes.empty() || !call.has(argument)) continue;
     const States states = read_states(call, argument, network, partial_states);
     if (states.batch.size() <= 1) continue;
-    if (argument == "clamp") call.fail_at(argument, "the networks and rungs share a `clamp`, so it is one state, or one for each chain");
+    if (argument == "clamp")
+      call.fail_at(argument, "the networks and rungs share a `clamp`, so it is one state, or one for each chain");
     if (!std::ranges::equal(axes, std::span(states.batch).first(states.batch.size() - 1))) {
       call.fail_at(argument, "`start` is one state, one for each chain, or [{}, chains] states, but these are {}",
                    fmt::join(axes, ", "), shape_text(states.batch));

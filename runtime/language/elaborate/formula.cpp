@@ -118,9 +118,11 @@ Formula shortfall_of(Operation operation, const Formula& a, const Formula& b) {
   if (std::isinf(difference.sum.constant()))
     return constant(operation != Operation::equal && difference.sum.constant() < 0 ? 0 : 1);
   if (operation == Operation::less) return made_inclusive(difference, true);
-  if (operation == Operation::equal && !takes_whole_values(difference)) return function_of(model::Operator::abs, std::array{difference});
+  if (operation == Operation::equal && !takes_whole_values(difference))
+    return function_of(model::Operator::abs, std::array{difference});
   if (operation == Operation::equal) {
-    return extreme_of(model::Operator::max, shortfall_of(Operation::less_equal, a, b), shortfall_of(Operation::less_equal, b, a));
+    return extreme_of(model::Operator::max, shortfall_of(Operation::less_equal, a, b),
+                      shortfall_of(Operation::less_equal, b, a));
   }
   if (takes_whole_values(difference))
     difference.sum = difference.sum + -difference.sum.constant() + std::ceil(difference.sum.constant());
@@ -137,7 +139,7 @@ Formula truth_by_ramp(Operation operation, const Formula& a, const Formula& b) {
             "with any coefficients, comparisons joined by `and` and `or` can be the condition of `require` or "
             "`prefer`");
   }
-  
+
   return complement(
       extreme_of(model::Operator::min, extreme_of(model::Operator::max, shortfall, constant(0)), constant(1)));
 }
@@ -258,7 +260,8 @@ Formula shortfall_of(const Value& condition) {
 
 // One of two conditions holds where the lesser shortfall is at most zero, and both do where the greater is.
 Value join_shortfalls(bool is_and, const Value& left, const Value& right) {
-  const Formula joined = extreme_shortfall(is_and ? model::Operator::max : model::Operator::min, shortfall_of(left), shortfall_of(right));
+  const Formula joined =
+      extreme_shortfall(is_and ? model::Operator::max : model::Operator::min, shortfall_of(left), shortfall_of(right));
   return compare(Operation::less_equal, std::make_shared<Formula>(joined), 0);
 }
 
@@ -359,7 +362,9 @@ Formula made_inclusive(Formula difference, bool is_upper_bound) {
   if (std::isinf(constant)) return difference;
   if (!takes_whole_values(difference)) {
     throw Error("`<` and `>` need sums of whole numbers; write `<=` or `>=`")
-        .with_note("`not`, the first condition of `implies`, and `!=` beside `or` turn into them; write the opposite comparison, and join it by `or`");
+        .with_note(
+            "`not`, the first condition of `implies`, and `!=` beside `or` turn into them; write the opposite "
+            "comparison, and join it by `or`");
   }
   // For a whole x, x + c < 0 is x + floor(c) + 1 <= 0.
   difference.sum = difference.sum + -constant + (is_upper_bound ? std::floor(constant) + 1 : std::ceil(constant) - 1);

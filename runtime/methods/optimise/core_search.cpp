@@ -34,6 +34,7 @@ class CoreSearch final : public Method {
       : whole_(whole), core_(std::move(core)), inner_(std::move(inner)) {}
 
   double work_per_sweep() const override { return inner_->work_per_sweep(); }
+  bool is_partial() const override { return true; }
 
   Finding run(std::uint64_t seed, Pace& pace) const override {
     pace.set_goal(core_->landscape.energy.amount_of(whole_.energy.energy_of(pace.goal())));

@@ -33,6 +33,8 @@ class Method {
   // Of what it does for each of a Pace's sweeps: very roughly in nanoseconds, and the same on every machine.
   virtual double work_per_sweep() const = 0;
   virtual Finding run(std::uint64_t seed, Pace& pace) const = 0;
+  // It searches only a part of the states, in which there may be nothing more to find.
+  virtual bool is_partial() const { return false; }
   // Improves a finding with what it can take from another.
   virtual void combine(Finding& /*finding*/, const Features& /*other*/) const {}
 };

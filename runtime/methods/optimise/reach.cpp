@@ -46,8 +46,17 @@ struct ColdPart {
   double settling_sweeps = 0;  // in which the chains must forget their starts
 };
 
+// States that swap rungs need to mix only on the hottest, and any others on the coldest.
+model::Update on_one_rung(const model::Step& step, bool has_exchanges) {
+  model::Update update = std::get<model::Update>(step);
+  for (const double rung : std::exchange(update.ladder, {})) {
+    if (has_exchanges && std::isfinite(rung)) update.temperature = std::max(update.temperature, rung);
+  }
+  return update;
+}
+
 // Nothing for a search, which ends in a descent, or cools until less than half of it is left.
-std::optional<ColdPart> sampling_part_of(const model::Schedule& schedule) {
+std::optional<ColdPart> sampling_part_of(const model::Schedule& schedule, bool has_exchanges) {
   ColdPart cold;
   const auto shape_at = [&](std::size_t step) -> const model::Step& {
     return schedule.shapes()[schedule.shape_numbers()[step]];
@@ -78,12 +87,13 @@ std::optional<ColdPart> sampling_part_of(const model::Schedule& schedule) {
       const bool repeats = std::holds_alternative<model::BeginRepeat>(shape);
       nesting > 0 ? times.push_back(times.back() * (repeats ? schedule.values()[step] : 1)) : times.pop_back();
     } else if (const auto* update = std::get_if<model::Update>(&shape); update == nullptr) {
-      if (!unrecorded_updates) unrecorded_updates = before_loop;
+      if (!unrecorded_updates && !std::holds_alternative<model::Exchange>(shape)) unrecorded_updates = before_loop;
     } else if (is_stochastic(update->rule)) {
       updates += times.back();
       if (schedule.values()[step] != cold.temperature) continue;
       cold_updates += times.back();
-      if (shapes.insert(schedule.shape_numbers()[step]).second) cold.sweep.add(schedule[step]);
+      if (shapes.insert(schedule.shape_numbers()[step]).second)
+        cold.sweep.add(on_one_rung(schedule[step], has_exchanges));
     }
   }
   cold.sweeps = cold_updates / static_cast<double>(shapes.size());
@@ -268,7 +278,7 @@ std::optional<std::vector<double>> penalties_to_mix(const PenalisedRun& run) {
   std::size_t records = run.draws.states.shape()[1];
   for (const auto& [name, numbers] : run.draws.numbers) records = std::max(records, numbers.shape()[1]);
   if (run.chains * records < least_sampling_draws) return std::nullopt;
-  const std::optional<ColdPart> cold = sampling_part_of(run.schedule);
+  const std::optional<ColdPart> cold = sampling_part_of(run.schedule, run.program.summary.has_exchanges);
   if (!cold) return std::nullopt;
 
   const auto feasible_among = [&](const Array& states) {
@@ -287,9 +297,11 @@ std::optional<std::vector<double>> penalties_to_mix(const PenalisedRun& run) {
   const bool is_one_distribution = !run.inputs.starts.clamp || !run.program.plan.shared_clamp.empty();
   std::set<std::size_t> models{feasible.front()};
   if (!is_one_distribution) models.insert({feasible[feasible.size() / 2], feasible.back()});
+  // Penalties that hold on the coldest rung would not on the others.
+  const bool may_lower = is_one_distribution && (run.program.summary.rungs <= 1 || run.program.summary.has_exchanges);
   for (const std::size_t chain : models) {
     MixingTrial trial(run, *cold, chain, feasible);
-    if (auto penalties = try_until_mixed(run, *cold, trial, is_one_distribution)) return penalties;
+    if (auto penalties = try_until_mixed(run, *cold, trial, may_lower)) return penalties;
   }
   return std::nullopt;
 }

@@ -33,6 +33,7 @@ constexpr std::size_t fixed_runs_per_round = 4;
 constexpr double share_before_dropping = 0.025;
 // The search is done early once every run of this many rounds has met the best value.
 constexpr int convincing_rounds = 2;
+constexpr int repeats_to_exhaust = 2;
 
 // The steps that enumeration gets at once, by the base-2 logarithm of the number of states. Propagation and lower
 // bounds often get through far larger problems, so it also gets a share of each later round.
@@ -108,6 +109,8 @@ class Search {
   }
 
  private:
+  using Scores = std::map<std::shared_ptr<const Method>, Score>;
+
   static constexpr std::uint64_t endless = std::numeric_limits<std::uint64_t>::max();
 
   // Clocks differ, so with a deadline each rank searches alone until the first of them is done.
@@ -235,7 +238,7 @@ class Search {
       if (stops_.deadline && stops_.is_enough(findings[index].score)) stops_.goal_met = true;
     });
     runs_ += findings.size();
-    std::map<std::shared_ptr<const Method>, Score> scores;
+    Scores scores;
     std::size_t matches = 0;
     for (std::size_t index = 0; index < findings.size(); ++index) {
       spread(share, index, findings[index]);
@@ -248,13 +251,34 @@ class Search {
     const bool agreed = matches >= (methods_.size() == 1 ? findings.size() : findings.size() / 2) &&
                         (!scores.contains(annealer_) || !is_better(best_->score, scores.at(annealer_)));
     agreeing_rounds_ = agreed ? agreeing_rounds_ + 1 : 0;
+    replace_exhausted(scores);
     const double work = work_each * static_cast<double>(findings.size());
     work_ += work;
     return work;
   }
 
   void drop_worse_half() {
-    methods_.resize(std::max((methods_.size() + 1) / 2, std::min<std::size_t>(methods_.size(), 2)));
+    for (const std::size_t kept = std::max<std::size_t>((methods_.size() + 1) / 2, 2); methods_.size() > kept;
+         methods_.pop_back())
+      dropped_.push_back(methods_.back());
+  }
+
+  // A partial method that ends the same way round after round gives its place to the best of those that were dropped.
+  void replace_exhausted(const Scores& scores) {
+    Methods left;
+    Methods returning;
+    for (const auto& method : methods_) {
+      auto& [last, repeats] = histories_[method];
+      repeats = std::exchange(last, scores.at(method)) == scores.at(method) ? repeats + 1 : 0;
+      if (!method->is_partial() || repeats < repeats_to_exhaust) {
+        left.push_back(method);
+      } else if (!dropped_.empty()) {
+        returning.push_back(dropped_.back());
+        dropped_.pop_back();
+      }
+    }
+    methods_ = std::move(left);
+    methods_.insert(methods_.end(), returning.begin(), returning.end());
   }
 
   // True if the finding just matches the best so far.
@@ -323,6 +347,9 @@ class Search {
   Pool pool_;
   std::shared_ptr<const Method> annealer_;
   Methods methods_;  // those still in the race, by how they did in the last round
+  Methods dropped_;  // the best last
+  std::map<std::shared_ptr<const Method>, std::pair<Score, int>>
+      histories_;  // the last score, and how often it has come again
   std::optional<Enumeration> enumeration_;
   bool enumerated_ = false;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/model/builder.h"
 #include "compiler/model/rows.h"
 #include "runtime/base/ranks.h"
 #include "runtime/engine/assessment.h"
@@ -12,7 +13,6 @@
 #include "runtime/methods/optimise/restriction.h"
 #include "runtime/methods/optimise/search.h"
 #include "runtime/methods/optimise/spin_core.h"
-#include "compiler/model/builder.h"
 
 namespace nnp::optimise {
 namespace {
@@ -65,7 +65,8 @@ SearchOutcome search_hard_part(const model::Analysis& analysis, SearchRequest re
   // Long squares that were kept as written anneal far faster as weights, where those are not too many.
   constexpr double most_pairs = 3e7;
   double pairs = 0;
-  for (const model::FunctionTerm& term : network.higher_terms.functions) pairs += term.function->size * term.function->size / 2;
+  for (const model::FunctionTerm& term : network.higher_terms.functions)
+    pairs += term.function->size * term.function->size / 2;
   if (pairs > 0 && pairs <= most_pairs && network.is_two_valued()) {
     const auto paired = model::as_pairs_if_possible({std::shared_ptr<void>(), &network}, check_interrupt);
     if (paired.get() != &network) return search_hard_part(model::Analysis(*paired, check_interrupt), request, context);
