@@ -24,7 +24,7 @@ def torus(*sides: int) -> Indices:
 
 
 def stream(seed: int) -> Stream:
-    return np.random.SeedSequence(seed).generate_state(2, np.uint64)
+    return np.random.default_rng(seed).integers(1, 2**63, 2, np.uint64)
 
 
 @compiled

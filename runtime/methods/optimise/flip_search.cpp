@@ -35,8 +35,8 @@ class FlipWalk {
         slopes_(width * features_.size()),
         fields_(features_.size()),
         free_from_(features_.size()) {
-    for (Row row = 0; row < features_.size(); ++row) {
-      if (random_.below(2) == 0) features_[row] = 1;
+    for (std::int8_t& feature : features_) {
+      if (random_.below(2) == 0) feature = 1;
     }
     const std::vector<double> values = forms_.values_at(features_);
     for (std::uint32_t form = 0, squares = 0; form < forms_.size(); ++form) {
