@@ -26,10 +26,8 @@ Expectations expectations_of(const Call& call, Expect expect, StateForm form) {
   if (largest_error > rough_error) {
     call.warn(
         text("the chains behind some of these means disagree, by a standard error of up to {:.2f} of a unit's "
-             "range; {}",
-             largest_error,
-             call.has("sweeps") ? "if more `sweeps` do not help, average a `sample` with the row as its `clamp`"
-                                : "set `sweeps` to run them longer"));
+             "range; without `sweeps`, they jump between modes and run until they agree",
+             largest_error));
   }
   return {std::move(data), std::move(values)};
 }
@@ -64,8 +62,15 @@ Value reconstruction_error(Call& call) {
 
 Value generate(Call& call) {
   const NetworkPointer network = call.symmetric_network("net");
-  const Array states = inference::generate(analysed(network), call.count("rows", 1), call.count("sweeps", 1),
-                                           call.boolean("means"), call.fresh_seed(), call.context());
+  const auto [states, are_checked] = inference::generate(analysed(network), call.count("rows", 1),
+                                                         {optional_count(call, "sweeps", 1), call.fresh_seed()},
+                                                         call.boolean("means"), call.context());
+  if (!are_checked && !call.has("sweeps")) {
+    call.warn(
+        text("`{}` mixes too slowly to weigh its modes, so these rows come from chains that only cooled, and may not "
+             "show each mode in its true share; set `sweeps` to ask for such chains",
+             network->name));
+  }
   return state_value(states, network, Cover::visible);
 }
 
@@ -91,7 +96,7 @@ extern const Topic expectation_topic{
       "For each row, the mean squared difference between its known values and their reconstruction. It is cheap to "
       "follow during training, but a lower error need not mean a higher likelihood.",
       reconstruction_error, /*is_work=*/true},
-     {"generate(net, rows = 16, sweeps = 1000, means = false)",
+     {"generate(net, rows = 16, sweeps = ..., means = false)",
       "What the network dreams: the visible units of `rows` chains that cool from random states to the temperature 1. "
       "With `means`, each unit has its expected value given the rest of its chain, which makes smoother pictures. "
       "Unlike `sample`, it does not check that the chains have mixed.",

@@ -57,7 +57,7 @@ Value ais(Call& call) {
                      {.chains = optional_count(call, "chains", inference::AisSettings::min_chains),
                       .steps = optional_count(call, "steps", 1),
                       .seed = call.fresh_seed()});
-  if (estimate.error > rough_log_error && !call.has("steps")) {
+  if (estimate.error > rough_log_error) {
     call.warn(text("after {} steps the estimate is still rough, and more likely too low than too high; raise `steps`",
                    estimate.steps));
   }

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/random.h"
-#include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/annealing_path.h"
+#include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
+#include "runtime/methods/inference/likelihood.h"
 #include "runtime/methods/inference/modes.h"
+#include "runtime/methods/inference/probes.h"
 #include "runtime/methods/inference/scaled_network.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
@@ -32,10 +33,16 @@ constexpr double workable_log_variance = 1;
 // The kernels draw and record in single precision.
 constexpr double relative_rounding = 1e-7;
 
-// A side of a gate that fewer chains end on may have been missed.
-constexpr double least_share_of_a_side = 0.125;
-constexpr double negligible_log_share = -8;
-constexpr int most_parts = 64;
+constexpr double cheaper_than_annealing = 16 * quick_sum;
+constexpr double workable_direct_error = 0.1;
+
+// For the checks of an estimate.
+constexpr double tolerated_log_error = 0.05;
+constexpr double rare_share = 0.125;
+constexpr double frozen_in_share = 0.95;
+constexpr std::size_t most_suspects = 16;
+
+double rounding_of(double log_partition) { return relative_rounding * (1 + std::abs(log_partition)); }
 
 // Makes the hidden units uniform, or all the units. Gaussian ones have no uniform distribution, and stay as they are.
 std::vector<double> made_uniform(const model::Network& network, std::vector<double> biases, bool visible_too) {
@@ -46,34 +53,74 @@ std::vector<double> made_uniform(const model::Network& network, std::vector<doub
   return biases;
 }
 
-// Independent units with the means that these states have, kept clear of certainty.
-std::vector<double> fitted_biases(const model::Network& network, const Array& states, double temperature) {
-  const std::size_t count = states.shape().front();
-  std::vector<double> totals(network.row_count());
-  std::vector<double> state(network.unit_count());
-  for (std::size_t row = 0; row < count; ++row) {
-    states.copy_to(row * state.size(), state);
-    add_scaled(totals.data(), 1, engine::features_of(network, state).data(), totals.size());
+// Independent units with the means that these states have.
+std::vector<double> fitted_biases(const TargetDistribution& target, const Array& states) {
+  Shares shares = shares_in(ScaledNetwork(target.analysis, 1), states);
+  smooth(target.network, shares, states.shape().front(), 1);
+  return biases_for(target.network, std::move(shares), target.temperature);
+}
+
+// The moves that serve constraints know no other reference than the uniform one.
+bool takes_any_reference(const TargetDistribution& target) {
+  return target.network.constraints.empty() || !target.analysis.needs_forms();
+}
+
+std::vector<double> uniform_biases(const TargetDistribution& target, bool visible_too = true) {
+  std::vector<double> biases = target.network.biases;
+  for (double& bias : biases) bias /= target.temperature;
+  return made_uniform(target.network, std::move(biases), visible_too);
+}
+
+// A path, with what its last short run has shown.
+struct Entrant {
+  Entrant(AnnealingPath given, std::size_t chains, Random& random) : path(std::move(given)) {
+    for (const std::uint64_t steps : {first_trial_steps, 4 * first_trial_steps})
+      trial = path.run(chains, steps, random.bits());
   }
-  for (const UnitInfo& info : unit_infos(network)) {
-    for (double& total : std::span(totals).subspan(info.first_row, info.row_count())) {
-      switch (info.domain) {
-        case Domain::binary:
-          total = std::log((total + 1) / (count - total + 1));
-          break;
-        case Domain::spin:
-          total = std::atanh(total / (count + 2));
-          break;
-        case Domain::categorical:
-          total = std::log(total + 1);
-          break;
-        case Domain::gaussian:
-          total /= count * temperature;
-          break;
-      }
-    }
+
+  // The variance of the log weights falls in proportion to the steps.
+  double variance_at_one_step() const { return trial.estimate.log_variance * trial.steps; }
+
+  AnnealingPath path;
+  AnnealingPath::Run trial;
+};
+
+// The size of the final run.
+struct Effort {
+  Effort(const TargetDistribution& target, const AisSettings& settings, std::size_t least_chains = 0)
+      : cost(sweep_cost(target.network)), is_set(settings.steps) {
+    const bool is_dear = cost * 256 * 10000 > budget;
+    chains = settings.chains.value_or(std::max<std::size_t>(is_dear ? 128 : 256, least_chains));
+    most_steps = is_set ? *settings.steps : std::clamp(budget / (cost * chains), 256.0, max_steps);
   }
-  return totals;
+
+  std::uint64_t steps_for(double variance_at_one_step, double least) const {
+    const double needed = variance_at_one_step / std::log1p(wanted_error * wanted_error * chains);
+    const double wanted = std::max({needed, least, trifling_cost / (cost * chains)});
+    return static_cast<std::uint64_t>(is_set ? most_steps : std::min(wanted, most_steps));
+  }
+
+  double cost;
+  bool is_set;
+  std::size_t chains;
+  double most_steps;
+};
+
+// Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
+bool is_clearly_above(const ImportanceEstimate& rival, const AisEstimate& estimate) {
+  const double noise = std::hypot(rival.error, std::min(rival.error, estimate.error));
+  return rival.log_mean - estimate.log_partition >= 3 * noise + rounding_of(rival.log_mean);
+}
+
+AisEstimate estimate_of(const AnnealingPath::Run& run) {
+  return {run.estimate.log_mean, run.estimate.error, run.log_weights.size(), run.steps};
+}
+
+void add_part(AisEstimate& total, const ImportanceEstimate& part) {
+  const double both = log_add(total.log_partition, part.log_mean);
+  total.error =
+      std::hypot(total.error * std::exp(total.log_partition - both), part.error * std::exp(part.log_mean - both));
+  total.log_partition = both;
 }
 
 // No one start suits all networks. From uniform units a trained RBM passes through a sharp transition, while a start
@@ -81,68 +128,43 @@ std::vector<double> fitted_biases(const model::Network& network, const Array& st
 class Race {
  public:
   Race(const TargetDistribution& target, const AisSettings& settings)
-      : target_(target), settings_(settings), cost_(sweep_cost(target.network)), random_(settings.seed) {
-    const bool is_dear = cost_ * 256 * 10000 > budget;
-    chains_ = settings.chains.value_or(is_dear ? 128 : 256);
-    most_steps_ = settings.steps ? *settings.steps : std::clamp(budget / (cost_ * chains_), 256.0, max_steps);
+      : target_(target), effort_(target, settings), random_(settings.seed) {
+    enter(uniform_biases(target));
   }
 
-  AisEstimate run() {
-    const model::Network& network = target_.network;
-    std::vector<double> biases = network.biases;
-    for (double& bias : biases) bias /= target_.temperature;
-    enter(made_uniform(network, biases, true));
-    // The moves that serve constraints know no other reference.
-    if (network.constraints.empty() || !target_.analysis.needs_forms()) {
-      enter(made_uniform(network, biases, false));
-      enter(made_uniform(network, fitted_biases(network, leader().trial.final_states, target_.temperature), false));
+  const ImportanceEstimate& plain_trial() const { return entrants_.front().trial.estimate; }
+
+  AnnealingPath::Run run() {
+    if (takes_any_reference(target_)) {
+      enter(uniform_biases(target_, false));
+      enter(made_uniform(target_.network, fitted_biases(target_, leader().trial.final_states), false));
     }
     run_trials();
 
     // The path from uniform units favours no mode, so it stands if it can be made precise enough.
     Entrant& plain = entrants_.front();
-    const bool plain_will_do = plain.variance_at_one_step() <= workable_log_variance * most_steps_;
+    const bool plain_will_do = plain.variance_at_one_step() <= workable_log_variance * effort_.most_steps;
     Entrant& chosen = plain_will_do ? plain : leader();
-    AisEstimate best = finish(chosen);
-    // Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
+    AnnealingPath::Run best = finish(chosen);
     for (Entrant& other : entrants_) {
-      const ImportanceEstimate& rival = other.trial.estimate;
-      const double noise = std::hypot(rival.error, std::min(rival.error, best.error));
-      if (&other == &chosen || rival.log_mean - best.log_partition < 3 * noise) continue;
-      const AisEstimate second = finish(other);
-      if (second.log_partition > best.log_partition) best = second;
+      if (&other == &chosen || !is_clearly_above(other.trial.estimate, estimate_of(best))) continue;
+      AnnealingPath::Run second = finish(other);
+      if (second.estimate.log_mean > best.estimate.log_mean) best = std::move(second);
     }
     return best;
   }
 
-  const Array& trial_states() { return leader().trial.final_states; }
-
  private:
-  struct Entrant {
-    AnnealingPath path;
-    AnnealingPath::Run trial;
-
-    // The variance of the log weights falls in proportion to the steps.
-    double variance_at_one_step() const { return trial.estimate.log_variance * trial.steps; }
-  };
-
   void enter(const std::vector<double>& biases) {
-    if (std::ranges::any_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; }))
-      return;
-    Entrant& entrant = entrants_.emplace_back(AnnealingPath(target_, biases));
-    run_trial(entrant, first_trial_steps);
-    run_trial(entrant, 4 * first_trial_steps);
-  }
-
-  void run_trial(Entrant& entrant, std::uint64_t steps) {
-    entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
+    if (std::ranges::none_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; }))
+      entrants_.emplace_back(AnnealingPath(target_, biases), chains_per_trial, random_);
   }
 
   void run_trials() {
-    const double most = std::min(most_steps_ / 2, trial_budget / (cost_ * chains_per_trial));
+    const double most = std::min(effort_.most_steps / 2, trial_budget / (effort_.cost * chains_per_trial));
     for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
-      if (entrants_.front().trial.estimate.log_variance <= settled_log_variance) return;
-      for (Entrant& entrant : entrants_) run_trial(entrant, steps);
+      if (plain_trial().log_variance <= settled_log_variance) return;
+      for (Entrant& entrant : entrants_) entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
     }
   }
 
@@ -153,93 +175,177 @@ class Race {
   }
 
   // A fresh run, as a trial that was chosen for looking good would understate its error.
-  AisEstimate finish(Entrant& entrant) {
-    const double needed = entrant.variance_at_one_step() / std::log1p(wanted_error * wanted_error * chains_);
-    const double wanted = std::max({needed, 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
-    const auto steps = static_cast<std::uint64_t>(settings_.steps ? most_steps_ : std::min(wanted, most_steps_));
-    const ImportanceEstimate estimate = entrant.path.run(chains_, steps, random_.bits()).estimate;
-    const double rounding = relative_rounding * (1 + std::abs(estimate.log_mean));
-    return {estimate.log_mean, std::hypot(estimate.error, rounding), chains_, steps};
+  AnnealingPath::Run finish(Entrant& entrant) {
+    const std::uint64_t steps = effort_.steps_for(entrant.variance_at_one_step(), entrant.trial.steps);
+    return entrant.path.run(effort_.chains, steps, random_.bits());
   }
 
   const TargetDistribution& target_;
-  AisSettings settings_;
-  double cost_;
+  Effort effort_;
   Random random_;
-  std::size_t chains_ = 0;
-  double most_steps_ = 0;
   std::vector<Entrant> entrants_;
 };
 
-// What share of the states has each value of the unit.
-std::map<double, double> shares_of(Unit unit, const Array& states) {
-  const std::size_t units = states.shape().back();
-  const std::size_t count = states.size() / units;
-  std::map<double, double> shares;
-  for (std::size_t state = 0; state < count; ++state) shares[states[state * units + unit]] += 1.0 / count;
-  return shares;
+// Anneals from each component of the mixture to its own part of the network, which crosses no barrier. Each state is
+// divided among the components, so nothing counts twice however the modes overlap.
+AisEstimate anneal_each_mode(const TargetDistribution& target, const Mixture& mixture, const AisSettings& settings) {
+  constexpr std::size_t least = AisSettings::min_chains;
+  const Effort effort(target, settings, 2 * least * mixture.size());
+  Random random(settings.seed);
+  std::vector<Entrant> entrants;
+  std::vector<double> shares;
+  for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
+    const auto log_part = [&mixture, mode](std::span<const double> state) {
+      const std::vector<double> terms = mixture.log_terms(state);
+      return terms[mode] - log_sum_exp(terms);
+    };
+    const AnnealingPath path(target, biases_for(target.network, mixture.shares(mode), target.temperature), log_part);
+    shares.push_back(entrants.emplace_back(path, chains_per_trial / 2, random).trial.estimate.log_mean);
+  }
+  softmax(shares, shares.data());
+  double variance = 0;
+  for (std::size_t mode = 0; mode < mixture.size(); ++mode)
+    variance += shares[mode] * std::min(entrants[mode].variance_at_one_step(), max_steps);
+
+  const double spare = effort.chains - std::min(effort.chains, least * mixture.size());
+  AisEstimate total{.log_partition = log_zero, .steps = effort.steps_for(variance, 4 * first_trial_steps)};
+  double share_so_far = 0;
+  for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
+    const double before = std::round(spare * share_so_far);
+    share_so_far += shares[mode];
+    const auto chains = least + static_cast<std::size_t>(std::round(spare * share_so_far) - before);
+    add_part(total, entrants[mode].path.run(chains, total.steps, random.bits()).estimate);
+    total.chains += chains;
+  }
+  return total;
 }
 
-// As the penalties grow along the path, all chains can be shut on one side of a gate. So where dispersed scouts stay
-// on a side that few chains end on, each side is estimated apart. A part below `floor` is not worth dividing.
-AisEstimate estimate_in_parts(TargetDistribution target, AisSettings settings, double floor, int& parts) {
-  if (!has_requirements(target.analysis)) return Race(target, settings).run();
-  const model::Network& network = target.network;
-  const std::vector<Unit> gates = gates_of(target);
-  GibbsChains scouts(target, random_starts(network, chains_per_trial), derive_seed(settings.seed, 0));
-  gates.empty() ? tune_penalties(scouts, wanted_feasible_share) : disperse(scouts, wanted_feasible_share);
-  Race race(scouts.target(), settings);
-  const AisEstimate whole = race.run();
-  if (std::isinf(whole.error)) {
-    throw Error(text("after {} steps too few chains of `{}` are feasible to estimate from", whole.steps, network.name))
+struct DirectEstimate : AisEstimate {
+  bool is_whole = true;  // no mode has been left out for want of feasible draws
+};
+
+// The same sum with no annealing, from draws of the components themselves. That serves under constraints too.
+DirectEstimate weigh_each_mode(const Mixture& mixture, double allowed_cost, std::uint64_t seed) {
+  // Most draws may be infeasible, so each weight is the mean of a group.
+  constexpr std::size_t groups = 32;
+  Random random(seed);
+  const double cost = groups * mixture.size() * mixture.marginal().cost();
+  for (std::size_t group_size = 1;; group_size *= 4) {
+    DirectEstimate total{{.log_partition = log_zero, .chains = groups * group_size * mixture.size(), .steps = 1}};
+    for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
+      std::vector<double> logs(groups);
+      for (double& log : logs) log = log_mean_exp(mixture.log_weights(mode, group_size, random));
+      const ImportanceEstimate part = estimate_from(logs);
+      total.is_whole = total.is_whole && std::isfinite(part.error);
+      if (std::isfinite(part.error)) add_part(total, part);
+    }
+    const bool will_do = total.is_whole && total.error <= wanted_error && group_size >= 64;
+    if (will_do || 4 * group_size * cost > allowed_cost) return total;
+  }
+}
+
+[[noreturn]] void refuse_missed(const model::Network& network, const std::string& what) {
+  throw Error(text("the chains of `{}` missed {}, and it has too many modes to anneal from each", network.name, what))
+      .with_note("the estimate would be too low, so none is returned")
+      .with_note("`clamp` the units that decide between the modes, and add up the estimates");
+}
+
+// A value that some mode holds fast, and that few chains ended with, gets a short run with the unit clamped to it.
+// Gives such a value if those runs find weight that the chains did not.
+std::optional<std::string> missed_value(const TargetDistribution& target, const Mixture& mixture,
+                                        const AnnealingPath::Run& run, std::uint64_t seed) {
+  const ScaledNetwork& scaled = mixture.marginal().scaled;
+  const Shares ended = shares_in(scaled, run.final_states);
+  std::vector<double> weights(run.log_weights.size());
+  softmax(run.log_weights, weights.data());
+  const double trial_cost = sweep_cost(target.network) * chains_per_trial * 5 * first_trial_steps;
+  std::size_t trials_left = std::min<double>(most_suspects, trial_budget / 4 / trial_cost);
+  Random random(seed);
+  double missed_share = 0;
+  for (const Unit unit : by_influence(mixture.marginal())) {
+    const UnitInfo& info = scaled.infos[unit];
+    for (std::uint32_t choice = 0; choice < info.choice_count(); ++choice) {
+      bool is_held = false;
+      for (std::size_t mode = 0; mode < mixture.size(); ++mode)
+        is_held = is_held || share_of(info, mixture.shares(mode), choice) > frozen_in_share;
+      if (!is_held || share_of(info, ended, choice) >= rare_share) continue;
+      if (trials_left-- == 0) return std::nullopt;
+      std::vector<double> clamp = mixture.marginal().clamp;
+      clamp[unit] = info.values[choice];
+      TargetDistribution side = target;
+      side.clamp = Array({1, clamp.size()}, clamp);
+      const ImportanceEstimate part =
+          Entrant(AnnealingPath(side, uniform_biases(side)), chains_per_trial, random).trial.estimate;
+      double seen = 0;
+      for (std::size_t chain = 0; chain < weights.size(); ++chain)
+        seen += run.final_states[chain * clamp.size() + unit] == clamp[unit] ? weights[chain] : 0;
+      missed_share += std::max(0.0, std::exp(part.log_mean - 2 * part.error - run.estimate.log_mean) - seen);
+      if (std::log1p(missed_share) > std::max(tolerated_log_error, 3 * run.estimate.error))
+        return text("states in which `{}` is {}", target.network.unit_name(unit), clamp[unit]);
+    }
+  }
+  return std::nullopt;
+}
+
+AisEstimate estimate_by_annealing(const TargetDistribution& given, const AisSettings& settings) {
+  const auto stream = [&](std::uint64_t index) {
+    return AisSettings{settings.chains, settings.steps, derive_seed(settings.seed, index)};
+  };
+  const model::Network& network = given.network;
+  const Modes modes = find_modes(given, stream(0).seed);
+  std::optional<GibbsChains> scouts;
+  if (has_requirements(given.analysis)) {
+    scouts.emplace(given, modes.starts, stream(1).seed);
+    tune_penalties(*scouts, wanted_feasible_share);
+  }
+  const TargetDistribution& target = scouts ? scouts->target() : given;
+  Race race(target, stream(2));
+
+  if (modes.is_complete && modes.has_barriers) {
+    if (takes_any_reference(target)) {
+      const AisEstimate total = anneal_each_mode(target, *modes.mixture, stream(3));
+      if (!is_clearly_above(race.plain_trial(), total)) return total;
+    } else if (!settings.steps || modes.are_few_and_apart()) {
+      const DirectEstimate total = weigh_each_mode(*modes.mixture, trial_budget, stream(3).seed);
+      if (total.is_whole && total.error <= workable_direct_error && !is_clearly_above(race.plain_trial(), total))
+        return total;
+    }
+  }
+
+  const AnnealingPath::Run run = race.run();
+  const AisEstimate estimate = estimate_of(run);
+  if (std::isinf(estimate.error)) {
+    throw Error(text("after {} steps too few chains of `{}` are feasible to estimate from", run.steps, network.name))
         .with_note("more `steps` give them longer to meet every `require`");
   }
-  if (gates.empty() || whole.log_partition < floor) return whole;
-
-  const Array seen = record_feasible(scouts, 1, 1).states;
-  for (const Unit gate : gates) {
-    std::map<double, double> ended = shares_of(gate, race.trial_states());
-    const auto is_missed = [&](const auto& side) {
-      return side.second > 2 * ended[side.first] && ended[side.first] < least_share_of_a_side;
-    };
-    std::map<double, double> sides = shares_of(gate, seen);
-    if (std::ranges::none_of(sides, is_missed)) continue;
-    // A side with so many chains is feasible, though the scouts may all have left it.
-    for (const auto& [value, share] : ended) {
-      if (share >= least_share_of_a_side) sides[value] += share;
-    }
-    std::vector<double> clamp = target.clamp ? target.clamp->to_vector() : std::vector(network.unit_count(), unknown);
-    AisEstimate total{log_zero, 0, whole.chains, whole.steps};
-    for (const auto& [value, share] : sides) {
-      if (++parts > most_parts) {
-        throw Error(text("the chains of `{}` cannot cross between the values of `{}`, and too many units are like it",
-                         network.name, network.unit_name(gate)))
-            .with_note(
-                "such a unit weighs far more than the others in a `require`; `clamp` those units, and add up the "
-                "estimates");
-      }
-      clamp[gate] = value;
-      target.clamp = Array({1, clamp.size()}, clamp);
-      settings.seed = derive_seed(settings.seed, 1);
-      const AisEstimate part =
-          estimate_in_parts(target, settings, std::max(floor, whole.log_partition + negligible_log_share), parts);
-      const double both = log_add(total.log_partition, part.log_partition);
-      total.error = std::hypot(total.error * std::exp(total.log_partition - both),
-                               part.error * std::exp(part.log_partition - both));
-      total.log_partition = both;
-    }
-    return total;
+  if (!modes.mixture) return estimate;
+  const DirectEstimate bound = weigh_each_mode(*modes.mixture, 0, stream(4).seed);
+  const double excess = bound.log_partition - 3 * bound.error - estimate.log_partition;
+  std::optional<std::string> missed = missed_value(target, *modes.mixture, run, stream(5).seed);
+  if (!missed && excess > std::max(tolerated_log_error, 4 * estimate.error))
+    missed = "modes that hold much of its weight";
+  if (!missed) return estimate;
+  if (modes.is_complete && !modes.has_barriers) {
+    if (takes_any_reference(target)) return anneal_each_mode(target, *modes.mixture, stream(3));
+    const DirectEstimate total = weigh_each_mode(*modes.mixture, trial_budget, stream(3).seed);
+    if (total.is_whole && total.error <= workable_direct_error) return total;
   }
-  return whole;
+  refuse_missed(network, *missed);
 }
 
 }  // namespace
 
-AisEstimate ais(const TargetDistribution& given, const AisSettings& settings) {
-  check_distribution(given.network, given.temperature);
-  int parts = 0;
-  AisEstimate estimate = estimate_in_parts(given, settings, log_zero, parts);
-  estimate.log_partition -= given.network.offset / given.temperature;
+AisEstimate ais(const TargetDistribution& target, const AisSettings& settings) {
+  check_distribution(target.network, target.temperature);
+  AisEstimate estimate;
+  if (!settings.steps && !settings.chains && summing_cost(target) <= cheaper_than_annealing) {
+    estimate.log_partition = log_partition(target.analysis, target.temperature, target.context, target.clamp);
+    estimate.error = rounding_of(estimate.log_partition + target.network.offset / target.temperature);
+    return estimate;
+  }
+  estimate = estimate_by_annealing(target, settings);
+  estimate.error = std::hypot(estimate.error, rounding_of(estimate.log_partition));
+  estimate.log_partition -= target.network.offset / target.temperature;
   return estimate;
 }
 

@@ -22,7 +22,8 @@ struct AisEstimate {
   std::uint64_t steps = 0;
 };
 
-// Annealed importance sampling of the log partition, over the states that agree with the target's one clamp.
+// Annealed importance sampling of the log partition, over the states that agree with the target's one clamp. Where
+// nothing is set and the sum is quick, it is exact, with no chains or steps.
 AisEstimate ais(const TargetDistribution& target, const AisSettings& settings);
 
 }  // namespace nnp::inference

@@ -37,9 +37,10 @@ std::vector<double> first_knots(const TargetDistribution& target, std::span<cons
 
 }  // namespace
 
-AnnealingPath::AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases)
+AnnealingPath::AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases, LogPart log_part)
     : target_(target),
       reference_biases_(std::move(reference_biases)),
+      log_part_(std::move(log_part)),
       temperature_(std::min(target.temperature, hottest_finite)),
       knots_(first_knots(target, reference_biases_)) {
   const std::vector<UnitInfo> infos = unit_infos(target.network);
@@ -127,7 +128,12 @@ AnnealingPath::Run AnnealingPath::run(std::size_t chains, std::uint64_t steps, s
   engine::for_each_broken(target_.network, final_states, [&](std::size_t chain, std::size_t constraint) {
     if (!target_.network.constraints[constraint].penalty) log_weights[chain] = log_zero;
   });
-  return {estimate_from(log_weights), steps, std::move(final_states)};
+  std::vector<double> state(target_.network.unit_count());
+  for (std::size_t chain = 0; log_part_ && chain < chains; ++chain) {
+    final_states.copy_to(chain * state.size(), state);
+    log_weights[chain] += log_part_(state);
+  }
+  return {estimate_from(log_weights), steps, std::move(final_states), std::move(log_weights)};
 }
 
 // The variance is least when each stretch adds as much of it. Chains that froze in poor states would go on adding

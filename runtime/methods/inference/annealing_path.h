@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -18,10 +19,14 @@ class AnnealingPath {
     ImportanceEstimate estimate;  // of the log partition
     std::uint64_t steps = 0;
     Array final_states;
+    std::vector<double> log_weights;
   };
 
+  // The log of how much of a state counts, where only a part of Z is wanted.
+  using LogPart = std::function<double(std::span<const double> state)>;
+
   // The biases of E0, for each row. The target must outlive the path.
-  AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases);
+  AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases, LogPart log_part = {});
 
   // Each run learns where along the path the weights gain their variance, and the next takes smaller steps there.
   Run run(std::size_t chains, std::uint64_t steps, std::uint64_t seed);
@@ -36,6 +41,7 @@ class AnnealingPath {
 
   const TargetDistribution& target_;
   std::vector<double> reference_biases_;
+  LogPart log_part_;
   double temperature_;
   model::RecordNumber record_gap_;  // E / T - E0
   std::vector<double> knots_;       // values of beta, with as many steps between each pair

@@ -134,19 +134,25 @@ double Conditional::log_sum_by_listing() const {
 }
 
 std::vector<double> Conditional::expect_by_listing() const {
-  const double log_sum = log_sum_by_listing();
-  check_feasible(scaled_.network, log_sum);
   std::vector<double> means(features_.size());
-  double total = 0;  // 1, but for the rounding of a large log
+  double peak = log_zero;  // the unit of the weights
+  double total = 0;
   Listing(scaled_, state_).for_each_batch(context_, [&](const Listing::Batch& batch) {
+    if (const double highest = std::ranges::max(batch.log_factors); highest > peak) {
+      const double shrinking = std::exp(peak - highest);
+      for (double& mean : means) mean *= shrinking;
+      total *= shrinking;
+      peak = highest;
+    }
     for (std::size_t row = 0; row < batch.log_factors.size(); ++row) {
-      const double probability = std::exp(batch.log_factors[row] - log_sum);
-      if (probability == 0) continue;
-      total += probability;
+      if (batch.log_factors[row] == log_zero) continue;
+      const double weight = std::exp(batch.log_factors[row] - peak);
+      total += weight;
       const std::span<const double> state = batch.states.values().subspan(row * state_.size(), state_.size());
-      add_scaled(means.data(), probability, engine::features_of(scaled_.network, state).data(), means.size());
+      add_scaled(means.data(), weight, engine::features_of(scaled_.network, state).data(), means.size());
     }
   });
+  check_feasible(scaled_.network, peak);
   for (double& mean : means) mean /= total;
   return means;
 }

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/writer.h"
-#include "runtime/base/interrupt.h"
-#include "runtime/base/random.h"
 #include "runtime/methods/inference/listing.h"
 #include "runtime/methods/inference/split.h"
 #include "runtime/methods/inference/sums.h"
@@ -60,39 +57,6 @@ Distribution exact(const model::Analysis& analysis, double temperature, const st
   distribution.states = std::move(states).finish();
   normalise(network, distribution.probabilities);
   return distribution;
-}
-
-bool can_draw_exactly(const model::Network& network, const std::optional<Array>& clamp) {
-  const std::vector<UnitInfo> infos = unit_infos(network);
-  double log2_count = 0;
-  for (Unit unit = 0; unit < infos.size(); ++unit) {
-    if (clamp && !std::isnan((*clamp)[unit])) continue;
-    if (infos[unit].is_gaussian()) return false;
-    log2_count += std::log2(infos[unit].choice_count());
-  }
-  return log2_count <= max_log2_states;
-}
-
-Array draw_exactly(const model::Analysis& analysis, double temperature, const std::optional<Array>& clamp,
-                   std::size_t rows, std::uint64_t seed, const Context& context) {
-  const model::Network& network = analysis.network;
-  const ScaledNetwork scaled(analysis, temperature);
-  const Listing listing = listing_under(scaled, clamp);
-  std::vector<double> cumulative;
-  listing.for_each_batch(context, [&](const Listing::Batch& batch) { append(cumulative, batch.log_factors); });
-  normalise(network, cumulative);
-  std::partial_sum(cumulative.begin(), cumulative.end(), cumulative.begin());
-
-  Random random(seed);
-  ArrayWriter states({rows, network.unit_count()}, !network.has_domain(Domain::gaussian));
-  std::vector<double> state(network.unit_count());
-  for (std::size_t row = 0; row < rows; ++row) {
-    check_interrupt();
-    const double point = (1 - random.uniform()) * cumulative.back();
-    listing.fill(std::ranges::lower_bound(cumulative, point) - cumulative.begin(), state);
-    states.append(state);
-  }
-  return std::move(states).finish();
 }
 
 }  // namespace nnp::inference

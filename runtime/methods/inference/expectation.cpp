@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
@@ -12,8 +13,9 @@
 #include "runtime/engine/features.h"
 #include "runtime/methods/inference/chains.h"
 #include "runtime/methods/inference/conditional.h"
+#include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
-#include "runtime/methods/inference/modes.h"
+#include "runtime/methods/inference/mixture.h"
 #include "runtime/methods/inference/sample.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
@@ -21,19 +23,31 @@
 namespace nnp::inference {
 namespace {
 
-// A row is summed exactly if it is within either.
-constexpr double quick_work = 0x1p25;
-constexpr double quick_work_for_all_rows = 0x1p33;
+// The draws behind a row's means: as many as give this standard error, in so far as the work for all rows allows.
+constexpr double wanted_mean_error = 0.008;
+constexpr double drawing_budget = 2e10;  // see sweep_cost
+constexpr double sweeps_per_draw = 8;
+constexpr std::size_t drawing_chains = 64;
+constexpr double least_draws = 4096;
+constexpr double most_drawn_values = 1 << 26;
 
+// With `sweeps`.
 constexpr std::size_t chains_per_row = 32;
 constexpr std::size_t rows_at_once = 8;
-constexpr std::uint64_t default_sweeps = 500;
 constexpr std::uint64_t max_records = 256;
-constexpr std::uint64_t checked_records = 64;
 constexpr std::uint64_t records_at_once = 16;
+
+constexpr std::uint64_t cooling_sweeps = 1000;
+constexpr const char* sweeps_advice = "with `sweeps`, chains run for that long and are taken as they are";
 
 // Writes one row of an answer, from the mean of each of the network's rows.
 using Finish = std::function<void(std::size_t row, std::span<const double> means, double* answer)>;
+
+using VisitMeans = std::function<void(std::size_t row, std::span<const double> means)>;
+
+bool is_probability(const UnitInfo& info, double value) {
+  return info.domain == Domain::binary && value > 0 && value < 1;
+}
 
 // The clamps of the chains that stand for these rows of the data. Each chain tosses its own coin for a probability.
 Array clamps_for(const ScaledNetwork& scaled, const Array& data, std::span<const std::size_t> rows, Random& random) {
@@ -42,8 +56,8 @@ Array clamps_for(const ScaledNetwork& scaled, const Array& data, std::span<const
     const std::vector<double> state = scaled.state_from(data, row);
     for (std::size_t chain = 0; chain < chains_per_row; ++chain) {
       for (Unit unit = 0; unit < state.size(); ++unit) {
-        const bool is_probability = scaled.infos[unit].domain == Domain::binary && state[unit] > 0 && state[unit] < 1;
-        clamps.push_back(is_probability ? random.uniform() < state[unit] : state[unit]);
+        const double value = state[unit];
+        clamps.push_back(is_probability(scaled.infos[unit], value) ? random.uniform() < value : value);
       }
     }
   }
@@ -67,16 +81,79 @@ std::vector<double> divided(std::vector<double> totals, std::uint64_t records) {
   return totals;
 }
 
-// [chains, machine's rows], from chains that are known to agree.
-std::vector<double> checked_means(const ScaledNetwork& scaled, const TargetDistribution& target, std::uint64_t seed) {
-  std::vector<double> totals;
-  add_features(
-      scaled, sample(target, {.rows = chains_per_row * checked_records, .chains = chains_per_row, .seed = seed}).states,
-      totals);
-  return divided(std::move(totals), checked_records);
+// A chain cannot hold a unit at a probability, but it can hold it at 1 with its weights scaled down to match.
+model::Network with_rows_scaled(model::Network network, std::span<const double> factors) {
+  for (model::Edge& edge : network.edges) edge.weight *= factors[edge.from] * factors[edge.to];
+  for (model::DenseBlock& block : network.blocks) {
+    auto weight = block.weights.begin();
+    for (Row row = block.rows.begin; row < block.rows.end; ++row) {
+      for (Row column = block.columns.begin; column < block.columns.end; ++column)
+        *weight++ *= factors[row] * factors[column];
+    }
+  }
+  const model::Polynomial terms = std::exchange(network.higher_terms.polynomial, {});
+  for (std::size_t term = 0; term < terms.term_count(); ++term) {
+    double coefficient = terms.coefficient(term);
+    for (const Row row : terms.factors(term)) coefficient *= factors[row];
+    network.higher_terms.polynomial.add_term(coefficient, terms.factors(term));
+  }
+  return network;
 }
 
-// The same without that check, over the second half of the sweeps.
+std::size_t draws_for_means(const ScaledNetwork& scaled, std::span<const double> state, std::size_t rows) {
+  double widest = 0;  // variance, if all a unit's values were as likely
+  for (Unit unit = 0; unit < state.size(); ++unit) {
+    const std::span<const double> values = scaled.infos[unit].values;
+    if (!std::isnan(state[unit])) continue;
+    widest = std::max(widest, values.size() < 2 ? 1 : variance(values) * (values.size() - 1) / values.size());
+  }
+  const double affordable = std::min(drawing_budget / (rows * sweeps_per_draw * sweep_cost(scaled.network)),
+                                     most_drawn_values / state.size());
+  const double draws = std::max(least_draws, std::min(widest / std::pow(wanted_mean_error, 2), affordable));
+  return static_cast<std::size_t>(draws / drawing_chains) * drawing_chains;
+}
+
+// The mean of each of the network's rows, from draws that `sample` vouches for.
+std::vector<double> checked_means(const model::Analysis& analysis, const ScaledNetwork& scaled,
+                                  const std::vector<double>& state, const Request& request, const Context& context) {
+  std::vector<double> clamp = state;
+  std::vector<double> factors(scaled.biases.size(), 1);
+  for (Unit unit = 0; unit < state.size(); ++unit) {
+    if (is_probability(scaled.infos[unit], state[unit]))
+      factors[scaled.infos[unit].first_row] = std::exchange(clamp[unit], 1);
+  }
+  const auto draw = [&](const model::Analysis& of) {
+    return sample({of, 1, Array({1, clamp.size()}, clamp), context}, request).states;
+  };
+  std::optional<model::Network> rescaled;
+  if (std::ranges::min(factors) < 1) rescaled = with_rows_scaled(scaled.network, factors);
+  const Array states = rescaled ? draw(model::Analysis(*rescaled, check_interrupt)) : draw(analysis);
+
+  std::vector<double> means = shares_in(scaled, states);
+  for (Unit unit = 0; unit < state.size(); ++unit) {
+    const UnitInfo& info = scaled.infos[unit];
+    double& mean = means[info.first_row];
+    if (info.domain == Domain::spin) mean = 2 * mean - 1;
+    if (!std::isnan(state[unit]) && !info.is_categorical()) mean = state[unit];
+  }
+  return means;
+}
+
+void sample_rows_until_mixed(const model::Analysis& analysis, const ScaledNetwork& scaled, const Array& data,
+                             std::span<const std::size_t> rows, std::uint64_t seed, const Context& context,
+                             const VisitMeans& visit) {
+  Progress progress(context, "sampling", rows.size());
+  for (const std::size_t row : rows) {
+    const std::vector<double> state = scaled.state_from(data, row);
+    const Request request{.rows = draws_for_means(scaled, state, rows.size()),
+                          .seed = derive_seed(seed, row),
+                          .advice = text("the means for row {} of the data cannot be trusted; {}", row, sweeps_advice)};
+    visit(row, checked_means(analysis, scaled, state, request, context));
+    progress.advance(1);
+  }
+}
+
+// [chains, machine's rows], over the second half of the sweeps.
 std::vector<double> chain_means(const ScaledNetwork& scaled, GibbsChains& chains, std::uint64_t sweeps) {
   const std::uint64_t records = std::min((sweeps + 1) / 2, max_records);
   const std::uint64_t every = (sweeps + 1) / 2 / records;
@@ -110,27 +187,19 @@ double pool_chains(const ScaledNetwork& scaled, std::span<const double> state, c
   return largest_error;
 }
 
-double sample_rows(const model::Analysis& analysis, const ScaledNetwork& scaled, const Array& data,
-                   std::span<const std::size_t> rows, const Estimation& estimation, const Context& context,
-                   const std::function<void(std::size_t row, std::span<const double> means)>& visit) {
+double sample_rows_as_set(const model::Analysis& analysis, const ScaledNetwork& scaled, const Array& data,
+                          std::span<const std::size_t> rows, const Estimation& estimation, const Context& context,
+                          const VisitMeans& visit) {
   Random random(estimation.seed);
   Progress progress(context, "sampling", rows.size());
   std::vector<double> means(scaled.biases.size());
   double largest_error = 0;
-  // Chains that are all on one side of a gate would agree, and be wrong.
-  const bool is_checked = !estimation.sweeps && !gates_of({analysis}).empty();
-  const std::size_t at_once = is_checked ? 1 : rows_at_once;
-  for (std::size_t first = 0; first < rows.size(); first += at_once) {
-    const std::span<const std::size_t> batch = rows.subspan(first, std::min(at_once, rows.size() - first));
+  for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
+    const std::span<const std::size_t> batch = rows.subspan(first, std::min(rows_at_once, rows.size() - first));
     const Array clamps = clamps_for(scaled, data, batch, random);
-    std::vector<double> by_chain;
-    if (is_checked) {
-      by_chain = checked_means(scaled, {analysis, 1, cycle_rows(clamps, 1), context}, random.bits());
-    } else {
-      GibbsChains chains({analysis, 1, clamps, context, chains_per_row},
-                         random_starts(scaled.network, batch.size() * chains_per_row), random.bits());
-      by_chain = chain_means(scaled, chains, estimation.sweeps.value_or(default_sweeps));
-    }
+    GibbsChains chains({analysis, 1, clamps, context, chains_per_row},
+                       random_starts(scaled.network, batch.size() * chains_per_row), random.bits());
+    const std::vector<double> by_chain = chain_means(scaled, chains, *estimation.sweeps);
     for (std::size_t index = 0; index < batch.size(); ++index) {
       const double error = pool_chains(scaled, scaled.state_from(data, batch[index]),
                                        &by_chain[index * chains_per_row * means.size()], means);
@@ -149,18 +218,26 @@ Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scale
   const auto write = [&](std::size_t row, std::span<const double> means) {
     finish(row, means, answers.data() + row * width);
   };
-  const double most_work = estimation.sweeps ? 0 : std::max(quick_work, quick_work_for_all_rows / shape.front());
+  // Chains would take several times as long as a quick sum for each row.
+  const double most_cost = std::max(4 * quick_sum, bearable_sum / shape.front());
   std::vector<std::uint8_t> is_left(shape.front());
   for_each_conditional(scaled, data, context, [&](std::size_t row, const Conditional& conditional) {
-    is_left[row] = scaled.network.is_pairwise() ? !conditional.split().parts.empty() && conditional.work() > most_work
-                                                : conditional.work() > std::max(most_work, quick_work);
+    const Split& split = conditional.split();
+    const bool are_joined = !split.parts.empty() || (!scaled.network.is_pairwise() && split.lone.size() > 1);
+    const double cost = summing_cost(scaled.network, conditional);
+    is_left[row] = std::isinf(cost) || (are_joined && (estimation.sweeps || cost > most_cost));
     if (!is_left[row]) write(row, conditional.expect());
   });
   std::vector<std::size_t> left;
   for (std::size_t row = 0; row < is_left.size(); ++row) {
     if (is_left[row]) left.push_back(row);
   }
-  const double largest_error = sample_rows(analysis, scaled, data, left, estimation, context, write);
+  double largest_error = 0;
+  if (estimation.sweeps) {
+    largest_error = sample_rows_as_set(analysis, scaled, data, left, estimation, context, write);
+  } else {
+    sample_rows_until_mixed(analysis, scaled, data, left, estimation.seed, context, write);
+  }
   return {Array(shape, std::move(answers)), largest_error};
 }
 
@@ -201,6 +278,24 @@ void expect_visible_by_trial(const ScaledNetwork& scaled, std::span<const double
       own += choices.size();
     }
   }
+}
+
+Array cooled_states(const TargetDistribution& target, std::size_t count, std::uint64_t sweeps, std::uint64_t seed) {
+  GibbsChains chains(target, random_starts(target.network, count), seed);
+  chains.cool(sweeps / 2);
+  tune_penalties(chains);
+  chains.advance(sweeps - sweeps / 2);
+  return has_requirements(target.analysis) ? record_feasible(chains, 1, 1).states : chains.states();
+}
+
+// A machine that has learned rich data has more modes than any method can weigh, and its dreams are still wanted.
+std::optional<Samples> checked_dreams(const TargetDistribution& target, std::size_t count, std::uint64_t seed) {
+  const model::Network& network = target.network;
+  // The chains need not divide the rows, as the last few records can be dropped.
+  const Request request{
+      .rows = count, .chains = std::min(count, drawing_chains), .seed = seed, .advice = sweeps_advice};
+  const bool has_hidden_units = std::ranges::count(network.groups, model::Role::hidden, &model::Group::role) > 0;
+  return has_hidden_units && network.is_pairwise() ? sample_if_tractable(target, request) : sample(target, request);
 }
 
 }  // namespace
@@ -261,16 +356,16 @@ std::vector<double> reconstruction_errors(const Array& data, const Array& recons
   return errors;
 }
 
-Array generate(const model::Analysis& analysis, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
-               const Context& context) {
+Dreams generate(const model::Analysis& analysis, std::size_t count, const Estimation& estimation, bool means,
+                const Context& context) {
   const model::Network& network = analysis.network;
-
   const ScaledNetwork scaled(analysis, 1);
-  GibbsChains chains({.analysis = analysis, .context = context}, random_starts(network, count), seed);
-  chains.cool(sweeps / 2);
-  tune_penalties(chains);
-  chains.advance(sweeps - sweeps / 2);
-  const Array states = has_requirements(analysis) ? record_feasible(chains, 1, 1).states : chains.states();
+  const TargetDistribution target{.analysis = analysis, .context = context};
+  const std::optional<Samples> checked =
+      estimation.sweeps ? std::nullopt : checked_dreams(target, count, estimation.seed);
+  const Array states = checked
+                           ? checked->states
+                           : cooled_states(target, count, estimation.sweeps.value_or(cooling_sweeps), estimation.seed);
 
   const std::size_t width = scaled.visible.size();
   std::vector<double> values(element_count(Shape{count, width}));
@@ -283,7 +378,7 @@ Array generate(const model::Analysis& analysis, std::size_t count, std::uint64_t
     if (means) return expect_visible_given(scaled, engine::features_of(network, state), answer);
     std::ranges::transform(scaled.visible, answer, [&](Unit unit) { return state[unit]; });
   });
-  return {{count, width}, std::move(values)};
+  return {Array({count, width}, std::move(values)), checked.has_value()};
 }
 
 }  // namespace nnp::inference

@@ -11,8 +11,8 @@
 // Expected values given data, which are [rows, visible units] and checked against the units' domains.
 namespace nnp::inference {
 
-// By default a row is summed exactly where that is quick, and else sampled. With `sweeps`, it is sampled unless
-// its free units are independent.
+// By default a row is summed exactly where that is quick, and else comes from `sample`, which may refuse. With
+// `sweeps`, chains run for that long and are taken as they are, unless the row's free units are independent.
 struct Estimation {
   std::optional<std::uint64_t> sweeps;
   std::uint64_t seed = 0;
@@ -20,7 +20,7 @@ struct Estimation {
 
 struct Expected {
   Array values;
-  // Of any sampled mean, as a share of its unit's range; zero when all are exact.
+  // Of any mean from `sweeps`, as a share of its unit's range.
   double largest_error = 0;
 };
 
@@ -40,9 +40,14 @@ Expected reconstruct(const model::Analysis& analysis, const Array& data, const E
 // For each row, the mean squared difference over its known values; `?` where it has none.
 std::vector<double> reconstruction_errors(const Array& data, const Array& reconstruction);
 
-// The visible units of `count` chains that cool from a random state and then run at the temperature 1. With
-// `means`, each unit's expected value given the other units of its chain.
-Array generate(const model::Analysis& analysis, std::size_t count, std::uint64_t sweeps, bool means, std::uint64_t seed,
-               const Context& context);
+struct Dreams {
+  Array values;
+  bool are_checked = false;  // they come from `sample`, and not from chains that have only cooled from random states
+};
+
+// The visible units of `count` draws; with `means`, each unit's expected value given the other units of its draw. The
+// draws are unchecked with `sweeps`, or where a pairwise network with hidden units is beyond `sample`.
+Dreams generate(const model::Analysis& analysis, std::size_t count, const Estimation& estimation, bool means,
+                const Context& context);
 
 }  // namespace nnp::inference

@@ -36,7 +36,7 @@ ImportanceEstimate estimate_from(std::span<const double> log_weights) {
   std::ranges::sort(falling, std::greater{});
   const std::size_t eighth = falling.size() / 8;
   const double deviation = 2 * (mean(std::span(falling).first(eighth)) - falling[eighth]);
-  return {.log_mean = log_sum_exp(log_weights) - std::log(count),
+  return {.log_mean = log_mean_exp(log_weights),
           .error = std::hypot(std::sqrt(relative_variance / count), error_of_unseen_weights(deviation, count)),
           .log_variance = std::max(std::log1p(relative_variance), deviation * deviation),
           .high_log_weight = falling[eighth]};

@@ -1,17 +1,29 @@
 #pragma once
 
-#include "runtime/methods/inference/chains.h"
+#include <cstdint>
+#include <memory>
 
-// Finding the modes that chains from random states would miss.
+#include "runtime/methods/inference/chains.h"
+#include "runtime/methods/inference/mixture.h"
+
+// Gibbs chains stay in the mode that they start in, and no test of convergence can see a mode that none has found. So
+// scouts look for modes on purpose, in rounds, until they bring back nothing new that has any weight.
 namespace nnp::inference {
 
-// Random states all lie in the widest basin, so chains from them can agree and still miss a deeper one. A quarter of
-// the chains therefore start with all units alike, and a quarter as far as can be from where another has settled.
-// Low penalties would let them all slide into one mode, so the penalties are tuned first, to that feasible share.
-void disperse(GibbsChains& chains, double feasible_share = 0.5);
+struct Modes {
+  // Of the modes that may have weight, from the heaviest. It is null where the network is too hot to have two.
+  std::shared_ptr<const Mixture> mixture;
+  // For 64 chains. The first few already cover the heaviest modes.
+  Array starts;
+  // The search ran dry. Otherwise there are too many modes to list, as in a glass, or the chains are slow anyway.
+  bool is_complete = true;
+  // Some scouts were caught in other modes than the heaviest, if only in light ones.
+  bool has_barriers = false;
 
-// The units that weigh several times the average in some `require`, as y does in sum(x) <= 100 * y. No one trade makes
-// up for a change in such a gate, so chains seldom cross it. Those that are clamped are left out.
-std::vector<model::Unit> gates_of(const TargetDistribution& target);
+  bool are_few_and_apart() const { return is_complete && mixture && mixture->size() > 1; }
+};
+
+// For a target with at most one clamp.
+Modes find_modes(const TargetDistribution& target, std::uint64_t seed);
 
 }  // namespace nnp::inference

@@ -7,10 +7,12 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/writer.h"
 #include "runtime/base/progress.h"
-#include "runtime/methods/inference/exact.h"
+#include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
+#include "runtime/methods/inference/jumps.h"
 #include "runtime/methods/inference/ladders.h"
 #include "runtime/methods/inference/modes.h"
+#include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
 
 namespace nnp::inference {
@@ -24,12 +26,16 @@ constexpr double hopeful_budget = 4e11;
 constexpr double hopeful_tempering_budget = 2e11;
 // About what tuning a ladder and one trial on it cost, in sweeps of each replica.
 constexpr double least_tempering_sweeps = 3000;
+// For a caller that can do without.
+constexpr double hasty_share_of_budgets = 0.05;
+constexpr std::size_t most_units_worth_waiting_for = 500;
 // In sweeps between the records of a trial.
+constexpr std::uint64_t first_jumping_spacing = 4;
 constexpr std::uint64_t short_spacing = 8;
 constexpr std::uint64_t first_ladder_spacing = 4;
 constexpr std::uint64_t last_ladder_spacing = 1024;
 
-enum Stream : std::uint64_t { gibbs_stream, mirror_stream, ladder_stream, tuning_stream };
+enum Stream : std::uint64_t { gibbs_stream, mirror_stream, ladder_stream, tuning_stream, search_stream };
 
 std::size_t row_count(const std::optional<Array>& states) { return states ? states->shape().front() : 1; }
 
@@ -47,14 +53,16 @@ Array starts_for(const TargetDistribution& target, const Request& request, std::
   return request.start ? cycle_rows(*request.start, chains) : random_starts(target.network, chains);
 }
 
-[[noreturn]] void refuse_unmixed(const TargetDistribution& target, const BurnIn& burn_in,
+[[noreturn]] void refuse_unmixed(const TargetDistribution& target, const Request& request, const BurnIn& burn_in,
                                  std::string_view circumstance) {
   const Convergence& trial = burn_in.last_trial();
   const std::string finding = trial.agrees() || std::isnan(trial.rhat)
-                                  ? "too few replicas crossed the ladder of temperatures"
+                                  ? "too few had crossed between the modes, or the ladder of temperatures"
                                   : text("R-hat is {:.3g}, and must be at most {}", trial.rhat, Convergence::max_rhat);
-  throw Error(text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}", target.network.name,
-                   target.temperature, circumstance, burn_in.sweeps(), finding))
+  const std::string message = text("the chains of `{}` do not mix at temperature {}, {}: after {} sweeps {}",
+                                   target.network.name, target.temperature, circumstance, burn_in.sweeps(), finding);
+  if (!request.advice.empty()) throw Error(message).with_note(request.advice);
+  throw Error(message)
       .with_note("their states would not follow the network's distribution, so none are returned")
       .with_note(text("`burn = {}` takes the chains as they are after that many sweeps, as is usual for a large RBM",
                       burn_in.sweeps()))
@@ -62,14 +70,47 @@ Array starts_for(const TargetDistribution& target, const Request& request, std::
       .with_note("`anneal` and `solve` find states of low energy");
 }
 
-std::optional<Drawn> settle_by_gibbs(const TargetDistribution& target, const Request& request, BurnIn& burn_in,
-                                     GibbsChains& chains) {
+Samples sample_exactly(const TargetDistribution& target, const Request& request) {
+  const DrawRequest draws = draws_for(target, request, trial_chains);
+  const std::size_t rows = draws.chains * draws.records;
+  const Array states = draw_exactly(target, rows, request.seed);
+  return {{.states = states.reshaped({draws.chains, draws.records, target.network.unit_count()}),
+           .convergence = {.rhat = 1, .effective_size = static_cast<double>(rows)}},
+          "exact"};
+}
+
+// Chains that are given a start are meant to keep to its mode.
+Modes modes_for(const TargetDistribution& target, const Request& request) {
+  return request.start ? Modes{.starts = *request.start} : find_modes(target, derive_seed(request.seed, search_stream));
+}
+
+std::unique_ptr<GibbsChains> chains_in(const Modes& modes, const TargetDistribution& target, const Request& request,
+                                       std::size_t least_chains) {
+  const Array starts = cycle_rows(modes.starts, std::max(least_chains, request.chains.value_or(1)));
+  const std::uint64_t seed = derive_seed(request.seed, gibbs_stream);
+  std::unique_ptr<GibbsChains> chains = modes.are_few_and_apart()
+                                            ? std::make_unique<JumpingChains>(target, starts, modes.mixture, seed)
+                                            : std::make_unique<GibbsChains>(target, starts, seed);
+  tune_penalties(*chains);
+  // The first penalties are low, and may have let all the chains slide into one mode.
+  if (!request.start && has_requirements(target.analysis)) {
+    chains->restart(starts);
+    tune_penalties(*chains);
+  }
+  return chains;
+}
+
+std::optional<Drawn> settle_by_gibbs(const Request& request, BurnIn& burn_in, GibbsChains& chains, bool jumps,
+                                     double effort) {
+  const TargetDistribution& target = chains.target();
   const DrawRequest draws = draws_for(target, request, trial_chains);
   // The time to mix at a critical point grows with the size, but a small network that is slow is better tempered.
   const std::uint64_t long_spacing = std::max<std::uint64_t>(short_spacing, target.network.unit_count());
-  const BurnIn::Limits limits{.cost = gibbs_budget,
-                              .hopeful_cost = hopeful_budget,
-                              .assured_spacing = short_spacing,
+  const std::uint64_t first_spacing = jumps ? first_jumping_spacing : 1;
+  const BurnIn::Limits limits{.cost = effort * gibbs_budget,
+                              .hopeful_cost = effort * hopeful_budget,
+                              .first_spacing = first_spacing,
+                              .assured_spacing = effort < 1 && !jumps ? 0 : short_spacing,
                               .last_spacing = long_spacing};
   if (!has_mirror_symmetry(target)) return burn_in.settle_and_draw(chains, draws, limits);
 
@@ -81,37 +122,51 @@ std::optional<Drawn> settle_by_gibbs(const TargetDistribution& target, const Req
   return burn_in.settle_and_draw(chains, draws, limits);
 }
 
-Drawn settle_by_tempering(const TargetDistribution& target, const Request& request, BurnIn& burn_in, Ladders& ladders) {
-  const BurnIn::Limits limits{.cost = tempering_budget,
-                              .hopeful_cost = hopeful_tempering_budget,
+std::optional<Drawn> settle_by_tempering(const Request& request, BurnIn& burn_in, Ladders& ladders, double effort) {
+  const BurnIn::Limits limits{.cost = effort * tempering_budget,
+                              .hopeful_cost = effort * hopeful_tempering_budget,
                               .first_spacing = first_ladder_spacing,
                               .assured_spacing = first_ladder_spacing,
                               .last_spacing = last_ladder_spacing};
   tune_penalties(ladders);
-  auto drawn = burn_in.settle_and_draw(ladders, draws_for(target, request, trial_ladders), limits);
-  if (!drawn) refuse_unmixed(target, burn_in, "even with parallel tempering");
-  return std::move(*drawn);
+  return burn_in.settle_and_draw(ladders, draws_for(ladders.target(), request, trial_ladders), limits);
 }
 
-Samples sample_until_mixed(const TargetDistribution& target, const Request& request) {
-  const std::size_t chains_wanted = request.chains.value_or(1);
-  GibbsChains chains(target, starts_for(target, request, std::max(trial_chains, chains_wanted)),
-                     derive_seed(request.seed, gibbs_stream));
-  request.start ? tune_penalties(chains) : disperse(chains);
+enum class Patience { full, little_with_many_modes };
+
+// Gives nothing only where it has little patience.
+std::optional<Samples> sample_one_clamp(const TargetDistribution& target, const Request& request, Patience patience) {
+  const model::Network& network = target.network;
+  const double exact_cost = request.start || request.every ? -log_zero : summing_cost(target);
+  // Under constraints the chains are slower too.
+  if (exact_cost <= (network.is_pairwise() ? quick_sum : bearable_sum)) return sample_exactly(target, request);
+  const Modes modes = modes_for(target, request);
+  if (!modes.is_complete && exact_cost <= bearable_sum) return sample_exactly(target, request);
+
+  const bool jumps = modes.are_few_and_apart();
+  const bool is_hasty = patience != Patience::full && (!jumps || network.unit_count() > most_units_worth_waiting_for);
+  const double effort = is_hasty || exact_cost <= bearable_sum ? hasty_share_of_budgets : 1;
+  const std::unique_ptr<GibbsChains> chains = chains_in(modes, target, request, trial_chains);
   BurnIn burn_in(target);
-  if (auto drawn = settle_by_gibbs(target, request, burn_in, chains)) return {std::move(*drawn), "gibbs"};
+  if (auto drawn = settle_by_gibbs(request, burn_in, *chains, jumps, effort))
+    return Samples{std::move(*drawn), jumps ? "jumps" : "gibbs"};
+  if (exact_cost <= bearable_sum) return sample_exactly(target, request);
 
   // A ladder needs about as many rungs as the root of the number of units.
-  const double replicas = trial_ladders * std::sqrt(target.network.unit_count());
-  if (replicas * sweep_cost(target.network) * least_tempering_sweeps <= hopeful_tempering_budget) {
-    Ladders ladders(chains.target(), {.temperatures = Ladders::first_guess(chains.target(), {})},
-                    cycle_rows(chains.states(), std::max(trial_ladders, chains_wanted)),
+  const double replicas = trial_ladders * std::sqrt(network.unit_count());
+  std::string_view circumstance = "and it is too large for parallel tempering";
+  if (replicas * sweep_cost(network) * least_tempering_sweeps <= effort * hopeful_tempering_budget) {
+    Ladders ladders(chains->target(), {.temperatures = Ladders::first_guess(chains->target(), {})},
+                    cycle_rows(chains->states(), std::max(trial_ladders, request.chains.value_or(1))),
                     derive_seed(request.seed, ladder_stream));
-    if (ladders.tune(hopeful_tempering_budget)) {
-      return {settle_by_tempering(target, request, burn_in, ladders), "tempering"};
+    if (ladders.tune(effort * hopeful_tempering_budget)) {
+      if (auto drawn = settle_by_tempering(request, burn_in, ladders, effort))
+        return Samples{std::move(*drawn), "tempering"};
+      circumstance = "even with parallel tempering";
     }
   }
-  refuse_unmixed(target, burn_in, "and it is too large for parallel tempering");
+  if (is_hasty) return std::nullopt;
+  refuse_unmixed(target, request, burn_in, circumstance);
 }
 
 Samples sample_as_set(const TargetDistribution& target, const Request& request) {
@@ -122,22 +177,6 @@ Samples sample_as_set(const TargetDistribution& target, const Request& request) 
   // Chains under different clamps are not meant to agree.
   if (row_count(target.clamp) > 1) drawn.convergence = {};
   return {std::move(drawn), "gibbs"};
-}
-
-Samples sample_by_listing(const TargetDistribution& target, const Request& request) {
-  const DrawRequest draws = draws_for(target, request, trial_chains);
-  const std::size_t rows = draws.chains * draws.records;
-  const Array states =
-      draw_exactly(target.analysis, target.temperature, target.clamp, rows, request.seed, target.context);
-  return {{.states = states.reshaped({draws.chains, draws.records, target.network.unit_count()}),
-           .convergence = {.rhat = 1, .effective_size = static_cast<double>(rows)}},
-          "exact"};
-}
-
-Samples sample_one_clamp(const TargetDistribution& target, const Request& request) {
-  const bool lists = !target.network.is_pairwise() && !request.start && !request.every &&
-                     can_draw_exactly(target.network, target.clamp);
-  return lists ? sample_by_listing(target, request) : sample_until_mixed(target, request);
 }
 
 // Each row has a distribution of its own, which must be judged on its own.
@@ -155,13 +194,14 @@ Samples sample_each_clamp(const TargetDistribution& target, const Request& reque
     one_request.rows = draws.records;
     one_request.chains = 1;
     one_request.seed = derive_seed(request.seed, chain);
-    const Samples one = sample_one_clamp(one_target, one_request);
+    const Samples one = *sample_one_clamp(one_target, one_request, Patience::full);
     states.append(one.states, 0, one.states.size());
     all.convergence.rhat = std::max(all.convergence.rhat, one.convergence.rhat);
     all.convergence.effective_size += one.convergence.effective_size;
     all.burn = std::max(all.burn, one.burn);
     all.every = std::max(all.every, one.every);
-    if (all.method != "tempering") all.method = one.method;
+    constexpr std::array methods{"", "exact", "gibbs", "jumps", "tempering"};
+    if (std::ranges::find(methods, one.method) > std::ranges::find(methods, all.method)) all.method = one.method;
     progress.advance(1);
   }
   all.states = std::move(states).finish();
@@ -173,7 +213,12 @@ Samples sample_each_clamp(const TargetDistribution& target, const Request& reque
 Samples sample(const TargetDistribution& target, const Request& request) {
   check_distribution(target.network, target.temperature);
   if (request.burn) return sample_as_set(target, request);
-  return row_count(target.clamp) == 1 ? sample_one_clamp(target, request) : sample_each_clamp(target, request);
+  if (row_count(target.clamp) > 1) return sample_each_clamp(target, request);
+  return *sample_one_clamp(target, request, Patience::full);
+}
+
+std::optional<Samples> sample_if_tractable(const TargetDistribution& target, const Request& request) {
+  return sample_one_clamp(target, request, Patience::little_with_many_modes);
 }
 
 Tempered temper(const TargetDistribution& target, const Request& request, const LadderRequest& ladder) {
@@ -196,12 +241,14 @@ Tempered temper(const TargetDistribution& target, const Request& request, const 
     tune_penalties(ladders);
     return {burn_in.draw_after(ladders, *request.burn, draws), ladders.temperatures(), ladders.swap_rates()};
   }
-  GibbsChains scouts(target, starts, derive_seed(request.seed, gibbs_stream));
-  if (!request.start) disperse(scouts);
-  Ladders ladders(scouts.target(), options, scouts.states(), seed);
+  const std::unique_ptr<GibbsChains> scouts =
+      chains_in({.starts = modes_for(target, request).starts}, target, request, trial_ladders);
+  Ladders ladders(scouts->target(), options, scouts->states(), seed);
   tune_penalties(ladders);
   ladders.tune();
-  return {settle_by_tempering(target, request, burn_in, ladders), ladders.temperatures(), ladders.swap_rates()};
+  std::optional<Drawn> drawn = settle_by_tempering(request, burn_in, ladders, 1);
+  if (!drawn) refuse_unmixed(target, request, burn_in, "even with parallel tempering");
+  return {std::move(*drawn), ladders.temperatures(), ladders.swap_rates()};
 }
 
 }  // namespace nnp::inference

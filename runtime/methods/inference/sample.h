@@ -18,14 +18,18 @@ struct Request {
   std::optional<std::uint64_t> burn;
   std::optional<std::uint64_t> every;
   std::uint64_t seed = 0;
+  std::string advice;  // the note to that error, for a call that lacks the arguments of `sample`
 };
 
 // All are feasible. With just enough records to give the rows asked for. By default the chains divide the rows.
 struct Samples : Drawn {
-  std::string method;  // "gibbs", "tempering" or "exact"
+  std::string method;  // "exact", "gibbs", "jumps" or "tempering"
 };
 
 Samples sample(const TargetDistribution& target, const Request& request);
+
+// The same for one clamp, but it soon gives up, with nothing, unless the network is small and has a few distinct modes.
+std::optional<Samples> sample_if_tractable(const TargetDistribution& target, const Request& request);
 
 // Given temperatures are kept; they rise from the target's.
 struct LadderRequest {

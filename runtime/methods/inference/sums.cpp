@@ -55,11 +55,20 @@ double log_sum_exp(std::span<const double> logs) {
   return peak + std::log(add_terms(logs.size(), [&](std::size_t index) { return std::exp(logs[index] - peak); }));
 }
 
+double log_mean_exp(std::span<const double> logs) { return log_sum_exp(logs) - std::log(logs.size()); }
+
 void softmax(std::span<const double> logs, double* shares) {
   const double peak = std::ranges::max(logs);
   for (std::size_t index = 0; index < logs.size(); ++index) shares[index] = std::exp(logs[index] - peak);
   const double total = sum({shares, logs.size()});
   for (std::size_t index = 0; index < logs.size(); ++index) shares[index] /= total;
+}
+
+std::size_t choice_at(std::span<const double> probabilities, double quantile) {
+  std::size_t choice = 0;
+  for (; choice + 1 < probabilities.size() && quantile >= probabilities[choice]; ++choice)
+    quantile -= probabilities[choice];
+  return choice;
 }
 
 std::vector<double> spread_evenly(std::span<const double> points, std::span<const double> lengths, std::size_t count) {

@@ -21,8 +21,12 @@ void add_scaled(double* target, double factor, const double* source, std::size_t
 // log(exp(first) + exp(second))
 double log_add(double first, double second);
 double log_sum_exp(std::span<const double> logs);
+double log_mean_exp(std::span<const double> logs);
 // Numbers in proportion to exp(logs) that add up to 1. They may take the place of the logs.
 void softmax(std::span<const double> logs, double* shares);
+
+// The first index at which the probabilities add up to more than the quantile, or else the last.
+std::size_t choice_at(std::span<const double> probabilities, double quantile);
 
 // `count` points from the first of `points` to the last, at equal distances along a path on which `lengths`, all above
 // zero, lie between the neighbours.

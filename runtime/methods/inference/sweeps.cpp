@@ -73,15 +73,19 @@ double sweep_cost(const model::Network& network) {
 }
 
 // Dobrushin's condition, with each unit taken as a spin of half its range.
-double melting_temperature(const model::Analysis& analysis, std::span<const double> penalties) {
+double melting_temperature(const model::Analysis& analysis, std::span<const double> penalties,
+                           std::span<const double> clamp) {
   const ScaledNetwork scaled(analysis, 1);
   std::vector<double> swings;
   swings.reserve(scaled.infos.size());
-  for (const UnitInfo& info : scaled.infos) swings.push_back(info.domain == Domain::binary ? 0.5 : 1);
+  for (const UnitInfo& info : scaled.infos) {
+    const bool is_held = !clamp.empty() && !std::isnan(clamp[swings.size()]);
+    swings.push_back(is_held ? 0 : info.domain == Domain::binary ? 0.5 : 1);
+  }
   // A gaussian unit moves as far as its field does.
   const std::vector<double> direct = field_swings(scaled, swings);
   for (Unit unit = 0; unit < swings.size(); ++unit) {
-    if (scaled.infos[unit].is_gaussian()) swings[unit] = direct[scaled.infos[unit].first_row];
+    if (scaled.infos[unit].is_gaussian()) swings[unit] *= direct[scaled.infos[unit].first_row];
   }
   std::vector<double> totals = field_swings(scaled, swings);
   add_higher_swings(analysis.network, penalties, totals);

@@ -20,8 +20,9 @@ model::Schedule gibbs_sweeps(const model::Network& network, double temperature, 
 double sweep_cost(const model::Network& network);
 
 // Above this temperature no unit's neighbours can hold it, and Gibbs sampling mixes in a few sweeps.
-// Any penalties are for each constraint.
-double melting_temperature(const model::Analysis& analysis, std::span<const double> penalties = {});
+// Any penalties are for each constraint, and any clamp has a value or `?` for each unit.
+double melting_temperature(const model::Analysis& analysis, std::span<const double> penalties = {},
+                           std::span<const double> clamp = {});
 
 // Those rows of an array, along its first axis.
 Array take_rows(const Array& array, std::span<const std::size_t> rows);
