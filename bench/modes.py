@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Random = np.random.Generator
 
-ROWS = 10000
+ROWS = 16000
 TOLERANCE = 0.05
 ERRORS = 5
 
@@ -131,7 +131,9 @@ def memories(random: Random) -> Case:
     logs = ((sums @ coupling) * sums).sum(axis=1) / 2 - np.diag(coupling) @ sizes / 2 + sums @ fields
     total, shares = normalised(logs + sum(log_choose(size)[ups[:, kind]] for kind, size in enumerate(sizes)))
     of_unit = np.repeat(np.arange(len(sizes)), sizes)
-    return disguised(random, coupling[np.ix_(of_unit, of_unit)], fields[of_unit], total, (shares @ sums / sizes)[of_unit])
+    return disguised(
+        random, coupling[np.ix_(of_unit, of_unit)], fields[of_unit], total, (shares @ sums / sizes)[of_unit]
+    )
 
 
 def curie_weiss(random: Random) -> Case:
@@ -172,7 +174,9 @@ def potts(random: Random) -> Case:
     weights = coupling * (colours.reshape(-1, 1) == colours.reshape(1, -1)) * (units[:, None] != units)
     body = f"visible v[{count}] : categorical(0..{values}) bias a\nv <-> v = W"
     shares = of_colour[colours]
-    return Case(body, {"a": fields[colours], "W": weights}, total, shares @ np.arange(values), values=values, shares=shares)
+    return Case(
+        body, {"a": fields[colours], "W": weights}, total, shares @ np.arange(values), values=values, shares=shares
+    )
 
 
 KINDS: dict[str, Callable[[Random], Case]] = {
@@ -252,7 +256,10 @@ def run(data: Path) -> None:
             misses = {call: miss_of(case, one, Path(folder), seed) for call, one in questions(case).items()}
         for call, miss in misses.items():
             if miss is None or not miss <= 1:
-                print(f"seed {seed}, {kind}: `{call}` " + ("refused" if miss is None else f"is wrong: {miss:.2f}"), flush=True)
+                print(
+                    f"seed {seed}, {kind}: `{call}` " + ("refused" if miss is None else f"is wrong: {miss:.2f}"),
+                    flush=True,
+                )
         given = [miss for miss in misses.values() if miss is not None]
         for row in (kind, "All"):
             counts[row].update(networks=1, answered=int(len(given) == len(misses)), calls=len(misses))
@@ -262,7 +269,14 @@ def run(data: Path) -> None:
     print_table(
         ["Kind", "Networks", "Answered by every call", "Wrong calls", "Worst miss over the limit", "Seconds a call"],
         [
-            [row, count["networks"], count["answered"], count["wrong"], f"{worst[row]:.2f}", f"{seconds[row] / count['calls']:.2f}"]
+            [
+                row,
+                count["networks"],
+                count["answered"],
+                count["wrong"],
+                f"{worst[row]:.2f}",
+                f"{seconds[row] / count['calls']:.2f}",
+            ]
             for row in (*KINDS, "All")
             if (count := counts[row])
         ],

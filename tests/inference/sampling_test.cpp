@@ -1,13 +1,16 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/methods/inference/ais.h"
 #include "runtime/methods/inference/convergence.h"
 #include "runtime/methods/inference/expectation.h"
+#include "runtime/methods/inference/jumps.h"
 #include "runtime/methods/inference/sample.h"
 #include "tests/inference/oracle.h"
 
@@ -16,6 +19,9 @@ namespace {
 
 using model::Domain;
 using model::Network;
+
+// Values for `every`, which asks for chains where a sum would do.
+constexpr std::array<std::optional<std::uint64_t>, 2> sums_and_chains{std::nullopt, 8};
 
 // Of the rows [first, first + count) from the network's distribution.
 double total_variation(const Network& network, double temperature, const Array& states, std::size_t first,
@@ -99,10 +105,14 @@ TEST(Sample, FollowsTheDistributionFromWarmToFrozen) {
   std::mt19937 random(2);
   for (const double temperature : {2.0, 0.4, 0.1, 0.01}) {
     const Network network = mixed_network(6, 2, 0, 1, random);
-    const inference::Samples found = inference::sample({model::Analysis(network), temperature}, {.rows = 32000});
-    EXPECT_LT(total_variation(network, temperature, found.states, 0, 32000), 0.03) << temperature;
-    EXPECT_TRUE(found.convergence.agrees());
-    EXPECT_GT(found.convergence.effective_size, 8000);
+    for (const std::optional<std::uint64_t> every : sums_and_chains) {
+      const inference::Samples found =
+          inference::sample({model::Analysis(network), temperature}, {.rows = 32000, .every = every});
+      EXPECT_EQ(found.method == "exact", !every);
+      EXPECT_LT(total_variation(network, temperature, found.states, 0, 32000), 0.03) << temperature;
+      EXPECT_TRUE(found.convergence.agrees());
+      EXPECT_GT(found.convergence.effective_size, 8000);
+    }
   }
 }
 
@@ -112,17 +122,65 @@ TEST(Sample, HoldsAClampAmongAllDomains) {
   State clamp = all_unknown(network);
   clamp[0] = 0.5;
   clamp[3] = 1;
-  const Array states = inference::sample({model::Analysis(network), 1.5, Array({1, 8}, clamp)}, {.rows = 64000}).states;
   const State expected = naive_sum(network, clamp, 1.5).means;
-  const State found = column_means(states);
-  for (std::size_t unit = 0; unit < 8; ++unit) EXPECT_NEAR(found[unit], expected[unit], 0.04) << unit;
+  for (const std::optional<std::uint64_t> every : sums_and_chains) {
+    const State found = column_means(
+        inference::sample({model::Analysis(network), 1.5, Array({1, 8}, clamp)}, {.rows = 64000, .every = every})
+            .states);
+    for (std::size_t unit = 0; unit < 8; ++unit) EXPECT_NEAR(found[unit], expected[unit], 0.04) << unit;
+  }
 }
 
-TEST(Sample, WeighsTwoDeepModesByTempering) {
+// So many units are listed that their states come in many blocks.
+TEST(Sample, DrawsExactlyAcrossBlocks) {
+  std::mt19937 random(8);
+  const Network network = scaled(mixed_network(13, 0, 0, 1, random), 0.5);
+  const State expected = naive_sum(network, all_unknown(network), 1).means;
+  const inference::Samples found = inference::sample({model::Analysis(network)}, {.rows = 64000});
+  ASSERT_EQ(found.method, "exact");
+  const State means = column_means(found.states);
+  for (std::size_t unit = 0; unit < 13; ++unit) EXPECT_NEAR(means[unit], expected[unit], 0.04) << unit;
+}
+
+TEST(Sample, WeighsTwoDeepModesByJumping) {
   const Network network = uniform_network(Domain::spin, 8, 2, 0.05);
-  const inference::Samples found = inference::sample({model::Analysis(network)}, {.rows = 8000});
-  EXPECT_EQ(found.method, "tempering");
+  const inference::Samples found = inference::sample({model::Analysis(network)}, {.rows = 8000, .every = 4});
+  EXPECT_EQ(found.method, "jumps");
   EXPECT_LT(total_variation(network, 1, found.states, 0, 8000), 0.03);
+}
+
+// The components are random, so they fit nothing, and a wrong rule for accepting would show.
+TEST(Jumps, KeepTheDistributionWhateverTheMixture) {
+  std::mt19937 random(9);
+  for (const double density : {0.4, 1.0}) {
+    Network network = mixed_network(5, 0, 0, density, random);
+    // With a constraint, even one that always holds, no unit is summed out.
+    if (density == 1) network.constraints.push_back({.name = "idle"});
+    const model::Analysis analysis(network);
+    const inference::TargetDistribution target{analysis};
+    std::vector<inference::Mixture::Component> components;
+    for (const double weight : {1, 2, 5}) {
+      inference::Shares shares;
+      for (const model::Group& group : network.groups) {
+        for (model::Unit unit = 0; unit < group.units.size(); ++unit) {
+          State odds(std::max(2U, group.rows_per_unit()));
+          std::ranges::generate(odds, [&] { return std::uniform_real_distribution(0.1, 1.0)(random); });
+          const double total = std::accumulate(odds.begin(), odds.end(), 0.0);
+          for (model::Row row = 0; row < group.rows_per_unit(); ++row) shares.push_back(odds[row] / total);
+        }
+      }
+      components.push_back({shares, 100, weight});
+    }
+    const auto mixture =
+        std::make_shared<const inference::Mixture>(std::make_shared<const inference::Marginal>(target), components);
+    constexpr std::size_t chains = 32000;
+    inference::JumpingChains jumping(target, inference::sample(target, {.rows = chains}).states.reshaped({chains, 5}),
+                                     mixture, 1);
+    const Array before = jumping.states();
+    for (int turn = 0; turn < 4; ++turn) jumping.jump();
+    EXPECT_NE(jumping.states().to_vector(), before.to_vector());
+    EXPECT_LT(total_variation(network, 1, jumping.states(), 0, chains), 0.03) << density;
+  }
 }
 
 // Half the probability is at all on, but the first unit to be updated turns off unless nearly all the others are on.
@@ -132,13 +190,23 @@ TEST(Sample, FindsAModeThatRandomStartsMiss) {
   for (model::Edge& edge : network.edges) edge.weight = edge.from == 0 ? 12 : 0;
   const double expected = naive_sum(network, all_unknown(network), 1).means[0];
   ASSERT_NEAR(expected, 0.5, 0.01);
-  EXPECT_NEAR(column_means(inference::sample({model::Analysis(network)}, {.rows = 4000}).states)[0], expected, 0.04);
+  const Array states = inference::sample({model::Analysis(network)}, {.rows = 4000, .every = 4}).states;
+  EXPECT_NEAR(column_means(states)[0], expected, 0.04);
+}
+
+// Seven separate magnets have more modes than are listed.
+TEST(Sample, TempersWhereTheModesAreTooMany) {
+  Network network = uniform_network(Domain::spin, 28, 2, 0.05);
+  std::erase_if(network.edges, [](const model::Edge& edge) { return edge.from / 4 != edge.to / 4; });
+  const inference::Samples found = inference::sample({model::Analysis(network)}, {.rows = 2000, .every = 16});
+  EXPECT_EQ(found.method, "tempering");
+  const State means = column_means(found.states);
+  EXPECT_NEAR(std::accumulate(means.begin(), means.end(), 0.0) / 28, std::tanh(0.2), 0.06);
 }
 
 TEST(Sample, GivesBothSidesOfAMagnetUnlessStartedOnOne) {
   const Network network = uniform_network(Domain::spin, 10, 2, 0);
-  const inference::Samples free = inference::sample({model::Analysis(network)}, {.rows = 6400});
-  EXPECT_EQ(free.method, "gibbs");
+  const inference::Samples free = inference::sample({model::Analysis(network)}, {.rows = 6400, .every = 4});
   EXPECT_LT(total_variation(network, 1, free.states, 0, 6400), 0.02);
   const Array ones({1, 10}, State(10, 1));
   EXPECT_EQ(column_means(inference::sample({model::Analysis(network)}, {.rows = 64, .start = ones}).states),
@@ -148,7 +216,8 @@ TEST(Sample, GivesBothSidesOfAMagnetUnlessStartedOnOne) {
 TEST(Sample, HasTheSameBitsOnAnyThreadsAndBackEnd) {
   const Network network = uniform_network(Domain::spin, 5, 2, 0.1);
   const auto draw = [&](Context context) {
-    return inference::sample({model::Analysis(network), 1, {}, context}, {.rows = 100, .seed = 7}).states.to_vector();
+    return inference::sample({model::Analysis(network), 1, {}, context}, {.rows = 100, .every = 4, .seed = 7})
+        .states.to_vector();
   };
   EXPECT_EQ(draw({.backend = Backend::interpreter, .threads = 1}), draw({.backend = Backend::jit, .threads = 2}));
 }
@@ -194,7 +263,7 @@ TEST(Ais, ErrorCoversTheTruthAsOftenAsItClaims) {
 TEST(Ais, IntegratesGaussianUnitsAtAnyTemperature) {
   std::mt19937 random(6);
   const Network network = mixed_network(3, 1, 2, 1, random);
-  const inference::AisEstimate found = inference::ais({model::Analysis(network), 2}, {});
+  const inference::AisEstimate found = inference::ais({model::Analysis(network), 2}, {.chains = 256});
   EXPECT_NEAR(found.log_partition, naive_sum(network, all_unknown(network), 2).log_sum, 4 * found.error);
   EXPECT_LT(found.error, 0.03);
 }
@@ -202,7 +271,7 @@ TEST(Ais, IntegratesGaussianUnitsAtAnyTemperature) {
 // From its own biases, every chain would end with all units off.
 TEST(Ais, CountsBothModesOfAMagnetWrittenInBits) {
   const model::Network network = uniform_network(Domain::binary, 30, 0.6, -8.7);
-  const inference::AisEstimate found = inference::ais({model::Analysis(network)}, {});
+  const inference::AisEstimate found = inference::ais({model::Analysis(network)}, {.chains = 256});
   EXPECT_NEAR(found.log_partition, uniform_binary_log_partition(30, 0.6, -8.7), 4 * found.error);
   EXPECT_LT(found.error, 0.04);
 }

@@ -85,8 +85,9 @@ extern const Topic expectation_topic{
       features, /*is_work=*/true},
      {"predict(net, data, sweeps = ...)",
       "The data, with each `?` replaced by its expected value given the rest of its row. The answer is exact where "
-      "the sum is quick, and else the mean over 32 chains of 500 sweeps, with a warning if they disagree. Setting "
-      "`sweeps` uses such chains wherever the unknown units are connected. Ratings give a matrix [users, items].",
+      "the sum is quick, and else the mean of draws from `sample`, with an error if those cannot be trusted. Setting "
+      "`sweeps` runs 32 chains for that long wherever the unknown units are connected, with a warning if they "
+      "disagree. Ratings give a matrix [users, items].",
       predict, /*is_work=*/true},
      {"reconstruct(net, data, sweeps = ...)",
       "The expected value of each visible unit when the other units are at their means given the data. In an RBM that "
@@ -97,9 +98,11 @@ extern const Topic expectation_topic{
       "follow during training, but a lower error need not mean a higher likelihood.",
       reconstruction_error, /*is_work=*/true},
      {"generate(net, rows = 16, sweeps = ..., means = false)",
-      "What the network dreams: the visible units of `rows` chains that cool from random states to the temperature 1. "
-      "With `means`, each unit has its expected value given the rest of its chain, which makes smoother pictures. "
-      "Unlike `sample`, it does not check that the chains have mixed.",
+      "What the network dreams: the visible units of `rows` draws from `sample`. With `means`, each unit has its "
+      "expected value given the rest of its draw, which makes smoother pictures. With `sweeps`, the draws come from "
+      "chains that cool from random states for that long, and nothing is checked. Such chains also stand in, with a "
+      "warning, "
+      "for a network with hidden units whose modes are too many to weigh, such as a large trained RBM.",
       generate, /*is_work=*/true}}};
 
 }  // namespace nnp::language

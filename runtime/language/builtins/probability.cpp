@@ -58,6 +58,13 @@ Value ais(Call& call) {
                       .steps = optional_count(call, "steps", 1),
                       .seed = call.fresh_seed()});
   if (estimate.error > rough_log_error) {
+    if (!call.has("steps")) {
+      throw Error(
+          text(
+              "the estimate for `{}` is too rough to trust: after {} steps its error is {:.2g}, and must be at most {}",
+              network->name, estimate.steps, estimate.error, rough_log_error))
+          .with_note("with `steps` set, the estimate is returned however rough it is, and more steps make it better");
+    }
     call.warn(text("after {} steps the estimate is still rough, and more likely too low than too high; raise `steps`",
                    estimate.steps));
   }
@@ -134,7 +141,10 @@ extern const Topic probability_topic{
       "An estimate of the log partition by annealed importance sampling, as a record of `log_partition`, `error`, "
       "`chains`, `steps`, `temperature`, the number of units `clamped`, and a `fingerprint` of the network. The error "
       "is a standard error: the truth is within two of them 95 times "
-      "in 100. By default the steps aim at an error of 0.02, within a fixed amount of work.",
+      "in 100. By default the steps aim at an error of 0.02, within a fixed amount of work, and a quick sum is done "
+      "exactly, with no steps. "
+      "An estimate that has missed a known mode is an error. So is one whose error passes 0.5, or a warning if `steps` "
+      "is set.",
       ais, /*is_work=*/true},
      {"probability(net, data, temperature = 1, log_partition = ...)",
       "The probability of each row of data, with the hidden units and each `?` summed out. For gaussian units it is a "

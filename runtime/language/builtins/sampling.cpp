@@ -115,7 +115,9 @@ Value temper(Call& call) {
 extern const Topic sampling_topic{
     "Sampling",
     {{"sample(net, rows = 1000, temperature = 1, clamp = ..., start = ..., chains = ..., burn = ..., every = ...)",
-      "A result with `rows` states drawn from the network's distribution. Many Gibbs chains burn in until they agree; "
+      "A result with `rows` states drawn from the network's distribution. The draws are exact where the sum over the "
+      "states is quick. Elsewhere a search finds the modes, and many chains start in them, jump between them and burn "
+      "in until they agree; "
       "where they do not, parallel tempering takes over, and failing that there is an error. The result also has "
       "`rhat`, `effective_size`, `method`, `burn` and `every`. With `burn`, the chains run that many sweeps and are "
       "taken as they are. `every` is the number of sweeps between a chain's records.",

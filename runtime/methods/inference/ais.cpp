@@ -34,10 +34,12 @@ constexpr double workable_log_variance = 1;
 constexpr double relative_rounding = 1e-7;
 
 constexpr double cheaper_than_annealing = 16 * quick_sum;
+constexpr double most_chains_for_modes = 2048;
 constexpr double workable_direct_error = 0.1;
 
 // For the checks of an estimate.
 constexpr double tolerated_log_error = 0.05;
+constexpr double hopeless_log_gap = 10;  // for the final run to make up
 constexpr double rare_share = 0.125;
 constexpr double frozen_in_share = 0.95;
 constexpr std::size_t most_suspects = 16;
@@ -134,13 +136,21 @@ class Race {
 
   const ImportanceEstimate& plain_trial() const { return entrants_.front().trial.estimate; }
 
-  AnnealingPath::Run run() {
+  // Gives the best that they have found.
+  const ImportanceEstimate& run_trials() {
     if (takes_any_reference(target_)) {
       enter(uniform_biases(target_, false));
       enter(made_uniform(target_.network, fitted_biases(target_, leader().trial.final_states), false));
     }
-    run_trials();
+    const double most = std::min(effort_.most_steps / 2, trial_budget / (effort_.cost * chains_per_trial));
+    for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
+      if (plain_trial().log_variance <= settled_log_variance) break;
+      for (Entrant& entrant : entrants_) entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
+    }
+    return leader().trial.estimate;
+  }
 
+  AnnealingPath::Run run_final() {
     // The path from uniform units favours no mode, so it stands if it can be made precise enough.
     Entrant& plain = entrants_.front();
     const bool plain_will_do = plain.variance_at_one_step() <= workable_log_variance * effort_.most_steps;
@@ -158,14 +168,6 @@ class Race {
   void enter(const std::vector<double>& biases) {
     if (std::ranges::none_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; }))
       entrants_.emplace_back(AnnealingPath(target_, biases), chains_per_trial, random_);
-  }
-
-  void run_trials() {
-    const double most = std::min(effort_.most_steps / 2, trial_budget / (effort_.cost * chains_per_trial));
-    for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
-      if (plain_trial().log_variance <= settled_log_variance) return;
-      for (Entrant& entrant : entrants_) entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
-    }
   }
 
   // Not the one whose weights are most even, for that is often one that keeps to a single mode.
@@ -190,7 +192,7 @@ class Race {
 // divided among the components, so nothing counts twice however the modes overlap.
 AisEstimate anneal_each_mode(const TargetDistribution& target, const Mixture& mixture, const AisSettings& settings) {
   constexpr std::size_t least = AisSettings::min_chains;
-  const Effort effort(target, settings, 2 * least * mixture.size());
+  constexpr std::size_t trial_chains = 2 * least;
   Random random(settings.seed);
   std::vector<Entrant> entrants;
   std::vector<double> shares;
@@ -200,12 +202,20 @@ AisEstimate anneal_each_mode(const TargetDistribution& target, const Mixture& mi
       return terms[mode] - log_sum_exp(terms);
     };
     const AnnealingPath path(target, biases_for(target.network, mixture.shares(mode), target.temperature), log_part);
-    shares.push_back(entrants.emplace_back(path, chains_per_trial / 2, random).trial.estimate.log_mean);
+    shares.push_back(entrants.emplace_back(path, trial_chains, random).trial.estimate.log_mean);
   }
   softmax(shares, shares.data());
   double variance = 0;
-  for (std::size_t mode = 0; mode < mixture.size(); ++mode)
-    variance += shares[mode] * std::min(entrants[mode].variance_at_one_step(), max_steps);
+  double wanted_chains = 0;  // as some chains end in other modes, whatever the steps
+  for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
+    variance += shares[mode] * entrants[mode].variance_at_one_step();
+    wanted_chains +=
+        shares[mode] * trial_chains * std::pow(std::min(entrants[mode].trial.estimate.error, 1.0) / wanted_error, 2);
+  }
+  const double affordable_chains = trial_budget / (sweep_cost(target.network) * 4 * first_trial_steps);
+  const Effort effort(target, settings,
+                      std::max<double>(2 * least * mixture.size(),
+                                       std::min({wanted_chains / 2, affordable_chains, most_chains_for_modes})));
 
   const double spare = effort.chains - std::min(effort.chains, least * mixture.size());
   AisEstimate total{.log_partition = log_zero, .steps = effort.steps_for(variance, 4 * first_trial_steps)};
@@ -242,12 +252,6 @@ DirectEstimate weigh_each_mode(const Mixture& mixture, double allowed_cost, std:
     const bool will_do = total.is_whole && total.error <= wanted_error && group_size >= 64;
     if (will_do || 4 * group_size * cost > allowed_cost) return total;
   }
-}
-
-[[noreturn]] void refuse_missed(const model::Network& network, const std::string& what) {
-  throw Error(text("the chains of `{}` missed {}, and it has too many modes to anneal from each", network.name, what))
-      .with_note("the estimate would be too low, so none is returned")
-      .with_note("`clamp` the units that decide between the modes, and add up the estimates");
 }
 
 // A value that some mode holds fast, and that few chains ended with, gets a short run with the unit clamped to it.
@@ -287,50 +291,69 @@ std::optional<std::string> missed_value(const TargetDistribution& target, const 
   return std::nullopt;
 }
 
-AisEstimate estimate_by_annealing(const TargetDistribution& given, const AisSettings& settings) {
+// Nothing if constraints leave only direct draws, and those are too rough.
+std::optional<AisEstimate> sum_over_modes(const TargetDistribution& target, const Mixture& mixture,
+                                          const AisSettings& settings) {
+  if (takes_any_reference(target)) return anneal_each_mode(target, mixture, settings);
+  const DirectEstimate total = weigh_each_mode(mixture, trial_budget, settings.seed);
+  return total.is_whole && total.error <= workable_direct_error ? std::optional<AisEstimate>(total) : std::nullopt;
+}
+
+struct CheckedEstimate : AisEstimate {
+  std::optional<std::string> missed;  // what the chains have been shown to miss
+};
+
+// Runs the race, and holds it to what is known of the modes.
+CheckedEstimate finish_race(Race& race, const TargetDistribution& target, const Mixture* mixture,
+                            const AisSettings& settings) {
+  constexpr const char* heavy_modes = "modes that hold much of its weight";
+  double bound = log_zero;
+  if (mixture) {
+    const DirectEstimate direct = weigh_each_mode(*mixture, 0, derive_seed(settings.seed, 0));
+    bound = direct.log_partition - 3 * direct.error;
+  }
+  const double best_trial = race.run_trials().log_mean;
+  if (!settings.steps && std::isfinite(best_trial) && bound - best_trial > hopeless_log_gap) return {{}, heavy_modes};
+
+  const AnnealingPath::Run run = race.run_final();
+  CheckedEstimate checked{estimate_of(run)};
+  if (std::isinf(checked.error)) {
+    throw Error(
+        text("after {} steps too few chains of `{}` are feasible to estimate from", run.steps, target.network.name))
+        .with_note("more `steps` give them longer to meet every `require`");
+  }
+  if (bound - checked.log_partition > std::max(tolerated_log_error, 4 * checked.error)) {
+    checked.missed = heavy_modes;
+  } else if (mixture) {
+    checked.missed = missed_value(target, *mixture, run, derive_seed(settings.seed, 1));
+  }
+  return checked;
+}
+
+AisEstimate estimate_by_annealing(TargetDistribution target, const AisSettings& settings) {
   const auto stream = [&](std::uint64_t index) {
     return AisSettings{settings.chains, settings.steps, derive_seed(settings.seed, index)};
   };
-  const model::Network& network = given.network;
-  const Modes modes = find_modes(given, stream(0).seed);
-  std::optional<GibbsChains> scouts;
-  if (has_requirements(given.analysis)) {
-    scouts.emplace(given, modes.starts, stream(1).seed);
-    tune_penalties(*scouts, wanted_feasible_share);
+  const Modes modes = find_modes(target, stream(0).seed);
+  if (has_requirements(target.analysis)) {
+    GibbsChains scouts(target, modes.starts, stream(1).seed);
+    tune_penalties(scouts, wanted_feasible_share);
+    target.penalties = scouts.penalties();
   }
-  const TargetDistribution& target = scouts ? scouts->target() : given;
   Race race(target, stream(2));
-
   if (modes.is_complete && modes.has_barriers) {
-    if (takes_any_reference(target)) {
-      const AisEstimate total = anneal_each_mode(target, *modes.mixture, stream(3));
-      if (!is_clearly_above(race.plain_trial(), total)) return total;
-    } else if (!settings.steps || modes.are_few_and_apart()) {
-      const DirectEstimate total = weigh_each_mode(*modes.mixture, trial_budget, stream(3).seed);
-      if (total.is_whole && total.error <= workable_direct_error && !is_clearly_above(race.plain_trial(), total))
-        return total;
-    }
+    const std::optional<AisEstimate> total = sum_over_modes(target, *modes.mixture, stream(3));
+    if (total && !is_clearly_above(race.plain_trial(), *total)) return *total;
   }
-
-  const AnnealingPath::Run run = race.run();
-  const AisEstimate estimate = estimate_of(run);
-  if (std::isinf(estimate.error)) {
-    throw Error(text("after {} steps too few chains of `{}` are feasible to estimate from", run.steps, network.name))
-        .with_note("more `steps` give them longer to meet every `require`");
-  }
-  if (!modes.mixture) return estimate;
-  const DirectEstimate bound = weigh_each_mode(*modes.mixture, 0, stream(4).seed);
-  const double excess = bound.log_partition - 3 * bound.error - estimate.log_partition;
-  std::optional<std::string> missed = missed_value(target, *modes.mixture, run, stream(5).seed);
-  if (!missed && excess > std::max(tolerated_log_error, 4 * estimate.error))
-    missed = "modes that hold much of its weight";
-  if (!missed) return estimate;
+  const CheckedEstimate checked = finish_race(race, target, modes.mixture.get(), stream(4));
+  if (!checked.missed) return checked;
   if (modes.is_complete && !modes.has_barriers) {
-    if (takes_any_reference(target)) return anneal_each_mode(target, *modes.mixture, stream(3));
-    const DirectEstimate total = weigh_each_mode(*modes.mixture, trial_budget, stream(3).seed);
-    if (total.is_whole && total.error <= workable_direct_error) return total;
+    if (const std::optional<AisEstimate> total = sum_over_modes(target, *modes.mixture, stream(3))) return *total;
   }
-  refuse_missed(network, *missed);
+  throw Error(text("the chains of `{}` missed {}, and its modes cannot be weighed one by one", target.network.name,
+                   *checked.missed))
+      .with_note("the estimate would be too low, so none is returned")
+      .with_note("`clamp` the units that decide between the modes, and add up the estimates; or try more `steps`");
 }
 
 }  // namespace

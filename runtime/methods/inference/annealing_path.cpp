@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "compiler/diagnostics/error.h"
@@ -129,11 +130,17 @@ AnnealingPath::Run AnnealingPath::run(std::size_t chains, std::uint64_t steps, s
     if (!target_.network.constraints[constraint].penalty) log_weights[chain] = log_zero;
   });
   std::vector<double> state(target_.network.unit_count());
+  std::vector<double> inside;
   for (std::size_t chain = 0; log_part_ && chain < chains; ++chain) {
     final_states.copy_to(chain * state.size(), state);
-    log_weights[chain] += log_part_(state);
+    const double log_part = log_part_(state);
+    if (log_part > -std::numbers::ln2) inside.push_back(log_weights[chain]);
+    log_weights[chain] += log_part;
   }
-  return {estimate_from(log_weights), steps, std::move(final_states), std::move(log_weights)};
+  ImportanceEstimate estimate = estimate_from(log_weights);
+  // More steps would not make up for the chains that end outside the part.
+  if (log_part_) estimate.log_variance = inside.size() > 1 ? variance(inside) : 0;
+  return {estimate, steps, std::move(final_states), std::move(log_weights)};
 }
 
 // The variance is least when each stretch adds as much of it. Chains that froze in poor states would go on adding

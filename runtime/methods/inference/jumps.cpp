@@ -13,39 +13,37 @@
 namespace nnp::inference {
 namespace {
 
-constexpr std::uint64_t sweeps_per_jump = 16;
-constexpr double most_stickiness = 0.04;  // as an R-hat of 1.02
+constexpr std::uint64_t sweeps_per_jump = 4;
+// The part of the variance of being in a mode that may lie between the chains, as at an R-hat of 1.02.
+constexpr double most_stickiness = 0.04;
 // Added to the variance, so that a short visit to a light mode does not count.
 constexpr double visit_variance_floor = 0.005;
 
 }  // namespace
-
-double Visits::stickiness() const {
-  std::vector<double> shares(counts_.size() / modes_);
-  double worst = 0;
-  for (std::size_t mode = 0; mode < modes_; ++mode) {
-    for (std::size_t chain = 0; chain < shares.size(); ++chain) {
-      const std::span<const double> own = std::span(counts_).subspan(chain * modes_, modes_);
-      shares[chain] = own[mode] / std::max(sum(own), 1.0);
-    }
-    const double share = mean(shares);
-    worst = std::max(worst, variance(shares) / (share * (1 - share) + visit_variance_floor));
-  }
-  return worst;
-}
 
 JumpingChains::JumpingChains(TargetDistribution target, Array start, std::shared_ptr<const Mixture> mixture,
                              std::uint64_t seed)
     : GibbsChains(std::move(target), std::move(start), derive_seed(seed, 0)),
       mixture_(std::move(mixture)),
       random_(derive_seed(seed, 1)),
-      visits_(count(), mixture_->size()) {}
+      visits_(count() * mixture_->size()) {}
 
 double JumpingChains::cost() const {
   return GibbsChains::cost() + 2 * count() * mixture_->marginal().cost() / sweeps_per_jump;
 }
 
-bool JumpingChains::has_explored() const { return visits_.stickiness() <= most_stickiness; }
+bool JumpingChains::has_explored() const {
+  std::vector<double> shares(count());
+  for (std::size_t mode = 0; mode < mixture_->size(); ++mode) {
+    for (std::size_t chain = 0; chain < count(); ++chain) {
+      const std::span<const double> own = std::span(visits_).subspan(chain * mixture_->size(), mixture_->size());
+      shares[chain] = own[mode] / sum(own);
+    }
+    const double share = mean(shares);
+    if (variance(shares) > most_stickiness * (share * (1 - share) + visit_variance_floor)) return false;
+  }
+  return true;
+}
 
 void JumpingChains::jump() {
   const Array before = states();
@@ -61,7 +59,7 @@ void JumpingChains::jump() {
     softmax(terms, terms.data());
     const std::size_t from = choice_at(terms, random_.uniform());
     const std::size_t to = choice_at(mixture_->weights(), random_.uniform());
-    visits_.add(chain, from);
+    ++visits_[chain * mixture_->size() + from];
     if (from == to) continue;
     jumpers.push_back(chain);
     pairs.push_back(state);

@@ -15,7 +15,7 @@ namespace {
 
 // Summing out fewer of the free units gains less than it costs.
 constexpr double least_summed_share = 0.1;
-constexpr double host_slowness = 12;  // beside a kernel's sweep
+constexpr double host_slowness = 6;  // beside a kernel's sweep
 // A smaller lead may be noise, which must not give two components different favourites.
 constexpr double favourite_lead = 0.1;
 constexpr std::size_t draws_at_once = 32;

@@ -41,7 +41,12 @@ using Shares = std::vector<double>;
 
 // Of a unit that is not gaussian.
 inline std::uint32_t choice_of(const UnitInfo& info, double value) {
-  return info.is_categorical() ? info.row_of_value(value) - info.first_row : std::uint32_t{value > 0};
+  if (!info.is_categorical()) return value > 0 ? 1 : 0;
+  // The values nearly always count up by one.
+  const double guess = value - info.values.front();
+  if (guess >= 0 && guess < info.choice_count() && info.values[static_cast<std::uint32_t>(guess)] == value)
+    return guess;
+  return info.row_of_value(value) - info.first_row;
 }
 inline double share_of(const UnitInfo& info, const Shares& shares, std::uint32_t choice) {
   return choice == 0 && !info.is_categorical() ? 1 - shares[info.first_row] : shares[info.row(choice)];

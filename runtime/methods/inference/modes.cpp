@@ -6,7 +6,7 @@
 #include "runtime/array/writer.h"
 #include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
-#include "runtime/methods/inference/jumps.h"
+#include "runtime/methods/inference/fitting.h"
 #include "runtime/methods/inference/probes.h"
 #include "runtime/methods/inference/sightings.h"
 #include "runtime/methods/inference/sums.h"
@@ -26,27 +26,23 @@ constexpr double scouts_feasible_share = 0.9;
 
 constexpr int most_rounds = 32;
 constexpr int most_thorough_rounds = 16;
+constexpr int last_fruitful_round = 12;
 constexpr int most_restless_rounds = 8;
-constexpr double thorough_budget = 2e9;  // for trying every value; see sweep_cost
-constexpr std::size_t most_modes = 64;
+constexpr double thorough_budget = 6e9;  // for trying every value; see sweep_cost
 constexpr std::size_t most_light_modes = 192;
 constexpr double negligible_log_weight = -8;
+constexpr double most_stray_share = 1.0 / 16;
 // Modes that blind scouts have found this often are unlikely to have an equal that none has found.
 constexpr std::size_t convincing_hits = 3;
 
 constexpr std::size_t bounding_draws = 8;
-constexpr std::size_t weighing_draws = 128;
-constexpr std::size_t fitting_chains_per_mode = 8;
-constexpr std::size_t fitting_records = 64;
-// Below this, Gibbs chains cross between the modes by themselves within a few records.
-constexpr double least_stickiness = 0.25;
-// Of the proposals. The weights of the modes are rough, so each is sure of its part of this.
-constexpr double even_share = 0.2;
 
 struct Mode {
   Sighting sighting;
   std::size_t blind_hits = 0;
   int round = 0;  // in which it was found
+  // In which it was seen again. Until then it may be only a scout that was on its way from one mode to another.
+  std::optional<int> confirming_round;
   double weighed_at_count = 0;
   double least_log_weight = log_zero;
   double most_log_weight = 0;
@@ -75,13 +71,19 @@ class Search {
     tune_penalties(scouts_, scouts_feasible_share);
     const bool is_complete = runs_dry();
     if (modes_.empty()) return {.starts = cycle_rows(scouts_.states(), start_count), .is_complete = false};
-    modes_.resize(std::min(is_complete ? heavy_ : modes_.size(), scouts_.count()));
-    heavy_ = std::min(heavy_, modes_.size());
-    std::vector<Mixture::Component> components;
-    for (const Mode& mode : std::span(modes_).first(heavy_))
-      components.push_back({mode.sighting.shares(), mode.sighting.count()});
-    if (is_complete && heavy_ > 1) components = refitted(std::move(components));
-    return {std::make_shared<const Mixture>(marginal_, std::move(components)), starts(), is_complete, found_ > 1};
+    std::vector<Sighting> kept;
+    for (Mode& mode : std::span(modes_).first(std::min(is_complete ? heavy_ : modes_.size(), scouts_.count())))
+      kept.push_back(std::move(mode.sighting));
+    const auto heavy = std::span(kept).first(std::min(heavy_, kept.size()));
+    auto components =
+        is_complete && heavy_ > 1 ? fit_to_modes(marginal_, scouts_, heavy, random_) : components_of(heavy);
+
+    // Every fourth start is in the heaviest mode, so that R-hat cannot overlook it among many others.
+    std::vector<std::size_t> origins(start_count);
+    for (std::size_t chain = 0; chain < start_count; ++chain)
+      origins[chain] = chain % 4 == 3 ? 0 : (chain - chain / 4) % kept.size();
+    return {std::make_shared<const Mixture>(marginal_, std::move(components)), states_from(network_, kept, origins),
+            is_complete, found_ > 1};
   }
 
  private:
@@ -90,21 +92,43 @@ class Search {
         scouts_.cost() * (quenching_sweeps + settling_sweeps + scouting_records * scouting_spacing);
     std::size_t quiet_rounds = 0;
     for (int round = 0; round < most_rounds; ++round) {
-      const std::size_t strays = scout(round);
+      const bool had_untried = probes_.has_untried();
+      scout(round);
       weigh();
-      const auto heavy = std::span(modes_).first(heavy_);
-      const auto is_new = [&](const Mode& mode) { return mode.round == round; };
-      if (heavy_ > 0 && is_new(modes_.front())) probes_.forget_tries();
-      quiet_rounds = heavy_ == 0 || std::ranges::any_of(heavy, is_new) ? 0 : quiet_rounds + 1;
-      if (round > 0 && (heavy_ == 0 || heavy_ >= std::min(most_modes, scouts_.count()))) return false;
+      if (round > 0 && (heavy_ == 0 || heavy_ >= scouts_.count())) return false;
+      if (heavy_ == 0) continue;
+      if (had_untried && !probes_.has_untried()) strays_ = witnesses_ = 0;
+      if (std::ranges::all_of(likely_modes(), [&](const Mode& mode) { return mode.round == round; }))
+        probes_.forget_tries();
 
-      const bool is_thorough = round < most_thorough_rounds && round * round_cost < thorough_budget;
-      if (quiet_rounds < (found_ == 1 ? 1 : 3 + heavy_ / 3) || (probes_.has_untried() && is_thorough)) continue;
+      const std::span<const Mode> likely = likely_modes();
+      const bool is_cheap = round * round_cost < thorough_budget;
+      if (std::ranges::count(likely, std::optional(round), &Mode::confirming_round) > 0) {
+        // Slow chains see a new mode now and then for ever.
+        if (round >= (is_cheap ? last_fruitful_round : last_fruitful_round / 2)) return false;
+        quiet_rounds = strays_ = witnesses_ = 0;
+        continue;
+      }
+      if (++quiet_rounds < (found_ == 1 ? 1 : 3 + likely.size() / 3) || round == 0) continue;
+      if (probes_.has_untried() && is_cheap && round < most_thorough_rounds) continue;
       const auto is_well_known = [](const Mode& mode) { return mode.blind_hits >= convincing_hits; };
-      if (strays <= scouts_.count() / 16 || std::ranges::all_of(heavy, is_well_known)) return true;
+      if (witnesses_ == 0 && found_ > 1) continue;
+      if (std::ranges::count(likely, round, &Mode::round) > 0 && round < last_fruitful_round) continue;
+      if (strays_ <= most_stray_share * witnesses_ || std::ranges::all_of(likely, is_well_known)) return true;
       if (round >= most_restless_rounds) return false;
     }
     return false;
+  }
+
+  // The heavy modes, less those that only a loose upper bound keeps there. The lower bounds are all loose by about as
+  // much, unless constraints spoil the draws behind them.
+  std::span<const Mode> likely_modes() const {
+    const auto heavy = std::span(modes_).first(heavy_);
+    if (has_requirements(scouts_.target().analysis)) return heavy;
+    const double least =
+        heavy.front().least_log_weight + negligible_log_weight - 1.0 * marginal_->listed.size() / scouting_records;
+    return {heavy.begin(),
+            std::ranges::find_if(heavy, [&](const Mode& mode) { return mode.least_log_weight < least; })};
   }
 
   Array quench(std::span<const Probe> probes) {
@@ -121,12 +145,12 @@ class Search {
         .final_states;
   }
 
-  // Gives how many scouts ended in no mode that was known.
-  std::size_t scout(int round) {
+  void scout(int round) {
     std::vector<Landmark> landmarks;
     for (const Mode& mode : std::span(modes_).first(std::min(modes_.size(), scouts_.count()))) {
       const std::vector<Array>& states = mode.sighting.states();
-      landmarks.push_back({mode.sighting.shares(), states[random_.below(states.size())].to_vector()});
+      landmarks.push_back({mode.sighting.shares(), states[random_.below(states.size())].to_vector(),
+                           !mode.confirming_round && mode.round + 1 == round});
     }
     const std::vector<Probe> probes = probes_.next(scouts_.count(), landmarks, std::min(heavy_, landmarks.size()));
     scouts_.restart(quench(probes));
@@ -134,24 +158,26 @@ class Search {
     tune_penalties(scouts_, scouts_feasible_share);
     std::vector<Sighting> sightings = watch(scouts_, marginal_->scaled, scouting_records, scouting_spacing);
 
-    std::size_t strays = 0;
     for (std::size_t index = 0; index < sightings.size(); ++index) {
+      // Once every value has been tried, the modes that such tries lead to say nothing of those still unknown.
+      const bool is_witness = probes[index].kind == Probe::Kind::random || probes_.has_untried();
+      witnesses_ += is_witness ? 1 : 0;
       Sighting& sighting = sightings[index];
       if (!sighting.is_usable()) {
-        ++strays;
+        ++strays_;
         continue;
       }
       auto home = std::ranges::find_if(modes_, [&](const Mode& mode) { return mode.sighting.is_like(sighting); });
       if (home == modes_.end()) {
         home = modes_.insert(home, {.sighting = std::move(sighting), .round = round});
         ++found_;
-        ++strays;
+        strays_ += is_witness ? 1 : 0;
       } else {
         home->sighting.add(sighting);
+        if (!home->confirming_round) home->confirming_round = round;
       }
-      home->blind_hits += probes[index].is_blind ? 1 : 0;
+      home->blind_hits += probes[index].kind == Probe::Kind::derived ? 0 : 1;
     }
-    return strays;
   }
 
   // A mode is light only if its upper bound is far below the lower bound of another.
@@ -177,71 +203,6 @@ class Search {
     modes_.resize(std::min(modes_.size(), heavy_ + most_light));
   }
 
-  // The modes in turn, and the different states that each has in turn.
-  Array states_of(std::span<const std::size_t> modes) const {
-    ArrayWriter rows({modes.size(), network_.unit_count()}, !network_.has_domain(Domain::gaussian));
-    std::vector<std::size_t> taken(modes_.size());
-    for (const std::size_t mode : modes) {
-      const std::vector<Array>& states = modes_[mode].sighting.states();
-      rows.append(states[taken[mode]++ % states.size()], 0, network_.unit_count());
-    }
-    return std::move(rows).finish();
-  }
-
-  // Every fourth is in the heaviest, so that R-hat cannot overlook it among many others.
-  Array starts() const {
-    std::vector<std::size_t> modes(start_count);
-    for (std::size_t chain = 0; chain < start_count; ++chain)
-      modes[chain] = chain % 4 == 3 ? 0 : (chain - chain / 4) % modes_.size();
-    return states_of(modes);
-  }
-
-  // Fits the components to longer runs from every mode, and weighs them. If those chains mix, there is only one.
-  std::vector<Mixture::Component> refitted(std::vector<Mixture::Component> components) {
-    const Mixture rough(marginal_, components);
-    const std::size_t passes = (fitting_chains_per_mode * heavy_ - 1) / scouts_.count() + 1;
-    Visits visits(passes * scouts_.count(), heavy_);
-    std::vector totals(heavy_, std::vector<double>(network_.row_count()));
-    std::vector<double> counts(heavy_);
-    for (std::size_t pass = 0; pass < passes; ++pass) {
-      std::vector<std::size_t> origins(scouts_.count());
-      for (std::size_t chain = 0; chain < origins.size(); ++chain)
-        origins[chain] = (pass * origins.size() + chain) % heavy_;
-      scouts_.restart(states_of(origins));
-      scouts_.advance(settling_sweeps);
-      for_each_feasible_record(scouts_, fitting_records, scouting_spacing, [&](const SeenState& seen) {
-        const std::vector<double> terms = rough.log_terms(seen.values);
-        const std::size_t mode = std::ranges::max_element(terms) - terms.begin();
-        visits.add(pass * origins.size() + seen.chain, mode);
-        add_to_shares(marginal_->scaled, seen.values, totals[mode]);
-        ++counts[mode];
-      });
-    }
-    if (visits.stickiness() < least_stickiness) {
-      for (std::size_t mode = 1; mode < heavy_; ++mode)
-        std::ranges::transform(totals[0], totals[mode], totals[0].begin(), std::plus{});
-      counts = {sum(counts)};
-      components.resize(1);
-    }
-    for (std::size_t mode = 0; mode < components.size(); ++mode) {
-      // The scouts count as a few states more, in case all the chains have left.
-      Mixture::Component& component = components[mode];
-      component.count = counts[mode] + scouting_records;
-      for (Row row = 0; row < component.shares.size(); ++row)
-        component.shares[row] = (totals[mode][row] + component.shares[row] * scouting_records) / component.count;
-    }
-
-    const Mixture even(marginal_, components);
-    std::vector<double> weights(even.size());
-    for (std::size_t mode = 0; mode < even.size(); ++mode)
-      weights[mode] =
-          std::max(log_mean_exp(even.log_weights(mode, weighing_draws, random_)), modes_[mode].least_log_weight - 2);
-    softmax(weights, weights.data());
-    for (std::size_t mode = 0; mode < even.size(); ++mode)
-      components[mode].weight = std::lerp(weights[mode], 1.0 / even.size(), even_share);
-    return components;
-  }
-
   std::shared_ptr<const Marginal> marginal_;
   const model::Network& network_;
   Random random_;
@@ -251,6 +212,9 @@ class Search {
   std::vector<Mode> modes_;  // the heavy ones first
   std::size_t heavy_ = 0;
   std::size_t found_ = 0;
+  // Since the last likely mode was found: how many scouts ended in no known mode, and out of how many.
+  std::size_t strays_ = 0;
+  std::size_t witnesses_ = 0;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace nnp::inference {
 
 struct Modes {
-  // Of the modes that may have weight, from the heaviest. It is null where the network is too hot to have two.
+  // Of the modes that may have weight. It is null where the network is too hot to have two.
   std::shared_ptr<const Mixture> mixture;
   // For 64 chains. The first few already cover the heaviest modes.
   Array starts;

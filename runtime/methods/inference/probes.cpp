@@ -129,6 +129,7 @@ Probe Probes::forced(UnitValues start, Unit unit, std::uint32_t choice, bool lea
     add_weights(scaled_.links, info.first_row, choice == 0 ? -1 : 1, fields.data());
   }
   Probe probe = aligned(std::move(start), fields);
+  probe.kind = Probe::Kind::led;
   if (!info.is_gaussian()) probe.start[unit] = probe.held[unit] = info.values[choice];
   return probe;
 }
@@ -193,7 +194,8 @@ Probe Probes::crossed(const Landmark& base, const Landmark& from, const Landmark
   return holding_all(start);
 }
 
-void Probes::add_untried(std::vector<Probe>& probes, std::size_t most, std::span<const Landmark> heavy) {
+std::vector<Probe> Probes::untried(std::size_t most, std::span<const Landmark> heavy) {
+  std::vector<Probe> probes;
   has_untried_ = true;
   for (; sums_tried_ < 2 * sums_.size() && probes.size() < most / 2; ++sums_tried_)
     probes.push_back(aligned_with_sum(sums_tried_));
@@ -203,26 +205,32 @@ void Probes::add_untried(std::vector<Probe>& probes, std::size_t most, std::span
       const std::size_t entry = 2 * info.row(choice) + (choice == 0 ? 0 : 1);
       const auto shows = [&](const Landmark& mode) { return share_of(info, mode.shares, choice) > unseen_share; };
       if (tried_[entry] || std::ranges::any_of(heavy, shows)) continue;
-      if (probes.size() >= most) return;
+      if (probes.size() >= most) return probes;
       tried_[entry] = true;
-      for (const bool leads : {false, true}) probes.push_back(forced(heavy.front().state, unit, choice, leads));
+      probes.push_back(forced(heavy.front().state, unit, choice, true));
+      // Its neighbours may hold it only when they are less than perfectly in line.
+      if (probes.size() < most / 4) probes.push_back(forced(heavy.front().state, unit, choice, false));
     }
   }
   has_untried_ = sums_tried_ < 2 * sums_.size();
+  return probes;
 }
 
 std::vector<Probe> Probes::next(std::size_t count, std::span<const Landmark> landmarks, std::size_t heavy) {
   std::vector<Probe> probes;
   if (heavy > 0) {
     const auto any = [&](std::size_t among) -> const Landmark& { return landmarks[random_.below(among)]; };
-    add_untried(probes, count * 3 / 8, landmarks.first(heavy));
+    for (const Landmark& landmark : landmarks.first(heavy)) {
+      if (landmark.wants_another_look && probes.size() < count / 4) probes.push_back(holding_all(landmark.state));
+    }
     for (std::size_t turn = 0; turn < count / 8; ++turn) probes.push_back(opposite(any(heavy), turn));
-    for (std::size_t turn = 0; landmarks.size() > 1 && turn < count / 4; ++turn) {
+    for (std::size_t turn = 0; heavy > 1 && turn < count / 4; ++turn) {
       const Landmark& base = any(heavy);
       const Landmark& from = any(turn % 4 == 0 ? landmarks.size() : heavy);
       probes.push_back(crossed(base, from, any(heavy)));
     }
-    for (Probe& probe : probes) probe.is_blind = false;
+    std::ranges::move(untried(count * 7 / 8 - probes.size(), landmarks.first(heavy)), std::back_inserter(probes));
+    for (Probe& probe : probes) probe.kind = Probe::Kind::derived;
   }
   while (probes.size() < count) probes.push_back(blind(blind_turns_++));
   return probes;

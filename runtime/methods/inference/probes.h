@@ -9,15 +9,22 @@ namespace nnp::inference {
 
 // Where a scout sets out. It is first quenched with some units held, so that the others fall in with those.
 struct Probe {
+  enum class Kind {
+    random,
+    led,      // by the weights of a unit
+    derived,  // from the modes that are known
+  };
+
   UnitValues start;
-  UnitValues held;       // `?` where a unit is free
-  bool is_blind = true;  // it owes nothing to the modes that are known
+  UnitValues held;  // `?` where a unit is free
+  Kind kind = Kind::random;
 };
 
 // A mode that has been found.
 struct Landmark {
   Shares shares;
   UnitValues state;
+  bool wants_another_look = false;
 };
 
 // The free units, from the one that can move the others most.
@@ -34,7 +41,10 @@ class Probes {
   // Whether some value that no heavy mode shows, or the extreme of some sum, is still to be tried.
   bool has_untried() const { return has_untried_; }
   // A value that led nowhere from one mode may do so from a heavier one.
-  void forget_tries() { tried_.assign(tried_.size(), false); }
+  void forget_tries() {
+    tried_.assign(tried_.size(), false);
+    has_untried_ = true;
+  }
 
  private:
   UnitValues random_state();
@@ -49,7 +59,7 @@ class Probes {
   Probe blind(std::size_t turn);
   Probe opposite(const Landmark& landmark, std::size_t turn);
   Probe crossed(const Landmark& base, const Landmark& from, const Landmark& to) const;
-  void add_untried(std::vector<Probe>& probes, std::size_t most, std::span<const Landmark> heavy);
+  std::vector<Probe> untried(std::size_t most, std::span<const Landmark> heavy);
 
   const Marginal& marginal_;
   const ScaledNetwork& scaled_;

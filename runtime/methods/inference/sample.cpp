@@ -31,6 +31,7 @@ constexpr double hasty_share_of_budgets = 0.05;
 constexpr std::size_t most_units_worth_waiting_for = 500;
 // In sweeps between the records of a trial.
 constexpr std::uint64_t first_jumping_spacing = 4;
+constexpr std::uint64_t last_jumping_spacing = 512;
 constexpr std::uint64_t short_spacing = 8;
 constexpr std::uint64_t first_ladder_spacing = 4;
 constexpr std::uint64_t last_ladder_spacing = 1024;
@@ -105,7 +106,8 @@ std::optional<Drawn> settle_by_gibbs(const Request& request, BurnIn& burn_in, Gi
   const TargetDistribution& target = chains.target();
   const DrawRequest draws = draws_for(target, request, trial_chains);
   // The time to mix at a critical point grows with the size, but a small network that is slow is better tempered.
-  const std::uint64_t long_spacing = std::max<std::uint64_t>(short_spacing, target.network.unit_count());
+  const std::uint64_t long_spacing =
+      std::max<std::uint64_t>(jumps ? last_jumping_spacing : short_spacing, target.network.unit_count());
   const std::uint64_t first_spacing = jumps ? first_jumping_spacing : 1;
   const BurnIn::Limits limits{.cost = effort * gibbs_budget,
                               .hopeful_cost = effort * hopeful_budget,

@@ -20,6 +20,10 @@ constexpr double share_variance_floor = 0.05;
 // Modes that are closer than this, in squared standard deviations, overlap.
 constexpr double least_squared_distance = 10;
 constexpr double noise_allowance = 4;
+// A chain remembers some of one half in the other, which adds up to this share of their noise to the distance.
+constexpr double memory_allowance = 0.15;
+// A unit whose share differs by this much tells two modes apart, whatever the noise in the others.
+constexpr double frozen_gap = 0.95;
 
 double entropy_of(const ScaledNetwork& scaled, const Shares& shares, std::span<const double> clamp) {
   double entropy = 0;
@@ -97,7 +101,8 @@ Shares Sighting::shares() const {
 bool Sighting::is_like(const Sighting& other) const {
   const std::array<double, 4> scales{1 / counts_[0], 1 / counts_[1], 1 / other.counts_[0], 1 / other.counts_[1]};
   double squared_distance = 0;
-  double noise = 0;  // the variance of that
+  double half_noise = 0;
+  double noise = 0;  // the variance of the squared distance
   for (const model::Group& group : scaled_->network.groups) {
     const bool is_gaussian = group.domain == Domain::gaussian;
     // The rows of a categorical unit each tell part of what the one row of a binary unit does.
@@ -105,8 +110,9 @@ bool Sighting::is_like(const Sighting& other) const {
     for (Row row = group.rows.begin; row < group.rows.end; ++row) {
       const double early = totals_[0][row] * scales[0];
       const double late = totals_[1][row] * scales[1];
-      const double early_gap = totals_[0][row] * scales[0] - other.totals_[0][row] * scales[2];
-      const double late_gap = totals_[1][row] * scales[1] - other.totals_[1][row] * scales[3];
+      const double early_gap = early - other.totals_[0][row] * scales[2];
+      const double late_gap = late - other.totals_[1][row] * scales[3];
+      if (!is_gaussian && early_gap * late_gap > frozen_gap * frozen_gap) return false;
       const double own = (early + late) / 2;
       const double theirs = own - (early_gap + late_gap) / 2;
       const double precision =
@@ -114,10 +120,12 @@ bool Sighting::is_like(const Sighting& other) const {
           (is_gaussian ? scaled_->temperature : (own * (1 - own) + theirs * (1 - theirs)) / 2 + share_variance_floor);
       const double half_variance = (early_gap - late_gap) * (early_gap - late_gap) * precision / 2;
       squared_distance += early_gap * late_gap * precision;
+      half_noise += half_variance;
       noise += half_variance * half_variance / 3;
     }
   }
-  return squared_distance <= least_squared_distance + noise_allowance * std::sqrt(noise);
+  return squared_distance <=
+         least_squared_distance + noise_allowance * std::sqrt(noise) + memory_allowance * half_noise;
 }
 
 double Sighting::most_log_weight(std::span<const double> clamp) const {
@@ -128,6 +136,23 @@ double Sighting::most_log_weight(std::span<const double> clamp) const {
       (entropy_of(*scaled_, shares_of_half(0), clamp) + entropy_of(*scaled_, shares_of_half(1), clamp)) / 2;
   return entropy + 2 * (entropy - of_halves) - total_energy_ / count() / scaled_->temperature +
          2 * std::sqrt(clamp.size() / count());
+}
+
+std::vector<Mixture::Component> components_of(std::span<const Sighting> modes) {
+  std::vector<Mixture::Component> components;
+  for (const Sighting& mode : modes) components.push_back({mode.shares(), mode.count()});
+  return components;
+}
+
+Array states_from(const model::Network& network, std::span<const Sighting> modes,
+                  std::span<const std::size_t> origins) {
+  ArrayWriter rows({origins.size(), network.unit_count()}, !network.has_domain(Domain::gaussian));
+  std::vector<std::size_t> taken(modes.size());
+  for (const std::size_t mode : origins) {
+    const std::vector<Array>& states = modes[mode].states();
+    rows.append(states[taken[mode]++ % states.size()], 0, network.unit_count());
+  }
+  return std::move(rows).finish();
 }
 
 std::vector<Sighting> watch(Chains& chains, const ScaledNetwork& scaled, std::size_t records, std::uint64_t every) {

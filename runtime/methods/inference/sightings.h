@@ -51,6 +51,10 @@ class Sighting {
   std::vector<Array> states_;
 };
 
+std::vector<Mixture::Component> components_of(std::span<const Sighting> modes);
+// As [origins, units]: a state of each of those modes, and another each time for as long as the mode has more.
+Array states_from(const model::Network& network, std::span<const Sighting> modes, std::span<const std::size_t> origins);
+
 // Runs the chains, and gives what each has seen.
 std::vector<Sighting> watch(Chains& chains, const ScaledNetwork& scaled, std::size_t records, std::uint64_t every);
 
