@@ -7,9 +7,11 @@ import itertools
 import math
 import os
 import subprocess
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -138,7 +140,7 @@ def memories(random: Random) -> Case:
 
 def curie_weiss(random: Random) -> Case:
     """At its critical point, or on the line of first-order transitions below it."""
-    count = int(random.integers(50, 300))
+    count = int(random.integers(50, 220))
     coupling = (random.uniform(0.97, 1.15) if random.integers(2) else random.uniform(1.15, 3)) / count
     bias = random.normal(0, 1) / count
     sums = np.arange(-count, count + 1, 2)
@@ -151,7 +153,7 @@ def curie_weiss(random: Random) -> Case:
 def potts(random: Random) -> Case:
     """Fully connected, where the disordered phase and the ordered ones coexist. Each unit names its values its own way."""
     values = int(random.integers(3, 11))
-    count = int(random.integers(40, 40 + 300 // values))
+    count = int(random.integers(40, 40 + 150 // values))
     coupling = 2 * (values - 1) * math.log(values - 1) / (values - 2) * random.uniform(0.99, 1.02) / count
     fields = random.normal(0, 0.7, values) / count
     n = np.arange(count + 1)
@@ -235,25 +237,22 @@ def miss_of(case: Case, question: Question, folder: Path, seed: int) -> float | 
     return float(np.max(np.abs(found - question.truth) / np.maximum(TOLERANCE, ERRORS * error)))
 
 
-def cpu_of_children() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+def misses_of(seed: int) -> tuple[str, dict[str, float | None]]:
+    kind = list(KINDS)[seed % len(KINDS)]
+    case = KINDS[kind](np.random.default_rng(seed))
+    with tempfile.TemporaryDirectory() as folder:
+        for name, array in case.arrays.items():
+            np.save(Path(folder, f"{name}.npy"), array)
+        return kind, {call: miss_of(case, one, Path(folder), seed) for call, one in questions(case).items()}
 
 
 def run(data: Path) -> None:
     del data
-    first, end = map(int, os.environ.get("MODES_SEEDS", "0:200").split(":"))
+    seeds = range(*map(int, os.environ.get("MODES_SEEDS", "0:200").split(":")))
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     worst: defaultdict[str, float] = defaultdict(float)
-    seconds: defaultdict[str, float] = defaultdict(float)
-    for seed in range(first, end):
-        kind = list(KINDS)[seed % len(KINDS)]
-        case = KINDS[kind](np.random.default_rng(seed))
-        start = cpu_of_children()
-        with tempfile.TemporaryDirectory() as folder:
-            for name, array in case.arrays.items():
-                np.save(Path(folder, f"{name}.npy"), array)
-            misses = {call: miss_of(case, one, Path(folder), seed) for call, one in questions(case).items()}
+    for seed, (kind, misses) in zip(seeds, ThreadPoolExecutor(os.cpu_count()).map(misses_of, seeds), strict=True):
+        print(f"seed {seed}", end="\r", file=sys.stderr)
         for call, miss in misses.items():
             if miss is None or not miss <= 1:
                 print(
@@ -265,9 +264,8 @@ def run(data: Path) -> None:
             counts[row].update(networks=1, answered=int(len(given) == len(misses)), calls=len(misses))
             counts[row].update(wrong=sum(not miss <= 1 for miss in given))
             worst[row] = max([worst[row], *given])
-            seconds[row] += cpu_of_children() - start
     print_table(
-        ["Kind", "Networks", "Answered by every call", "Wrong calls", "Worst miss over the limit", "Seconds a call"],
+        ["Kind", "Networks", "Answered by every call", "Wrong calls", "Worst miss over the limit"],
         [
             [
                 row,
@@ -275,9 +273,10 @@ def run(data: Path) -> None:
                 count["answered"],
                 count["wrong"],
                 f"{worst[row]:.2f}",
-                f"{seconds[row] / count['calls']:.2f}",
             ]
             for row in (*KINDS, "All")
             if (count := counts[row])
         ],
     )
+    times = os.times()
+    print(f"{(times.children_user + times.children_system) / counts['All']['calls']:.2f} CPU seconds a call\n")

@@ -6,9 +6,11 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/random.h"
 #include "runtime/methods/inference/annealing_path.h"
+#include "runtime/methods/inference/effort.h"
 #include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
 #include "runtime/methods/inference/likelihood.h"
+#include "runtime/methods/inference/mode_sums.h"
 #include "runtime/methods/inference/modes.h"
 #include "runtime/methods/inference/probes.h"
 #include "runtime/methods/inference/scaled_network.h"
@@ -18,13 +20,8 @@
 namespace nnp::inference {
 namespace {
 
-constexpr double wanted_error = 0.02;
-constexpr double budget = 1.5e11;  // of the final run; see sweep_cost
-constexpr double trial_budget = budget / 12;
-constexpr double trifling_cost = 3e7;
 // An infeasible chain is a wasted one.
 constexpr double wanted_feasible_share = 0.95;
-constexpr double max_steps = 1 << 20;
 
 constexpr std::size_t chains_per_trial = 64;
 constexpr std::uint64_t first_trial_steps = 64;
@@ -34,8 +31,6 @@ constexpr double workable_log_variance = 1;
 constexpr double relative_rounding = 1e-7;
 
 constexpr double cheaper_than_annealing = 16 * quick_sum;
-constexpr double most_chains_for_modes = 2048;
-constexpr double workable_direct_error = 0.1;
 
 // For the checks of an estimate.
 constexpr double tolerated_log_error = 0.05;
@@ -62,11 +57,6 @@ std::vector<double> fitted_biases(const TargetDistribution& target, const Array&
   return biases_for(target.network, std::move(shares), target.temperature);
 }
 
-// The moves that serve constraints know no other reference than the uniform one.
-bool takes_any_reference(const TargetDistribution& target) {
-  return target.network.constraints.empty() || !target.analysis.needs_forms();
-}
-
 std::vector<double> uniform_biases(const TargetDistribution& target, bool visible_too = true) {
   std::vector<double> biases = target.network.biases;
   for (double& bias : biases) bias /= target.temperature;
@@ -87,27 +77,6 @@ struct Entrant {
   AnnealingPath::Run trial;
 };
 
-// The size of the final run.
-struct Effort {
-  Effort(const TargetDistribution& target, const AisSettings& settings, std::size_t least_chains = 0)
-      : cost(sweep_cost(target.network)), is_set(settings.steps) {
-    const bool is_dear = cost * 256 * 10000 > budget;
-    chains = settings.chains.value_or(std::max<std::size_t>(is_dear ? 128 : 256, least_chains));
-    most_steps = is_set ? *settings.steps : std::clamp(budget / (cost * chains), 256.0, max_steps);
-  }
-
-  std::uint64_t steps_for(double variance_at_one_step, double least) const {
-    const double needed = variance_at_one_step / std::log1p(wanted_error * wanted_error * chains);
-    const double wanted = std::max({needed, least, trifling_cost / (cost * chains)});
-    return static_cast<std::uint64_t>(is_set ? most_steps : std::min(wanted, most_steps));
-  }
-
-  double cost;
-  bool is_set;
-  std::size_t chains;
-  double most_steps;
-};
-
 // Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
 bool is_clearly_above(const ImportanceEstimate& rival, const AisEstimate& estimate) {
   const double noise = std::hypot(rival.error, std::min(rival.error, estimate.error));
@@ -116,13 +85,6 @@ bool is_clearly_above(const ImportanceEstimate& rival, const AisEstimate& estima
 
 AisEstimate estimate_of(const AnnealingPath::Run& run) {
   return {run.estimate.log_mean, run.estimate.error, run.log_weights.size(), run.steps};
-}
-
-void add_part(AisEstimate& total, const ImportanceEstimate& part) {
-  const double both = log_add(total.log_partition, part.log_mean);
-  total.error =
-      std::hypot(total.error * std::exp(total.log_partition - both), part.error * std::exp(part.log_mean - both));
-  total.log_partition = both;
 }
 
 // No one start suits all networks. From uniform units a trained RBM passes through a sharp transition, while a start
@@ -142,7 +104,7 @@ class Race {
       enter(uniform_biases(target_, false));
       enter(made_uniform(target_.network, fitted_biases(target_, leader().trial.final_states), false));
     }
-    const double most = std::min(effort_.most_steps / 2, trial_budget / (effort_.cost * chains_per_trial));
+    const double most = std::min(effort_.most_steps / 2, Effort::trial_budget / (effort_.cost * chains_per_trial));
     for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
       if (plain_trial().log_variance <= settled_log_variance) break;
       for (Entrant& entrant : entrants_) entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
@@ -188,72 +150,6 @@ class Race {
   std::vector<Entrant> entrants_;
 };
 
-// Anneals from each component of the mixture to its own part of the network, which crosses no barrier. Each state is
-// divided among the components, so nothing counts twice however the modes overlap.
-AisEstimate anneal_each_mode(const TargetDistribution& target, const Mixture& mixture, const AisSettings& settings) {
-  constexpr std::size_t least = AisSettings::min_chains;
-  constexpr std::size_t trial_chains = 2 * least;
-  Random random(settings.seed);
-  std::vector<Entrant> entrants;
-  std::vector<double> shares;
-  for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
-    const auto log_part = [&mixture, mode](std::span<const double> state) {
-      const std::vector<double> terms = mixture.log_terms(state);
-      return terms[mode] - log_sum_exp(terms);
-    };
-    const AnnealingPath path(target, biases_for(target.network, mixture.shares(mode), target.temperature), log_part);
-    shares.push_back(entrants.emplace_back(path, trial_chains, random).trial.estimate.log_mean);
-  }
-  softmax(shares, shares.data());
-  double variance = 0;
-  double wanted_chains = 0;  // as some chains end in other modes, whatever the steps
-  for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
-    variance += shares[mode] * entrants[mode].variance_at_one_step();
-    wanted_chains +=
-        shares[mode] * trial_chains * std::pow(std::min(entrants[mode].trial.estimate.error, 1.0) / wanted_error, 2);
-  }
-  const double affordable_chains = trial_budget / (sweep_cost(target.network) * 4 * first_trial_steps);
-  const Effort effort(target, settings,
-                      std::max<double>(2 * least * mixture.size(),
-                                       std::min({wanted_chains / 2, affordable_chains, most_chains_for_modes})));
-
-  const double spare = effort.chains - std::min(effort.chains, least * mixture.size());
-  AisEstimate total{.log_partition = log_zero, .steps = effort.steps_for(variance, 4 * first_trial_steps)};
-  double share_so_far = 0;
-  for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
-    const double before = std::round(spare * share_so_far);
-    share_so_far += shares[mode];
-    const auto chains = least + static_cast<std::size_t>(std::round(spare * share_so_far) - before);
-    add_part(total, entrants[mode].path.run(chains, total.steps, random.bits()).estimate);
-    total.chains += chains;
-  }
-  return total;
-}
-
-struct DirectEstimate : AisEstimate {
-  bool is_whole = true;  // no mode has been left out for want of feasible draws
-};
-
-// The same sum with no annealing, from draws of the components themselves. That serves under constraints too.
-DirectEstimate weigh_each_mode(const Mixture& mixture, double allowed_cost, std::uint64_t seed) {
-  // Most draws may be infeasible, so each weight is the mean of a group.
-  constexpr std::size_t groups = 32;
-  Random random(seed);
-  const double cost = groups * mixture.size() * mixture.marginal().cost();
-  for (std::size_t group_size = 1;; group_size *= 4) {
-    DirectEstimate total{{.log_partition = log_zero, .chains = groups * group_size * mixture.size(), .steps = 1}};
-    for (std::size_t mode = 0; mode < mixture.size(); ++mode) {
-      std::vector<double> logs(groups);
-      for (double& log : logs) log = log_mean_exp(mixture.log_weights(mode, group_size, random));
-      const ImportanceEstimate part = estimate_from(logs);
-      total.is_whole = total.is_whole && std::isfinite(part.error);
-      if (std::isfinite(part.error)) add_part(total, part);
-    }
-    const bool will_do = total.is_whole && total.error <= wanted_error && group_size >= 64;
-    if (will_do || 4 * group_size * cost > allowed_cost) return total;
-  }
-}
-
 // A value that some mode holds fast, and that few chains ended with, gets a short run with the unit clamped to it.
 // Gives such a value if those runs find weight that the chains did not.
 std::optional<std::string> missed_value(const TargetDistribution& target, const Mixture& mixture,
@@ -263,7 +159,7 @@ std::optional<std::string> missed_value(const TargetDistribution& target, const 
   std::vector<double> weights(run.log_weights.size());
   softmax(run.log_weights, weights.data());
   const double trial_cost = sweep_cost(target.network) * chains_per_trial * 5 * first_trial_steps;
-  std::size_t trials_left = std::min<double>(most_suspects, trial_budget / 4 / trial_cost);
+  std::size_t trials_left = std::min<double>(most_suspects, Effort::trial_budget / 4 / trial_cost);
   Random random(seed);
   double missed_share = 0;
   for (const Unit unit : by_influence(mixture.marginal())) {
@@ -291,14 +187,6 @@ std::optional<std::string> missed_value(const TargetDistribution& target, const 
   return std::nullopt;
 }
 
-// Nothing if constraints leave only direct draws, and those are too rough.
-std::optional<AisEstimate> sum_over_modes(const TargetDistribution& target, const Mixture& mixture,
-                                          const AisSettings& settings) {
-  if (takes_any_reference(target)) return anneal_each_mode(target, mixture, settings);
-  const DirectEstimate total = weigh_each_mode(mixture, trial_budget, settings.seed);
-  return total.is_whole && total.error <= workable_direct_error ? std::optional<AisEstimate>(total) : std::nullopt;
-}
-
 struct CheckedEstimate : AisEstimate {
   std::optional<std::string> missed;  // what the chains have been shown to miss
 };
@@ -307,11 +195,7 @@ struct CheckedEstimate : AisEstimate {
 CheckedEstimate finish_race(Race& race, const TargetDistribution& target, const Mixture* mixture,
                             const AisSettings& settings) {
   constexpr const char* heavy_modes = "modes that hold much of its weight";
-  double bound = log_zero;
-  if (mixture) {
-    const DirectEstimate direct = weigh_each_mode(*mixture, 0, derive_seed(settings.seed, 0));
-    bound = direct.log_partition - 3 * direct.error;
-  }
+  const double bound = mixture ? least_log_partition(*mixture, derive_seed(settings.seed, 0)) : log_zero;
   const double best_trial = race.run_trials().log_mean;
   if (!settings.steps && std::isfinite(best_trial) && bound - best_trial > hopeless_log_gap) return {{}, heavy_modes};
 

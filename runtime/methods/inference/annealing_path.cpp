@@ -140,7 +140,8 @@ AnnealingPath::Run AnnealingPath::run(std::size_t chains, std::uint64_t steps, s
   ImportanceEstimate estimate = estimate_from(log_weights);
   // More steps would not make up for the chains that end outside the part.
   if (log_part_) estimate.log_variance = inside.size() > 1 ? variance(inside) : 0;
-  return {estimate, steps, std::move(final_states), std::move(log_weights)};
+  return {estimate, steps, std::move(final_states), std::move(log_weights),
+          log_part_ ? 1 - 1.0 * inside.size() / chains : 0};
 }
 
 // The variance is least when each stretch adds as much of it. Chains that froze in poor states would go on adding

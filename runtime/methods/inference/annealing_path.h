@@ -20,6 +20,7 @@ class AnnealingPath {
     std::uint64_t steps = 0;
     Array final_states;
     std::vector<double> log_weights;
+    double strayed_share = 0;  // of the chains, which ended outside the part
   };
 
   // The log of how much of a state counts, where only a part of Z is wanted.
@@ -46,5 +47,10 @@ class AnnealingPath {
   model::RecordNumber record_gap_;  // E / T - E0
   std::vector<double> knots_;       // values of beta, with as many steps between each pair
 };
+
+// The moves that serve constraints know no other reference than the uniform one.
+inline bool takes_any_reference(const TargetDistribution& target) {
+  return target.network.constraints.empty() || !target.analysis.needs_forms();
+}
 
 }  // namespace nnp::inference

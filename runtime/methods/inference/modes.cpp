@@ -24,7 +24,7 @@ constexpr std::size_t scouting_records = 32;
 constexpr std::uint64_t scouting_spacing = 2;
 constexpr double scouts_feasible_share = 0.9;
 
-constexpr int most_rounds = 32;
+constexpr int most_scouting_rounds = 32;
 constexpr int most_thorough_rounds = 16;
 constexpr int last_fruitful_round = 12;
 constexpr int most_restless_rounds = 8;
@@ -91,7 +91,7 @@ class Search {
     const double round_cost =
         scouts_.cost() * (quenching_sweeps + settling_sweeps + scouting_records * scouting_spacing);
     std::size_t quiet_rounds = 0;
-    for (int round = 0; round < most_rounds; ++round) {
+    for (int round = 0; round < most_scouting_rounds; ++round) {
       const bool had_untried = probes_.has_untried();
       scout(round);
       weigh();
