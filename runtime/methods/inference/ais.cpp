@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/random.h"
-#include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/annealing_path.h"
+#include "runtime/methods/inference/effort.h"
+#include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
+#include "runtime/methods/inference/likelihood.h"
+#include "runtime/methods/inference/mode_sums.h"
 #include "runtime/methods/inference/modes.h"
+#include "runtime/methods/inference/probes.h"
 #include "runtime/methods/inference/scaled_network.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/inference/sweeps.h"
@@ -17,13 +20,8 @@
 namespace nnp::inference {
 namespace {
 
-constexpr double wanted_error = 0.02;
-constexpr double budget = 1.5e11;  // of the final run; see sweep_cost
-constexpr double trial_budget = budget / 12;
-constexpr double trifling_cost = 3e7;
 // An infeasible chain is a wasted one.
 constexpr double wanted_feasible_share = 0.95;
-constexpr double max_steps = 1 << 20;
 
 constexpr std::size_t chains_per_trial = 64;
 constexpr std::uint64_t first_trial_steps = 64;
@@ -32,10 +30,16 @@ constexpr double workable_log_variance = 1;
 // The kernels draw and record in single precision.
 constexpr double relative_rounding = 1e-7;
 
-// A side of a gate that fewer chains end on may have been missed.
-constexpr double least_share_of_a_side = 0.125;
-constexpr double negligible_log_share = -8;
-constexpr int most_parts = 64;
+constexpr double cheaper_than_annealing = 16 * quick_sum;
+
+// For the checks of an estimate.
+constexpr double tolerated_log_error = 0.05;
+constexpr double hopeless_log_gap = 10;  // for the final run to make up
+constexpr double rare_share = 0.125;
+constexpr double frozen_in_share = 0.95;
+constexpr std::size_t most_suspects = 16;
+
+double rounding_of(double log_partition) { return relative_rounding * (1 + std::abs(log_partition)); }
 
 // Makes the hidden units uniform, or all the units. Gaussian ones have no uniform distribution, and stay as they are.
 std::vector<double> made_uniform(const model::Network& network, std::vector<double> biases, bool visible_too) {
@@ -46,34 +50,41 @@ std::vector<double> made_uniform(const model::Network& network, std::vector<doub
   return biases;
 }
 
-// Independent units with the means that these states have, kept clear of certainty.
-std::vector<double> fitted_biases(const model::Network& network, const Array& states, double temperature) {
-  const std::size_t count = states.shape().front();
-  std::vector<double> totals(network.row_count());
-  std::vector<double> state(network.unit_count());
-  for (std::size_t row = 0; row < count; ++row) {
-    states.copy_to(row * state.size(), state);
-    add_scaled(totals.data(), 1, engine::features_of(network, state).data(), totals.size());
+// Independent units with the means that these states have.
+std::vector<double> fitted_biases(const TargetDistribution& target, const Array& states) {
+  Shares shares = shares_in(ScaledNetwork(target.analysis, 1), states);
+  smooth(target.network, shares, states.shape().front(), 1);
+  return biases_for(target.network, std::move(shares), target.temperature);
+}
+
+std::vector<double> uniform_biases(const TargetDistribution& target, bool visible_too = true) {
+  std::vector<double> biases = target.network.biases;
+  for (double& bias : biases) bias /= target.temperature;
+  return made_uniform(target.network, std::move(biases), visible_too);
+}
+
+// A path, with what its last short run has shown.
+struct Entrant {
+  Entrant(AnnealingPath given, std::size_t chains, Random& random) : path(std::move(given)) {
+    for (const std::uint64_t steps : {first_trial_steps, 4 * first_trial_steps})
+      trial = path.run(chains, steps, random.bits());
   }
-  for (const UnitInfo& info : unit_infos(network)) {
-    for (double& total : std::span(totals).subspan(info.first_row, info.row_count())) {
-      switch (info.domain) {
-        case Domain::binary:
-          total = std::log((total + 1) / (count - total + 1));
-          break;
-        case Domain::spin:
-          total = std::atanh(total / (count + 2));
-          break;
-        case Domain::categorical:
-          total = std::log(total + 1);
-          break;
-        case Domain::gaussian:
-          total /= count * temperature;
-          break;
-      }
-    }
-  }
-  return totals;
+
+  // The variance of the log weights falls in proportion to the steps.
+  double variance_at_one_step() const { return trial.estimate.log_variance * trial.steps; }
+
+  AnnealingPath path;
+  AnnealingPath::Run trial;
+};
+
+// Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
+bool is_clearly_above(const ImportanceEstimate& rival, const AisEstimate& estimate) {
+  const double noise = std::hypot(rival.error, std::min(rival.error, estimate.error));
+  return rival.log_mean - estimate.log_partition >= 3 * noise + rounding_of(rival.log_mean);
+}
+
+AisEstimate estimate_of(const AnnealingPath::Run& run) {
+  return {run.estimate.log_mean, run.estimate.error, run.log_weights.size(), run.steps};
 }
 
 // No one start suits all networks. From uniform units a trained RBM passes through a sharp transition, while a start
@@ -81,69 +92,44 @@ std::vector<double> fitted_biases(const model::Network& network, const Array& st
 class Race {
  public:
   Race(const TargetDistribution& target, const AisSettings& settings)
-      : target_(target), settings_(settings), cost_(sweep_cost(target.network)), random_(settings.seed) {
-    const bool is_dear = cost_ * 256 * 10000 > budget;
-    chains_ = settings.chains.value_or(is_dear ? 128 : 256);
-    most_steps_ = settings.steps ? *settings.steps : std::clamp(budget / (cost_ * chains_), 256.0, max_steps);
+      : target_(target), effort_(target, settings), random_(settings.seed) {
+    enter(uniform_biases(target));
   }
 
-  AisEstimate run() {
-    const model::Network& network = target_.network;
-    std::vector<double> biases = network.biases;
-    for (double& bias : biases) bias /= target_.temperature;
-    enter(made_uniform(network, biases, true));
-    // The moves that serve constraints know no other reference.
-    if (network.constraints.empty() || !target_.analysis.needs_forms()) {
-      enter(made_uniform(network, biases, false));
-      enter(made_uniform(network, fitted_biases(network, leader().trial.final_states, target_.temperature), false));
-    }
-    run_trials();
+  const ImportanceEstimate& plain_trial() const { return entrants_.front().trial.estimate; }
 
+  // Gives the best that they have found.
+  const ImportanceEstimate& run_trials() {
+    if (takes_any_reference(target_)) {
+      enter(uniform_biases(target_, false));
+      enter(made_uniform(target_.network, fitted_biases(target_, leader().trial.final_states), false));
+    }
+    const double most = std::min(effort_.most_steps / 2, Effort::trial_budget / (effort_.cost * chains_per_trial));
+    for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
+      if (plain_trial().log_variance <= settled_log_variance) break;
+      for (Entrant& entrant : entrants_) entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
+    }
+    return leader().trial.estimate;
+  }
+
+  AnnealingPath::Run run_final() {
     // The path from uniform units favours no mode, so it stands if it can be made precise enough.
     Entrant& plain = entrants_.front();
-    const bool plain_will_do = plain.variance_at_one_step() <= workable_log_variance * most_steps_;
+    const bool plain_will_do = plain.variance_at_one_step() <= workable_log_variance * effort_.most_steps;
     Entrant& chosen = plain_will_do ? plain : leader();
-    AisEstimate best = finish(chosen);
-    // Missing a mode can only lower an estimate, so one that is clearly higher is nearer the truth.
+    AnnealingPath::Run best = finish(chosen);
     for (Entrant& other : entrants_) {
-      const ImportanceEstimate& rival = other.trial.estimate;
-      const double noise = std::hypot(rival.error, std::min(rival.error, best.error));
-      if (&other == &chosen || rival.log_mean - best.log_partition < 3 * noise) continue;
-      const AisEstimate second = finish(other);
-      if (second.log_partition > best.log_partition) best = second;
+      if (&other == &chosen || !is_clearly_above(other.trial.estimate, estimate_of(best))) continue;
+      AnnealingPath::Run second = finish(other);
+      if (second.estimate.log_mean > best.estimate.log_mean) best = std::move(second);
     }
     return best;
   }
 
-  const Array& trial_states() { return leader().trial.final_states; }
-
  private:
-  struct Entrant {
-    AnnealingPath path;
-    AnnealingPath::Run trial;
-
-    // The variance of the log weights falls in proportion to the steps.
-    double variance_at_one_step() const { return trial.estimate.log_variance * trial.steps; }
-  };
-
   void enter(const std::vector<double>& biases) {
-    if (std::ranges::any_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; }))
-      return;
-    Entrant& entrant = entrants_.emplace_back(AnnealingPath(target_, biases));
-    run_trial(entrant, first_trial_steps);
-    run_trial(entrant, 4 * first_trial_steps);
-  }
-
-  void run_trial(Entrant& entrant, std::uint64_t steps) {
-    entrant.trial = entrant.path.run(chains_per_trial, steps, random_.bits());
-  }
-
-  void run_trials() {
-    const double most = std::min(most_steps_ / 2, trial_budget / (cost_ * chains_per_trial));
-    for (std::uint64_t steps = 16 * first_trial_steps; steps <= most; steps *= 4) {
-      if (entrants_.front().trial.estimate.log_variance <= settled_log_variance) return;
-      for (Entrant& entrant : entrants_) run_trial(entrant, steps);
-    }
+    if (std::ranges::none_of(entrants_, [&](const Entrant& one) { return one.path.reference_biases() == biases; }))
+      entrants_.emplace_back(AnnealingPath(target_, biases), chains_per_trial, random_);
   }
 
   // Not the one whose weights are most even, for that is often one that keeps to a single mode.
@@ -153,93 +139,120 @@ class Race {
   }
 
   // A fresh run, as a trial that was chosen for looking good would understate its error.
-  AisEstimate finish(Entrant& entrant) {
-    const double needed = entrant.variance_at_one_step() / std::log1p(wanted_error * wanted_error * chains_);
-    const double wanted = std::max({needed, 1.0 * entrant.trial.steps, trifling_cost / (cost_ * chains_)});
-    const auto steps = static_cast<std::uint64_t>(settings_.steps ? most_steps_ : std::min(wanted, most_steps_));
-    const ImportanceEstimate estimate = entrant.path.run(chains_, steps, random_.bits()).estimate;
-    const double rounding = relative_rounding * (1 + std::abs(estimate.log_mean));
-    return {estimate.log_mean, std::hypot(estimate.error, rounding), chains_, steps};
+  AnnealingPath::Run finish(Entrant& entrant) {
+    const std::uint64_t steps = effort_.steps_for(entrant.variance_at_one_step(), entrant.trial.steps);
+    return entrant.path.run(effort_.chains, steps, random_.bits());
   }
 
   const TargetDistribution& target_;
-  AisSettings settings_;
-  double cost_;
+  Effort effort_;
   Random random_;
-  std::size_t chains_ = 0;
-  double most_steps_ = 0;
   std::vector<Entrant> entrants_;
 };
 
-// What share of the states has each value of the unit.
-std::map<double, double> shares_of(Unit unit, const Array& states) {
-  const std::size_t units = states.shape().back();
-  const std::size_t count = states.size() / units;
-  std::map<double, double> shares;
-  for (std::size_t state = 0; state < count; ++state) shares[states[state * units + unit]] += 1.0 / count;
-  return shares;
+// A value that some mode holds fast, and that few chains ended with, gets a short run with the unit clamped to it.
+// Gives such a value if those runs find weight that the chains did not.
+std::optional<std::string> missed_value(const TargetDistribution& target, const Mixture& mixture,
+                                        const AnnealingPath::Run& run, std::uint64_t seed) {
+  const ScaledNetwork& scaled = mixture.marginal().scaled;
+  const Shares ended = shares_in(scaled, run.final_states);
+  std::vector<double> weights(run.log_weights.size());
+  softmax(run.log_weights, weights.data());
+  const double trial_cost = sweep_cost(target.network) * chains_per_trial * 5 * first_trial_steps;
+  std::size_t trials_left = std::min<double>(most_suspects, Effort::trial_budget / 4 / trial_cost);
+  Random random(seed);
+  double missed_share = 0;
+  for (const Unit unit : by_influence(mixture.marginal())) {
+    const UnitInfo& info = scaled.infos[unit];
+    for (std::uint32_t choice = 0; choice < info.choice_count(); ++choice) {
+      bool is_held = false;
+      for (std::size_t mode = 0; mode < mixture.size(); ++mode)
+        is_held = is_held || share_of(info, mixture.shares(mode), choice) > frozen_in_share;
+      if (!is_held || share_of(info, ended, choice) >= rare_share) continue;
+      if (trials_left-- == 0) return std::nullopt;
+      std::vector<double> clamp = mixture.marginal().clamp;
+      clamp[unit] = info.values[choice];
+      TargetDistribution side = target;
+      side.clamp = Array({1, clamp.size()}, clamp);
+      const ImportanceEstimate part =
+          Entrant(AnnealingPath(side, uniform_biases(side)), chains_per_trial, random).trial.estimate;
+      double seen = 0;
+      for (std::size_t chain = 0; chain < weights.size(); ++chain)
+        seen += run.final_states[chain * clamp.size() + unit] == clamp[unit] ? weights[chain] : 0;
+      missed_share += std::max(0.0, std::exp(part.log_mean - 2 * part.error - run.estimate.log_mean) - seen);
+      if (std::log1p(missed_share) > std::max(tolerated_log_error, 3 * run.estimate.error))
+        return text("states in which `{}` is {}", target.network.unit_name(unit), clamp[unit]);
+    }
+  }
+  return std::nullopt;
 }
 
-// As the penalties grow along the path, all chains can be shut on one side of a gate. So where dispersed scouts stay
-// on a side that few chains end on, each side is estimated apart. A part below `floor` is not worth dividing.
-AisEstimate estimate_in_parts(TargetDistribution target, AisSettings settings, double floor, int& parts) {
-  if (!has_requirements(target.analysis)) return Race(target, settings).run();
-  const model::Network& network = target.network;
-  const std::vector<Unit> gates = gates_of(target);
-  GibbsChains scouts(target, random_starts(network, chains_per_trial), derive_seed(settings.seed, 0));
-  gates.empty() ? tune_penalties(scouts, wanted_feasible_share) : disperse(scouts, wanted_feasible_share);
-  Race race(scouts.target(), settings);
-  const AisEstimate whole = race.run();
-  if (std::isinf(whole.error)) {
-    throw Error(text("after {} steps too few chains of `{}` are feasible to estimate from", whole.steps, network.name))
+struct CheckedEstimate : AisEstimate {
+  std::optional<std::string> missed;  // what the chains have been shown to miss
+};
+
+// Runs the race, and holds it to what is known of the modes.
+CheckedEstimate finish_race(Race& race, const TargetDistribution& target, const Mixture* mixture,
+                            const AisSettings& settings) {
+  constexpr const char* heavy_modes = "modes that hold much of its weight";
+  const double bound = mixture ? least_log_partition(*mixture, derive_seed(settings.seed, 0)) : log_zero;
+  const double best_trial = race.run_trials().log_mean;
+  if (!settings.steps && std::isfinite(best_trial) && bound - best_trial > hopeless_log_gap) return {{}, heavy_modes};
+
+  const AnnealingPath::Run run = race.run_final();
+  CheckedEstimate checked{estimate_of(run)};
+  if (std::isinf(checked.error)) {
+    throw Error(
+        text("after {} steps too few chains of `{}` are feasible to estimate from", run.steps, target.network.name))
         .with_note("more `steps` give them longer to meet every `require`");
   }
-  if (gates.empty() || whole.log_partition < floor) return whole;
-
-  const Array seen = record_feasible(scouts, 1, 1).states;
-  for (const Unit gate : gates) {
-    std::map<double, double> ended = shares_of(gate, race.trial_states());
-    const auto is_missed = [&](const auto& side) {
-      return side.second > 2 * ended[side.first] && ended[side.first] < least_share_of_a_side;
-    };
-    std::map<double, double> sides = shares_of(gate, seen);
-    if (std::ranges::none_of(sides, is_missed)) continue;
-    // A side with so many chains is feasible, though the scouts may all have left it.
-    for (const auto& [value, share] : ended) {
-      if (share >= least_share_of_a_side) sides[value] += share;
-    }
-    std::vector<double> clamp = target.clamp ? target.clamp->to_vector() : std::vector(network.unit_count(), unknown);
-    AisEstimate total{log_zero, 0, whole.chains, whole.steps};
-    for (const auto& [value, share] : sides) {
-      if (++parts > most_parts) {
-        throw Error(text("the chains of `{}` cannot cross between the values of `{}`, and too many units are like it",
-                         network.name, network.unit_name(gate)))
-            .with_note(
-                "such a unit weighs far more than the others in a `require`; `clamp` those units, and add up the "
-                "estimates");
-      }
-      clamp[gate] = value;
-      target.clamp = Array({1, clamp.size()}, clamp);
-      settings.seed = derive_seed(settings.seed, 1);
-      const AisEstimate part =
-          estimate_in_parts(target, settings, std::max(floor, whole.log_partition + negligible_log_share), parts);
-      const double both = log_add(total.log_partition, part.log_partition);
-      total.error = std::hypot(total.error * std::exp(total.log_partition - both),
-                               part.error * std::exp(part.log_partition - both));
-      total.log_partition = both;
-    }
-    return total;
+  if (bound - checked.log_partition > std::max(tolerated_log_error, 4 * checked.error)) {
+    checked.missed = heavy_modes;
+  } else if (mixture) {
+    checked.missed = missed_value(target, *mixture, run, derive_seed(settings.seed, 1));
   }
-  return whole;
+  return checked;
+}
+
+AisEstimate estimate_by_annealing(TargetDistribution target, const AisSettings& settings) {
+  const auto stream = [&](std::uint64_t index) {
+    return AisSettings{settings.chains, settings.steps, derive_seed(settings.seed, index)};
+  };
+  const Modes modes = find_modes(target, stream(0).seed);
+  if (has_requirements(target.analysis)) {
+    GibbsChains scouts(target, modes.starts, stream(1).seed);
+    tune_penalties(scouts, wanted_feasible_share);
+    target.penalties = scouts.penalties();
+  }
+  Race race(target, stream(2));
+  if (modes.is_complete && modes.has_barriers) {
+    const std::optional<AisEstimate> total = sum_over_modes(target, *modes.mixture, stream(3));
+    if (total && !is_clearly_above(race.plain_trial(), *total)) return *total;
+  }
+  const CheckedEstimate checked = finish_race(race, target, modes.mixture.get(), stream(4));
+  if (!checked.missed) return checked;
+  if (modes.is_complete && !modes.has_barriers) {
+    if (const std::optional<AisEstimate> total = sum_over_modes(target, *modes.mixture, stream(3))) return *total;
+  }
+  throw Error(text("the chains of `{}` missed {}, and its modes cannot be weighed one by one", target.network.name,
+                   *checked.missed))
+      .with_note("the estimate would be too low, so none is returned")
+      .with_note("`clamp` the units that decide between the modes, and add up the estimates; or try more `steps`");
 }
 
 }  // namespace
 
-AisEstimate ais(const TargetDistribution& given, const AisSettings& settings) {
-  check_distribution(given.network, given.temperature);
-  int parts = 0;
-  AisEstimate estimate = estimate_in_parts(given, settings, log_zero, parts);
-  estimate.log_partition -= given.network.offset / given.temperature;
+AisEstimate ais(const TargetDistribution& target, const AisSettings& settings) {
+  check_distribution(target.network, target.temperature);
+  AisEstimate estimate;
+  if (!settings.steps && !settings.chains && summing_cost(target) <= cheaper_than_annealing) {
+    estimate.log_partition = log_partition(target.analysis, target.temperature, target.context, target.clamp);
+    estimate.error = rounding_of(estimate.log_partition + target.network.offset / target.temperature);
+    return estimate;
+  }
+  estimate = estimate_by_annealing(target, settings);
+  estimate.error = std::hypot(estimate.error, rounding_of(estimate.log_partition));
+  estimate.log_partition -= target.network.offset / target.temperature;
   return estimate;
 }
 

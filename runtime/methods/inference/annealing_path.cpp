@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "compiler/diagnostics/error.h"
@@ -37,9 +38,10 @@ std::vector<double> first_knots(const TargetDistribution& target, std::span<cons
 
 }  // namespace
 
-AnnealingPath::AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases)
+AnnealingPath::AnnealingPath(const TargetDistribution& target, std::vector<double> reference_biases, LogPart log_part)
     : target_(target),
       reference_biases_(std::move(reference_biases)),
+      log_part_(std::move(log_part)),
       temperature_(std::min(target.temperature, hottest_finite)),
       knots_(first_knots(target, reference_biases_)) {
   const std::vector<UnitInfo> infos = unit_infos(target.network);
@@ -127,7 +129,19 @@ AnnealingPath::Run AnnealingPath::run(std::size_t chains, std::uint64_t steps, s
   engine::for_each_broken(target_.network, final_states, [&](std::size_t chain, std::size_t constraint) {
     if (!target_.network.constraints[constraint].penalty) log_weights[chain] = log_zero;
   });
-  return {estimate_from(log_weights), steps, std::move(final_states)};
+  std::vector<double> state(target_.network.unit_count());
+  std::vector<double> inside;
+  for (std::size_t chain = 0; log_part_ && chain < chains; ++chain) {
+    final_states.copy_to(chain * state.size(), state);
+    const double log_part = log_part_(state);
+    if (log_part > -std::numbers::ln2) inside.push_back(log_weights[chain]);
+    log_weights[chain] += log_part;
+  }
+  ImportanceEstimate estimate = estimate_from(log_weights);
+  // More steps would not make up for the chains that end outside the part.
+  if (log_part_) estimate.log_variance = inside.size() > 1 ? variance(inside) : 0;
+  return {estimate, steps, std::move(final_states), std::move(log_weights),
+          log_part_ ? 1 - 1.0 * inside.size() / chains : 0};
 }
 
 // The variance is least when each stretch adds as much of it. Chains that froze in poor states would go on adding
