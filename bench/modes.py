@@ -151,7 +151,7 @@ def curie_weiss(random: Random) -> Case:
 
 
 def potts(random: Random) -> Case:
-    """Fully connected, where the disordered phase and the ordered ones coexist. Each unit names its values its own way."""
+    """Fully connected, where the disordered and ordered phases coexist. Each unit names its values its own way."""
     values = int(random.integers(3, 11))
     count = int(random.integers(40, 40 + 150 // values))
     coupling = 2 * (values - 1) * math.log(values - 1) / (values - 2) * random.uniform(0.99, 1.02) / count
@@ -225,7 +225,8 @@ def questions(case: Case) -> dict[str, Question]:
 def miss_of(case: Case, question: Question, folder: Path, seed: int) -> float | None:
     """The worst miss over what is allowed, so that above 1 is wrong. It is None where nnp refuses."""
     loads = "".join(f'let {name} = load("{name}.npy")\n' for name in case.arrays)
-    script = f'{loads}network Net {{\n{case.body}\n}}\n{question.script}\nsave(stack([found, error + 0 * found]), "out.npy")\n'
+    saving = 'save(stack([found, error + 0 * found]), "out.npy")'
+    script = f"{loads}network Net {{\n{case.body}\n}}\n{question.script}\n{saving}\n"
     (folder / "ask.nnp").write_text(script)
     command = [str(NNP), "run", "ask.nnp", "--threads", "1", "--seed", str(seed)]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
