@@ -317,6 +317,30 @@ Formula function_of(std::variant<model::Operator, RecordOperator> op, std::span<
   return {std::move(space), Sum(model::expression_of({op, std::move(expressions)}))};
 }
 
+Summands::Summands(const Value& array) {
+  for (std::size_t index = 0, count = element_count(shape_of(array)); index < count; ++index) {
+    const Formula formula = formula_of(element_of(array, index));
+    space_ = common_space(space_, formula.space);
+    expressions_.push_back(formula.sum.expression(check_interrupt));
+  }
+}
+
+Value Summands::weighted_sum(std::size_t first, std::size_t stride, std::span<const double> weights) const {
+  check_interrupt();
+  model::Expression total;
+  for (std::size_t step = 0; step < weights.size(); ++step) {
+    const double weight = weights[step];
+    if (weight == 0) continue;
+    const auto& [terms, functions] = expressions_[first + step * stride];
+    if (terms.constant != 0) total.polynomial.constant += weight * terms.constant;
+    for (std::size_t term = 0; term < terms.term_count(); ++term)
+      total.polynomial.add_term(weight * terms.coefficient(term), terms.factors(term));
+    for (const auto& [coefficient, function] : functions) total.functions.push_back({weight * coefficient, function});
+  }
+  if (total.is_constant()) return total.polynomial.constant;
+  return std::make_shared<Formula>(space_, Sum(std::move(total)));
+}
+
 bool holds_units(const Value& value) {
   if (value.is(Value::Kind::list)) {
     check_interrupt();

@@ -25,6 +25,19 @@ class Formula final : public Object {
 Formula function_of(std::variant<model::Operator, model::RecordOperator> op, std::span<const Formula> operands,
                     std::string_view spelling = {});
 
+// The elements of an array of expressions in units, ready to be summed with many rows of numbers.
+class Summands {
+ public:
+  explicit Summands(const Value& array);
+
+  // Of the elements first, first + stride and so on, one for each weight. It is the number 0 if all the weights are.
+  Value weighted_sum(std::size_t first, std::size_t stride, std::span<const double> weights) const;
+
+ private:
+  Space space_;
+  std::vector<model::Expression> expressions_;
+};
+
 // Comparisons that must all hold. They stay as written, for `require` to see, until they are used as a number.
 class Condition final : public Object {
  public:

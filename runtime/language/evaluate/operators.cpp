@@ -96,10 +96,23 @@ Value multiply_lists(const Value& left, const Value& right) {
   const std::vector<AxisLabels> columns = names_of_axes(right);
   if (columns.size() <= 2) std::copy(rows.begin(), rows.end() - 1, result.names.begin());
   if (columns.size() >= 2) result.names.back() = columns.back();
+  // Numbers times units is the usual case, and needs no value for each product.
+  const Value& varying = left.is_numeric() ? right : left;
+  const Array numbers = left.is_numeric() ? left.array() : right.is_numeric() ? right.array() : Array();
+  const auto summands = numbers.size() > 0 && holds_units(varying) ? std::optional(Summands(varying)) : std::nullopt;
+  std::vector<double> weights(plan.depth);
   for (std::size_t matrix = 0; matrix < plan.left_matrices.size(); ++matrix) {
     for (std::size_t cell = 0; cell < plan.rows * plan.columns; ++cell) {
       const std::size_t row = (plan.left_matrices[matrix] * plan.rows + cell / plan.columns) * plan.depth;
       const std::size_t column = plan.right_matrices[matrix] * plan.depth * plan.columns + cell % plan.columns;
+      if (summands) {
+        const bool are_left = left.is_numeric();
+        for (std::size_t step = 0; step < plan.depth; ++step)
+          weights[step] = numbers[are_left ? row + step : column + step * plan.columns];
+        result.items.push_back(are_left ? summands->weighted_sum(column, plan.columns, weights)
+                                        : summands->weighted_sum(row, 1, weights));
+        continue;
+      }
       Value total = 0;
       for (std::size_t step = 0; step < plan.depth; ++step) {
         check_interrupt();
