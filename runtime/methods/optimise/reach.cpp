@@ -1,6 +1,7 @@
 #include "runtime/methods/optimise/reach.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -40,7 +41,9 @@ constexpr int most_lowerings = 80;
 
 // What a schedule does at its lowest temperature.
 struct ColdPart {
-  model::Schedule sweep;  // each of its updates, once
+  model::Schedule sweep;  // each of its updates once, and an exchange if it has any
+  std::size_t rungs = 1;
+  std::size_t rung = 0;  // the coldest
   double temperature = std::numeric_limits<double>::infinity();
   double sweeps = 0;
   double settling_sweeps = 0;  // in which the chains must forget their starts
@@ -71,21 +74,29 @@ std::optional<ColdPart> sampling_part_of(const model::Schedule& schedule) {
   double cold_updates = 0;
   std::optional<double> unrecorded_updates;
   double before_loop = 0;
+  bool exchanges = false;
   for (std::size_t step = 0; step < schedule.size(); ++step) {
     const model::Step& shape = shape_at(step);
     if (times.size() == 1) before_loop = cold_updates;
     if (const int nesting = model::nesting_of(shape); nesting != 0) {
       const bool repeats = std::holds_alternative<model::BeginRepeat>(shape);
       nesting > 0 ? times.push_back(times.back() * (repeats ? schedule.values()[step] : 1)) : times.pop_back();
+    } else if (std::holds_alternative<model::Exchange>(shape)) {
+      exchanges = true;
     } else if (const auto* update = std::get_if<model::Update>(&shape); update == nullptr) {
       if (!unrecorded_updates) unrecorded_updates = before_loop;
     } else if (is_stochastic(update->rule)) {
       updates += times.back();
       if (schedule.values()[step] != cold.temperature) continue;
       cold_updates += times.back();
-      if (shapes.insert(schedule.shape_numbers()[step]).second) cold.sweep.add(schedule[step]);
+      if (!shapes.insert(schedule.shape_numbers()[step]).second) continue;
+      cold.sweep.add(schedule[step]);
+      if (update->ladder.empty()) continue;
+      cold.rungs = update->ladder.size();
+      cold.rung = std::ranges::min_element(update->ladder) - update->ladder.begin();
     }
   }
+  if (exchanges && cold.rungs > 1) cold.sweep.add(model::Exchange{});
   cold.sweeps = cold_updates / static_cast<double>(shapes.size());
   // Records that begin at once are still right on the whole, if few of them remember the start.
   cold.settling_sweeps = cold.sweeps * std::max(unrecorded_updates.value_or(cold_updates) / cold_updates, 0.1);
@@ -127,7 +138,8 @@ class MixingTrial {
   Mixing at(double scale, std::uint64_t spacing) {
     spacing |= 1;  // under `metropolis` a free unit flips at every sweep, and must not seem to stand still
     chains_.load(starts_);
-    const Array states = go(scale, {model::repeated(trial_looks / 2 * spacing, cold_.sweep), looks(spacing)}).states;
+    const Array states =
+        on_cold_rung(go(scale, {model::repeated(trial_looks / 2 * spacing, cold_.sweep), looks(spacing)}).states);
     const engine::Assessment assessed =
         engine::assess(network_, states, run_.program.context, engine::Offset::left_out);
 
@@ -175,13 +187,21 @@ class MixingTrial {
  private:
   engine::ChainPlan plan() const {
     engine::ChainPlan plan = run_.program.plan;
-    plan.chains =
-        std::clamp(most_trial_values / trial_looks / network_.unit_count(), least_trial_chains, most_trial_chains);
+    plan.chains = std::clamp(most_trial_values / trial_looks / cold_.rungs / network_.unit_count(), least_trial_chains,
+                             most_trial_chains);
     return plan;
   }
 
   model::Schedule looks(std::uint64_t spacing) const {
     return model::repeated(trial_looks, {model::repeated(spacing, cold_.sweep), model::RecordState{}});
+  }
+
+  Array on_cold_rung(const Array& states) const {
+    if (cold_.rungs == 1) return states;
+    Shape shape = states.shape();
+    shape.front() /= cold_.rungs;
+    const std::size_t size = states.size() / cold_.rungs;
+    return states.take(std::move(shape), std::array{cold_.rung * size}, size);
   }
 
   engine::Draws go(double scale, const model::Schedule& schedule) {
@@ -196,13 +216,14 @@ class MixingTrial {
     const std::size_t units = network_.unit_count();
     std::vector<double> held = rows_at(ends, {model_chain}).to_vector();
     for (const model::Step& step : cold_.sweep.shapes()) {
+      if (!std::holds_alternative<model::Update>(step)) continue;
       for (const model::Range& range : std::get<model::Update>(step).who)
         std::fill(held.begin() + range.begin, held.begin() + range.end, unknown);
     }
     chains_.load({Array({1, units}, held), starts_.clamp});
     for (const double scale : {0.0, 1.0 / 256, 1.0 / 64, 1.0 / 16, 1.0 / 4}) go(scale, model::repeated(4, cold_.sweep));
 
-    std::vector<double> starts = chains_.read().to_vector();
+    std::vector<double> starts = on_cold_rung(chains_.read()).to_vector();
     const std::size_t quarter = chains_.count() / 4;
     for (std::size_t chain = 0; chain < 3 * quarter; ++chain) {
       const std::size_t ended = feasible_chains[chain % feasible_chains.size()];
@@ -287,9 +308,11 @@ std::optional<std::vector<double>> penalties_to_mix(const PenalisedRun& run) {
   const bool is_one_distribution = !run.inputs.starts.clamp || !run.program.plan.shared_clamp.empty();
   std::set<std::size_t> models{feasible.front()};
   if (!is_one_distribution) models.insert({feasible[feasible.size() / 2], feasible.back()});
+  // Penalties that just hold on the coldest rung would not hold on the others.
+  const bool may_lower = is_one_distribution && run.program.summary.rungs <= 1;
   for (const std::size_t chain : models) {
     MixingTrial trial(run, *cold, chain, feasible);
-    if (auto penalties = try_until_mixed(run, *cold, trial, is_one_distribution)) return penalties;
+    if (auto penalties = try_until_mixed(run, *cold, trial, may_lower)) return penalties;
   }
   return std::nullopt;
 }
