@@ -49,7 +49,7 @@ def normalised(logs: Floats) -> tuple[float, Floats]:
 
 
 def signs(random: Random, *shape: int) -> Floats:
-    return 2.0 * random.integers(2, size=shape) - 1
+    return np.asarray(2 * random.integers(2, size=shape) - 1, dtype=np.float64)
 
 
 def log_2cosh(x: Floats) -> Floats:
