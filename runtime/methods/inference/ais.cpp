@@ -229,7 +229,7 @@ AisEstimate estimate_by_annealing(TargetDistribution target, const AisSettings& 
     const std::optional<AisEstimate> total = sum_over_modes(target, *modes.mixture, stream(3));
     if (total && !is_clearly_above(race.plain_trial(), *total)) return *total;
   }
-  const CheckedEstimate checked = finish_race(race, target, modes.mixture.get(), stream(4));
+  CheckedEstimate checked = finish_race(race, target, modes.mixture.get(), stream(4));
   if (!checked.missed) return checked;
   if (modes.is_complete && !modes.has_barriers) {
     if (const std::optional<AisEstimate> total = sum_over_modes(target, *modes.mixture, stream(3))) return *total;
