@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/diagnostics/error.h"
 #include "compiler/lower/sampling/exchanges.h"
 #include "compiler/lower/sampling/tape.h"
 #include "runtime/base/progress.h"
@@ -30,6 +31,7 @@ struct Draws {
   std::map<std::string, Array> numbers;  // [chains, records, ...] for each `record NAME = ...`
   std::vector<std::uint32_t> periods;    // from the last `until stable`; empty without one
   Array exchanges;                       // [chains, lower::ExchangeTally], with `exchange`
+  std::optional<Error> unmixed;          // why they follow no distribution, though a search may still use them
 
   double tally(std::size_t row, lower::ExchangeTally which) const {
     return exchanges[row * exchanges.shape().back() + static_cast<std::size_t>(which)];

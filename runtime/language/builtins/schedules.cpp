@@ -115,8 +115,10 @@ Value run_schedule(Call& call) {
     extra.set("periods", along_axes(axes, Array({draws.periods.size()}, {draws.periods.begin(), draws.periods.end()})));
   if (summary.has_exchanges) add_exchange_fields(extra, draws, axes, chains);
   for (const auto& [name, numbers] : draws.numbers) extra.set(name, along_axes(axes, numbers));
-  return std::make_shared<Result>(std::move(networks), is_batch, axes, std::move(draws.states), call.context(),
-                                  std::move(extra));
+  const auto result = std::make_shared<Result>(std::move(networks), is_batch, axes, std::move(draws.states),
+                                               call.context(), std::move(extra));
+  if (draws.unmixed) result->withhold(*std::move(draws.unmixed));
+  return result;
 }
 
 }  // namespace

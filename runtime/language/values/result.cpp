@@ -58,6 +58,7 @@ std::vector<std::string> Result::field_names() const {
 }
 
 std::optional<Value> Result::field(std::string_view name) const {
+  if (withheld_ && name != "best" && name != "feasible") throw Error(*withheld_);
   if (const Value* found = fields_.find(name)) return *found;
   if (name == "states") return state_value(along_axes(axes_, states()), network());
   if (name == "chains") return state_value(along_axes(axes_, chains_), network());

@@ -22,6 +22,9 @@ class Result : public Object {
   std::optional<Value> field(std::string_view name) const override;
   std::string to_text() const override;
 
+  // From now on any field but `best` and `feasible` is that error.
+  void withhold(Error reason) { withheld_ = std::move(reason); }
+
   const NetworkPointer& network() const { return networks_.front(); }
   Array states() const;  // [rows, units]
   // A schedule cannot record a number under such a name.
@@ -39,6 +42,7 @@ class Result : public Object {
   std::vector<NetworkPointer> networks_;
   bool is_batch_ = false;
   Shape axes_;
+  std::optional<Error> withheld_;
   Array chains_;
   Context context_;
   mutable Record fields_;

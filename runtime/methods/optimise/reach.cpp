@@ -243,13 +243,16 @@ class MixingTrial {
 
 [[noreturn]] void refuse_walled_in(const model::Network& network, const ColdPart& cold, const Mixing& mixing) {
   const std::optional<model::Unit>& unit = mixing.convergence.worst_unit;
-  throw Error(text("at temperature {} this schedule does not reach all the feasible states of `{}`, so its chains "
-                   "would not follow the network's distribution",
-                   cold.temperature, network.name))
-      .with_note(text("the requirements block its moves: chains from different starts do not mix{}",
-                      unit ? text(", and disagree most on `{}`", network.unit_name(*unit)) : ""))
-      .with_note("`sample` draws from the distribution; many more sweeps before the first record may also be enough")
-      .with_note("to look for low energies, use `anneal` or `solve`, or end the schedule with an update by `descent`");
+  throw Unmixed{
+      Error(text("at temperature {} this schedule does not reach all the feasible states of `{}`, so its chains "
+                 "would not follow the network's distribution",
+                 cold.temperature, network.name))
+          .with_note(text("the requirements block its moves: chains from different starts do not mix{}",
+                          unit ? text(", and disagree most on `{}`", network.unit_name(*unit)) : ""))
+          .with_note(
+              "`sample` draws from the distribution; many more sweeps before the first record may also be enough")
+          .with_note(
+              "a search can still read `best`; for all its states, end the schedule with an update by `descent`")};
 }
 
 std::optional<std::vector<double>> try_until_mixed(const PenalisedRun& run, const ColdPart& cold, MixingTrial& trial,

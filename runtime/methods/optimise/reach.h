@@ -19,9 +19,13 @@ struct PenalisedRun {
   std::size_t chains = 1;  // of the whole run, where the draws are of its first ones
 };
 
+struct Unmixed {
+  Error error;
+};
+
 // If the run samples, and does not search, this tries its updates on chains from scattered starts. It gives nothing if
 // they mix, or if they would not mix without the requirements either. It gives lower penalties if those let them mix
-// within the schedule while nearly all their states stay feasible. Otherwise it refuses the run.
+// within the schedule while nearly all their states stay feasible. Otherwise it throws Unmixed.
 std::optional<std::vector<double>> penalties_to_mix(const PenalisedRun& run);
 
 }  // namespace nnp::optimise

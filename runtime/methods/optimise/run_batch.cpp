@@ -19,6 +19,7 @@ engine::Draws joined_draws(const std::vector<engine::Draws>& parts) {
     all.numbers[named.first] = join([&](const engine::Draws& part) { return part.numbers.at(named.first); });
   for (const engine::Draws& part : parts)
     all.periods.insert(all.periods.end(), part.periods.begin(), part.periods.end());
+  for (const engine::Draws& part : parts) all.unmixed = all.unmixed ? all.unmixed : part.unmixed;
   return all;
 }
 

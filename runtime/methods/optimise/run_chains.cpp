@@ -67,7 +67,12 @@ engine::Draws run_with_penalties(const model::Analysis& analysis, const model::S
     return goes_on;
   };
   engine::Draws draws = engine::run_once(program, schedule, std::move(reviewed));
-  auto lowered = penalties_to_mix({analysis, schedule, program, inputs, draws, chains});
+  std::optional<std::vector<double>> lowered;
+  try {
+    lowered = penalties_to_mix({analysis, schedule, program, inputs, draws, chains});
+  } catch (Unmixed& unmixed) {
+    draws.unmixed = std::move(unmixed.error);
+  }
   if (!lowered) return draws;
   inputs.penalties = std::move(*lowered);
   draws = {};
@@ -92,7 +97,9 @@ std::vector<double> settled_penalties(const model::Analysis& analysis, const mod
   constexpr std::size_t most_chains = 32;
   const engine::ChainProgram program(analysis, schedule, {.chains = std::min(chains, most_chains)}, context);
   engine::RunInputs inputs{seed};
-  if (needs_penalties(analysis, program)) run_with_penalties(analysis, schedule, program, chains, inputs);
+  if (!needs_penalties(analysis, program)) return {};
+  const engine::Draws draws = run_with_penalties(analysis, schedule, program, chains, inputs);
+  if (draws.unmixed) throw Error(*draws.unmixed);
   return inputs.penalties;
 }
 
