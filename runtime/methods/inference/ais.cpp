@@ -245,7 +245,8 @@ AisEstimate estimate_by_annealing(TargetDistribution target, const AisSettings& 
 AisEstimate ais(const TargetDistribution& target, const AisSettings& settings) {
   check_distribution(target.network, target.temperature);
   AisEstimate estimate;
-  if (!settings.steps && !settings.chains && summing_cost(target) <= cheaper_than_annealing) {
+  const bool may_sum = (!settings.steps && !settings.chains) || target.network.unit_count() == 0;
+  if (may_sum && summing_cost(target) <= cheaper_than_annealing) {
     estimate.log_partition = log_partition(target.analysis, target.temperature, target.context, target.clamp);
     estimate.error = rounding_of(estimate.log_partition + target.network.offset / target.temperature);
     return estimate;
