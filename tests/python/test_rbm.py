@@ -122,3 +122,14 @@ def test_sparse_data_are_dense_only_a_block_at_a_time(
     assert rbm.score_samples(sparse).mean() == pytest.approx(expected, rel=0.03)
     assert rbm.gibbs(sparse).shape == dense.shape
     assert rbm.partial_fit(sparse).components_.dtype == rbm.transform(sparse).dtype == np.float32
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_rows_count_by_their_weights(form: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("nnp._rbm._BLOCK_CELLS", 200)
+    rows = form(np.tile([[0.0], [1.0]], (200, 1)))
+    machine = nnp.RBM(1, random_state=0).fit(rows, weights=np.tile([1, 4], 200))
+    free_energies = machine._free_energy(np.array([[0.0], [1.0]]))
+    assert np.exp(free_energies[0] - free_energies[1]) == pytest.approx(4, rel=0.15)
+    with pytest.raises(ValueError, match="for each row"):
+        machine.fit(rows, weights=[1, 2])

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <set>
@@ -10,7 +11,6 @@
 #include "runtime/language/values/function.h"
 #include "runtime/language/values/states.h"
 #include "runtime/methods/inference/likelihood.h"
-#include "runtime/methods/inference/sums.h"
 #include "runtime/methods/learning/cases.h"
 #include "runtime/methods/learning/defaults.h"
 #include "runtime/methods/learning/fingerprint.h"
@@ -79,23 +79,36 @@ Record measured_functions(const Call& call, const model::Network& network) {
   });
 }
 
-// A row of `?` alone has no reconstruction error, and must not hide that of the others.
-double mean_of_known(const Array& numbers) {
-  std::vector<double> known = numbers.to_vector();
-  std::erase_if(known, [](double number) { return std::isnan(number); });
-  return known.empty() ? unknown : inference::mean(known);
+learning::RowWeights read_weights(const Call& call, std::string_view name, std::size_t rows) {
+  if (!call.has(name) || rows == 0) return {};
+  const Array given = call.array(name);
+  if (given.shape() != Shape{rows}) {
+    call.fail_at(name, "`{}` must have one number for each of the {} rows, but it is {}", name, rows,
+                 call.value(name).description());
+  }
+  std::vector<double> weights = given.to_vector();
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (weights[row] >= 0 && std::isfinite(weights[row])) continue;
+    call.fail_at(name, "a weight must be finite and not negative, but that of row {} is {}", row,
+                 number_text(weights[row]));
+  }
+  if (std::ranges::max(weights) == 0) call.fail_at(name, "every weight is zero, so no row counts");
+  return learning::RowWeights(std::move(weights));
 }
 
-std::vector<learning::Measure> measures_of(const Call& call, const model::Network& network) {
+std::vector<learning::Measure> measures_of(const Call& call, const model::Network& network,
+                                           const learning::RowWeights& of_data,
+                                           const learning::RowWeights& of_validation) {
   std::set<std::string> columns{"epoch"};
   std::vector<learning::Measure> measures;
   for (const auto& [name, function] : measured_functions(call, network).fields) {
     for (const std::string_view rows : {"data", "validation"}) {
       if (!call.has(rows)) continue;
-      const auto measure = [&call, function, rows](const model::Network& now) {
+      const auto measure = [&call, function, rows,
+                            weights = rows == "data" ? of_data : of_validation](const model::Network& now) {
         const Value result = call.invoke(function, {{Value(now)}, {call.value(rows), {}, &call.span(rows)}});
         if (!result.is_numeric()) call.fail_at("measures", "a measure gives numbers, not {}", result.description());
-        return mean_of_known(result.array());
+        return weights.mean(result.array().to_vector());
       };
       const std::string column = rows == "data" ? name : "validation_" + name;
       if (!columns.insert(column).second) call.fail_at("measures", "the history has a column `{}` already", column);
@@ -106,16 +119,29 @@ std::vector<learning::Measure> measures_of(const Call& call, const model::Networ
 }
 
 Value train(Call& call) {
-  if (has_ratings(call)) return train_on_ratings(call);
+  if (call.has("validation_weights") && !call.has("validation"))
+    call.fail_at("validation_weights", "there is no `validation` to weigh");
+  if (has_ratings(call)) {
+    for (const std::string_view name : {"weights", "validation_weights"}) {
+      if (call.has(name)) call.fail_at(name, "`{}` are for rows of data, and not for ratings", name);
+    }
+    return train_on_ratings(call);
+  }
   const NetworkPointer network = call.network_as_pairs("net");
   learning::Settings settings = read_settings(call, network);
   const States data = read_states(call, "data", *network, training_data);
+  settings.weights = read_weights(call, "weights", data.count());
+  learning::RowWeights validation_weights;
   if (call.has("validation")) {
     const States validation = read_states(call, "validation", *network, training_data);
     if (validation.count() == 0) call.fail_at("validation", "`validation` has no rows");
-    if (settings.checkpoint) settings.validation_fingerprint = learning::fingerprint_of(validation.rows);
+    validation_weights = read_weights(call, "validation_weights", validation.count());
+    if (settings.checkpoint) {
+      settings.validation_fingerprint = learning::fingerprint_of(validation.rows) -
+                                        learning::fingerprint_of(learning::remembered(validation_weights.values()));
+    }
   }
-  settings.measures = measures_of(call, *network);
+  settings.measures = measures_of(call, *network, settings.weights, validation_weights);
   return trained_value(learning::train(*network, data.rows, settings, call.context()));
 }
 
@@ -125,9 +151,10 @@ extern const Topic learning_topic{
     "Learning",
     {{"train(net, data, rule = ..., epochs = ..., batch = ..., rate = ..., final_rate = 0, momentum = 0, "
       "weight_decay = 0, centre = true, restarts = ..., measures = ..., validation = ..., measure_every = ..., "
-      "checkpoint = ..., checkpoint_seconds = 30)",
+      "checkpoint = ..., checkpoint_seconds = 30, weights = ..., validation_weights = ...)",
       "A new network whose biases and connections are fitted to the data. The data cover the visible units; a `?` is "
-      "summed out, and a binary unit may be given a probability. The data may also be ratings. The rule is `pcd(1)` "
+      "summed out, and a binary unit may be given a probability. The data may also be ratings. `weights` say how much "
+      "each row counts. The rule is `pcd(1)` "
       "unless given, or `pseudolikelihood()` on ratings. The rate goes in a straight line from `rate` to "
       "`final_rate`. Of `restarts` runs the most likely is kept; small problems get several by default. "
       "`measures` are functions of a network and data, such as `log_likelihood`, whose means on `data` "

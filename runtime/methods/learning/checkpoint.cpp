@@ -48,7 +48,9 @@ void check_whole(Memory memory) {
 
 void check_same_run(const Memory& memory, const Traits& traits) {
   for (const Trait& trait : traits) {
-    const double kept = recalled_number(memory, "run/" + trait.name);
+    // A trait is 0 where its argument is not given, as in the files of a release that had no such argument.
+    const std::string name = "run/" + trait.name;
+    const double kept = memory.contains(name) ? recalled_number(memory, name) : 0;
     if (kept == trait.value) continue;
     if (trait.is_fingerprint) fail("it is from a run with a different `{}`", trait.name);
     fail("it is from a run with {} = {}, not {}", trait.name, kept, trait.value);

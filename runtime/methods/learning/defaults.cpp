@@ -27,11 +27,13 @@ constexpr std::size_t layered_steps = 10000;
 constexpr std::size_t general_steps = 3000;
 
 // A few cases' features, less their means. Hidden rows are zero.
-std::vector<std::vector<double>> centred_sample(const Network& network, const Array& data) {
+std::vector<std::vector<double>> centred_sample(const Network& network, const Array& data, const RowWeights& weights) {
   const std::size_t rows = data.shape()[0];
   const std::size_t count = std::min(rows, std::clamp<std::size_t>(4'000'000 / network.row_count(), 8, 500));
+  std::vector<std::uint32_t> drawn(count);
+  weights.draw(rows, 0.5, drawn);
   std::vector<std::size_t> starts(count);
-  for (std::size_t item = 0; item < count; ++item) starts[item] = item * rows / count * data.shape()[1];
+  for (std::size_t item = 0; item < count; ++item) starts[item] = drawn[item] * data.shape()[1];
   const Cases cases(network, data.take({count, data.shape()[1]}, starts, data.shape()[1]));
 
   std::vector<std::vector<double>> sample;
@@ -80,7 +82,7 @@ Spread spread_of(const std::vector<std::vector<double>>& sample) {
 
 // A step is stable up to 2 over the curvature of the log-likelihood. For the weights between two sets of units, that
 // is about the product of the sets' largest variances.
-double stable_rate(const Network& network, const Array& data) {
+double stable_rate(const Network& network, const Array& data, const RowWeights& weights) {
   std::vector<bool> hidden;
   double own_variance = 0.25;
   double hidden_total = 0;
@@ -98,7 +100,7 @@ double stable_rate(const Network& network, const Array& data) {
     joins_visible = joins_visible || (!hidden[from] && !hidden[to]);
   });
 
-  const Spread spread = spread_of(centred_sample(network, data));
+  const Spread spread = spread_of(centred_sample(network, data, weights));
   // Only a unit's neighbours can move its weights together.
   const double reach = (1.0 + std::ranges::max(degrees)) * own_variance;
   const double visible = std::max(own_variance, std::min(spread.largest, reach));
@@ -118,7 +120,7 @@ double steps_of(const Settings& settings, const Array& data) {
 // Persistent chains lag behind weights that move fast, so a long run takes smaller steps than would be stable.
 double default_rate(const Settings& settings, const Network& network, const Array& data) {
   const double patient_rate = std::clamp(1000 / steps_of(settings, data), 0.1, 0.5);
-  const double rate = std::min(stable_rate(network, data), patient_rate);
+  const double rate = std::min(stable_rate(network, data, settings.weights), patient_rate);
   // The decay alone must not carry a weight past zero.
   return rate / std::max(1.0, rate * settings.weight_decay) * (1 - settings.momentum);
 }

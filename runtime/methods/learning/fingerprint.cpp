@@ -114,6 +114,7 @@ double fingerprint_of(const Memory& memory) {
 Traits traits_of(const model::Network& start, double data_fingerprint, const Settings& settings) {
   return {{"net", network_fingerprint(start), true},
           {"data", data_fingerprint, true},
+          {"weights", fingerprint_of(remembered(settings.weights.values())), true},
           {"seed", static_cast<double>(settings.script_seed)},
           {"batch", static_cast<double>(*settings.batch)},
           {"rule", rule_fingerprint(settings.rule), true},

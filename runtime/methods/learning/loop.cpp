@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <numeric>
+#include <numbers>
 #include <vector>
 
 #include "runtime/base/interrupt.h"
@@ -65,8 +65,11 @@ class Loop {
  private:
   std::size_t epoch() const { return position_.step / epoch_steps_; }
 
+  // Rows are drawn by their weights, so no learner knows of those, and a heavy row makes no step unstable. Steps of the
+  // golden ratio spread the offsets evenly, so that a few epochs make up for the rounding in each.
   void shuffle() {
-    std::iota(order_.begin(), order_.end(), 0);
+    const double offset = Random(derive_seed(position_.seed, 4)).uniform() + std::numbers::phi * epoch();
+    settings_.weights.draw(order_.size(), offset - std::floor(offset), order_);
     Random(derive_seed(derive_seed(position_.seed, 0), epoch())).shuffle(std::span(order_));
   }
 

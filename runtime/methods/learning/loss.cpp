@@ -67,7 +67,7 @@ Loss::Loss(const model::Network& network, Array data, const Settings& settings, 
         .with_note("the rules `pcd` and `cd` sample in place of summing, and `ais` estimates the likelihood");
   };
   if (is_exact_) count_work(std::vector(scaled_.infos.size(), unknown), 1);
-  gather_cases();
+  gather_cases(settings.weights);
   const double sums_per_case = is_exact_ ? 1 : scaled_.visible.size();
   for (const Case& one : cases_) count_work(scaled_.state_from(data_, one.row), sums_per_case);
   // A gaussian unit that is left out joins all its hidden neighbours into one sum.
@@ -79,7 +79,7 @@ Loss::Loss(const model::Network& network, Array data, const Settings& settings, 
   }
 }
 
-void Loss::gather_cases() {
+void Loss::gather_cases(const RowWeights& weights) {
   std::vector<std::size_t> rows(data_.shape().front());
   std::iota(rows.begin(), rows.end(), 0);
   std::ranges::sort(rows, [&](std::size_t one, std::size_t other) {
@@ -87,8 +87,9 @@ void Loss::gather_cases() {
     return std::is_lt(compare_rows(data_, one, other));
   });
   for (const std::size_t row : rows) {
+    if (weights[row] == 0) continue;
     if (cases_.empty() || std::is_neq(compare_rows(data_, cases_.back().row, row))) cases_.push_back({row});
-    ++cases_.back().share;
+    cases_.back().share += weights[row];
   }
   for (Case& one : cases_) one.share /= rows.size();
 }

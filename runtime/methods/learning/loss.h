@@ -32,7 +32,7 @@ class Loss {
     double share = 0;
   };
 
-  void gather_cases();
+  void gather_cases(const RowWeights& weights);
   double add_cases(std::span<const Case> cases, inference::Moments& ascent) const;
 
   inference::ScaledNetwork scaled_;

@@ -9,6 +9,7 @@
 
 #include "compiler/model/network.h"
 #include "compiler/model/schedule.h"
+#include "runtime/methods/learning/row_weights.h"
 
 namespace nnp::learning {
 
@@ -34,6 +35,7 @@ struct Measure {
 // What is left empty gets a default that suits the network and the data.
 struct Settings {
   LearningRule rule;
+  RowWeights weights;
   std::optional<std::size_t> epochs;  // for a deterministic rule, the most iterations
   std::optional<std::size_t> batch;
   std::optional<double> rate;

@@ -39,7 +39,8 @@ double even_mean(const Group& group) {
 }
 
 // Over the known values and one evenly spread value more, which keeps the bias of a constant column finite.
-void find_visible_means(const Network& network, const Array& data, std::span<RowFacts> rows) {
+void find_visible_means(const Network& network, const Array& data, const RowWeights& weights,
+                        std::span<RowFacts> rows) {
   const std::vector<DataGroup> groups = data_groups(network);
   std::vector<double> values(data.shape()[1]);
   std::vector<double> counts(values.size(), 1);
@@ -47,13 +48,14 @@ void find_visible_means(const Network& network, const Array& data, std::span<Row
   for (std::size_t first = 0; first < data.size(); first += values.size()) {
     check_interrupt();
     data.copy_to(first, values);
+    const double weight = weights[first / values.size()];
     for (const auto& [group, column] : groups) {
       double* sum = &sums[group.rows.begin];
       for (std::size_t place = column; place < column + group.units.size(); ++place) {
         const bool known = !std::isnan(values[place]);
-        counts[place] += known ? 1 : 0;
-        if (group.domain != Domain::categorical) *sum++ += known ? values[place] : 0;
-        for (const double value : group.values) *sum++ += values[place] == value ? 1 : 0;
+        counts[place] += known ? weight : 0;
+        if (group.domain != Domain::categorical) *sum++ += known ? weight * values[place] : 0;
+        for (const double value : group.values) *sum++ += values[place] == value ? weight : 0;
       }
     }
   }
@@ -123,9 +125,9 @@ void break_symmetry(Network& network, std::span<const RowFacts> rows, std::uint6
 
 }  // namespace
 
-Network starting_network(Network network, const Array& data, std::uint64_t seed) {
+Network starting_network(Network network, const Array& data, const RowWeights& weights, std::uint64_t seed) {
   std::vector<RowFacts> rows = study(network);
-  find_visible_means(network, data, rows);
+  find_visible_means(network, data, weights, rows);
   fit_visible_biases(network, rows);
   break_symmetry(network, rows, seed);
   return network;

@@ -7,7 +7,6 @@
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/likelihood.h"
-#include "runtime/methods/inference/sums.h"
 #include "runtime/methods/learning/cases.h"
 #include "runtime/methods/learning/chain_estimator.h"
 #include "runtime/methods/learning/defaults.h"
@@ -73,7 +72,7 @@ Trained converge(Network start, const Array& data, const Settings& settings, con
 }
 
 Trained train_once(const Network& network, const Array& data, const Settings& settings, const Context& context) {
-  Network start = starting_network(network, data, derive_seed(settings.seed, 2));
+  Network start = starting_network(network, data, settings.weights, derive_seed(settings.seed, 2));
   // Marked from the start, as the measures and the checkpoints see it on the way.
   start.training = model::Training::on_rows;
   if (is_deterministic(settings.rule.method)) return converge(std::move(start), data, settings, context);
@@ -82,10 +81,10 @@ Trained train_once(const Network& network, const Array& data, const Settings& se
   return run_epochs(*learner, data.shape()[0], settings, traits, context);
 }
 
-double aim_of(const Network& network, const Array& data, double weight_decay, const Context& context) {
-  double aim = inference::mean(inference::log_likelihoods(model::Analysis(network), data, 1, context));
-  model::for_each_connection(network,
-                             [&](model::Row, model::Row, double weight) { aim -= weight_decay / 2 * weight * weight; });
+double aim_of(const Network& network, const Array& data, const Settings& settings, const Context& context) {
+  double aim = settings.weights.mean(inference::log_likelihoods(model::Analysis(network), data, 1, context));
+  model::for_each_connection(
+      network, [&](model::Row, model::Row, double weight) { aim -= settings.weight_decay / 2 * weight * weight; });
   return aim;
 }
 
@@ -104,7 +103,7 @@ Trained best_of_restarts(const Network& network, const Array& data, Settings set
   for (std::size_t restart = 0; restart < *settings.restarts; ++restart) {
     trial.seed = derive_seed(first_seed, restart);
     Trained trained = train_once(network, data, trial, context);
-    const double aim = aim_of(trained.network, data, settings.weight_decay, context);
+    const double aim = aim_of(trained.network, data, settings, context);
     if (restart == 0 || aim > best_aim) {
       best = std::move(trained);
       best_aim = aim;

@@ -75,17 +75,20 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.rule = rule
         self.threads = threads
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Trains a new machine."""
+    def fit(self, X: ArrayLike, y: object = None, weights: ArrayLike | None = None) -> Self:
+        """Trains a new machine. Each epoch draws its rows in proportion to `weights`."""
         began = time.perf_counter()
         self._check_parameters()
         data = self._checked(X, reset=True)
         _mention_range(data)
+        shares = np.ones(data.shape[0]) if weights is None else np.asarray(weights, dtype=float)
+        if shares.shape != data.shape[:1] or shares.min() < 0 or not 0 < shares.sum() < np.inf:
+            raise ValueError("`weights` must have a finite number for each row, with none below 0 and some above")
         self.random_state_ = check_random_state(self.random_state)
         session = self._session(self.random_state_)
         net = session.RBM(data.shape[1], self.n_components)
         if self.n_iter > 0:
-            net = self._train(session, net, data)
+            net = self._train(session, net, data, shares)
         self._keep(session, net, data.dtype)
         if self.verbose:
             print(
@@ -183,22 +186,25 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """How many rows to take at a time, in whole batches."""
         return int(batch * max(1, _BLOCK_CELLS // (batch * data.shape[1])) if issparse(data) else data.shape[0])
 
-    def _train(self, session: Session, net: Object, data: Any) -> Object:
+    def _train(self, session: Session, net: Object, data: Any, weights: Matrix) -> Object:
         rule = session.eval(self.rule)
         rows = data.shape[0]
         size = self._block_rows(data, self.batch_size)
         if size >= rows:
-            net = session.train(
-                net, _probabilities(data), rule, self.n_iter, self.batch_size, self.learning_rate, restarts=1
-            )
+            settings = (rule, self.n_iter, self.batch_size, self.learning_rate)
+            net = session.train(net, _probabilities(data), *settings, restarts=1, weights=weights)
             return net
         # `train` would take the first biases from the first block alone.
-        means = (np.asarray(data.minimum(1).maximum(0).sum(axis=0, dtype=float)).ravel() + 0.5) / (rows + 1)
+        weights = weights / weights.mean()
+        means = (weights @ data.minimum(1).maximum(0) + 0.5) / (rows + 1)
         net = session.Layers(np.zeros((self.n_components, len(means))), logit(means), np.zeros(self.n_components))
         blocks = -(-rows // size)
         rates = itertools.pairwise(np.linspace(self.learning_rate, 0, self.n_iter * blocks + 1))
         for _ in range(self.n_iter):
-            for chosen in np.array_split(self.random_state_.permutation(rows), blocks):
+            # Drawn as `train` draws them, so that every block has the same weight.
+            points = np.arange(rows) + self.random_state_.uniform()
+            drawn = np.searchsorted(np.cumsum(weights)[:-1], points, side="right")
+            for chosen in np.array_split(self.random_state_.permutation(drawn), blocks):
                 rate, final_rate = next(rates)
                 block = _probabilities(data[chosen])
                 net = session.train(net, block, rule, 1, self.batch_size, rate, final_rate=final_rate, restarts=1)
