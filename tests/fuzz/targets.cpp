@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "compiler/syntax/parse.h"
+#include "runtime/io/alignments/fasta.h"
 #include "runtime/io/arrays/images.h"
 #include "runtime/io/arrays/npy.h"
 #include "runtime/io/arrays/packed.h"
@@ -82,6 +83,15 @@ void npy(const File& file) {
   must_succeed([&] { read_npy({"saved", saved}); });
 }
 
+void alignment(const File& file) {
+  const Alignment read = read_alignment(file);
+  const std::string saved = encode_fasta(read);
+  must_succeed([&] {
+    if (encode_fasta(read_alignment({"saved.fasta", saved}, {.alphabet = read.alphabet})) != saved)
+      fail("the sequences have changed");
+  });
+}
+
 void problem(const File& file, const char* format) { read_problem(file, {format}); }
 
 void coo(const File& file) {
@@ -144,6 +154,7 @@ constexpr Target all[] = {
     {"matrix", [](const File& file) { problem(file, "matrix"); }},
     {"stated", stated},
     {"json", json},
+    {"alignment", alignment},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "compiler/diagnostics/unicode.h"
 #include "compiler/model/builder.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/io/alignments/fasta.h"
 #include "runtime/io/arrays/load.h"
 #include "runtime/io/arrays/npy.h"
 #include "runtime/io/graphs/graphs.h"
@@ -73,6 +74,41 @@ Value load_table(Call& call) {
 
 Value load_graph(Call& call) { return value_of(io::read_graph(file_of(call), optional_word(call, "format"))); }
 
+// A name, or the letters as one string or as an array.
+std::string alphabet_of(const Value& alphabet) {
+  if (alphabet.is(Value::Kind::string)) return io::letters_of(alphabet.string());
+  std::string letters;
+  for (const Value& letter : to_list(alphabet).items) {
+    if (letter.string().size() != 1) fail("{} is not one letter of an alphabet", io::excerpt(letter.string()));
+    letters += letter.string();
+  }
+  return io::letters_of(letters);
+}
+
+Value load_alignment(Call& call) {
+  io::AlignmentOptions options{.format = optional_word(call, "format")};
+  if (call.has("alphabet")) options.alphabet = call.about("alphabet", alphabet_of);
+  auto [rows, names, alphabet] = io::read_alignment(file_of(call), options);
+  io::Texts letters{{alphabet.size()}};
+  for (const char letter : alphabet) letters.items.emplace_back(1, letter);
+  const Shape sequences{names.size()};
+  return record_of(
+      {{"rows", std::move(rows)}, {"names", io::Texts{sequences, std::move(names)}}, {"alphabet", std::move(letters)}});
+}
+
+std::string encode_alignment(const Value& value) {
+  const auto field = [&](std::string_view name) {
+    return value.is(Value::Kind::record) ? value.record().find(name) : nullptr;
+  };
+  if (!field("rows") || !field("alphabet"))
+    fail("FASTA holds a record of `rows`, `alphabet` and perhaps `names`, as `load_alignment` gives");
+  io::Alignment alignment{.rows = field("rows")->array(), .alphabet = alphabet_of(*field("alphabet"))};
+  if (const Value* names = field("names")) {
+    for (const Value& name : to_list(*names).items) alignment.names.push_back(name.string());
+  }
+  return io::encode_fasta(alignment);
+}
+
 Value load_network(Call& call) {
   io::ProblemOptions options{.format = optional_word(call, "format"), .vartype = optional_word(call, "vartype")};
   if (call.has("maximize")) options.maximize = call.boolean("maximize");
@@ -122,6 +158,7 @@ std::string encode_array(const io::Data& data, std::string_view format) {
 std::string encode(const Value& value, std::string_view format) {
   if (value.is(Value::Kind::network)) return encode_network(value.network(), format);
   if (format == "json") return encode_json(value);
+  if (io::names_fasta(format)) return encode_alignment(value);
   if (value.is(Value::Kind::string) && (format == "text" || format == "txt")) return value.string();
   if (value.is(Value::Kind::record)) return encode_record(value.record(), format);
   if (const auto* ratings = value.as<RatingsValue>()) return encode_record(ratings->table(), format);
@@ -164,6 +201,12 @@ extern const Topic files_topic{
       "edges, whose nodes keep their labels. The file's first lines say which it is, unless `format` is \"gset\", "
       "\"dimacs\", \"mtx\", \"tsplib\" or \"edges\".",
       load_graph},
+     {"load_alignment(file, alphabet = ..., format = ...)",
+      "The aligned sequences in a FASTA, A2M or A3M file, as a record of `rows`, `names` and `alphabet`. Each value in "
+      "`rows` is the place of a letter in `alphabet`, where the gap is 0. The letters say whether they are "
+      "\"protein\", \"rna\" or \"dna\", unless `alphabet` names one of those or lists its own letters. The "
+      "insertions of A2M and A3M are left out.",
+      load_alignment},
      {"load_network(file, format = ..., maximize = ..., vartype = ..., instance = ...)",
       "A network that `save` wrote, or an optimisation problem. `format` is \"lp\", \"mps\", \"cnf\", \"wcnf\", "
       "\"opb\", \"matrix\", \"gset\", \"biqmac\", \"orlib\", \"coo\", "
@@ -187,9 +230,9 @@ extern const Topic files_topic{
       network_from_tables},
      {"save(x, file, format = ...)",
       "Writes a value in the format that the file's name ends in: an array as .npy, .csv or .tsv; a record as .npz; a "
-      "table or ratings also as .csv or .tsv; a graph as .txt; a network whole as .npz, as a problem in .lp, or its "
-      "energy as .coo or "
-      ".qubo; numbers, strings, arrays and records as .json; a string as .txt. A further .gz compresses it. The old "
+      "table or ratings also as .csv or .tsv; a graph as .txt; an alignment as .fasta; a network whole as .npz, as a "
+      "problem in .lp, or its energy as .coo or .qubo; numbers, strings, arrays and records as .json; a string as "
+      ".txt. A further .gz compresses it. The old "
       "file is replaced only once the new one is complete.",
       save, true}}};
 
