@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/base/interrupt.h"
+
 namespace nnp::engine {
 namespace {
 
@@ -65,10 +67,25 @@ Draws run_once(const ChainProgram& program, const model::Schedule& schedule, Run
   Progress progress(program.context, "sampling", work);
   std::vector<double> penalties = program.kernel().penalties_by_form(inputs.penalties);
   std::vector<std::optional<Instance>> memories(worker_count(program.context));
+  std::vector<std::uint8_t> is_done(split.task_count());
   const auto run_block = [&](std::size_t block, std::size_t worker) {
+    if (is_done[block] != 0) return;
     if (!memories[worker]) memories[worker] = program.make_block(work);
     trip.prepare(*memories[worker], penalties);
-    trip.take(*memories[worker], {.block = block, .seed = inputs.seed, .progress = &progress});
+    trip.take(*memories[worker],
+              {.block = block, .seed = inputs.seed, .progress = &progress, .hurries = inputs.hurries});
+    is_done[block] = 1;
+  };
+  // After Ctrl-C no further block is started, so they are offered again.
+  const auto despite_interrupt = [&](const auto& run_blocks) {
+    try {
+      run_blocks();
+      if (inputs.hurries) check_interrupt();
+    } catch (const Interrupted&) {
+      if (!inputs.hurries) throw;
+      postpone_interrupt();
+      run_blocks();
+    }
   };
 
   // Every rank runs the reviewed blocks, so as to reach the same penalties.
@@ -76,13 +93,13 @@ Draws run_once(const ChainProgram& program, const model::Schedule& schedule, Run
   const std::size_t reviewed =
       inputs.review ? std::min(split.task_count(), (least_reviewed_chains - 1) / per_block + 1) : 0;
   while (reviewed > 0) {
-    parallel_for(program.context, reviewed, run_block);
+    despite_interrupt([&] { parallel_for(program.context, reviewed, run_block); });
+    if (inputs.hurries && interrupt_is_postponed()) break;
     if (!inputs.review(trip.final_states(std::min(program.plan.chains, reviewed * per_block)), inputs.penalties)) break;
     penalties = program.kernel().penalties_by_form(inputs.penalties);
+    std::ranges::fill(is_done, 0);
   }
-  split.run(program.context, [&](std::size_t block, std::size_t worker) {
-    if (block >= reviewed) run_block(block, worker);
-  });
+  despite_interrupt([&] { split.run(program.context, run_block); });
   return std::move(trip).finish(split);
 }
 

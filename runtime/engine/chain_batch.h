@@ -55,6 +55,7 @@ struct RunInputs {
   // If given, it sees the final states of the first few chains. While it gives true, they run again with the
   // penalties as it has left them.
   std::function<bool(const Array& states, std::vector<double>& penalties)> review;
+  bool hurries = false;  // as in Trip::Leg; Ctrl-C is then postponed
 };
 
 // For chains that run only once, which then need memory for just one block on each thread.

@@ -156,10 +156,15 @@ void Trip::take(Instance& memory, const Leg& leg) const {
   const auto budget = static_cast<std::int64_t>(cycles_per_call / program_.cycles_per_visit()) + 1;
   double unreported = tape_.work;
   do {
-    if (leg.heeds_interrupt) check_interrupt();
-    field(Control::budget) = budget;
+    if (leg.heeds_interrupt && !leg.hurries) check_interrupt();
+    const bool is_hurried = leg.hurries && (interrupt_requested() || interrupt_is_postponed());
+    std::int64_t& position = field(Control::position);
+    if (is_hurried && position >= 0) position = std::max(position, tape_.last_settling);
+    // The first call loads the chains.
+    const std::int64_t allowed = is_hurried && position < 0 ? 1 : budget;
+    field(Control::budget) = allowed;
     memory.call();
-    const double done = std::min(unreported, static_cast<double>(budget - field(Control::budget)));
+    const double done = std::min(unreported, static_cast<double>(allowed - field(Control::budget)));
     unreported -= done;
     if (leg.progress != nullptr) leg.progress->advance(done);
   } while (field(Control::position) >= 0);

@@ -58,6 +58,8 @@ class Trip {
     bool has_new_weights = false;
     Progress* progress = nullptr;
     bool heeds_interrupt = true;
+    // Once Ctrl-C has come, it skips to the `until stable` that ends the schedule, which must have no other loop.
+    bool hurries = false;
   };
   void take(Instance& memory, const Leg& leg) const;
 

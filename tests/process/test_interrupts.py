@@ -76,3 +76,20 @@ def test_a_script_reports_one_search_and_starts_no_other() -> None:
     Path("a.nnp").write_text(2 * 'print(solve(MaxCut(load_graph("graph")), seconds = 1000).status)\n')
     (line,) = output_when_interrupted(b"solve", "run", "a.nnp").splitlines()
     assert line.startswith("best found") and line.endswith("; interrupted")
+
+
+@pytest.mark.parametrize("extra", ["", "require sum(s) <= 20"])
+def test_anneal_gives_local_minima_of_all_its_chains(extra: str) -> None:
+    Path("a.nnp").write_text(f"""
+        network Ring {{
+          units s[100] : spin
+          maximize s @ roll(s, 1)
+          {extra}
+        }}
+        let states = anneal(Ring, chains = 2000, sweeps = 1e6).states
+        let lonely = states != roll(states, 1, axis = 1) and states != roll(states, -1, axis = 1)
+        print(len(states), all(abs(states) == 1), mean(lonely) < 0.01)
+        anneal(Ring)
+        print("after")
+    """)
+    assert output_when_interrupted(b"sampling", "run", "a.nnp") == "2000 true true\n"

@@ -96,6 +96,7 @@ Tape write_tape(const model::Schedule& schedule, const ScheduleSummary& summary,
       case Action::begin_stable:
         require(++stable_depth <= summary.stable_depth);
         tape.finds_periods = true;
+        tape.last_settling = static_cast<std::int64_t>(step);
         break;
       case Action::end_stable:
         --stable_depth;

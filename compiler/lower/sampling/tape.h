@@ -41,6 +41,7 @@ struct Tape {
   std::vector<Series> series;
   double work = 0;  // in units visited, with one pass for each `until stable`
   bool finds_periods = false;
+  std::int64_t last_settling = 0;  // the step that begins the last `until stable`
 };
 
 // One of a tape's counts as a size. Any that is cut short is still past the limit on arrays.

@@ -88,7 +88,10 @@ void add_exchange_fields(Record& fields, const engine::Draws& draws, Shape axes,
   fields.set(Result::fields_of_exchange[1], Array(axes, std::move(trips)));
 }
 
-Value run_schedule(Call& call) {
+// With `hurries`, Ctrl-C sends the chains to the descent at the end.
+Value run_schedule(Call& call, bool hurries) {
+  // The script went on after Ctrl-C so that it could report an answer, and not to search again.
+  if (hurries && interrupt_is_postponed()) throw Interrupted{};
   std::vector<NetworkPointer> networks = call.about("net", networks_to_run);
   const bool is_batch = call.value("net").is(Value::Kind::list);
   const model::Schedule schedule = call.schedule("schedule", networks.front());
@@ -108,7 +111,11 @@ Value run_schedule(Call& call) {
     analyses.push_back(&analysed(network));
   }
   engine::Draws draws =
-      optimise::run_batch(analyses, schedule, chains, call.fresh_seed(), std::move(starts), call.context());
+      hurries ? optimise::run_chains(*analyses[0], schedule, chains, call.fresh_seed(), std::move(starts),
+                                     call.context(), true)
+              : optimise::run_batch(analyses, schedule, chains, call.fresh_seed(), std::move(starts), call.context());
+  if (hurries && interrupt_is_postponed())
+    call.warn("`anneal` was interrupted, and its chains went straight downhill from where they were");
 
   Record extra;
   if (!draws.periods.empty())
@@ -131,7 +138,10 @@ extern const Topic schedules_topic{
       "chain unless `chains` says otherwise, or one for each row of a batch given as `start` or `clamp`. `net` may be "
       "a row of networks with the same units. What is recorded is then [networks, rungs, chains, records], less the "
       "axes not in use.",
-      run_schedule},
+      [](Call& call) { return run_schedule(call, false); }},
+     {"_cool(net, schedule, chains = ..., start = ..., clamp = ...)",
+      "`run`, for one network and a schedule of `Anneal`.",
+      [](Call& call) { return run_schedule(call, !call.value("net").is(Value::Kind::list)); }},
      {"twin(x)",
       "In a `record`: the same units, or the same expression in them, in an independent copy of the chain at the same "
       "temperature. `mean(s * twin(s))` is the overlap.",

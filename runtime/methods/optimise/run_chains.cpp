@@ -82,10 +82,10 @@ engine::Draws run_with_penalties(const model::Analysis& analysis, const model::S
 }  // namespace
 
 engine::Draws run_chains(const model::Analysis& analysis, const model::Schedule& schedule, std::size_t chains,
-                         std::uint64_t seed, engine::Starts starts, const Context& context) {
+                         std::uint64_t seed, engine::Starts starts, const Context& context, bool hurries) {
   const engine::ChainProgram program(analysis, schedule, engine::plan_for(analysis.network, chains, starts.clamp),
                                      context);
-  engine::RunInputs inputs{seed, std::move(starts)};
+  engine::RunInputs inputs{.seed = seed, .starts = std::move(starts), .hurries = hurries};
   if (!needs_penalties(analysis, program)) return engine::run_once(program, schedule, std::move(inputs));
   return run_with_penalties(analysis, schedule, program, chains, inputs);
 }
