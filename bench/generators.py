@@ -12,7 +12,7 @@ from harness import NNP, print_table
 
 sys.path.insert(0, str(NNP.parents[1] / "python"))
 
-READS = 100
+READS = 400
 
 
 def families(seed: int) -> dict[str, dimod.BQM]:
@@ -21,10 +21,19 @@ def families(seed: int) -> dict[str, dimod.BQM]:
     factored = generators.multiplication_circuit(5)
     for bit in range(10):
         factored.fix_variable(f"p{bit}", (19 * 29) >> bit & 1)
+    small = nx.gnp_random_graph(30, 0.2, seed=seed)
+    cities = nx.complete_graph(10)
+    nx.set_edge_attributes(cities, {edge: random.integers(1, 100) for edge in cities.edges}, "weight")
+    signed = graph.copy()
+    nx.set_edge_attributes(signed, {edge: random.choice([-1, 1]) for edge in signed.edges}, "sign")
+    items = random.integers(1, 50, (2, 30))
+    profits = np.triu(random.integers(0, 10, (30, 30)), 1)
     constrained = {
         "random_knapsack": generators.random_knapsack(40, seed=seed),
         "random_multi_knapsack": generators.random_multi_knapsack(20, 3, seed=seed),
         "random_bin_packing": generators.random_bin_packing(10, seed=seed),
+        "quadratic_knapsack": generators.quadratic_knapsack(*items, profits + profits.T, 300),
+        "quadratic_multi_knapsack": generators.quadratic_multi_knapsack(*items, profits + profits.T, [150, 120]),
         "quadratic_assignment": generators.quadratic_assignment(*random.integers(0, 10, (2, 8, 8))),
     }
     return {
@@ -46,6 +55,15 @@ def families(seed: int) -> dict[str, dimod.BQM]:
             graph.edges, [(node, random.uniform(0.1, 3)) for node in graph]
         ),
         "multiplication_circuit": factored,
+        "random_binary_paint_shop_problem": generators.random_binary_paint_shop_problem(200, seed=seed),
+        "matching": generators.matching(small),
+        "maximal_matching": generators.maximal_matching(small),
+        "min_maximal_matching": generators.min_maximal_matching(small),
+        "mimo": generators.mimo("16QAM", num_transmitters=20, num_receivers=20, SNRb=10, seed=seed),
+        "vertex_coloring": generators.vertex_coloring(small, range(4)),
+        "min_vertex_coloring": generators.min_vertex_coloring(small),
+        "structural_imbalance": generators.structural_imbalance(signed),
+        "traveling_salesperson": generators.traveling_salesperson(cities),
         **{
             name: model if isinstance(model, dimod.BQM) else dimod.cqm_to_bqm(model)[0]
             for name, model in constrained.items()

@@ -148,3 +148,8 @@ def test_randomize_order_draws_a_variable_for_each_update() -> None:
     options = {"beta_range": (50, 50), "num_sweeps": 1, "initial_states": np.ones((4000, 5)), "seed": 1}
     samples = nnp.Sampler().sample_ising([1] * 5, {}, randomize_order=True, **options).record.sample
     np.testing.assert_allclose((samples == 1).mean(axis=0), 0.8**5, atol=0.03)
+
+
+def test_the_temperatures_span_the_scales_of_a_penalty() -> None:
+    model = dimod.cqm_to_bqm(dimod.generators.random_knapsack(40, seed=2))[0]
+    assert np.median(nnp.Sampler().sample(model, num_reads=1000, seed=1).record.energy) <= -300

@@ -17,6 +17,13 @@ constexpr double hot_share_of_mean = 0.24;
 constexpr double negligible = 1e-6;
 constexpr double outsized = 100;
 
+// In a glass, a flip out of a minimum costs about as much as it does in a random state. Under a penalty such as
+// (w @ x - c) ** 2 it costs far less, as the weights cancel. The state is then a number, whose digits freeze one after
+// another and all count, so the temperatures must reach from the dearest flip to the cheapest.
+constexpr double cancelled_share_of_swing = 1.0 / 3;
+constexpr double share_cancelled_by_penalties = 1.0 / 3;
+constexpr double hot_share_of_dearest = 0.5;
+
 constexpr std::size_t wanted_samples = 512;
 constexpr std::size_t most_minima = 8;
 
@@ -24,11 +31,12 @@ constexpr std::size_t most_minima = 8;
 class Sizes {
  public:
   // What the survey found for one group.
-  void add(std::span<const double> found) {
+  void add(std::span<const double> found, double swing) {
     const auto part = [&](lower::Surveyed which) { return found[static_cast<std::size_t>(which)]; };
     if (part(lower::Surveyed::count) == 0) return;
     leasts_.push_back(part(lower::Surveyed::least));
     means_.push_back(part(lower::Surveyed::sum) / part(lower::Surveyed::count));
+    if (means_.back() < cancelled_share_of_swing * swing) cancelled_.push_back(means_.back());
   }
 
   std::optional<Temperatures> temperatures(std::size_t minima) {
@@ -44,12 +52,18 @@ class Sizes {
     std::ranges::sort(leasts_);
     const std::size_t rank = std::min(std::max(leasts_.size() / 10, 2 * minima), leasts_.size() / 2);
     const double easiest = leasts_.empty() ? quartile : leasts_[rank];
-    return Temperatures{hot, std::min(easiest / frozen_cost, hot / 2)};
+    const Temperatures usual{hot, std::min(easiest / frozen_cost, hot / 2)};
+    std::erase_if(cancelled_, [&](double cost) { return cost < negligible * quartile; });
+    if (static_cast<double>(cancelled_.size()) <= share_cancelled_by_penalties * static_cast<double>(means_.size()))
+      return usual;
+    return Temperatures{std::max(usual.hot, hot_share_of_dearest * std::min(means_.back(), outsized * quartile)),
+                        std::min(usual.cold, std::ranges::min(cancelled_) / frozen_cost)};
   }
 
  private:
   std::vector<double> leasts_;  // for each group
   std::vector<double> means_;
+  std::vector<double> cancelled_;
 };
 
 // A flip whose bias far outweighs all else has one best value, which it finds at any temperature below that bias. So it
@@ -68,6 +82,24 @@ std::vector<bool> groups_that_matter(const model::Analysis& analysis, const mode
   return std::ranges::count(matters, true) > 0 ? matters : std::vector(groups.size(), true);
 }
 
+// For each group that is a flip, the standard deviation of its cost over random states.
+std::vector<double> swings_of(const model::Analysis& analysis, const model::MoveGroups& groups) {
+  const model::Adjacency& adjacency = analysis.adjacency();
+  const Features& off = analysis.forms().off;
+  std::vector<double> swings(groups.size());
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    if (groups.list[group].kind != model::MoveGroup::Kind::flip) continue;
+    const Row row = groups.rows[group].front();
+    double square = 0;
+    for (std::uint32_t entry = adjacency.starts[row]; entry < adjacency.starts[row + 1]; ++entry) {
+      const double change = adjacency.weights[entry] * (1 - off[adjacency.neighbours[entry]]) / 2;
+      square += change * change;
+    }
+    swings[group] = (1 - off[row]) * std::sqrt(square);
+  }
+  return swings;
+}
+
 }  // namespace
 
 Scales measure_scales(const SearchChain::Program& program) {
@@ -76,6 +108,7 @@ Scales measure_scales(const SearchChain::Program& program) {
   const std::size_t minima = std::min(1 + wanted_samples / (network.row_count() + 1), most_minima);
   const double magnitude = Coefficients(network).total;
   const std::vector<bool> matters = groups_that_matter(program.analysis, *program.kernel().groups);
+  const std::vector<double> swings = swings_of(program.analysis, *program.kernel().groups);
   Sizes energies;
   Sizes penalties;
   for (std::size_t minimum = 0; minimum < minima; ++minimum) {
@@ -86,8 +119,8 @@ Scales measure_scales(const SearchChain::Program& program) {
     const std::span<const double> found = chain.survey();
     for (std::size_t first = 0; first < found.size(); first += 2 * width) {
       if (!matters[first / (2 * width)]) continue;
-      energies.add(found.subspan(first, width));
-      penalties.add(found.subspan(first + width, width));
+      energies.add(found.subspan(first, width), swings[first / (2 * width)]);
+      penalties.add(found.subspan(first + width, width), 0);
     }
   }
   return {energies.temperatures(minima), penalties.temperatures(minima)};
