@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # The conda packages whose code or data is inside libnnp.so, the Python module or lib/nnp.
-INCLUDED = """antlr-cpp-runtime bzip2 cli11 eigen fmt font-ttf-dejavu-sans-mono indicators libedit libpng
+INCLUDED = """antlr-cpp-runtime bzip2 cli11 eigen fmt font-ttf-dejavu-sans-mono highs indicators libedit libpng
 libstdcxx-devel_linux-64 libutf8proc libzip libzlib llvmdev nanobind ncurses nlohmann_json openssl plutovg tbb zstd"""
 
 

@@ -55,6 +55,15 @@ void Progress::set_note(const std::string& note) {
   bar_->note = "; " + note;
 }
 
+void Progress::reach(double done) {
+  if (!bar_) return;
+  {
+    const std::scoped_lock lock(bar_->mutex);
+    bar_->done = std::max(bar_->done, done);
+  }
+  advance(0);
+}
+
 void Progress::advance(double amount) {
   if (!bar_) return;
   const std::scoped_lock lock(bar_->mutex);

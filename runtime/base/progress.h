@@ -18,6 +18,8 @@ class Progress {
 
   // Safe from any thread.
   void advance(double amount);
+  // For work that is counted by the clock. Safe from any thread.
+  void reach(double done);
   // Shown beside the time that is left.
   void set_note(const std::string& note);
 

@@ -14,7 +14,7 @@
 #include "runtime/methods/optimise/qubo.h"
 #include "runtime/methods/optimise/run_chains.h"
 #include "runtime/methods/optimise/solve.h"
-#include "runtime/methods/optimise/spin_core.h"
+#include "runtime/methods/optimise/spins/spin_core.h"
 #include "tests/support/problems.h"
 
 namespace nnp::optimise {
@@ -56,7 +56,8 @@ TEST(Enumeration, FindsTheOptimumOrThatNothingIsFeasible) {
     const Analysis analysis(network);
     const QuantisedEnergy problem(analysis, Coefficients(network).total);
     Finding best{.score = {.broken = 1}};
-    Enumeration enumeration(problem, relax(problem));
+    const std::optional<LinearProgram> program = linear_program_of(problem);
+    Enumeration enumeration(problem, program ? std::optional(relax(*program, problem, 1e9, {})) : std::nullopt);
     while (!enumeration.advance(best.score, 50, {}, [&](const Finding& better) { return (best = better).score; }))
       continue;
     const std::optional<double> optimum = naive_optimum(network);

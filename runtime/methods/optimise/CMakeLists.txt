@@ -1,1 +1,3 @@
-nnp_library(optimise USES inference)
+find_package(highs REQUIRED)
+
+nnp_library(optimise USES inference LINKS highs::highs)

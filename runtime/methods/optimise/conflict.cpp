@@ -6,12 +6,15 @@
 #include <algorithm>
 
 #include "runtime/methods/optimise/enumerate.h"
+#include "runtime/methods/optimise/linear/highs.h"
 
 namespace nnp::optimise {
 namespace {
 
 constexpr double steps_for_all_trials = 4e8;
 constexpr double steps_for_one_trial = 4e6;
+constexpr double work_for_branching = 2e8;
+constexpr double work_for_a_step = 10;
 constexpr double steps_to_set_up_a_term = 100;
 
 class Trials {
@@ -39,7 +42,15 @@ class Trials {
       return found.score;
     });
     steps_ += enumeration.steps_taken();
-    return !is_feasible && (is_through || is_refuted_by_relaxation(energy.forms));
+    if (is_feasible || is_through) return !is_feasible;
+    const std::optional<LinearProgram> program = linear_program_of(energy);
+    if (!program) return false;
+    if (is_refuted_by_relaxation(*program)) return true;
+    if (likely_simplex_work(*program) > work_for_branching) return false;
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const Branching branching = branch_and_cut(*program, infinity, work_for_branching, stops_);
+    steps_ += branching.work / work_for_a_step;
+    return branching.bound == infinity;
   }
 
  private:

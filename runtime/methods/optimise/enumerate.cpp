@@ -9,25 +9,7 @@ namespace {
 
 constexpr double steps_between_stops = 1e6;
 
-// In a problem that can be relaxed, any two energies differ by a multiple of this.
-Amount energy_step(const QuantisedEnergy& energy) {
-  Amount step = 0;
-  for (const Amount amount : energy.linear) step = std::gcd(step, amount);
-  for (const Form& form : energy.forms.list)
-    step = std::gcd(step, static_cast<Amount>(form.coefficient / energy.quantum));
-  return std::max(step, QuantisedEnergy::tolerance);
-}
-
 }  // namespace
-
-Amount lower_bound_of(const QuantisedEnergy& energy, const std::optional<Relaxation>& relaxation) {
-  BoundedState state(energy);
-  state.propagate();
-  if (!relaxation) return state.lower_bound();
-  const Amount step = energy_step(energy);
-  const double steps = std::ceil(std::clamp(relaxation->lower_bound, -0x1p61, 0x1p61) / static_cast<double>(step));
-  return std::max(state.lower_bound(), static_cast<Amount>(steps) * step);
-}
 
 Enumeration::Enumeration(const QuantisedEnergy& energy, std::optional<Relaxation> relaxation, Features guide)
     : energy_(energy),
@@ -80,7 +62,7 @@ bool Enumeration::may_beat(Score best) {
   for (const Row row : state_.partial().decided().subspan(relaxed_bounds_.size() - 1)) {
     relaxed_bounds_.push_back(relaxed_bounds_.back() + relaxation_->regret(row, state_.partial().features()[row]));
   }
-  return relaxed_bounds_.back() <= static_cast<double>(best.energy - energy_step_);
+  return relaxed_bounds_.back() <= static_cast<double>(best.energy) + 0.5 * QuantisedEnergy::tolerance - energy_step_;
 }
 
 double Enumeration::price_of(Row row) const {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "runtime/methods/optimise/bounded_state.h"
+#include "runtime/methods/optimise/linear/relaxation.h"
 #include "runtime/methods/optimise/pace.h"
-#include "runtime/methods/optimise/relaxation.h"
 
 namespace nnp::optimise {
 
@@ -48,12 +48,9 @@ class Enumeration {
   std::vector<Row> order_;
   std::size_t place_in_order_ = 0;  // the rows before it are decided
   std::vector<Branch> open_;
-  Amount energy_step_;
+  double energy_step_;
   double own_steps_ = 0;
 };
-
-// No feasible state has less energy.
-Amount lower_bound_of(const QuantisedEnergy& energy, const std::optional<Relaxation>& relaxation);
 
 // A bar that any feasible state beats.
 inline constexpr Score no_bar{.broken = 1};

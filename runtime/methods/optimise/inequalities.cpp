@@ -21,9 +21,9 @@ class InequalityWriter {
   bool add(std::uint32_t index) {
     const Form& form = forms_[index];
     const std::span<const model::Term> terms = forms_.terms[index];
+    form_ = index;
     if (form.combination != model::no_index) return false;
-    const bool is_linear = std::ranges::all_of(terms, [](const model::Term& term) { return term.degree == 1; });
-    if (is_linear && !form.excludes) return add_sum(form, terms), true;
+    if (is_linear(forms_, index) && !form.excludes) return add_sum(form, terms), true;
     return add_forbidden_products(form, terms) || add_forbidden_states(form, terms);
   }
 
@@ -49,6 +49,7 @@ class InequalityWriter {
     if (most <= limit) return;
     all_.terms.push_back(entries);
     all_.limits.push_back(limit);
+    all_.forms.push_back(form_);
   }
 
   void add_sum(const Form& form, std::span<const model::Term> terms) {
@@ -106,6 +107,7 @@ class InequalityWriter {
 
   const model::Forms& forms_;
   const model::MoveGroups& groups_;
+  std::uint32_t form_ = 0;  // that is being added
   Inequalities all_;
 };
 

@@ -21,6 +21,7 @@ struct Inequalities {
   model::Lists<Entry> terms;
   model::Lists<Entry> mentions;  // of each row
   std::vector<double> limits;
+  std::vector<std::uint32_t> forms;  // that each comes from
 };
 
 // Of the requirements that moves can break, without the rows that are fixed. There are none if one has no such form.

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "runtime/methods/optimise/linear/relaxation.h"
 #include "runtime/methods/optimise/pace.h"
-#include "runtime/methods/optimise/relaxation.h"
 #include "runtime/methods/optimise/temperatures.h"
 
 namespace nnp::optimise {
@@ -53,6 +53,7 @@ void add_weighting_searches(const Landscape& landscape, Methods& methods);
 void add_flip_search(const Landscape& landscape, Methods& methods);
 void add_tour_search(const Landscape& landscape, Methods& methods);
 void add_assignment_search(const Landscape& landscape, Methods& methods);
+void add_block_search(const Landscape& landscape, Methods& methods);
 void add_core_searches(const Landscape& landscape, const Relaxation& relaxation, Methods& methods);
 
 }  // namespace nnp::optimise

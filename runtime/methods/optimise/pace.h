@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 
@@ -19,6 +20,7 @@ struct Stops {
   std::optional<Clock::time_point> deadline;
   Amount goal = std::numeric_limits<Amount>::min();  // a feasible state of this energy or less is enough
   std::atomic<bool> goal_met = false;
+  std::function<void(Clock::time_point)> on_time;  // called by the runs, whenever they look at the clock
 
   bool is_enough(Score score) const { return score.broken == 0 && score.energy <= goal; }
   // Ctrl-C, the deadline, or that another run has met the goal.
@@ -30,13 +32,31 @@ class Pace {
  public:
   Pace(std::uint64_t sweeps, const Stops& stops) : sweeps_(sweeps), stops_(stops), goal_(stops.goal) {}
 
+  // For a stage of the run, which takes that share of the whole. Call `count` after it.
+  Pace stage(double share) const {
+    Pace part(std::max<std::uint64_t>(static_cast<std::uint64_t>(share * static_cast<double>(sweeps_)), 1), stops_);
+    if (end_)
+      part.end_ = std::min(*end_, part.start_ + std::chrono::duration_cast<Clock::duration>((*end_ - start_) * share));
+    part.goal_ = goal_;
+    return part;
+  }
+  double likely_sweeps(double work_per_sweep) const {
+    const auto most = static_cast<double>(sweeps_);
+    return end_ ? std::min(most, std::chrono::duration<double, std::nano>(*end_ - start_).count() / work_per_sweep)
+                : most;
+  }
+  // Work that was worth so many sweeps.
+  void count(double sweeps) { done_ += static_cast<std::uint64_t>(sweeps); }
+
   // False when the run is over.
   bool next_sweep() {
     if (share_ >= 1 || interrupt_requested() || stops_.goal_met) return false;
     share_ = static_cast<double>(++done_) / static_cast<double>(sweeps_);
-    if (stops_.deadline) {
-      const std::chrono::duration<double> allowed = (*stops_.deadline - start_) * share_of_time_for_sweeps;
-      const std::chrono::duration<double> used = Clock::now() - start_;
+    if (end_) {
+      const std::chrono::duration<double> allowed = (*end_ - start_) * share_of_time_for_sweeps;
+      const Clock::time_point now = Clock::now();
+      if (stops_.on_time) stops_.on_time(now);
+      const std::chrono::duration<double> used = now - start_;
       share_ = used >= allowed ? 1 : std::max(share_, used / allowed);
     }
     return true;
@@ -60,6 +80,7 @@ class Pace {
   const Stops& stops_;
   Amount goal_;
   Clock::time_point start_ = Clock::now();
+  std::optional<Clock::time_point> end_ = stops_.deadline;
   std::uint64_t done_ = 0;
   double share_ = 0;
 };

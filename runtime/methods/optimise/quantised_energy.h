@@ -64,4 +64,13 @@ class QuantisedEnergy {
   std::vector<Amount> couplings_;
 };
 
+// Whether it has forms, and few enough products for a linear program to say something of it.
+bool is_mostly_linear(const QuantisedEnergy& energy);
+// Any two energies differ by a multiple of this many quanta, to within the tolerance.
+double energy_step(const QuantisedEnergy& energy);
+
+bool is_linear(const model::Forms& forms, std::uint32_t form);
+// Whether it has whole values alone.
+bool is_whole(const model::Forms& forms, std::uint32_t form);
+
 }  // namespace nnp::optimise

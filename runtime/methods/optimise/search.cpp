@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <set>
 #include <utility>
 
@@ -12,8 +11,8 @@
 #include "runtime/base/random.h"
 #include "runtime/base/ranks.h"
 #include "runtime/engine/assessment.h"
-#include "runtime/methods/optimise/enumerate.h"
 #include "runtime/methods/optimise/method.h"
+#include "runtime/methods/optimise/prover.h"
 
 namespace nnp::optimise {
 namespace {
@@ -34,12 +33,6 @@ constexpr double share_before_dropping = 0.025;
 // The search is done early once every run of this many rounds has met the best value.
 constexpr int convincing_rounds = 2;
 constexpr int repeats_to_exhaust = 2;
-
-// The steps that enumeration gets at once, by the base-2 logarithm of the number of states. Propagation and lower
-// bounds often get through far larger problems, so it also gets a share of each later round.
-constexpr double first_steps_for(double bits) { return bits <= 20 ? 4e9 : bits <= 32 ? 1e8 : 4e6; }
-constexpr double steps_per_work = 0.02;
-constexpr double bits_worth_trying_unconstrained = 64;
 
 // Of the time, when several answers are wanted.
 constexpr double share_for_the_best = 0.8;
@@ -82,14 +75,19 @@ class Search {
         energy_(landscape_.energy),
         request_(request),
         context_(context),
-        lower_bound_(lower_bound_of(energy_, std::nullopt)),
+        prover_(energy_),
         pool_(request.count),
+        progress_(context, "solve", request.deadline ? Seconds(*request.deadline - Clock::now()).count() : fixed_work),
         annealer_(request.in_lanes ? make_lane_annealer(landscape_) : make_guided_annealer(landscape_)),
         methods_{annealer_} {
     stops_.deadline = deadline_at(request.count > 1 ? share_for_the_best : 1);
+    stops_.on_time = [this, begun = Clock::now()](Clock::time_point now) {
+      progress_.reach(Seconds(now - begun).count());
+    };
     set_goal();
     check_interrupt();
-    for (const auto add : {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search})
+    for (const auto add :
+         {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search, add_block_search})
       add(landscape_, methods_);
     if (!request.start) return;
     if (!request.in_lanes) methods_.push_back(make_guided_annealer(landscape_, request.start));
@@ -101,7 +99,7 @@ class Search {
   SearchOutcome run() && {
     Ending ending = stops_.deadline ? run_on_each_rank() : run_rounds();
     const bool is_feasible = best_->score.broken == 0;
-    double bound = energy_.energy_of(ending == Ending::proof ? best_->score.energy : lower_bound_);
+    double bound = energy_.energy_of(ending == Ending::proof ? best_->score.energy : prover_.lower_bound());
     if (ending == Ending::proof && !is_feasible) bound = std::numeric_limits<double>::infinity();
     SearchOutcome outcome{{best_->features}, ending, bound, best_->hits, best_->tries};
     if (request_.count > 1 && is_feasible) add_other_answers(outcome);
@@ -134,7 +132,6 @@ class Search {
 
   Ending run_rounds() {
     const Seconds allowed = stops_.deadline ? *stops_.deadline - Clock::now() : Seconds();
-    Progress progress(context_, "solve", stops_.deadline ? allowed.count() : fixed_work);
     // A race starts short, as the annealer may be the slowest by far.
     const double affordable = request_.in_lanes ? first_sweeps : first_work_in_race / annealer_->work_per_sweep();
     for (std::uint64_t sweeps = std::llround(std::clamp<double>(affordable, 1, first_sweeps));;) {
@@ -143,16 +140,21 @@ class Search {
       const double work = run_round(sweeps);
       const Seconds taken = Clock::now() - start;
       if (is_first && !ending()) add_relaxation();
-      report(progress);
-      progress.advance(stops_.deadline ? taken.count() : work);
-      if (sweeps != endless && !ending() && !enumerated_) enumerated_ = enumerate_after(work);
+      report();
+      if (!stops_.deadline) progress_.advance(work);
+      if (sweeps != endless && !ending()) {
+        prover_.take_turn({work, work_, work_left(), is_convincing(), request_.target.has_value()}, *best_, stops_);
+        set_goal();
+      }
       if (const std::optional<Ending> found = ending()) return *found;
       if (stops_.deadline) {
-        if (sweeps == endless) return enumerated_ ? Ending::proof : Ending::time_limit;
-        // The longest run is the likeliest to win, so the last gets all the time that is left.
+        if (sweeps == endless) return prover_.is_through() ? Ending::proof : Ending::time_limit;
+        // The longest run is the likeliest to win, so the last gets all the time that is left. It cools late, though,
+        // which would keep a target waiting.
         const Seconds left = *stops_.deadline - Clock::now();
         if (!is_first && taken > share_before_dropping * allowed) drop_worse_half();
-        sweeps = 8 * taken > left && (methods_.size() <= 2 || 3 * taken > left) ? endless : 2 * sweeps;
+        const bool is_decided = methods_.size() <= 2 && !request_.target;
+        sweeps = (is_decided ? 8 : 3) * taken > left ? endless : 2 * sweeps;
         if (sweeps == endless) methods_.resize(1);
       } else {
         if (!is_first && work > share_before_dropping * fixed_work) drop_worse_half();
@@ -168,26 +170,29 @@ class Search {
     return Clock::now() + std::chrono::duration_cast<Clock::duration>((*request_.deadline - Clock::now()) * share);
   }
 
+  // A fixed amount is there again for each stage, as its size is only a guide.
+  double work_left() const {
+    return stops_.deadline ? std::chrono::duration<double, std::nano>(*stops_.deadline - Clock::now()).count()
+                           : fixed_work;
+  }
+
   void set_goal() {
-    const Amount target = request_.target ? energy_.amount_of(*request_.target) : lower_bound_;
-    stops_.goal = std::max(lower_bound_, target) + QuantisedEnergy::tolerance;
+    const Amount target = request_.target ? energy_.amount_of(*request_.target) : prover_.lower_bound();
+    stops_.goal = std::max(prover_.lower_bound(), target) + QuantisedEnergy::tolerance;
   }
 
   // It waits until after the first round, which is often all that an easy target needs.
   void add_relaxation() {
-    relaxation_ = relax(energy_);
-    if (!relaxation_) return;
-    lower_bound_ = lower_bound_of(energy_, relaxation_);
-    set_goal();
     try {
-      if (!ending()) add_core_searches(landscape_, *relaxation_, methods_);
+      prover_.relax(work_left(), stops_);
+      set_goal();
+      if (const auto& relaxation = prover_.relaxation(); relaxation && !ending())
+        add_core_searches(landscape_, *relaxation, methods_);
     } catch (const Interrupted&) {
       // There is a best state to give by now.
       request_interrupt();
     }
   }
-
-  double state_bits() const { return landscape_.groups().log_state_count() * std::numbers::log2e - 1e-9; }
 
   // With the states around the best. True if no other could get in.
   bool fill_pool() {
@@ -197,8 +202,9 @@ class Search {
       if (is_better(finding.score, best_->score)) best_ = {finding.features, finding.score, 1, best_->tries};
       return pool_.bar();
     };
-    const double steps = std::max(first_steps_for(state_bits()), steps_per_work * work_);
-    return Enumeration(energy_, relaxation_, best_->features).advance(pool_.bar(), steps, {request_.deadline}, take_in);
+    const double steps = prover_.steps_worth(work_);
+    return Enumeration(energy_, prover_.relaxation(), best_->features)
+        .advance(pool_.bar(), steps, {request_.deadline}, take_in);
   }
 
   // Clocks differ, so one rank finds them for all.
@@ -215,13 +221,13 @@ class Search {
     for (Features& state : outcome.states) first.spread(0, state);
   }
 
-  void report(Progress& progress) const {
+  void report() {
     const auto objective = [&](Amount amount) {
       return engine::objective_of(energy_.analysis.network, energy_.energy_of(amount));
     };
     const std::string best =
         best_->score.broken == 0 ? text("best {:.7g}", objective(best_->score.energy)) : "nothing feasible yet";
-    progress.set_note(text("{}, bound {:.7g}", best, objective(lower_bound_)));
+    progress_.set_note(text("{}, bound {:.7g}", best, objective(prover_.lower_bound())));
   }
 
   // Gives the work that it took.
@@ -300,33 +306,12 @@ class Search {
     return false;
   }
 
-  // True if it gets through. With a deadline it leaves at least half of the time to the runs.
-  bool enumerate_after(double work) {
-    double steps = steps_per_work * work;
-    if (!enumeration_) {
-      const double bits = state_bits();
-      // A run or two more may well reach the target first.
-      if (request_.target && bits > 32 && work_ < first_steps_for(bits)) return false;
-      if (best_->score.broken > 0 && is_refuted_by_relaxation(energy_.forms)) return true;
-      if (bits > bits_worth_trying_unconstrained && std::ranges::none_of(energy_.forms.list, &Form::is_hard))
-        return false;
-      enumeration_.emplace(energy_, relaxation_);
-      steps = first_steps_for(bits);
-    }
-    Stops stops{.goal = stops_.goal};
-    if (stops_.deadline) stops.deadline = Clock::now() + (*stops_.deadline - Clock::now()) / 2;
-    return enumeration_->advance(best_->score, steps, stops, [&](Finding better) {
-      better.tries += best_->tries;
-      best_ = std::move(better);
-      return best_->score;
-    });
-  }
-
   std::optional<Ending> ending() const {
-    if (best_->score.broken == 0 && best_->score.energy <= lower_bound_ + QuantisedEnergy::tolerance)
+    if (best_->score.broken == 0 && best_->score.energy <= prover_.lower_bound() + QuantisedEnergy::tolerance)
       return Ending::proof;
     // Once it is known that nothing is feasible, a little more search narrows down the requirements to name.
-    if (enumerated_ && (best_->score.broken <= 1 || work_ >= least_work || stops_.are_due())) return Ending::proof;
+    if (prover_.is_through() && (best_->score.broken <= 1 || work_ >= least_work || stops_.are_due()))
+      return Ending::proof;
     if (stops_.is_enough(best_->score)) return Ending::target;
     if (interrupt_requested()) return Ending::interrupt;
     if (stops_.are_due()) return Ending::time_limit;
@@ -341,17 +326,15 @@ class Search {
   const QuantisedEnergy& energy_;
   SearchRequest request_;
   const Context& context_;
-  Amount lower_bound_;
-  std::optional<Relaxation> relaxation_;
+  Prover prover_;
   Stops stops_;
   Pool pool_;
+  Progress progress_;
   std::shared_ptr<const Method> annealer_;
   Methods methods_;  // those still in the race, by how they did in the last round
   Methods dropped_;  // the best last
   std::map<std::shared_ptr<const Method>, std::pair<Score, int>>
       histories_;  // the last score, and how often it has come again
-  std::optional<Enumeration> enumeration_;
-  bool enumerated_ = false;
 
   std::optional<Finding> best_;
   std::uint64_t runs_ = 0;

@@ -10,9 +10,10 @@
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/optimise/coefficients.h"
 #include "runtime/methods/optimise/conflict.h"
+#include "runtime/methods/optimise/presolve.h"
 #include "runtime/methods/optimise/restriction.h"
 #include "runtime/methods/optimise/search.h"
-#include "runtime/methods/optimise/spin_core.h"
+#include "runtime/methods/optimise/spins/spin_core.h"
 
 namespace nnp::optimise {
 namespace {
@@ -81,6 +82,16 @@ SearchOutcome search_hard_part(const model::Analysis& analysis, SearchRequest re
   return outcome;
 }
 
+SearchOutcome search_presolved(const model::Analysis& analysis, SearchRequest request, const Context& context) {
+  // Answers may differ in their slack alone.
+  const std::optional<Presolve> presolve = Presolve::of(analysis, request.count == 1);
+  if (!presolve) return search_hard_part(analysis, request, context);
+  if (request.start) request.start = presolve->with_slack_held(*request.start);
+  SearchOutcome outcome = search_hard_part(model::Analysis(presolve->network(), check_interrupt), request, context);
+  for (Features& state : outcome.states) state = presolve->with_best_slack(state);
+  return outcome;
+}
+
 }  // namespace
 
 std::string Solution::status() const {
@@ -114,7 +125,7 @@ Solution solve(const model::Analysis& analysis, const SolveOptions& options, con
     if (request.start) request.start = unclamped->rest_of(*request.start);
   }
   const model::Analysis& searched = rest ? *rest : analysis;
-  const SearchOutcome outcome = search_hard_part(searched, request, context);
+  const SearchOutcome outcome = search_presolved(searched, request, context);
   Solution solution{.ending = outcome.ending, .bound = outcome.bound, .hits = outcome.hits, .tries = outcome.tries};
   std::vector<double> states;
   for (const Features& features : outcome.states) {

@@ -50,9 +50,8 @@ class CoreSearch final : public Method {
 }  // namespace
 
 void add_core_searches(const Landscape& landscape, const Relaxation& relaxation, Methods& methods) {
-  // The prices know nothing of preferences.
-  const std::vector<Form>& forms = landscape.energy.forms.list;
-  if (std::ranges::find(forms, Form::Use::preference, &Form::use) != forms.end()) return;
+  // Elsewhere the relaxation is too loose for its prices to say much.
+  if (landscape.energy.has_couplings() || !std::ranges::all_of(landscape.energy.forms.list, &Form::is_hard)) return;
   const std::vector<double>& prices = relaxation.prices;
   const model::MoveGroups& groups = landscape.groups();
   // Of the rows in a choice, only their order counts. The cheapest is the likeliest, so it stays free.

@@ -1,4 +1,4 @@
-#include "runtime/methods/optimise/spin_core.h"
+#include "runtime/methods/optimise/spins/spin_core.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/methods/optimise/method.h"
+
+namespace nnp::optimise {
+
+// Anneals a vector of chains of spins at once, in integer lanes.
+class Lanes {
+ public:
+  explicit Lanes(const Landscape& landscape);
+
+  double work_per_sweep() const;
+  // Where the chains end, or a single state that is good enough before then. With `starts`, one for each chain, it
+  // may skip a share of the way from hot to cold.
+  std::vector<Finding> anneal(std::uint64_t seed, Pace& pace, std::span<const Finding> starts = {},
+                              double skipped = 0) const;
+  // The best that the parts of those states make together.
+  Finding gather(std::span<const Finding> ends, const Stops& stops) const;
+  // Takes from the other state each cluster that does better there.
+  void combine(Finding& finding, const Features& other) const;
+
+ private:
+  Finding finding_in(const Array& states, std::size_t lane) const;
+
+  const Landscape& landscape_;
+  const QuantisedEnergy& energy_;
+  engine::ChainProgram program_;
+};
+
+}  // namespace nnp::optimise
