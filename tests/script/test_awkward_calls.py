@@ -73,6 +73,7 @@ SOUND = {
     '"table.csv"': "load_table.file load_ratings.file",
     '"graph.txt"': "load_graph.file",
     '"network.npz"': "load_network.file",
+    '"family.fasta"': "load_alignment.file",
     '"saved.npz"': "save.file",
     '{name: ["a", "b"], kind: ["spin", "binary"]}': "network_from_tables.variables",
     "{coefficient: [2], degree: [2], factors: [0, 1]}": "network_from_tables.terms",
@@ -113,6 +114,7 @@ def calls() -> Iterator[tuple[str, list[str]]]:
 def errors_of(lines: list[str], folder: Path) -> list[str]:
     """Runs the lines at the prompt, which goes on after an error."""
     (folder / "graph.txt").write_text("3 2\n1 2 1\n2 3 1\n")
+    (folder / "family.fasta").write_text(">a\nAC-\n>b\nAGU\n")
     script = "".join(f'warn("line {number}")\n{line}\n' for number, line in enumerate([*lines, ""]))
     result = subprocess.run(
         [NNP, "--backend", "interp", "--threads", "1"],
