@@ -34,6 +34,8 @@ constexpr double share_before_dropping = 0.025;
 constexpr int convincing_rounds = 2;
 constexpr int repeats_to_exhaust = 2;
 
+constexpr double share_for_preparing_blocks = 0.2;
+
 // Of the time, when several answers are wanted.
 constexpr double share_for_the_best = 0.8;
 
@@ -86,9 +88,9 @@ class Search {
     };
     set_goal();
     check_interrupt();
-    for (const auto add :
-         {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search, add_block_search})
+    for (const auto add : {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search})
       add(landscape_, methods_);
+    add_block_search(landscape_, share_for_preparing_blocks * work_left(), methods_);
     if (!request.start) return;
     if (!request.in_lanes) methods_.push_back(make_guided_annealer(landscape_, request.start));
     Finding start = landscape_.finding_at(*request.start);

@@ -266,14 +266,14 @@ class BlockSearch final : public Method {
 
 }  // namespace
 
-void add_block_search(const Landscape& landscape, Methods& methods) {
+void add_block_search(const Landscape& landscape, double work, Methods& methods) {
   const model::Forms& forms = landscape.energy.forms;
   for (std::uint32_t index = 0; index < forms.size(); ++index) {
     if (!forms[index].is_hard() && !is_linear(forms, index)) return;
   }
   const std::optional<Inequalities> inequalities = inequalities_of(forms, landscape.groups());
   if (!inequalities) return;
-  std::optional<Blocks> blocks = find_blocks(landscape.energy.analysis, landscape.groups(), *inequalities);
+  std::optional<Blocks> blocks = find_blocks(landscape.energy.analysis, landscape.groups(), *inequalities, work);
   if (blocks)
     methods.push_back(std::make_shared<BlockSearch>(BlockProblem(landscape, *inequalities, *std::move(blocks))));
 }

@@ -18,7 +18,8 @@ using Entries = std::span<const Inequalities::Entry>;
 constexpr std::size_t most_families = 16;
 constexpr std::size_t most_rows_in_block = 2000;
 constexpr std::size_t most_nodes_for_each_row = 250;
-constexpr std::size_t most_nodes_in_all = 4'000'000;
+constexpr double most_nodes_in_all = 2e7;
+constexpr double work_for_a_node = 100;
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 
 // Requirements whose names differ only in their indices or numbers are a family.
@@ -101,6 +102,7 @@ std::optional<Parts> best_parts(const model::Analysis& analysis, const model::Mo
 // pull hardest, again and again: the FORCE of Aloul, Markov and Sakallah (2003). Gives each row's level.
 std::vector<std::uint32_t> levels_for(std::size_t rows, std::span<const LimitedSum> sums) {
   constexpr int rounds = 20;
+  constexpr int even_rounds = 3;
   std::vector<std::uint32_t> levels(rows);
   std::iota(levels.begin(), levels.end(), 0);
   std::vector<std::uint32_t> best;
@@ -115,9 +117,11 @@ std::vector<std::uint32_t> levels_for(std::size_t rows, std::span<const LimitedS
       const double span = 1.0 + level_of(last) - level_of(first);
       double middle = 0;
       for (const auto& term : sum.terms) middle += level_of(term) / static_cast<double>(sum.terms.size());
+      // At first a span says more of how the rows were declared than of the sum.
+      const double length = round < even_rounds ? 1 : span;
       for (const auto& [row, coefficient] : sum.terms) {
-        pulls[row] += 1 / (span * span);
-        places[row] += middle / (span * span);
+        pulls[row] += 1 / (length * length);
+        places[row] += middle / (length * length);
       }
       strain += std::log(span);
     }
@@ -174,7 +178,7 @@ class BlockWriter {
 }  // namespace
 
 std::optional<Blocks> find_blocks(const model::Analysis& analysis, const model::MoveGroups& groups,
-                                  const Inequalities& inequalities) {
+                                  const Inequalities& inequalities, double work) {
   if (inequalities.size() == 0 || !groups.permutations.empty()) return {};
   for (std::size_t index = 0; index < inequalities.size(); ++index) {
     if (inequalities.terms[index].empty()) return {};
@@ -198,9 +202,10 @@ std::optional<Blocks> find_blocks(const model::Analysis& analysis, const model::
     writers[parts->leader_of(inequalities.terms[index].front().index)].add_sum(std::move(sum));
   }
 
+  const auto affordable = static_cast<std::size_t>(std::clamp(work / work_for_a_node, 0.0, most_nodes_in_all));
   Blocks blocks{.linking = parts->linking};
   for (const auto& [leader, writer] : writers) {
-    std::optional<Block> block = writer.finish(std::min(most_nodes_for_each_row, most_nodes_in_all / places.size()));
+    std::optional<Block> block = writer.finish(std::min(most_nodes_for_each_row, affordable / places.size()));
     if (!block) return {};
     blocks.list.push_back(*std::move(block));
   }

@@ -18,6 +18,6 @@ struct Blocks {
 
 // There are none unless the problem falls apart like that, perhaps without one or two families of requirements.
 std::optional<Blocks> find_blocks(const model::Analysis& analysis, const model::MoveGroups& groups,
-                                  const Inequalities& inequalities);
+                                  const Inequalities& inequalities, double work);
 
 }  // namespace nnp::optimise

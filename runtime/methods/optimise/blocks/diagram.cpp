@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "runtime/base/interrupt.h"
 
@@ -13,7 +14,11 @@ namespace {
 
 using model::Interval;
 
-constexpr std::size_t most_outside = 8;
+constexpr std::size_t most_outside = 16;
+constexpr std::size_t most_tried_singly = 100;
+// By a long sum, before equal nodes are merged.
+constexpr std::size_t least_growth = 2;
+constexpr std::size_t room_for_short_sums = 16;
 constexpr float out_of_reach = std::numeric_limits<float>::infinity();
 
 // Numbers 64-bit keys in the order in which they first come.
@@ -48,12 +53,15 @@ class Numbering {
 // While it is built, the diagram has a node at every level of every path.
 class DiagramWriter {
  public:
-  DiagramWriter(std::uint32_t levels, std::size_t most_nodes) : layers_(levels, {{0, 0}}), most_nodes_(most_nodes) {}
+  explicit DiagramWriter(std::uint32_t levels) : layers_(levels, {{0, 0}}) {}
 
   bool is_empty() const { return layers_.front().empty(); }
+  std::size_t size() const {
+    return std::transform_reduce(layers_.begin(), layers_.end(), std::size_t{0}, std::plus{}, std::ranges::size);
+  }
 
   // Leaves only the paths within these limits. False, and nothing changes, if that takes too many nodes.
-  bool restrict_to(std::span<const LimitedSum> sums) {
+  bool restrict_to(std::span<const LimitedSum> sums, std::size_t most_nodes) {
     std::vector<Tracked> waiting;
     for (const LimitedSum& sum : sums) waiting.push_back(tracked(sum));
     std::ranges::stable_sort(waiting, std::greater{}, &Tracked::first);
@@ -67,7 +75,8 @@ class DiagramWriter {
         frontier.open.push_back(std::move(waiting.back()));
       made[level] = advance(frontier, level, carried);
       size += made[level].size();
-      if (size > most_nodes_) return false;
+      // The levels to come are likely to be as wide as this one.
+      if (size + made[level].size() * (layers_.size() - level - 1) / 4 > most_nodes) return false;
     }
     layers_ = std::move(made);
     merge_equal_nodes();
@@ -205,7 +214,6 @@ class DiagramWriter {
   }
 
   std::vector<Layer> layers_;
-  std::size_t most_nodes_;
   Numbering numbering_;
 };
 
@@ -328,19 +336,26 @@ class PathSearch {
 };
 
 std::optional<Diagram> Diagram::of(std::uint32_t levels, std::vector<LimitedSum> sums, std::size_t most_nodes) {
-  const auto is_short = [&](const LimitedSum& sum) {
-    return 2 * (sum.terms.back().first - sum.terms.front().first) < levels;
-  };
-  const auto long_ones = std::ranges::stable_partition(sums, is_short);
-  DiagramWriter writer(levels, most_nodes);
-  if (!writer.restrict_to({sums.begin(), long_ones.begin()})) return {};
+  const auto span_of = [](const LimitedSum& sum) { return sum.terms.back().first - sum.terms.front().first + 1; };
+  std::ranges::stable_sort(sums, {}, span_of);
+  std::span left(sums);
+  DiagramWriter writer(levels);
+  // What the shortest sums rule out lets the next ones be settled sooner, and so with fewer states.
+  while (!left.empty() && !writer.is_empty()) {
+    const std::uint32_t longest = std::min(2 * span_of(left[0]) + 4, levels / 2);
+    const std::span tier(left.begin(), std::ranges::upper_bound(left, longest, {}, span_of));
+    if (tier.empty() || !writer.restrict_to(tier, room_for_short_sums * most_nodes)) break;
+    left = left.subspan(tier.size());
+  }
+  if (left.size() > most_tried_singly) return {};
   // Multipliers do worst on sums of few terms, and on those that are limited on both sides.
-  std::ranges::stable_sort(long_ones, {}, [](const LimitedSum& sum) {
+  std::ranges::stable_sort(left, {}, [](const LimitedSum& sum) {
     return std::pair(std::isinf(sum.limits.high - sum.limits.low), sum.terms.size());
   });
   std::vector<LimitedSum> outside;
-  for (const LimitedSum& sum : long_ones) {
-    if (!writer.is_empty() && !writer.restrict_to({&sum, 1})) outside.push_back(sum);
+  for (const LimitedSum& sum : left) {
+    if (!writer.is_empty() && (least_growth * writer.size() > most_nodes || !writer.restrict_to({&sum, 1}, most_nodes)))
+      outside.push_back(sum);
     if (outside.size() > most_outside) return {};
   }
   if (writer.is_empty()) return {};
