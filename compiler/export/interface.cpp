@@ -23,6 +23,8 @@ const char* values_text(model::Domain domain) {
       return "one of";
     case model::Domain::gaussian:
       return "any finite number";
+    case model::Domain::integer:
+      return "a whole number";
   }
   return "";
 }

@@ -4,8 +4,10 @@
 #include <functional>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/model/shorthand.h"
 
 namespace nnp::model {
 namespace {
@@ -68,7 +70,8 @@ bool multiply_factors(std::span<const Row> left, std::span<const Row> right, con
     } else if (group.domain == Domain::spin) {
       --kept;
     } else if (factors[kept - 1] != row) {
-      return false;
+      if (group.domain == Domain::categorical) return false;
+      factors[kept++] = row;
     }
   }
   factors.resize(kept);
@@ -117,23 +120,27 @@ struct Sum::Outline {
       own_degree = std::max(own_degree, rows.size());
       for (const Row row : rows) note(network.group_of_row(row), row);
     }
+    sums_with_integers += std::exchange(has_integer, false) ? times : 0;
     degree += own_degree * times;
   }
 
   void note(const Group& group, Row row) {
     has_gaussian = has_gaussian || group.domain == Domain::gaussian;
+    has_integer = has_integer || group.digits.count() > 1;
     if (units.size() < 3 && std::ranges::count(units, group.unit_of(row)) == 0) units.push_back(group.unit_of(row));
   }
 
   // A gaussian unit can be sampled only through its weights.
   bool suits_multiplying_out() const {
-    if (has_functions) return false;
+    if (has_functions || sums_with_integers > 1) return false;
     return has_gaussian || product_terms <= std::max(few_terms, longest) || units.size() <= 2 ||
            (degree <= 2 && shortest <= longest_paired_sum);
   }
 
   bool has_functions = false;
   bool has_gaussian = false;
+  bool has_integer = false;  // in the sum that is being added
+  int sums_with_integers = 0;
   double shortest = std::numeric_limits<double>::infinity();
   double longest = 0;
   double product_terms = 1;
@@ -145,7 +152,23 @@ Sum::Sum(Expression expression)
     : constant_(expression.polynomial.constant),
       count_(expression.polynomial.term_count()),
       function_count_(expression.functions.size()) {
-  terms_ = std::make_shared<Expression>(std::move(expression));
+  terms_ = std::make_shared<Terms>(Terms{std::move(expression)});
+}
+
+Sum::Sum(TableTerm term) : terms_(std::make_shared<Terms>()), table_count_(1) {
+  terms_->tables.push_back(std::move(term));
+}
+
+Sum Sum::value_of(const Group& group, Unit unit) {
+  Expression terms;
+  terms.polynomial.constant = group.digits.lowest;
+  for (std::uint32_t place = 0; place < group.rows_per_unit(); ++place) {
+    const double worth = group.domain == Domain::categorical ? group.values[place]
+                         : group.domain == Domain::integer   ? group.digits.worth(place)
+                                                             : 1;
+    if (worth != 0) terms.polynomial.add_term(worth, std::array{group.first_row(unit) + place});
+  }
+  return Sum(std::move(terms));
 }
 
 Sum Sum::feature(Row row, double coefficient) {
@@ -166,10 +189,36 @@ Sum Sum::with_coefficients(const Change& change) const {
     const double coefficient = change(terms_->functions[term].coefficient);
     if (coefficient != 0) terms.functions.push_back({coefficient, terms_->functions[term].function});
   }
-  return Sum(std::move(terms));
+  Sum changed(std::move(terms));
+  for (const TableTerm& term : tables()) {
+    const double coefficient = change(term.coefficient);
+    if (coefficient != 0) changed.terms_->tables.push_back({coefficient, term.left, term.right, term.table});
+  }
+  changed.table_count_ = changed.terms_->tables.size();
+  return changed;
+}
+
+std::span<const TableTerm> Sum::tables() const {
+  return table_count_ == 0 ? std::span<const TableTerm>() : std::span(terms_->tables).first(table_count_);
 }
 
 Expression Sum::expression(Poll poll) const {
+  Expression whole = without_tables(poll);
+  if (table_count_ == 0) return whole;
+  double count = count_;
+  for (const TableTerm& term : tables()) count += static_cast<double>(weight_count(term));
+  check_term_count(count);
+  for (const TableTerm& term : tables()) {
+    poll();
+    for_each_product(term, [&](Row low, Row high, double coefficient) {
+      whole.polynomial.add_term(coefficient, std::array{low, high});
+    });
+  }
+  whole.polynomial = gathered(whole.polynomial, poll);
+  return whole;
+}
+
+Expression Sum::without_tables(Poll poll) const {
   static const Expression none;
   const Expression& terms = terms_ ? *terms_ : none;
   return {gather_first(terms.polynomial, count_, constant_, poll),
@@ -188,13 +237,16 @@ Sum operator+(const Sum& left, const Sum& right) {
   if (shorter.term_count() == 0) return total;
   check_term_count(static_cast<double>(total.term_count() + shorter.term_count()));
   const bool can_extend = total.terms_->polynomial.term_count() == total.count_ &&
-                          total.terms_->functions.size() == total.function_count_ && total.terms_ != shorter.terms_;
+                          total.terms_->functions.size() == total.function_count_ &&
+                          total.terms_->tables.size() == total.table_count_ && total.terms_ != shorter.terms_;
   if (!can_extend) total = total.with_coefficients(std::identity{});
-  const auto& [polynomial, functions] = *shorter.terms_;
+  const auto& [polynomial, functions] = static_cast<const Expression&>(*shorter.terms_);
   for (std::size_t term = 0; term < shorter.count_; ++term) {
     total.terms_->polynomial.add_term(polynomial.coefficient(term), polynomial.factors(term));
   }
   std::copy_n(functions.begin(), shorter.function_count_, std::back_inserter(total.terms_->functions));
+  std::ranges::copy(shorter.tables(), std::back_inserter(total.terms_->tables));
+  total.table_count_ += shorter.table_count_;
   total.count_ += shorter.count_;
   total.function_count_ += shorter.function_count_;
   return total;
@@ -212,6 +264,8 @@ Sum product(const Sum& left, const Sum& right, const Network& network, Poll poll
   if (left.term_count() == 0) return right * left.constant_;
   if (right.term_count() == 0) return left * right.constant_;
   if (left.is_same_as(right)) return power(left, 2, network, poll);
+  if (left.table_count_ + right.table_count_ > 0)
+    return product(Sum(left.expression(poll)), Sum(right.expression(poll)), network, poll);
   const auto is_one_term = [](const Sum& sum) { return sum.count_ == 1 && sum.constant_ == 0; };
   const bool cannot_grow =
       left.function_count_ + right.function_count_ == 0 && (is_one_term(left) || is_one_term(right));
@@ -230,6 +284,7 @@ Sum product(const Sum& left, const Sum& right, const Network& network, Poll poll
 
 Sum power(const Sum& base, int exponent, const Network& network, Poll poll) {
   if (exponent <= 1) return exponent == 0 ? 1 : base;
+  if (base.table_count_ > 0) return power(Sum(base.expression(poll)), exponent, network, poll);
   Sum::Outline outline;
   outline.add(base, exponent, network);
   if (!outline.suits_multiplying_out()) {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/model/shorthand.h"
 
 namespace nnp::model {
 namespace {
@@ -304,7 +306,7 @@ void NetworkBuilder::check_finite(const Expression& expression) const {
 void NetworkBuilder::add_objective(const Sum& objective, bool maximizes) {
   use_symmetric();
   if (!std::exchange(has_objective_, true)) network_->maximizes = maximizes;
-  const Expression whole = objective.expression(poll_);
+  const Expression whole = objective.without_tables(poll_);
   check_finite(whole);
   const Polynomial& terms = whole.polynomial;
   check_count(static_cast<double>(network_->edges.size() + terms.term_count()), max_edges);
@@ -324,6 +326,41 @@ void NetworkBuilder::add_objective(const Sum& objective, bool maximizes) {
   }
   for (const auto& [coefficient, function] : whole.functions) {
     network_->higher_terms.functions.push_back({sign * coefficient, function});
+  }
+  for (const TableTerm& term : objective.tables()) {
+    if (!std::isfinite(term.coefficient)) refuse_number(term.coefficient, "the coefficient of a product of units");
+    network_->shorthand.tables.emplace_back(term).coefficient *= sign;
+  }
+}
+
+void NetworkBuilder::require_unequal(std::string name, Unit first, Unit second) {
+  network_->shorthand.unequal.push_back({static_cast<std::uint32_t>(network_->constraints.size()), first, second});
+  add_constraint({std::move(name)});
+}
+
+void NetworkBuilder::add_weights_of(std::span<const TableTerm> tables) {
+  std::size_t count = network_->edges.size();
+  for (const TableTerm& term : tables) {
+    count += weight_count(term);
+    check_count(static_cast<double>(count), max_edges);
+  }
+  // Sorted by their first row as they are placed, which leaves only short runs to be sorted.
+  std::vector<std::size_t> next(network_->row_count() + 1);
+  const std::vector<Edge> given = std::exchange(network_->edges, std::vector<Edge>(count));
+  const auto for_each_edge = [&](const auto& visit) {
+    for (const Edge& edge : given) visit(edge);
+    for (const TableTerm& term : tables) {
+      poll_();
+      for_each_product(term, [&](Row low, Row high, double energy) { visit(Edge{low, high, -energy}); });
+    }
+  };
+  for_each_edge([&](const Edge& edge) { ++next[edge.from + 1]; });
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  for_each_edge([&](const Edge& edge) { network_->edges[next[edge.from]++] = edge; });
+  for (std::size_t row = 0, begin = 0; row < network_->row_count(); begin = next[row++]) {
+    poll_();
+    const std::span run = std::span(network_->edges).subspan(begin, next[row] - begin);
+    if (!std::ranges::is_sorted(run, {}, &Edge::to)) std::ranges::stable_sort(run, {}, &Edge::to);
   }
 }
 
@@ -404,8 +441,8 @@ std::shared_ptr<const Network> as_pairs_if_possible(const std::shared_ptr<const 
            std::ranges::all_of(function.operands, is_linear);
   };
   const auto& [terms, functions] = network->higher_terms;
-  const bool is_possible =
-      network->constraints.empty() && terms.term_count() == 0 && std::ranges::all_of(functions, is_quadratic);
+  const bool is_possible = !network->has_domain(Domain::integer) && network->constraints.empty() &&
+                           terms.term_count() == 0 && std::ranges::all_of(functions, is_quadratic);
   double pairs = 0;
   for (const FunctionTerm& term : functions) {
     const std::vector<Expression>& sums = term.function->operands;

@@ -45,6 +45,10 @@ class NetworkBuilder {
   void add_objective(const Sum& objective, bool maximizes);
   // Its like terms must have been gathered.
   void add_constraint(Constraint constraint);
+  // Of two categorical units with the same values.
+  void require_unequal(std::string name, Unit first, Unit second);
+  // Adds them to the energy as a weight for each cell.
+  void add_weights_of(std::span<const TableTerm> tables);
 
   std::shared_ptr<const Network> finish();
 
@@ -73,7 +77,7 @@ class NetworkBuilder {
 // kept as written multiplied out. An `abs`, a minimum or a maximum stays, and so does all of the sum that it is in.
 std::shared_ptr<const Network> multiplied_out(const std::shared_ptr<const Network>& network, Poll poll);
 
-// The same, but only if that leaves nothing but biases and weights.
+// The same, but only if that leaves nothing but biases and weights, and no unit is an integer.
 std::shared_ptr<const Network> as_pairs_if_possible(const std::shared_ptr<const Network>& network, Poll poll);
 
 }  // namespace nnp::model

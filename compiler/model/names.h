@@ -32,6 +32,8 @@ constexpr std::string_view name_of(Domain domain) {
       return "categorical";
     case Domain::gaussian:
       return "gaussian";
+    case Domain::integer:
+      return "integer";
   }
   return {};
 }

@@ -27,6 +27,10 @@ bool Network::is_two_valued() const {
                              [](const Group& group) { return unit_kind(group.domain) == UnitKind::two_valued; });
 }
 
+bool Network::is_pairwise() const {
+  return constraints.empty() && higher_terms.is_constant() && !has_domain(Domain::integer);
+}
+
 const Group* Network::find_group(std::string_view group_name) const {
   const auto found = std::ranges::find(groups, group_name, &Group::name);
   return found == groups.end() ? nullptr : &*found;
@@ -56,6 +60,7 @@ std::string Network::unit_name(Unit unit) const {
 std::string Network::row_name(Row row) const {
   const Group& group = group_of_row(row);
   const Unit unit = group.unit_of(row);
+  if (group.digits.count() > 1) return text("(digit {} of {})", row - group.first_row(unit), unit_name(unit));
   if (group.domain != Domain::categorical) return unit_name(unit);
   return text("({} == {})", unit_name(unit), group.values[row - group.first_row(unit)]);
 }

@@ -9,15 +9,16 @@
 #include <vector>
 
 #include "compiler/diagnostics/span.h"
+#include "compiler/model/digits.h"
 #include "compiler/model/expression.h"
 
 namespace nnp::model {
 
 enum class Role { input, output, visible, hidden };
-enum class Domain { binary, spin, categorical, gaussian };
+enum class Domain { binary, spin, categorical, gaussian, integer };
 
 // How a domain's units are held and updated. Code that treats them differently switches on this.
-enum class UnitKind { two_valued, categorical, gaussian };
+enum class UnitKind { two_valued, categorical, gaussian, integer };
 
 inline UnitKind unit_kind(Domain domain) {
   switch (domain) {
@@ -28,6 +29,8 @@ inline UnitKind unit_kind(Domain domain) {
       return UnitKind::categorical;
     case Domain::gaussian:
       return UnitKind::gaussian;
+    case Domain::integer:
+      return UnitKind::integer;
   }
   throw std::logic_error("no such domain");
 }
@@ -59,8 +62,9 @@ struct Group {
   Range units;
   Range rows;
   Span declared_at;
+  Digits digits;  // of an integer
 
-  std::uint32_t rows_per_unit() const { return domain == Domain::categorical ? values.size() : 1; }
+  std::uint32_t rows_per_unit() const { return domain == Domain::categorical ? values.size() : digits.count(); }
   Row first_row(Unit unit) const { return rows.begin + (unit - units.begin) * rows_per_unit(); }
   Unit unit_of(Row row) const { return units.begin + (row - rows.begin) / rows_per_unit(); }
 };
@@ -91,18 +95,47 @@ struct Constraint {
   std::optional<double> penalty;
 };
 
-class Analysis;
+// coefficient * the sum of table[i, j] * left[i] * right[j], as in D[p, q]. No unit is on both sides, or gaussian.
+struct TableTerm {
+  double coefficient = 1;
+  std::vector<Row> left;
+  std::vector<Row> right;
+  std::shared_ptr<const std::vector<double>> table;  // row-major
+};
 
-// Where analysis_of keeps its answer. A copy of a network may be changed, so it starts without one.
+// Two categorical units with the same values, which a constraint requires to differ.
+struct Unequal {
+  std::uint32_t constraint = 0;  // whose own difference is left empty
+  Unit first = 0;
+  Unit second = 0;
+};
+
+// What a script said briefly, and would take far more room as weights and terms. Only `written_out`, the assessment of
+// states and the searches of arrangements read it. Everything else is given a network that has none.
+struct Shorthand {
+  std::vector<TableTerm> tables;  // they add to the energy
+  std::vector<Unequal> unequal;   // by rising constraint
+
+  bool empty() const { return tables.empty() && unequal.empty(); }
+};
+
+class Analysis;
+struct Network;
+
+// Where what is worked out from a network is kept. A copy of a network may be changed, so it starts without any.
 struct AnalysisSlot {
   AnalysisSlot() = default;
   AnalysisSlot(const AnalysisSlot& /*other*/) noexcept {}
   AnalysisSlot& operator=(const AnalysisSlot& other) noexcept {
-    if (this != &other) analysis = nullptr;
+    if (this == &other) return *this;
+    analysis = nullptr;
+    written_out = with_categories = nullptr;
     return *this;
   }
 
   mutable std::shared_ptr<const Analysis> analysis;
+  mutable std::shared_ptr<const Network> written_out;
+  mutable std::shared_ptr<const Network> with_categories;
 };
 
 // Where a network's weights come from. Training on ratings fits another model than the energy below.
@@ -128,6 +161,7 @@ struct Network {
   Expression higher_terms;  // terms of degree three or more and functions of sums, with no constant
   std::vector<Constraint> constraints;
   Training training = Training::none;
+  Shorthand shorthand;
   AnalysisSlot slot;
 
   std::uint32_t unit_count() const { return groups.empty() ? 0 : groups.back().units.end; }
@@ -136,15 +170,15 @@ struct Network {
   bool has_domain(Domain domain) const;
   // Every unit is binary or a spin, so rows and units are the same thing.
   bool is_two_valued() const;
-  // There is no more to it than its biases and weights.
-  bool is_pairwise() const { return constraints.empty() && higher_terms.is_constant(); }
+  // There is no more to it than its biases and weights, and no unit is an integer.
+  bool is_pairwise() const;
 
   const Group* find_group(std::string_view group_name) const;
   const Group& group_of_unit(Unit unit) const;
   const Group& group_of_row(Row row) const;
   // As a script would write it: work["Ana", 3].
   std::string unit_name(Unit unit) const;
-  // The same, but a categorical unit has a row for each value: (colour[3] == 2).
+  // The same, but a categorical unit has a row for each value, (colour[3] == 2), and an integer for each digit.
   std::string row_name(Row row) const;
 
   // Numbers the group's units and rows after those already here, with biases of zero.

@@ -8,7 +8,8 @@ namespace nnp::model {
 
 // A unit holds one value of a state. A row has a bias and weights, and a feature that they multiply. Most
 // units have one row, whose feature is the unit's value. A categorical unit has a row for each of its
-// values, whose feature is 1 when the unit has that value and else 0.
+// values, whose feature is 1 when the unit has that value and else 0. An integer has a row for each of
+// its Digits.
 using Unit = std::uint32_t;
 using Row = std::uint32_t;
 

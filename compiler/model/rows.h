@@ -15,9 +15,17 @@ inline int off_value(const Group& group) {
     case Domain::binary:
     case Domain::categorical:
     case Domain::gaussian:
+    case Domain::integer:
       return 0;
   }
   throw std::logic_error("no such domain");
+}
+
+// The first of a unit's values, or the last. Of a gaussian unit it gives 0 or 1.
+inline double end_value(const Group& group, bool is_last) {
+  if (group.domain == Domain::integer) return is_last ? group.digits.highest() : group.digits.lowest;
+  if (group.domain == Domain::categorical) return is_last ? group.values.back() : group.values.front();
+  return is_last ? 1 : off_value(group);
 }
 
 template <typename T = double>
@@ -46,7 +54,12 @@ template <typename Put>
 void for_each_feature(const Network& network, std::span<const double> state, const Put& put) {
   for (const Group& group : network.groups) {
     for (const double value : state.subspan(group.units.begin, group.units.size())) {
-      if (group.domain != Domain::categorical) put(value);
+      if (group.domain == Domain::integer) {
+        for (std::uint32_t place = 0; place < group.digits.count(); ++place)
+          put(std::isnan(value) ? value : group.digits.is_on(place, value));
+      } else if (group.domain != Domain::categorical) {
+        put(value);
+      }
       for (const double category : group.values) put(std::isnan(value) ? value : value == category);
     }
   }

@@ -48,13 +48,17 @@ std::vector<model::Interval> bounds_of_constraints(const model::Network& network
 class Batch {
  public:
   explicit Batch(const model::Network& network)
-      : network_(network), state_(network.unit_count()), features_(network.row_count()) {}
+      : network_(network),
+        state_(network.unit_count()),
+        features_(network.row_count()),
+        values_(network.shorthand.unequal.empty() ? 0 : network.unit_count()) {}
 
   void load(const Array& states, std::size_t first, std::size_t count) {
     check_interrupt();
     count_ = count;
     for (std::size_t lane = 0; lane < count; ++lane) {
       states.copy_to((first + lane) * state_.size(), state_);
+      for (std::size_t unit = 0; unit < values_.size(); ++unit) values_[unit].values[lane] = state_[unit];
       model::Row row = 0;
       for_each_feature(network_, state_, [&](double feature) { features_[row++].values[lane] = feature; });
     }
@@ -83,7 +87,25 @@ class Batch {
         total = total + features_[row] * field;
       }
     }
+    for (const model::TableTerm& term : network_.shorthand.tables) total = total + value_of(term) * -1;
     return total;
+  }
+
+  Lanes value_of(const model::TableTerm& term) const {
+    Lanes sum;
+    for (std::size_t line = 0; line < term.left.size(); ++line) {
+      const Lanes& feature = features_[term.left[line]];
+      if (feature.values == Lanes().values) continue;
+      const double* cell = &(*term.table)[line * term.right.size()];
+      Lanes field;
+      for (const model::Row row : term.right) field = field + features_[row] * (term.coefficient * *cell++);
+      sum = sum + feature * field;
+    }
+    return sum;
+  }
+
+  Lanes agreement_of(const model::Unequal& pair) const {
+    return values_[pair.first].with(values_[pair.second], [](double a, double b) { return a < b || a > b ? 0 : 1; });
   }
 
   Lanes value_of(const model::Expression& expression) const {
@@ -102,9 +124,11 @@ class Batch {
   // Calls visit(lane, constraint).
   template <typename Visit>
   void for_each_broken(std::span<const model::Interval> bounds, const Visit& visit) const {
+    auto pair = network_.shorthand.unequal.begin();
     for (std::size_t index = 0; index < bounds.size(); ++index) {
       const model::Constraint& constraint = network_.constraints[index];
-      const Lanes differences = value_of(constraint.difference);
+      const bool is_short = pair != network_.shorthand.unequal.end() && pair->constraint == index;
+      const Lanes differences = is_short ? agreement_of(*pair++) : value_of(constraint.difference);
       for (std::size_t lane = 0; lane < count_; ++lane) {
         const double difference = differences.values[lane];
         const bool is_inside = bounds[index].low <= difference && difference <= bounds[index].high;
@@ -117,6 +141,7 @@ class Batch {
   const model::Network& network_;
   std::vector<double> state_;
   std::vector<Lanes> features_;
+  std::vector<Lanes> values_;  // of the units, where some are required to differ
   std::size_t count_ = 0;
 };
 

@@ -51,6 +51,8 @@ int compile(const CompileArguments& arguments) {
   auto network = read_option(session, "--network", arguments.network, [](const language::Value& given) {
     language::check_weights_learned(*given.network());
     language::check_not_ratings_model(*given.network());
+    if (given.network()->has_domain(model::Domain::integer))
+      fail("a network with integer units cannot be compiled; `categorical` units can");
     return given.network();
   });
   // `recall` and `features` need each weight by itself.

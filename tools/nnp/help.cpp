@@ -91,10 +91,10 @@ std::string library_page(const language::Session& session) {
 }  // namespace
 
 const std::vector<std::string> keywords{
-    "network",    "schedule", "param",  "return",  "while",    "input",       "output",  "visible",
-    "hidden",     "units",    "binary", "spin",    "gaussian", "categorical", "bias",    "minimize",
-    "maximize",   "require",  "prefer", "penalty", "update",   "threshold",   "descent", "gibbs",
-    "metropolis", "randomly", "until",  "stable",  "record",   "true",        "false",   "synchronously"};
+    "network", "schedule", "param",   "return",   "while",       "input",        "output", "visible",    "hidden",
+    "units",   "binary",   "spin",    "gaussian", "categorical", "integer",      "bias",   "minimize",   "maximize",
+    "require", "prefer",   "penalty", "update",   "threshold",   "descent",      "gibbs",  "metropolis", "randomly",
+    "until",   "stable",   "record",  "true",     "false",       "synchronously"};
 
 std::size_t output_width() { return language::output_width(isatty(STDOUT_FILENO) != 0); }
 

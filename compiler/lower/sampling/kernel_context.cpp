@@ -108,10 +108,16 @@ void KernelContext::describe_units() {
   std::vector<std::uint32_t> first_rows;
   std::vector<std::uint8_t> domains;
   std::vector<double> categories;
+  std::vector<double> ranges;
   for (const model::Group& group : network.groups) {
     for (model::Unit unit = group.units.begin; unit < group.units.end; ++unit) {
       first_rows.push_back(group.first_row(unit));
       categories.insert(categories.end(), group.values.begin(), group.values.end());
+      if (group.domain != Domain::integer) continue;
+      for (std::uint32_t place = 0; place < group.digits.count(); ++place)
+        categories.push_back(group.digits.worth(place));
+      ranges.resize(2 * std::size_t{unit});
+      ranges.insert(ranges.end(), {group.digits.lowest, static_cast<double>(group.digits.span)});
     }
     domains.resize(group.units.end, static_cast<std::uint8_t>(unit_kind(group.domain)));
     categories.resize(group.rows.end);
@@ -120,6 +126,26 @@ void KernelContext::describe_units() {
   first_rows_ = builder.table("first_rows", std::move(first_rows));
   domains_ = builder.table("domains", std::move(domains));
   categories_ = builder.table("categories", std::move(categories));
+  if (spec.provides_for(Domain::integer)) integer_ranges_ = builder.table("integer_ranges", std::move(ranges));
+}
+
+Value KernelContext::height(Value unit, int lanes, const std::function<Value(Value)>& feature) const {
+  const Variable sum = builder.variable(builder.constant(Element::f64, 0, lanes));
+  builder.loop(first_row(unit), first_row(unit + 1),
+               [&](Value row) { sum.set(sum.get() + convert(feature(row), Element::f64) * worth(row)); });
+  return sum.get();
+}
+
+void KernelContext::spell(Value unit, Value height, const std::function<void(Value, Value)>& take) const {
+  const Value first = first_row(unit);
+  const Value count = first_row(unit + 1) - first;
+  const Variable left = builder.variable(height);
+  builder.loop(0, count, [&](Value turn) {
+    const Value place = count - 1 - turn;
+    const Value is_on = left.get() >= convert(index(1) << place, Element::f64);
+    left.set(select(is_on, left.get() - worth(first + place), left.get()));
+    take(first + place, is_on);
+  });
 }
 
 void KernelContext::describe_targets() {
@@ -177,6 +203,8 @@ void KernelContext::by_domain(Value unit, const Cases& cases) const {
         return cases.categorical;
       case UnitKind::gaussian:
         return cases.gaussian;
+      case UnitKind::integer:
+        return cases.integer;
     }
     throw std::logic_error("no such kind of unit");
   };

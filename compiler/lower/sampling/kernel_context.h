@@ -68,6 +68,13 @@ class KernelContext {
   Value off_value(Value row, Element element, int lanes = 1) const;
   // The value, as f64, that a row of a categorical unit stands for.
   Value category(Value row) const { return categories_->load(row); }
+  // Of an integer unit, as f64. Its height is how far it is above its lowest value.
+  Value lowest(Value unit) const { return integer_ranges_->load(unit * 2); }
+  Value span(Value unit) const { return integer_ranges_->load(unit * 2 + 1); }
+  Value worth(Value row) const { return category(row); }
+  Value height(Value unit, int lanes, const std::function<Value(Value row)>& feature) const;
+  // Gives each of its rows in the usual spelling of a height.
+  void spell(Value unit, Value height, const std::function<void(Value row, Value is_on)>& take) const;
   // A term of a field, added to the sum so far.
   Value add_product(Value sum, Value feature, Value weight) const;
 
@@ -84,6 +91,7 @@ class KernelContext {
     std::function<void()> two_valued;
     std::function<void()> categorical;
     std::function<void()> gaussian;
+    std::function<void()> integer;  // only `tracked` runs those
   };
   void by_domain(Value unit, const Cases& cases) const;
 
@@ -102,6 +110,7 @@ class KernelContext {
   std::optional<Buffer> first_rows_;
   std::optional<Buffer> domains_;
   std::optional<Buffer> categories_;
+  std::optional<Buffer> integer_ranges_;
   std::optional<Buffer> off_values_;
   Buffer target_starts_;
   Buffer target_ranges_;

@@ -13,7 +13,8 @@ using kernel::Element;
 
 bool values_fit_bytes(const model::Group& group) {
   const auto fits = [](double value) { return value == std::rint(value) && std::abs(value) < 128; };
-  return group.domain != model::Domain::gaussian && std::ranges::all_of(group.values, fits);
+  return group.domain != model::Domain::gaussian && fits(group.digits.lowest) && fits(group.digits.highest()) &&
+         std::ranges::all_of(group.values, fits);
 }
 
 void check_clusters(const model::Analysis& analysis) {
@@ -24,6 +25,7 @@ void check_clusters(const model::Analysis& analysis) {
   };
   if (network.is_directed()) refuse("directed connections");
   if (network.has_domain(model::Domain::gaussian)) refuse("gaussian units");
+  if (network.has_domain(model::Domain::integer)) refuse("integer units");
   if (analysis.needs_forms() || network.higher_terms.polynomial.term_count() > 0) refuse("constraints or higher terms");
   if (!analysis.potts()) {
     refuse(
@@ -57,6 +59,8 @@ SamplingSpec::SamplingSpec(const model::Analysis& given_analysis, const Schedule
   for_each_connection(
       network, [&](model::Row, model::Row, double strength) { connections += strength != 0 || plan.changing_weights; });
   mean_degree = (2 * connections + static_cast<double>(network.arcs.size())) / std::max(network.row_count(), 1U);
+  if (summary.has(model::UpdateOrder::synchronously) && network.has_domain(model::Domain::integer))
+    fail("`{}` has integer units, which cannot be updated `synchronously`", network.name);
   if (summary.has_clusters) check_clusters(analysis);
 }
 

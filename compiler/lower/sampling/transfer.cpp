@@ -72,7 +72,12 @@ void Transfer::load_unit(Value unit, Value part, Value given) const {
   const auto gaussian = [&] {
     write(first, select(known, given, convert(context_.random.normal(lanes), Element::f64)));
   };
-  context_.by_domain(unit, {two_valued, categorical, gaussian});
+  const auto integer = [&] {
+    const Value share = convert(as_index(context_.random.bits(Element::u64, lanes) >> 11), Element::f64) * 0x1p-53;
+    const Value drawn = convert(as_index(share * (context_.span(unit) + 1)), Element::f64);
+    context_.spell(unit, select(known, convert(given, Element::f64) - context_.lowest(unit), drawn), write);
+  };
+  context_.by_domain(unit, {two_valued, categorical, gaussian, integer});
 }
 
 Value Transfer::value_of(Value unit, Value part) const {
@@ -84,7 +89,11 @@ Value Transfer::value_of(Value unit, Value part) const {
       value.set(select(block_.layout.read(row, part) > 0, convert(context_.category(row), element), value.get()));
     });
   };
-  context_.by_domain(unit, {[] {}, categorical, [] {}});
+  const auto integer = [&] {
+    const auto feature = [&](Value row) { return block_.layout.read(row, part); };
+    value.set(convert(context_.height(unit, block_.candidate.lanes, feature) + context_.lowest(unit), element));
+  };
+  context_.by_domain(unit, {[] {}, categorical, [] {}, integer});
   return value.get();
 }
 

@@ -49,7 +49,8 @@ bool Analysis::needs_forms() const {
   return once(needs_forms_, [&] {
     check_gaussians_are_paired(network);
     const auto binds = [&](const Constraint& constraint) { return poll(), may_break(network, constraint); };
-    return !network.higher_terms.functions.empty() || std::ranges::any_of(network.constraints, binds);
+    return network.has_domain(Domain::integer) || !network.higher_terms.functions.empty() ||
+           std::ranges::any_of(network.constraints, binds);
   });
 }
 

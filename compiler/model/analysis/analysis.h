@@ -26,8 +26,8 @@ class Analysis {
   const std::optional<WeightStep>& weight_step() const;
   // For each row, the terms of degree three or more that it is in.
   const Lists<std::uint32_t>& higher_terms_of_rows() const;
-  // Whether it has a function of a sum, or a constraint that some state may break. This and the parts below refuse
-  // a gaussian unit in a higher term or a constraint.
+  // Whether it has an integer, a function of a sum, or a constraint that some state may break. This and the parts below
+  // refuse a gaussian unit in a higher term or a constraint.
   bool needs_forms() const;
   const Forms& forms() const;
   // With every row free to move.

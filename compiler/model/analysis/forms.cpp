@@ -178,6 +178,12 @@ class FormWriter {
   }
 
   void add_domains(const Group& group) {
+    for (Row first = group.rows.begin; group.domain == Domain::integer && first < group.rows.end;
+         first += group.rows_per_unit()) {
+      forms_.integer_of.resize(network_.row_count(), no_index);
+      std::fill_n(forms_.integer_of.begin() + first, group.rows_per_unit(), forms_.integers.size());
+      forms_.integers.push_back({first, group.digits});
+    }
     if (group.domain != Domain::categorical) return;
     for (Row first = group.rows.begin; first < group.rows.end; first += group.rows_per_unit()) {
       Polynomial count;
@@ -199,7 +205,8 @@ class FormWriter {
     const std::span<const Term> terms = forms_.terms[index];
     if (terms.empty()) return;
     const auto counts_a_row = [&](const Term& term) {
-      return term.degree == 1 && forms_.off[forms_.factors[term.first]] == 0 && term.coefficient == -form.constant;
+      const Row row = forms_.factors[term.first];
+      return term.degree == 1 && forms_.off[row] == 0 && !forms_.integer_at(row) && term.coefficient == -form.constant;
     };
     form.is_one_hot =
         !constraint.penalty && constraint.relation == Relation::equal && std::ranges::all_of(terms, counts_a_row);
@@ -249,6 +256,22 @@ std::vector<double> Forms::values_at(const Features& features) const {
   return values;
 }
 
+double IntegerRows::value_at(std::span<const std::int8_t> features) const {
+  double value = digits.lowest;
+  for (std::uint32_t place = 0; place < digits.count(); ++place) value += digits.worth(place) * features[first + place];
+  return value;
+}
+
+void IntegerRows::set(std::span<std::int8_t> features, double value) const {
+  for (std::uint32_t place = 0; place < digits.count(); ++place)
+    features[first + place] = digits.is_on(place, value) ? 1 : 0;
+}
+
+Features Forms::respelled(Features features) const {
+  for (const IntegerRows& integer : integers) integer.set(features, integer.value_at(features));
+  return features;
+}
+
 Forms forms_of(const Network& network, Poll poll) { return FormWriter(network, poll).write(); }
 
 Interval bounds_of(const Constraint& constraint) {
@@ -285,7 +308,10 @@ std::vector<double> state_from(const Network& network, std::span<const std::int8
   state.reserve(network.unit_count());
   for (const Group& group : network.groups) {
     for (Row row = group.rows.begin; row < group.rows.end; ++row) {
-      if (group.domain != Domain::categorical) {
+      if (group.domain == Domain::integer) {
+        if ((row - group.rows.begin) % group.rows_per_unit() == 0)
+          state.push_back(IntegerRows{row, group.digits}.value_at(features));
+      } else if (group.domain != Domain::categorical) {
         state.push_back(features[row]);
       } else if (features[row] == 1) {
         state.push_back(group.values[(row - group.rows.begin) % group.values.size()]);

@@ -92,6 +92,15 @@ struct Term {
   std::uint32_t degree = 0;
 };
 
+// An integer unit, whose rows are [first, first + digits.count()). To the forms they are binary rows like any others.
+struct IntegerRows {
+  Row first = 0;
+  Digits digits;
+
+  double value_at(std::span<const std::int8_t> features) const;
+  void set(std::span<std::int8_t> features, double value) const;
+};
+
 // A constraint that no state can break has no form.
 struct Forms {
   std::size_t size() const { return list.size(); }
@@ -101,6 +110,12 @@ struct Forms {
   std::span<const Row> factors_of(const Term& term) const { return {factors.data() + term.first, term.degree}; }
   const Term& term(std::uint32_t index) const { return terms.items()[index]; }
   std::vector<double> values_at(const Features& features) const;
+  // Null unless the row is a digit.
+  const IntegerRows* integer_at(Row row) const {
+    return integer_of.empty() || integer_of[row] == no_index ? nullptr : &integers[integer_of[row]];
+  }
+  // With each integer in its usual spelling, so that equal states have equal features.
+  Features respelled(Features features) const;
 
   Features off;            // for each row: 0, or -1 for a spin
   std::vector<Form> list;  // each after its operands; the terms of degree three or more come first, if there are any
@@ -108,6 +123,8 @@ struct Forms {
   Lists<Term> terms;              // of each form
   Lists<std::uint32_t> mentions;  // the terms that each row is in, rising
   std::vector<Row> factors;
+  std::vector<IntegerRows> integers;
+  std::vector<std::uint32_t> integer_of;  // each row, among those; empty if there are none
 };
 
 // No gaussian unit may be in a higher term or a constraint.

@@ -25,7 +25,11 @@ Features forced_rows(const Forms& forms, const Features& held) {
   for (Row row = 0; row < held.size(); ++row) {
     if (held[row] != undecided) state.decide(row, held[row]);
   }
-  return state.propagate() ? state.features() : held;
+  Features forced = state.propagate() ? state.features() : held;
+  // A step of an integer may change any of its digits.
+  for (const IntegerRows& integer : forms.integers)
+    std::fill_n(forced.begin() + integer.first, integer.digits.count(), undecided);
+  return forced;
 }
 
 Square transposed(const Square& square) {

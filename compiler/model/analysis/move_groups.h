@@ -20,7 +20,7 @@ struct Freedom {
 // Rows that are updated together.
 struct MoveGroup {
   enum class Kind : std::uint8_t {
-    flip,      // one row with two values
+    flip,      // one row with two values; for the digit of an integer, a chain steps by its power of two
     gaussian,  // one row with any value
     choice,    // rows of which one is on
     line,      // a choice within a permutation

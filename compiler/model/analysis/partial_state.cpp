@@ -134,6 +134,17 @@ bool PartialState::propagate() {
   return true;
 }
 
+bool PartialState::misspells(Row row) const {
+  const IntegerRows* integer = forms_.integer_at(row);
+  if (integer == nullptr) return false;
+  const std::uint32_t last = integer->digits.count() - 1;
+  if (features_[integer->first + last] != 1) return false;
+  double most = 0;
+  for (std::uint32_t place = 0; place <= last; ++place)
+    most += features_[integer->first + place] != 0 ? integer->digits.worth(place) : 0;
+  return most < static_cast<double>(std::uint64_t{1} << last);
+}
+
 std::size_t PartialState::undecided_count(std::uint32_t form) const {
   return static_cast<std::size_t>((ranges_[form].high - ranges_[form].low) / forms_[form].widest_term);
 }

@@ -26,6 +26,9 @@ class PartialState {
   Interval range(std::uint32_t form) const { return ranges_[form]; }
   // However the rest is decided, the forms add no less to the energy. It is what they add once all rows are decided.
   std::int64_t lower_bound() const { return lower_bound_; }
+  // Whether the row is a digit of an integer that can now only get the other spelling of a value. An enumeration may
+  // pass over such states, as it meets each of them again.
+  bool misspells(Row row) const;
   // Of a one-hot form.
   std::size_t undecided_count(std::uint32_t form) const;
   // The terms visited so far.

@@ -16,7 +16,7 @@ void require_qubo(const model::Network& network) {
             "units");
   };
   if (network.is_directed()) refuse("directed connections");
-  if (!network.is_two_valued()) refuse("categorical or gaussian units");
+  if (!network.is_two_valued()) refuse("categorical, integer or gaussian units");
   if (!network.constraints.empty()) refuse("constraints");
   if (network.higher_terms.polynomial.term_count() > 0) refuse("terms in three or more units");
   if (!network.higher_terms.functions.empty()) refuse("functions of sums");

@@ -14,7 +14,7 @@ namespace {
 using namespace model;
 
 constexpr std::string_view version_member = "nnp_network_format";
-// Version 2 added functions of sums. A network without any is still saved as version 1.
+// Version 2 added functions of sums and integers. A network without any is still saved as version 1.
 constexpr double latest_version = 2;
 
 class Writer {
@@ -22,8 +22,9 @@ class Writer {
   Members write(const Network& network) && {
     std::vector<const Expression*> sums{&network.higher_terms};
     for (const Constraint& constraint : network.constraints) sums.push_back(&constraint.difference);
-    const bool has_functions = std::ranges::any_of(sums, [](const Expression* sum) { return !sum->functions.empty(); });
-    add(std::string(version_member), Array({}, {has_functions ? latest_version : 1}));
+    const bool is_latest = network.has_domain(Domain::integer) ||
+                           std::ranges::any_of(sums, [](const Expression* sum) { return !sum->functions.empty(); });
+    add(std::string(version_member), Array({}, {is_latest ? latest_version : 1}));
     add("name", Texts{{}, {network.name}});
     add("offset", Array({}, {network.offset}));
     add("maximizes", Array::from_booleans({}, {network.maximizes}));
@@ -35,7 +36,7 @@ class Writer {
     add_edges("inhibitions", network.inhibitions);
     add_polynomials("higher_terms", {&network.higher_terms.polynomial});
     add_constraints(network.constraints);
-    if (has_functions) add_functions(std::move(sums));
+    if (is_latest) add_functions(std::move(sums));
     add("training", Texts{{}, {std::string(name_of(network.training))}});
     return std::move(members_);
   }
@@ -79,6 +80,7 @@ class Writer {
     }
     add_numbers(place + "/shape", std::move(shape));
     if (group.domain == Domain::categorical) add_numbers(place + "/values", group.values);
+    if (group.domain == Domain::integer) add_numbers(place + "/range", {group.digits.lowest, group.digits.highest()});
   }
 
   void add_groups(const std::vector<Group>& groups) {
@@ -239,8 +241,16 @@ class MemberReader {
     return found;
   }
 
+  Digits digits(const std::string& name) const {
+    const Array& ends = numbers(name, {2});
+    const auto is_end = [](double end) { return end == std::rint(end) && std::abs(end) <= Digits::farthest; };
+    if (!is_end(ends[0]) || !is_end(ends[1]) || ends[0] > ends[1]) fail("`{}` is no range of an integer", name);
+    return {ends[0], static_cast<std::uint64_t>(ends[1] - ends[0])};
+  }
+
   void read_group(const std::string& place, Group group, std::size_t row_count) {
     if (group.domain == Domain::categorical) group.values = numbers(place + "/values", {any}).to_vector();
+    if (group.domain == Domain::integer) group.digits = digits(place + "/range");
     double rows = group.rows_per_unit();
     if (rows == 0) fail("`{}/values` is empty", place);
     for (const double value : numbers(place + "/shape", {any}).to_vector()) {

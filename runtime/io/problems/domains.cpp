@@ -15,7 +15,7 @@ using Kind = StatedProblem::Kind;
 using Variable = StatedProblem::Variable;
 
 // A bound past this stands for none, as dimod's 2^53 - 1 does.
-constexpr double farthest_bound = 1e15;
+constexpr double farthest_bound = model::Digits::farthest;
 // A range up to this stays as stated, so that every state within it can be scored.
 constexpr double widest_kept_range = 100;
 constexpr double bound_slack = 1e-9;

@@ -2,11 +2,10 @@
 #include <array>
 #include <cctype>
 #include <cmath>
-#include <map>
 #include <unordered_map>
 
 #include "compiler/diagnostics/unicode.h"
-#include "compiler/model/algebra.h"
+#include "compiler/model/integers.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/problems/lp.h"
 #include "runtime/io/problems/stated_problem.h"
@@ -59,26 +58,19 @@ class LpNames {
   std::unordered_map<std::string, std::size_t> uses_;
 };
 
-// There is a variable for each row, except that a categorical unit that serves as an integer has only its first.
+// There is a variable for each row, once each integer has been given just one.
 class LpWriter {
  public:
-  explicit LpWriter(const Network& network) : network_(network), is_integer_(network.unit_count()) {
+  explicit LpWriter(const Network& network)
+      : network_(network), recoding_(network, Domain::gaussian, check_interrupt), variables_(recoding_.units()) {
     if (network.is_directed()) refuse_for_lp("this network has directed connections");
     if (network.has_domain(Domain::gaussian)) refuse_for_lp("this network has gaussian units");
-    for (const Group& group : network.groups) {
-      std::fill_n(is_integer_.begin() + group.units.begin, group.units.size(), is_range(group.values));
+    objective_ = rewritten(recoding_.energy(), network.name);
+    for (const Constraint& constraint : network.constraints) {
+      if (constraint.relation == Relation::not_equal)
+        refuse_for_lp(text("`{}` asks that two sums differ", constraint.name));
+      sums_.push_back(rewritten(recoding_.recoded(constraint.difference), constraint.name));
     }
-    const Polynomial energy = energy_terms();
-    do {
-      has_changed_ = false;
-      objective_ = rewritten(energy, true);
-      sums_.clear();
-      for (const Constraint& constraint : network.constraints) {
-        if (constraint.relation == Relation::not_equal)
-          refuse_for_lp(text("`{}` asks that two sums differ", constraint.name));
-        sums_.push_back(rewritten(quadratic(constraint.difference, constraint.name), false));
-      }
-    } while (has_changed_);
   }
 
   std::string write() && {
@@ -94,9 +86,7 @@ class LpWriter {
     }
     std::string out = network_.has_domain(Domain::spin) ? "\\ A spin's -1 is written as 0.\n" : "";
     out += network_.maximizes ? "Maximize\n obj:" : "Minimize\n obj:";
-    for (std::size_t at = 0; at < names_.size(); ++at) {
-      if (!names_[at].empty()) put_term(out, linear[at], names_[at]);
-    }
+    for (std::size_t at = 0; at < names_.size(); ++at) put_term(out, linear[at], names_[at]);
     // Gurobi takes a bare number for the name of a variable.
     if (objective_.constant != 0) {
       put_term(out, sign * objective_.constant, "Constant");
@@ -111,67 +101,19 @@ class LpWriter {
  private:
   static constexpr Row no_row = UINT32_MAX;
 
-  // A term, and the product of its integers' values.
-  struct Piece {
-    double value = 1;
-    double coefficient = 0;
-  };
-
-  static bool is_range(const std::vector<double>& values) {
-    if (values.empty() || values.size() > widest_integer + 1 || std::abs(values[0]) > 1e9) return false;
-    const auto has_gap = [](double a, double b) { return a != std::rint(a) || b != a + 1; };
-    return std::ranges::adjacent_find(values, has_gap) == values.end();
-  }
-
-  static const Polynomial& quadratic(const Expression& sum, const std::string& owner) {
-    if (!sum.functions.empty()) refuse_for_lp(text("`{}` has an `abs`, a minimum or a maximum", owner));
-    for (std::size_t term = 0; term < sum.polynomial.term_count(); ++term) {
-      if (sum.polynomial.factors(term).size() > 2) refuse_for_lp(text("`{}` has a term in three or more units", owner));
-    }
-    return sum.polynomial;
-  }
-
-  Polynomial energy_terms() const {
-    Polynomial energy = quadratic(network_.higher_terms, network_.name);
-    energy.constant = network_.offset;
-    for (Row row = 0; row < network_.row_count(); ++row) {
-      if (network_.biases[row] != 0) energy.add_term(-network_.biases[row], std::array{row});
-    }
-    for_each_connection(network_, [&](Row from, Row to, double weight) {
-      if (weight != 0) energy.add_term(-weight, std::array{from, to});
-    });
-    return energy;
-  }
-
-  Unit unit_of(Row row) const { return network_.group_of_row(row).unit_of(row); }
-
-  // Over the file's variables. A unit whose terms do not follow its value stops being an integer.
-  Polynomial rewritten(const Polynomial& sum, bool is_objective) {
+  // Multiplied out, and over the file's variables.
+  Polynomial rewritten(const Sum& sum, const std::string& owner) const {
+    const std::optional<Sum> whole = Sum::multiplied_out(sum.expression(check_interrupt), variables_, check_interrupt);
+    if (!whole) refuse_for_lp(text("`{}` has an `abs`, a minimum or a maximum", owner));
+    const Polynomial terms = whole->expression(check_interrupt).polynomial;
     Polynomial out;
-    out.constant = sum.constant;
-    std::map<std::array<Row, 2>, std::vector<Piece>> pieces;
-    for (std::size_t term = 0; term < sum.term_count(); ++term) {
+    out.constant = terms.constant;
+    for (std::size_t term = 0; term < terms.term_count(); ++term) {
       check_interrupt();
-      std::array variables{no_row, no_row};
-      Piece piece{.coefficient = sum.coefficient(term)};
-      bool has_integer = false;
-      for (std::size_t at = 0; const Row row : sum.factors(term)) {
-        const Group& group = network_.group_of_row(row);
-        const bool is_integer = is_integer_[group.unit_of(row)];
-        variables[at] = is_integer ? group.first_row(group.unit_of(row)) : row;
-        if (is_integer) piece.value *= group.values[row - variables[at]];
-        has_integer |= is_integer;
-        ++at;
-      }
-      if (has_integer) pieces[variables].push_back(piece);
-      if (!has_integer) add_over_bits(out, piece.coefficient, variables);
-    }
-    for (const auto& [variables, parts] : pieces) {
-      if (add_over_integers(out, variables, parts, is_objective)) continue;
-      for (const Row row : variables) {
-        if (row != no_row) is_integer_[unit_of(row)] = false;
-      }
-      has_changed_ = true;
+      if (terms.factors(term).size() > 2) refuse_for_lp(text("`{}` has a term in three or more units", owner));
+      std::array factors{no_row, no_row};
+      std::ranges::copy(terms.factors(term), factors.begin());
+      add_over_bits(out, terms.coefficient(term), factors);
     }
     return gathered(out, check_interrupt);
   }
@@ -179,7 +121,7 @@ class LpWriter {
   // With 2 x - 1 for each spin, from this factor on.
   void add_over_bits(Polynomial& sum, double coefficient, std::array<Row, 2> variables, std::size_t from = 0) const {
     for (std::size_t at = from; at < 2; ++at) {
-      if (variables[at] == no_row || network_.group_of_row(variables[at]).domain != Domain::spin) continue;
+      if (variables[at] == no_row || variables_.group_of_row(variables[at]).domain != Domain::spin) continue;
       std::array others = variables;
       others[at] = no_row;
       add_over_bits(sum, -coefficient, others, at + 1);
@@ -191,43 +133,6 @@ class LpWriter {
     if (!factors.empty()) sum.add_term(coefficient, factors);
   }
 
-  // Whether the pieces are a * value, or for one integer a * value + b * value^2.
-  bool add_over_integers(Polynomial& sum, std::array<Row, 2> variables, const std::vector<Piece>& pieces,
-                         bool is_objective) const {
-    std::size_t expected = 1;
-    for (const Row row : variables) {
-      if (row == no_row || !is_integer_[unit_of(row)]) continue;
-      const std::vector<double>& values = network_.group_of_row(row).values;
-      expected *= values.size() - (values.front() <= 0 && 0 <= values.back() && values[0] == std::rint(values[0]));
-    }
-    const auto [near, far] = std::ranges::minmax(pieces, {}, [](const Piece& piece) { return std::abs(piece.value); });
-    if (near.value == 0) return false;
-    const auto fits = [&](double a, double b) {
-      // Where the two parts cancel there is no term.
-      const bool lacks_one = b != 0 && has_value(variables[0], -a / b);
-      return pieces.size() + lacks_one == expected && std::ranges::all_of(pieces, [&](const Piece& piece) {
-               const auto [value, coefficient] = piece;
-               return std::abs((a + b * value) * value - coefficient) <=
-                      1e-14 * (std::abs(a * value) + std::abs(b * value * value));
-             });
-    };
-    double a = near.coefficient / near.value;
-    if (!fits(a, 0)) {
-      // Any two points fit a parabola, and a constraint is better left linear.
-      if (variables[1] != no_row || near.value == far.value || (pieces.size() < 3 && !is_objective)) return false;
-      const double b = (far.coefficient / far.value - a) / (far.value - near.value);
-      a -= b * near.value;
-      if (!fits(a, b)) return false;
-      sum.add_term(b, std::array{variables[0], variables[0]});
-    }
-    add_over_bits(sum, a, variables);
-    return true;
-  }
-
-  bool has_value(Row row, double value) const {
-    return value != 0 && std::ranges::binary_search(network_.group_of_row(row).values, value);
-  }
-
   Row add_binary(std::string_view name) {
     binaries_ += text(" {}\n", names_.emplace_back(variable_names_.add(name)));
     return names_.size() - 1;
@@ -235,19 +140,18 @@ class LpWriter {
 
   void declare(Unit unit) {
     check_interrupt();
-    const std::vector<double>& values = network_.group_of_unit(unit).values;
+    const Group& group = network_.group_of_unit(unit);
     const std::string name = network_.unit_name(unit);
-    if (values.empty()) {
+    if (group.domain == Domain::integer) {
+      names_.push_back(variable_names_.add(name));
+      bounds_ += text(" {:.0f} <= {} <= {:.0f}\n", group.digits.lowest, names_.back(), group.digits.highest());
+      generals_ += text(" {}\n", names_.back());
+    } else if (group.values.empty()) {
       add_binary(name);
-    } else if (is_integer_[unit]) {
-      bounds_ +=
-          text(" {} <= {} <= {}\n", values.front(), names_.emplace_back(variable_names_.add(name)), values.back());
-      if (values[0] == std::rint(values[0])) generals_ += text(" {}\n", names_.back());
-      names_.resize(names_.size() + values.size() - 1);
     } else {
       Polynomial taken;
       taken.constant = -1;
-      for (const double value : values) taken.add_term(1, std::array{add_binary(text("{}({})", name, value))});
+      for (const double value : group.values) taken.add_term(1, std::array{add_binary(text("{}({})", name, value))});
       put_constraint(text("one({})", name), taken, "=");
     }
   }
@@ -278,10 +182,10 @@ class LpWriter {
       double reach = sign * sum.coefficient(term);
       bool has_either_sign = false;
       for (const Row row : sum.factors(term)) {
-        if (!is_integer_[unit_of(row)]) continue;
-        const std::vector<double>& values = network_.group_of_row(row).values;
-        reach *= std::max(-values.front(), values.back());
-        has_either_sign |= values.front() < 0;
+        const Group& group = network_.group_of_unit(variables_.group_of_row(row).unit_of(row));
+        if (group.domain != Domain::integer) continue;
+        reach *= std::max(-group.digits.lowest, group.digits.highest());
+        has_either_sign |= group.digits.lowest < 0;
       }
       if (has_either_sign || reach > 0) most += std::abs(reach);
     }
@@ -321,8 +225,8 @@ class LpWriter {
   }
 
   const Network& network_;
-  std::vector<bool> is_integer_;  // of each unit
-  bool has_changed_ = false;
+  Recoding recoding_;
+  const Network& variables_;
   Polynomial objective_;          // as an energy
   std::vector<Polynomial> sums_;  // of the constraints
   std::vector<std::string> names_;

@@ -14,8 +14,6 @@
 namespace nnp::io {
 
 inline constexpr double no_bound = std::numeric_limits<double>::infinity();
-// An integer is a categorical unit, so it has a row for each value, and a term for each wherever it occurs.
-inline constexpr double widest_integer = 10'000;
 
 // An optimisation problem as other solvers state it. The factors of its polynomials are positions among `variables`,
 // in any order, and may repeat.

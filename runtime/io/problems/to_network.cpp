@@ -13,10 +13,6 @@ namespace {
 
 using namespace model;
 
-constexpr double most_added_terms = 2e7;
-// A product of integers with more terms than this is kept as a product.
-constexpr double most_product_terms = 1024;
-
 Polynomial in_order(const Polynomial& sum) {
   Polynomial sorted;
   sorted.constant = sum.constant;
@@ -32,7 +28,6 @@ Polynomial in_order(const Polynomial& sum) {
 class Translation {
  public:
   explicit Translation(const StatedProblem& problem) : problem_(problem), builder_("Problem", check_interrupt) {
-    if (!problem.is_over_values) check_size();
     add_units();
     builder_.add_objective(Sum(over_rows(problem.objective)), problem.maximize);
     for (const StatedProblem::Constraint& constraint : problem.constraints) add(constraint);
@@ -42,47 +37,6 @@ class Translation {
   Network finish() { return std::move(*std::const_pointer_cast<Network>(builder_.finish())); }
 
  private:
-  static double value_count(const StatedProblem::Variable& variable) {
-    const bool is_one_row = variable.kind != StatedProblem::Kind::integer || (variable.low == 0 && variable.high == 1);
-    return is_one_row ? 1 : variable.high - variable.low + 1;
-  }
-
-  // Before anything large is made.
-  void check_size() const {
-    if (problem_.variables.empty()) return;
-    const StatedProblem::Variable& widest = *std::ranges::max_element(problem_.variables, {}, value_count);
-    const auto refuse = [&](const std::string& reason) {
-      problem_.fail_at(widest.line,
-                       text("{} runs from {} to {}, and {}", excerpt(widest.name), widest.low, widest.high, reason),
-                       "give it closer bounds, or count it in larger steps");
-    };
-    if (value_count(widest) > widest_integer + 1) refuse(text("an integer may span at most {}", widest_integer));
-    double added = 0;
-    for (const StatedProblem::Variable& variable : problem_.variables) added += value_count(variable) - 1;
-    const auto count = [&](const Polynomial& sum) {
-      for (std::size_t term = 0; term < sum.term_count(); ++term) {
-        const auto [multiplied, apart] = term_counts(sum.factors(term));
-        added += (multiplied > most_product_terms ? apart : multiplied) - 1;
-      }
-    };
-    count(problem_.objective);
-    for (const StatedProblem::Constraint& constraint : problem_.constraints) count(constraint.sum);
-    if (added > most_added_terms) {
-      refuse(text("the values of all integers make {:.0f} terms, where the limit is {:.0f}", added, most_added_terms));
-    }
-  }
-
-  // Of a product when it is multiplied out, and when its factors stay apart.
-  std::pair<double, double> term_counts(std::span<const Row> factors) const {
-    std::pair counts(1.0, 0.0);
-    for (std::size_t at = 0; at < factors.size(); ++at) {
-      if (at > 0 && factors[at] == factors[at - 1]) continue;
-      counts.first *= value_count(problem_.variables[factors[at]]);
-      counts.second += value_count(problem_.variables[factors[at]]);
-    }
-    return counts;
-  }
-
   void add_units() {
     if (problem_.is_numbered) {
       Dimension numbers{static_cast<std::uint32_t>(problem_.variables.size())};
@@ -98,54 +52,55 @@ class Translation {
       if (name.empty()) problem_.fail_at(line, "a variable has no name");
       if (!names.insert(name).second) problem_.fail_at(line, text("two variables are named {}", excerpt(name)));
       Group group{name, Role::visible, kind == StatedProblem::Kind::spin ? Domain::spin : Domain::binary};
-      if (problem_.is_over_values || (group.domain == Domain::binary && (low != 0 || high != 1))) {
+      if (problem_.is_over_values) {
         group.domain = Domain::categorical;
         group.values.resize(static_cast<std::size_t>(high - low) + 1);
         std::iota(group.values.begin(), group.values.end(), low);
+      } else if (group.domain == Domain::binary && (low != 0 || high != 1)) {
+        if (std::max(-low, high) > Digits::farthest)
+          problem_.fail_at(line, text("{} runs from {} to {}, and an integer must lie between -10^15 and 10^15",
+                                      excerpt(name), low, high));
+        group.domain = Domain::integer;
+        group.digits = {low, static_cast<std::uint64_t>(high - low)};
       }
       builder_.add_group(std::move(group));
     }
   }
 
-  // Adds coefficient * rows * factors, with a term for each value of each integer among the factors.
-  void expand(double coefficient, std::span<const Row> factors, std::vector<Row>& rows, Polynomial& sum) const {
-    const std::size_t held = rows.size();
-    while (!factors.empty() && coefficient != 0) {
+  // Binary variables and spins make one term, which the integers among the factors then multiply.
+  void add_term(double coefficient, std::span<const Row> factors, Expression& sum) {
+    rows_.clear();
+    std::optional<Sum> integers;
+    while (!factors.empty()) {
       const Row variable = factors[0];
-      const int power = static_cast<int>(std::ranges::upper_bound(factors, variable) - factors.begin());
-      factors = factors.subspan(power);
+      const int exponent = static_cast<int>(std::ranges::upper_bound(factors, variable) - factors.begin());
+      factors = factors.subspan(exponent);
       if (const StatedProblem::Variable& stated = problem_.variables[variable]; stated.low == stated.high) {
-        coefficient *= raised(stated.low, power);
+        coefficient *= raised(stated.low, exponent);
         continue;
       }
       const Group& group = network_->groups[problem_.is_numbered ? 0 : groups_[variable]];
-      if (group.domain == Domain::categorical) {
-        for (std::size_t at = 0; at < group.values.size(); ++at) {
-          rows.push_back(group.rows.begin + at);
-          expand(coefficient * raised(group.values[at], power), factors, rows, sum);
-          rows.pop_back();
-        }
-        coefficient = 0;
-      } else if (group.domain == Domain::binary || power % 2 == 1) {
-        rows.push_back(problem_.is_numbered ? variable : group.rows.begin);
+      if (group.domain == Domain::integer) {
+        if (exponent > max_exponent)
+          problem_.fail_at(problem_.variables[variable].line,
+                           text("{} has a power above {}", excerpt(group.name), max_exponent));
+        const Sum own = power(Sum::value_of(group, group.units.begin), exponent, *network_, check_interrupt);
+        integers = product(integers.value_or(1), own, *network_, check_interrupt);
+      } else if (group.domain == Domain::binary || exponent % 2 == 1) {
+        rows_.push_back(problem_.is_numbered ? variable : group.rows.begin);
       }
     }
-    if (rows.empty()) sum.constant += coefficient;
-    if (!rows.empty() && coefficient != 0) sum.add_term(coefficient, rows);
-    rows.resize(held);
-  }
-
-  void add_term(double coefficient, std::span<const Row> factors, Expression& sum) {
-    if (factors.front() == factors.back() || term_counts(factors).first <= most_product_terms) {
-      expand(coefficient, factors, rows_, sum.polynomial);
-      return;
-    }
-    const auto middle = std::ranges::upper_bound(factors, factors[0]) - factors.begin();
-    std::vector<Expression> operands(2);
-    add_term(1, factors.first(middle), operands[0]);
-    add_term(1, factors.subspan(middle), operands[1]);
-    for (Expression& operand : operands) operand.polynomial = gathered(operand.polynomial, check_interrupt);
-    sum.functions.push_back({coefficient, std::make_shared<const Function>(Operator::product, std::move(operands))});
+    Polynomial alone;
+    Polynomial& terms = integers ? alone : sum.polynomial;
+    if (rows_.empty()) terms.constant += coefficient;
+    if (!rows_.empty() && coefficient != 0) terms.add_term(coefficient, rows_);
+    if (!integers) return;
+    const auto [whole, functions] =
+        product(Sum(Expression{alone}), *integers, *network_, check_interrupt).expression(check_interrupt);
+    sum.polynomial.constant += whole.constant;
+    for (std::size_t term = 0; term < whole.term_count(); ++term)
+      sum.polynomial.add_term(whole.coefficient(term), whole.factors(term));
+    std::ranges::copy(functions, std::back_inserter(sum.functions));
   }
 
   Expression over_rows(const Polynomial& sum) {

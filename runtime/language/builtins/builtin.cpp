@@ -7,6 +7,8 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/analysis/analysis.h"
 #include "compiler/model/builder.h"
+#include "compiler/model/integers.h"
+#include "compiler/model/shorthand.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/language/values/trained.h"
 
@@ -69,7 +71,14 @@ Shape Call::shape(std::string_view name) const {
 }
 
 NetworkPointer Call::symmetric_network(std::string_view name) const {
-  NetworkPointer given = network(name);
+  const NetworkPointer given = energy_as_written(name);
+  return about(name, [&](const Value&) {
+    return model::with_categories(model::written_out(given, check_interrupt), check_interrupt);
+  });
+}
+
+NetworkPointer Call::energy_as_written(std::string_view name) const {
+  NetworkPointer given = about(name, std::mem_fn(&Value::network_as_written));
   about(name, [&](const Value&) { check_not_ratings_model(*given); });
   if (!given->is_directed()) return given;
   throw Error(text("`{}` has directed connections, so it has no energy", given->name), span(name))

@@ -66,7 +66,9 @@ class Call {
   Record record(std::string_view name) const;
   Graph graph(std::string_view name) const;
   NetworkPointer network(std::string_view name) const;
-  // Refuses a network that has no energy: a directed one, or one that learned from ratings.
+  // Refuses a network that has no energy: a directed one, or one that learned from ratings. It may have shorthand.
+  NetworkPointer energy_as_written(std::string_view name) const;
+  // The same for inference: without shorthand, and with its integers as categorical units.
   NetworkPointer symmetric_network(std::string_view name) const;
   // For what reads each weight by itself: long squares and products are multiplied out, if that leaves only weights.
   NetworkPointer network_as_pairs(std::string_view name) const;

@@ -4,8 +4,10 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/lower/circuit.h"
 #include "compiler/model/analysis/kind.h"
+#include "compiler/model/integers.h"
 #include "compiler/model/names.h"
 #include "compiler/model/rows.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/engine/chain_program.h"
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/states.h"
@@ -37,6 +39,12 @@ std::string_view paradigm(const Network& network) {
   return paradigms[static_cast<std::size_t>(model::kind_of(network))];
 }
 
+std::string values_text(const model::Group& group) {
+  if (group.domain == Domain::integer)
+    return text(" from {:.0f} to {:.0f}", group.digits.lowest, group.digits.highest());
+  return group.values.empty() ? "" : text(" with {}", counted(group.values.size(), "value"));
+}
+
 Lines group_lines(const Network& network) {
   Lines lines;
   for (const model::Group& group : network.groups) {
@@ -46,7 +54,7 @@ Lines group_lines(const Network& network) {
     }
     lines.push_back(text("{:<7} {}{} : {}{}", name_of(group.role), group.name,
                          group.dimensions.empty() ? "" : shape_text(declared_shape(group)), name_of(group.domain),
-                         group.values.empty() ? "" : text(" with {}", counted(group.values.size(), "value"))));
+                         values_text(group)));
   }
   return lines;
 }
@@ -112,6 +120,8 @@ Lines size_lines(const Network& network, std::size_t connections) {
   Lines lines{text("{}, {}, {}", counted(network.unit_count(), "unit"), counted(connections, "weight"),
                    biases_text(network.row_count()))};
   if (network.is_pairwise()) return lines;
+  if (network.has_domain(Domain::integer))
+    lines.emplace_back("the biases and weights of an integer are those of its binary digits");
   lines.push_back(text("{}, {} of degree three or more", counted(network.constraints.size(), "constraint"),
                        counted(network.higher_terms.polynomial.term_count(), "term")));
   if (const std::size_t functions = network.higher_terms.functions.size(); functions > 0) {
@@ -136,6 +146,7 @@ Lines inference_lines(const Network& network, bool sums_exactly) {
   if (recommendation::learned_from_ratings(network)) return {"ratings: predict, predict_ratings, recommend, features"};
   Lines lines;
   const bool is_discrete = !network.has_domain(Domain::gaussian);
+  if (model::wide_integers_of(network) != nullptr) return {"sampling: run", "search: anneal, solve"};
   lines.emplace_back(sums_exactly ? "exact sums: log_partition, probability, log_likelihood"
                                   : "too large for exact sums");
   if (can_be_run(network)) lines.emplace_back("sampling: run, sample, temper, ais");
@@ -148,6 +159,7 @@ Lines inference_lines(const Network& network, bool sums_exactly) {
 }
 
 Lines learning_lines(const Network& network, bool sums_exactly) {
+  if (network.has_domain(Domain::integer)) return {"none, as it has integer units"};
   if (!network.is_pairwise()) return {"none, as it has constraints or higher terms"};
   const bool is_all_visible = model::kind_of(network) == model::Kind::hopfield;
   Lines lines{text("train by cd, pcd, two_phase{}{}", sums_exactly ? ", exact_gradient" : "",
@@ -180,8 +192,10 @@ Value describe(Call& call) {
   if (model::is_circuit(*network)) return heading + describe_circuit(*network);
   const std::size_t connections = connection_count(*network);
   const bool waits = awaits_training(*network);
-  const bool sums_exactly = std::isfinite(waits ? inference::trained_log_partition_work(*network)
-                                                : inference::log_partition_work(analysed(network)));
+  const NetworkPointer summed =
+      model::wide_integers_of(*network) ? nullptr : model::with_categories(network, check_interrupt);
+  const bool sums_exactly = summed && std::isfinite(waits ? inference::trained_log_partition_work(*summed)
+                                                          : inference::log_partition_work(analysed(summed)));
   return heading + section("size", size_lines(*network, connections)) +
          section("energy", energy_lines(*network, connections)) +
          section("inference", inference_lines(*network, sums_exactly)) +

@@ -134,7 +134,7 @@ std::string encode_network(const NetworkPointer& network, std::string_view forma
   const auto pairs = [&] { return model::as_pairs_if_possible(network, check_interrupt); };
   if (format == "coo") return io::encode_coo(*pairs());
   if (format == "qubo" || format == "qbsolv") return io::encode_qbsolv(*pairs());
-  if (format == "lp") return io::encode_lp(*model::multiplied_out(network, check_interrupt));
+  if (format == "lp") return io::encode_lp(*network);
   fail("a network is saved as .npz, .lp, .coo or .qubo; end the file's name in one of these, or pass `format`");
 }
 

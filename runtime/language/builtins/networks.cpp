@@ -29,6 +29,8 @@ WeightAxis axis_for(const Call& call, std::string_view argument, const Network& 
   }
   WeightAxis axis{std::vector<std::optional<std::size_t>>(network.row_count())};
   for (const model::Group* group : groups) {
+    if (group->domain == model::Domain::integer)
+      call.fail_at("net", "`{}` is an integer, which has no biases or weights", group->name);
     for (Row row = group->rows.begin; row < group->rows.end; ++row) axis.places[row] = axis.size++;
   }
   return axis;
@@ -69,10 +71,10 @@ Array energies(const Call& call, const Network& network) {
   return {states.batch, engine::assess(network, states.rows, call.context()).energies};
 }
 
-Value energy(Call& call) { return energies(call, *call.symmetric_network("net")); }
+Value energy(Call& call) { return energies(call, *call.energy_as_written("net")); }
 
 Value objective(Call& call) {
-  const NetworkPointer network = call.symmetric_network("net");
+  const NetworkPointer network = call.energy_as_written("net");
   return energies(call, *network).map([&](double energy) { return engine::objective_of(*network, energy); });
 }
 

@@ -2,6 +2,7 @@
 
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/builder.h"
+#include "compiler/model/shorthand.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/language/builtins/builtin.h"
@@ -13,6 +14,10 @@
 
 namespace nnp::language {
 namespace {
+
+NetworkPointer problem_in(const Call& call) {
+  return model::written_out(call.energy_as_written("net"), check_interrupt);
+}
 
 Value list_of_names(const std::vector<std::string>& names) {
   return List{{names.size()}, {names.begin(), names.end()}};
@@ -56,7 +61,7 @@ class Answer final : public Result {
 Value solve(Call& call) {
   // The script went on after Ctrl-C so that it could report an answer, and not to search again.
   if (interrupt_is_postponed()) throw Interrupted{};
-  const NetworkPointer network = call.symmetric_network("net");
+  const NetworkPointer network = call.energy_as_written("net");
   optimise::SolveOptions options{.seed = call.fresh_seed()};
   if (call.has("seconds")) options.seconds = call.positive("seconds");
   if (call.has("target")) options.target = call.number("target");
@@ -71,7 +76,9 @@ Value solve(Call& call) {
   options.clamp = one_state("clamp");
   options.count = call.count("count", 1);
   call.about("count", [&](const Value&) { element_count(Shape{options.count, network->row_count()}); });
-  const optimise::Solution solution = optimise::solve(analysed(network), options, call.context());
+  const optimise::Solution solution =
+      optimise::solve(analysed(model::written_out(model::with_permutations(network, check_interrupt), check_interrupt)),
+                      options, call.context());
   if (solution.ending == optimise::Solution::Ending::interrupt) {
     postpone_interrupt();
     call.warn("`solve` was interrupted, and gives the best that it had found");
@@ -80,22 +87,21 @@ Value solve(Call& call) {
 }
 
 Value violations(Call& call) {
-  const NetworkPointer network = call.network("net");
+  const NetworkPointer network = call.about("net", std::mem_fn(&Value::network_as_written));
   const States states = read_states(call, "state", *network, whole_states);
   if (states.count() != 1) call.fail_at("state", "`violations` takes one state, but these are {}", states.count());
   return list_of_names(engine::violations(*network, states.rows.to_vector(), call.boolean("soft")));
 }
 
 Value temperatures(Call& call) {
-  const optimise::Temperatures range =
-      optimise::find_temperatures(analysed(call.symmetric_network("net")), call.context());
+  const optimise::Temperatures range = optimise::find_temperatures(analysed(problem_in(call)), call.context());
   return Record{{{"hot", range.hot}, {"cold", range.cold}}};
 }
 
 Value qubo(Call& call) {
   const auto penalty = call.has("penalty") ? std::optional(call.positive("penalty")) : std::nullopt;
   if (penalty && std::isinf(*penalty)) call.fail_at("penalty", "a penalty must be finite");
-  return optimise::to_qubo(*model::multiplied_out(call.symmetric_network("net"), check_interrupt), penalty);
+  return optimise::to_qubo(*model::multiplied_out(problem_in(call), check_interrupt), penalty);
 }
 
 }  // namespace

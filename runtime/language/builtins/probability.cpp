@@ -106,8 +106,9 @@ std::optional<double> given_log_partition(const Call& call, const model::Network
 Array log_likelihoods(const Call& call) {
   const NetworkPointer network = call.symmetric_network_as_pairs("net");
   const States data = read_states(call, "data", *network, partial_data);
-  return {data.batch, inference::log_likelihoods(analysed(network), data.rows, call.positive("temperature"),
-                                                 call.context(), given_log_partition(call, *call.network("net")))};
+  return {data.batch,
+          inference::log_likelihoods(analysed(network), data.rows, call.positive("temperature"), call.context(),
+                                     given_log_partition(call, *call.symmetric_network("net")))};
 }
 
 Value log_likelihood(Call& call) { return log_likelihoods(call); }

@@ -21,7 +21,7 @@ bool have_one_shape(const model::Network& a, const model::Network& b) {
   return a.is_directed() == b.is_directed() &&
          std::ranges::equal(a.groups, b.groups, [&](const model::Group& x, const model::Group& y) {
            return x.name == y.name && x.role == y.role && x.domain == y.domain && x.values == y.values &&
-                  std::ranges::equal(x.dimensions, y.dimensions, same_dimension);
+                  x.digits == y.digits && std::ranges::equal(x.dimensions, y.dimensions, same_dimension);
          });
 }
 

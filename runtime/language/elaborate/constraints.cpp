@@ -107,6 +107,20 @@ std::vector<Demand> demands_of(const Value& value, bool is_soft) {
   return demands;
 }
 
+// The two units, if all it says is that they differ, and they are categorical with the same values.
+std::optional<std::pair<model::Unit, model::Unit>> unequal_units(const Value& value, const model::Network& network) {
+  const auto* condition = value.as<Condition>();
+  if (!condition || condition->comparisons.size() != 1) return std::nullopt;
+  const auto& [operation, left, right] = condition->comparisons.front();
+  const auto is_own = [&](const Value& side) {
+    return is_categorical_unit(side) && side.as<Units>()->space().network.get() == &network;
+  };
+  if (operation != Operation::not_equal || !is_own(left) || !is_own(right)) return std::nullopt;
+  const std::pair units(left.as<Units>()->unit(), right.as<Units>()->unit());
+  const bool are_alike = network.group_of_unit(units.first).values == network.group_of_unit(units.second).values;
+  return are_alike && units.first != units.second ? std::optional(units) : std::nullopt;
+}
+
 bool always_holds(const Demand& demand) {
   constexpr std::array tests{Operation::equal, Operation::not_equal, Operation::less_equal, Operation::greater_equal};
   const model::Sum& sum = demand.difference.sum;
@@ -164,7 +178,10 @@ void NetworkDraft::add(const syntax::Constrain& node, Frame& frame) {
       indices.push_back(names[axis] ? brief_text(value_of_label((*names[axis])[index])) : text("{}", index));
     }
     located(node.condition.span, [&] {
-      for (const Demand& demand : demands_of(element_of(conditions, position), penalty.has_value())) {
+      const Value condition = element_of(conditions, position);
+      if (const auto units = penalty ? std::nullopt : unequal_units(condition, *builder_.network()))
+        return builder_.require_unequal(indexed_name(name, indices), units->first, units->second);
+      for (const Demand& demand : demands_of(condition, penalty.has_value())) {
         check_same_network(demand.difference.space, space());
         if (always_holds(demand)) continue;
         model::Expression difference = demand.difference.sum.expression(check_interrupt);

@@ -76,11 +76,7 @@ Formula power(const Formula& base, const Formula& exponent) {
 
 Formula formula_of_unit(const Units& units) {
   const model::Group& group = units.space().network->group_of_unit(units.unit());
-  const model::Row row = group.first_row(units.unit());
-  Formula formula(units.space(), group.domain == Domain::categorical ? Sum() : Sum::feature(row));
-  for (std::size_t index = 0; index < group.values.size(); ++index) {
-    if (group.values[index] != 0) formula.sum = formula.sum + Sum::feature(row + index, group.values[index]);
-  }
+  Formula formula(units.space(), Sum::value_of(group, units.unit()));
   formula.is_truth = group.domain == Domain::binary;
   return formula;
 }
@@ -91,7 +87,7 @@ std::optional<Outcomes> outcomes_of(const Value& value, const Formula& formula) 
   const Units* units = value.as<Units>();
   if (!units) return std::nullopt;
   const model::Group& group = units->space().network->group_of_unit(units->unit());
-  if (group.domain == Domain::gaussian) return std::nullopt;
+  if (group.domain == Domain::gaussian || group.domain == Domain::integer) return std::nullopt;
   if (group.domain == Domain::spin) return Outcomes{{-1, formula.sum / -2 + 0.5}, {1, formula.sum / 2 + 0.5}};
   Outcomes outcomes;
   model::Row row = group.first_row(units->unit());

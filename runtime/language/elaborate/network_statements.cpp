@@ -69,6 +69,27 @@ std::vector<double> read_categories(const Value& given) {
   return values;
 }
 
+model::Digits read_digits(const Value& given) {
+  const Value row = given.is_scalar() ? WholeRange{0, given.count()} : given;
+  if (!row.is_numeric() || shape_of(row).size() != 1 || length_of(row) == 0)
+    given.refuse("a range of one or more values, such as `0..100`");
+  const model::Digits digits{item_of(row, 0).number(), length_of(row) - 1};
+  for (std::size_t index = 0; !row.range() && index <= digits.span; ++index) {
+    if (row.elements()[index] == std::rint(digits.lowest) + static_cast<double>(index)) continue;
+    throw Error(text("an integer's values are whole numbers that rise by one, but value {} is {}", index,
+                     number_text(row.elements()[index])))
+        .with_note("for larger steps multiply the unit, as in `5 * q`; `categorical` takes any values");
+  }
+  if (std::max(-digits.lowest, digits.highest()) > model::Digits::farthest)
+    fail("an integer's values must lie between -10^15 and 10^15");
+  return digits;
+}
+
+[[noreturn]] void refuse_integer(const Group& group, std::string_view what, std::string_view instead) {
+  throw Error(text("`{}` is an integer, which takes no {}", group.name, what))
+      .with_note(text("put its value in the objective, as in `maximize {}`", instead));
+}
+
 // One bias for each of the group's rows: the array is either that, or stretches to the group's shape.
 std::optional<Array> spread_biases(const Array& given, const Group& group) {
   Shape shape = declared_shape(group);
@@ -146,12 +167,14 @@ void NetworkDraft::add(const syntax::Units& node, Frame& frame) {
                     ? model::Role::visible
                     : static_cast<model::Role>(choose(node.role, "a role", model::role_names));
   common.domain = static_cast<Domain>(choose(node.domain, "a domain", model::domain_names));
-  if ((common.domain == Domain::categorical) != (node.values != nullptr)) {
-    throw Error(
-        node.values ? "only `categorical` takes values" : "`categorical` needs its values, as in `categorical(0..3)`",
-        node.domain.span);
+  const bool is_integer = common.domain == Domain::integer;
+  if ((is_integer || common.domain == Domain::categorical) != (node.values != nullptr)) {
+    throw Error(node.values ? "only `categorical` and `integer` take values"
+                            : text("`{0}` needs its values, as in `{0}(0..3)`", name_of(common.domain)),
+                node.domain.span);
   }
-  if (node.values) common.values = evaluator_.evaluate_as(*node.values, frame, read_categories);
+  if (node.values && is_integer) common.digits = evaluator_.evaluate_as(*node.values, frame, read_digits);
+  if (node.values && !is_integer) common.values = evaluator_.evaluate_as(*node.values, frame, read_categories);
 
   std::vector<Group> groups;
   for (const auto& [word, dimensions] : node.groups) {
@@ -183,6 +206,7 @@ void NetworkDraft::add_biases(const syntax::Units& node, const std::vector<Group
   const bool covers_all = groups.size() > 1 && given.shape() == Shape{rows};
   std::size_t next = 0;
   for (const Group& group : groups) {
+    if (group.domain == Domain::integer) refuse_integer(group, "bias or threshold", "3 * sum(q)");
     if (group.rows_per_unit() > 1 && given.rank() == 0 && given[0] != 0) {
       throw Error(text("`{}` is categorical, and one number for all of its values favours none", group.name))
           .with_note(text("give an array of {} numbers, one for each value", group.values.size()));
@@ -211,6 +235,7 @@ NetworkDraft::End NetworkDraft::read_end(const syntax::Expressions& items, Frame
   end.is_one_unit = end.shape.empty();
   for (const model::Unit unit : units) {
     const Group& group = here.network->group_of_unit(unit);
+    if (group.domain == Domain::integer) refuse_integer(group, "connections", "w * a * b");
     if (group.rows_per_unit() > 1) end.categorical = unit;
     for (std::uint32_t index = 0; index < group.rows_per_unit(); ++index)
       end.rows.push_back(group.first_row(unit) + index);

@@ -3,6 +3,7 @@
 
 #include "runtime/base/interrupt.h"
 #include "runtime/language/elaborate/formula.h"
+#include "runtime/language/elaborate/look_up.h"
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/evaluate/indexing.h"
 #include "runtime/language/evaluate/operators.h"
@@ -145,9 +146,21 @@ struct Evaluator::Expressions {
     }
   }
 
+  Value multiply_twice(const syntax::Chain& node, std::size_t index, const Value& left) const {
+    const Value matrix = value(node.operands[index + 1]);
+    const Value right = value(node.operands[index + 2]);
+    if (std::optional<Value> kept = product_through(left, matrix, right)) return *std::move(kept);
+    return link(node, 0, index + 1, link(node, 0, index, left, matrix), right);
+  }
+
   Value calculate(const syntax::Chain& node) const {
     Value total = value(node.operands.front());
     for (std::size_t index = 0; index < node.operators.size(); ++index) {
+      if (index + 1 < node.operators.size() && node.operators[index] == Operator::matrix_multiply &&
+          node.operators[index + 1] == Operator::matrix_multiply && holds_units(total)) {
+        total = multiply_twice(node, index++, total);
+        continue;
+      }
       const bool is_settled = settles(node.operators[index], total);
       total = is_settled ? Value(total.number() != 0) : link(node, 0, index, total, value(node.operands[index + 1]));
     }

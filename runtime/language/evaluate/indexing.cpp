@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/language/elaborate/look_up.h"
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/units.h"
 
@@ -158,6 +159,7 @@ Value index(const Value& target, const Subscripts& subscripts) {
   if (target.is(Kind::string)) fail("a string cannot be indexed; `split(x, \"\")` lists its characters");
   if (shape.empty()) fail("{} cannot be indexed", target.description());
   if (const auto position = single_position(target, shape, subscripts)) return element_of(target, *position);
+  if (depends_on_units(subscripts)) return look_up(target, subscripts);
 
   const std::vector<Index> indices = read_indices(target, shape, subscripts);
   const Selection selection = indexing(shape, indices);

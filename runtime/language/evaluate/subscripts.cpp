@@ -38,7 +38,7 @@ class IndexedAxis {
   }
 
   nnp::Index read(const Value& given) const {
-    if (holds_units(given)) fail("an index cannot depend on the values of units");
+    if (holds_units(given)) fail("the place that is assigned to cannot depend on the values of units");
     if (given.is(Kind::boolean)) given.refuse("an index");
     if (given.is(Kind::array)) {
       if (given.elements().is_boolean()) return given.elements();

@@ -65,6 +65,8 @@ bool allows(const Group& group, double value, StateForm form) {
       return std::abs(value) == 1;
     case Domain::categorical:
       return std::ranges::find(group.values, value) != group.values.end();
+    case Domain::integer:
+      return value == std::rint(value) && group.digits.lowest <= value && value <= group.digits.highest();
     default:
       return std::isfinite(value);
   }
@@ -75,6 +77,8 @@ std::string domain_text(const Group& group, StateForm form) {
     return form.probabilities ? "a binary unit takes a probability from 0 to 1" : "a binary unit is 0 or 1";
   if (group.domain == Domain::spin) return "a spin is -1 or 1";
   if (group.domain == Domain::gaussian) return "a gaussian unit is a finite number";
+  if (group.domain == Domain::integer)
+    return text("it is a whole number from {:.0f} to {:.0f}", group.digits.lowest, group.digits.highest());
   std::vector<std::string> values(group.values.size());
   std::ranges::transform(group.values, values.begin(), number_text);
   return text("it can only be {}", quoted_list(values, "or"));

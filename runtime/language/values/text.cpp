@@ -115,7 +115,8 @@ class Writer {
         return text("graph of {} and {}", counted(value.graph().node_count, "node"),
                     counted(value.graph().edges.shape().front(), "edge"));
       case Kind::network:
-        return text("network {} of {}", value.network()->name, counted(value.network()->unit_count(), "unit"));
+        return text("network {} of {}", value.network_as_written()->name,
+                    counted(value.network_as_written()->unit_count(), "unit"));
       case Kind::object:
         return value.object().to_text();
       default:

@@ -5,6 +5,7 @@
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/model/shorthand.h"
 #include "runtime/array/join.h"
 #include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
@@ -194,7 +195,9 @@ const ScheduleValue& Value::schedule() const {
   return contents<ScheduleValue>(Kind::schedule, "a schedule");
 }
 
-NetworkPointer Value::network() const {
+NetworkPointer Value::network() const { return model::written_out(network_as_written(), check_interrupt); }
+
+NetworkPointer Value::network_as_written() const {
   if (is(Kind::function)) fail("expected a network, but this is a function; a network with parameters needs a call");
   return contents<NetworkContents>(Kind::network, "a network").network;
 }

@@ -121,6 +121,8 @@ class Value {
   const Record& record() const;
   const Graph& graph() const;
   NetworkPointer network() const;
+  // It may have model::Shorthand, which `network` writes out.
+  NetworkPointer network_as_written() const;
   const Record& network_fields() const;
   const Function& function() const;
   const ScheduleValue& schedule() const;

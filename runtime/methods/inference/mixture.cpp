@@ -86,6 +86,7 @@ void add_to_shares(const ScaledNetwork& scaled, std::span<const double> state, s
         for (const double value : values) *own++ += value;
         break;
       case model::UnitKind::categorical:
+      case model::UnitKind::integer:
         for (const double value : values) {
           for (const double category : group.values) *own++ += value == category ? 1 : 0;
         }
@@ -126,6 +127,7 @@ std::vector<double> biases_for(const model::Network& network, Shares shares, dou
           share = std::log(share / (1 - share)) / 2;
           break;
         case Domain::categorical:
+        case Domain::integer:
           share = std::log(share);
           break;
         case Domain::gaussian:

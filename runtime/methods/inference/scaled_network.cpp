@@ -27,6 +27,8 @@ std::span<const double> values_of(const model::Group& group) {
     case Domain::categorical:
     case Domain::gaussian:
       break;
+    case Domain::integer:  // inference is given them as categorical units
+      fail("`{}` is an integer, which this cannot sum over", group.name);
   }
   return group.values;
 }
@@ -71,6 +73,7 @@ double UnitInfo::log_sum(const double* fields, double temperature) const {
     case Domain::gaussian:
       return (temperature * field * field + std::log(2 * std::numbers::pi * temperature)) / 2;
     case Domain::categorical:
+    case Domain::integer:
       break;
   }
   return log_sum_exp({fields, values.size()});
@@ -88,6 +91,7 @@ void UnitInfo::expect(const double* fields, double temperature, double* means) c
       means[0] = temperature * fields[0];
       break;
     case Domain::categorical:
+    case Domain::integer:
       softmax({fields, values.size()}, means);
       break;
   }

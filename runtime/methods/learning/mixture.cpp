@@ -58,6 +58,7 @@ Mixture::Mixture(std::span<const GroupSlots> groups, std::size_t width, std::siz
     switch (group->domain) {
       case model::Domain::binary:
       case model::Domain::spin:
+      case model::Domain::integer:
         bits_.push_back({first, group->rows.size()});
         break;
       case model::Domain::gaussian:

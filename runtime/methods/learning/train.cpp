@@ -39,6 +39,8 @@ void check_gaussian_values(const Network& network, const Array& data) {
 
 void check_trainable(const Network& network, const Array& data) {
   if (network.is_directed()) fail("`{}` has directed connections, and `train` learns symmetric ones", network.name);
+  if (network.has_domain(model::Domain::integer))
+    fail("`{}` has integer units, which `train` cannot learn with; declare them `categorical`", network.name);
   if (!network.is_pairwise()) {
     fail("`{}` has constraints or terms of degree three or more, which `train` cannot learn with", network.name);
   }

@@ -39,6 +39,8 @@ void BoundedState::shift_pairs(Row row, int direction) {
 
 bool BoundedState::propagate() {
   if (!partial_.propagate()) return false;
+  if (std::ranges::any_of(partial_.decided().subspan(shifted_), [&](Row row) { return partial_.misspells(row); }))
+    return false;
   while (shifted_ < partial_.decided().size()) shift_pairs(partial_.decided()[shifted_++], 1);
   return true;
 }

@@ -221,16 +221,11 @@ class MixingTrial {
         for (model::Unit unit = group.units.begin; unit < group.units.end; ++unit) {
           if (!std::isnan(held[unit])) continue;
           starts[chain * units + unit] =
-              chain < 2 * quarter ? extreme_value(group, random_.uniform() < density) : ends[ended * units + unit];
+              chain < 2 * quarter ? end_value(group, random_.uniform() < density) : ends[ended * units + unit];
         }
       }
     }
     starts_.start = Array({chains_.count(), units}, std::move(starts));
-  }
-
-  static double extreme_value(const model::Group& group, bool is_high) {
-    if (group.values.empty()) return is_high ? 1 : model::off_value(group);
-    return is_high ? group.values.back() : group.values.front();
   }
 
   const PenalisedRun& run_;

@@ -1,6 +1,7 @@
 #include "runtime/methods/optimise/restriction.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/model/algebra.h"
 #include "runtime/base/interrupt.h"
@@ -20,12 +21,24 @@ Restriction::Restriction(const model::Network& whole, Features held)
 }
 
 void Restriction::add_groups(const model::Network& whole) {
+  const auto holds_whole_units = [&](const model::Group& group) {
+    return std::ranges::all_of(std::views::iota(group.rows.begin, group.rows.end), [&](Row row) {
+      return (held_[row] == model::undecided) == (held_[group.first_row(group.unit_of(row))] == model::undecided);
+    });
+  };
   for (const model::Group& group : whole.groups) {
     const auto free = std::count(held_.begin() + group.rows.begin, held_.begin() + group.rows.end, model::undecided);
     const bool is_categorical = group.domain == model::Domain::categorical;
     if (free == 0) continue;
+    if (group.domain == model::Domain::integer && holds_whole_units(group)) {
+      rest_.add_group({.name = group.name,
+                       .domain = group.domain,
+                       .dimensions = {{static_cast<std::uint32_t>(free) / group.rows_per_unit()}},
+                       .digits = group.digits});
+      continue;
+    }
     rest_.add_group({.name = group.name,
-                     .domain = is_categorical ? model::Domain::binary : group.domain,
+                     .domain = group.domain == model::Domain::spin ? group.domain : model::Domain::binary,
                      .dimensions = {{static_cast<std::uint32_t>(free)}}});
     for (Row first = group.rows.begin; is_categorical && first < group.rows.end; first += group.rows_per_unit()) {
       model::Expression count;

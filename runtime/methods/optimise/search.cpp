@@ -291,6 +291,7 @@ class Search {
 
   // True if the finding just matches the best so far.
   bool take(Finding finding) {
+    finding.features = energy_.forms.respelled(std::move(finding.features));
     if (request_.count > 1) pool_.add(finding);
     if (!best_) {
       best_ = std::move(finding);

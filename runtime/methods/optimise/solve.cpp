@@ -23,7 +23,8 @@ void check_solvable(const model::Network& network) {
     fail("`{}` has directed connections, so it has no energy for `solve` to lower", network.name);
   }
   if (network.has_domain(model::Domain::gaussian)) {
-    fail("`solve` is for binary, spin and categorical units, and `{}` has gaussian ones; use `anneal`", network.name);
+    fail("`solve` is for binary, spin, categorical and integer units, and `{}` has gaussian ones; use `anneal`",
+         network.name);
   }
 }
 
@@ -40,7 +41,7 @@ double target_energy(const model::Network& network, const Coefficients& coeffici
 Features whole_start(const model::Network& network, std::vector<double> state) {
   for (model::Unit unit = 0; unit < state.size(); ++unit) {
     const model::Group& group = network.group_of_unit(unit);
-    if (std::isnan(state[unit])) state[unit] = group.values.empty() ? off_value(group) : group.values.front();
+    if (std::isnan(state[unit])) state[unit] = end_value(group, false);
   }
   return model::features_from(network, state);
 }

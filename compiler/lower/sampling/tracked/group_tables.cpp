@@ -13,9 +13,12 @@ GroupTables::GroupTables(const KernelContext& context, const model::MoveGroups& 
   std::int32_t first_row = 0;
   for (std::size_t index = 0; index < groups.size(); ++index) {
     const model::MoveGroup& group = groups.list[index];
-    const std::int32_t detail = group.kind == Kind::line
-                                    ? static_cast<std::int32_t>(groups.permutations[group.permutation].first_group)
-                                    : group.feature;
+    const model::Row row = groups.rows[index].front();
+    const model::Group& units = context.spec.network.group_of_row(row);
+    std::int32_t detail = group.kind == Kind::fixed ? group.feature : -1;
+    if (group.kind == Kind::line)
+      detail = static_cast<std::int32_t>(groups.permutations[group.permutation].first_group);
+    if (units.domain == model::Domain::integer) detail = static_cast<std::int32_t>(units.unit_of(row));
     fields.insert(fields.end(),
                   {static_cast<std::int32_t>(group.kind), first_row, static_cast<std::int32_t>(group.zone), detail});
     first_row += static_cast<std::int32_t>(groups.rows[index].size());
@@ -44,6 +47,10 @@ GroupTables::GroupTables(const KernelContext& context, const model::MoveGroups& 
   }
   target_starts_ = builder.table("group_target_starts", std::move(starts));
   target_groups_ = builder.table("target_groups", std::move(members));
+}
+
+Value GroupTables::step(Value digit) const {
+  return convert(context_.index(1) << (row(digit, 0) - context_.first_row(unit(digit))), Element::f64);
 }
 
 bool GroupTables::provides_for(Kind kind) const {

@@ -23,6 +23,12 @@ class GroupTables {
   Value zone(Value group) const { return field(group, 2); }
   Value fixed_feature(Value group) const { return field(group, 3); }
   Value first_line(Value group) const { return field(group, 3); }
+  // Whether the kernel needs code for integers. Each digit of one is a flip, which stands for steps of its power of
+  // two.
+  bool has_integers() const { return context_.spec.provides_for(model::Domain::integer); }
+  Value is_digit(Value group) const { return equal(kind(group), static_cast<int>(Kind::flip)) & (unit(group) >= 0); }
+  Value unit(Value digit) const { return field(digit, 3); }
+  Value step(Value digit) const;  // as f64
   Value group_of(Value row) const { return as_index(group_of_.load(row)); }
 
   // A target's groups are at the places [first_place(target), first_place(target + 1)). One more target has them all.

@@ -95,10 +95,13 @@ void Moves::update(Value target) const {
 }
 
 void Moves::visit(Value group) const {
-  groups_.when_kind(group, Kind::flip, [&] { update_flip(group); });
+  groups_.when_kind(group, Kind::flip, [&] {
+    if (!groups_.has_integers()) return update_flip(group);
+    builder_.when(~groups_.is_digit(group), [&] { update_flip(group); });
+  });
   groups_.when_kind(group, Kind::gaussian, [&] { update_gaussian(group); });
   groups_.when_kind(group, Kind::choice, [&] { decide_choice(group); });
-  if (trades_ || reorderings_ || groups_.provides_for(Kind::choice)) {
+  if (trades_ || reorderings_ || groups_.provides_for(Kind::choice) || groups_.has_integers()) {
     builder_.when(~is_synchronous_, [&] { try_moves(group); });
   }
 }
@@ -182,17 +185,29 @@ void Moves::decide_choice(Value group) const {
   });
 }
 
-// The moves of several rows. A choice's is turn -1, and has been decided. Then come trades, or a line's reorderings.
+// A stochastic rule tries the step one way, drawn at random. Any other tries it down in turn -2, and up in turn -1.
+void Moves::propose_step(Value digit, Value turn) const {
+  const Value size = groups_.step(digit);
+  const Variable step = builder_.variable(splat(select(equal(turn, -1), size, -size), chains_.lanes()));
+  builder_.when(is_stochastic_, [&] { step.set(chains_.either_way(size)); });
+  const Value unit = groups_.unit(digit);
+  const Value height = chains_.stepped(unit, step.get());
+  chains_.add_integer_to_move(unit, height, chains_.can_go(unit, height));
+}
+
+// The moves of several rows. Below turn 0 are a digit's steps, or a choice's move, which has been decided. Then come
+// trades, or a line's reorderings.
 void Moves::try_moves(Value group) const {
   const auto is = [&](Kind kind) { return equal(groups_.kind(group), static_cast<int>(kind)); };
-  const Value first_turn = groups_.provides_for(Kind::choice) ? -as_index(is(Kind::choice)) : context_.index(0);
+  Value first_turn = groups_.provides_for(Kind::choice) ? -as_index(is(Kind::choice)) : context_.index(0);
+  if (groups_.has_integers()) first_turn = select(groups_.is_digit(group), as_index(is_stochastic_) - 2, first_turn);
   const Variable end_turn = builder_.variable(context_.index(0));
   if (trades_) end_turn.set(select(surveys_, trades_surveyed, as_index(is_stochastic_)));
   groups_.when_kind(group, Kind::line, [&] { end_turn.set(reorderings_->try_count(group, is_stochastic_)); });
 
   builder_.loop(first_turn, end_turn.get(), [&](Value turn) {
     const int lanes = chains_.lanes();
-    const Value is_decided = turn < 0;
+    const Value is_decided = (turn < 0) & is(Kind::choice);
     const Variable has_pairs = builder_.variable(builder_.constant(Element::boolean, 0));
     const Variable pairs = builder_.variable(chains_.zero());
     const Variable noise = builder_.variable(builder_.constant(Element::f32, 0, lanes));
@@ -216,7 +231,8 @@ void Moves::try_moves(Value group) const {
         });
       });
     }
-    if (trades_) builder_.when(~is_decided & ~is(Kind::line), [&] { trades_->propose(group); });
+    if (groups_.has_integers()) builder_.when((turn < 0) & ~is_decided, [&] { propose_step(group, turn); });
+    if (trades_) builder_.when((turn >= 0) & ~is(Kind::line), [&] { trades_->propose(group); });
     builder_.when(~is_decided & (is(Kind::line) | chains_.has_move()), draw_noise);
     groups_.when_kind(group, Kind::line, [&] {
       reorderings_->choose(group, turn, is_stochastic_);

@@ -28,6 +28,7 @@ class Moves {
   void update_flip(Value group) const;
   void update_gaussian(Value group) const;
   void decide_choice(Value group) const;
+  void propose_step(Value digit, Value turn) const;
   void try_moves(Value group) const;
 
   const KernelContext& context_;

@@ -8,9 +8,8 @@ namespace {
 // Changes in energy below this may be rounding alone. Whole steps do not round.
 double tie_of(const SamplingSpec& spec) {
   const model::Expression& higher = spec.network.higher_terms;
-  if (spec.step &&
-      (higher.functions.empty() || magnitude_of(model::Expression{.functions = higher.functions}).is_whole))
-    return 0;
+  const model::Magnitude functions = magnitude_of(model::Expression{.functions = higher.functions});
+  if (spec.step && functions.is_whole && functions.largest <= 0x1p53) return 0;
   std::vector<double> reaches(spec.network.biases.size());
   std::ranges::transform(spec.network.biases, reaches.begin(), [](double bias) { return std::abs(bias); });
   for_each_weight_by_row(spec.network, spec.poll,
@@ -42,6 +41,7 @@ TrackedChains::TrackedChains(const KernelContext& context, const model::MoveGrou
 
   std::size_t longest = 1;
   for (std::size_t group = 0; group < groups.size(); ++group) longest = std::max(longest, groups.rows[group].size());
+  for (const model::Group& group : spec.network.groups) longest = std::max<std::size_t>(longest, group.digits.count());
   move_rows_ = builder_.scratch("move_rows", Element::i64, 2 * longest + 1);
   move_changes_ = builder_.scratch("move_changes", number.element, (2 * longest + 1) * lanes_);
   if (spec.plan.clamps) free_ = builder_.scratch("free", Element::u8, groups.group_of.size() * lanes_);
@@ -105,6 +105,26 @@ void TrackedChains::add_to_move(Value row, Value change) const {
   move_size_.set(place + convert(any(not_equal(change, 0)), Element::i64));
 }
 
+Value TrackedChains::stepped(Value unit, Value step) const {
+  return context_.height(unit, lanes_, [&](Value row) { return feature(row); }) + step;
+}
+
+Value TrackedChains::can_go(Value unit, Value height) const {
+  return is_movable(context_.first_row(unit)) & (height >= 0) & (height <= context_.span(unit));
+}
+
+void TrackedChains::add_integer_to_move(Value unit, Value height, Value mask) const {
+  builder_.when(any(mask), [&] {
+    context_.spell(unit, height, [&](Value row, Value is_on) {
+      add_to_move(row, select(mask, convert(is_on, element()) - feature(row), 0));
+    });
+  });
+}
+
+Value TrackedChains::either_way(Value step) const {
+  return select(context_.draw(Noise::uniform, lanes_) < 0.5, splat(step, lanes_), splat(-step, lanes_));
+}
+
 Cost TrackedChains::try_move(Value has_pairs, Value pairs) const {
   const CostVariable cost(zero());
   const Variable gross = builder_.variable(zero());
@@ -160,7 +180,7 @@ Cost TrackedChains::whole() const {
       const Value value = convert(feature(context_.first_row(unit)), Element::f64);
       twice.set(twice.get() + value * value);
     };
-    context_.by_domain(unit, {[] {}, [] {}, add_square});
+    context_.by_domain(unit, {[] {}, [] {}, add_square, [] {}});
   });
   Cost cost = forms_.total();
   cost.energy = cost.energy + twice.get() * 0.5;

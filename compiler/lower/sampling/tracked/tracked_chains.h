@@ -39,6 +39,12 @@ class TrackedChains {
   // that for the cost of the biases and weights.
   void begin_move() const { move_size_.set(0); }
   void add_to_move(Value row, Value change) const;
+  // For an integer unit, with heights and steps as f64: where a step would take it, and whether it may go there.
+  Value stepped(Value unit, Value step) const;
+  Value can_go(Value unit, Value height) const;
+  void add_integer_to_move(Value unit, Value height, Value mask) const;
+  // One step, with a sign that is drawn in each lane. So a move by it is as likely as its reverse.
+  Value either_way(Value step) const;
   Value has_move() const { return move_size_.get() > 0; }
   Cost try_move(Value has_pairs = {}, Value pairs = {}) const;
   void end_move(Value accepted) const;
