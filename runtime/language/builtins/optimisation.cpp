@@ -1,15 +1,14 @@
 #include <cmath>
 
 #include "compiler/diagnostics/suggest.h"
-#include "compiler/model/builder.h"
 #include "compiler/model/shorthand.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/result.h"
 #include "runtime/language/values/states.h"
+#include "runtime/methods/optimise/as_written.h"
 #include "runtime/methods/optimise/qubo.h"
-#include "runtime/methods/optimise/solve.h"
 #include "runtime/methods/optimise/temperatures.h"
 
 namespace nnp::language {
@@ -76,9 +75,7 @@ Value solve(Call& call) {
   options.clamp = one_state("clamp");
   options.count = call.count("count", 1);
   call.about("count", [&](const Value&) { element_count(Shape{options.count, network->row_count()}); });
-  const optimise::Solution solution =
-      optimise::solve(analysed(model::written_out(model::with_permutations(network, check_interrupt), check_interrupt)),
-                      options, call.context());
+  const optimise::Solution solution = optimise::solve_as_written(network, options, call.context());
   if (solution.ending == optimise::Solution::Ending::interrupt) {
     postpone_interrupt();
     call.warn("`solve` was interrupted, and gives the best that it had found");
@@ -101,7 +98,7 @@ Value temperatures(Call& call) {
 Value qubo(Call& call) {
   const auto penalty = call.has("penalty") ? std::optional(call.positive("penalty")) : std::nullopt;
   if (penalty && std::isinf(*penalty)) call.fail_at("penalty", "a penalty must be finite");
-  return optimise::to_qubo(*model::multiplied_out(problem_in(call), check_interrupt), penalty);
+  return optimise::to_qubo(*problem_in(call), penalty, call.context());
 }
 
 }  // namespace
@@ -130,9 +127,9 @@ extern const Topic optimisation_topic{
       temperatures},
      {"qubo(net, penalty = ...)",
       "The network as binary units with biases and weights alone, to `save` for other solvers. A spin's -1 becomes 0, "
-      "a categorical unit becomes one unit for each value, and the hidden group `helper` stands in for slack, products "
-      "and preferences. With the helpers at their best a feasible state keeps its energy. Any other pays `penalty` or "
-      "more, which by default is more than the objective can vary.",
+      "a categorical unit becomes one unit for each value, and an integer one for each binary digit. The hidden group "
+      "`helper` stands in for slack, products and preferences. With the helpers at their best a feasible state keeps "
+      "its energy. Any other pays `penalty` or more, which by default is just enough to keep it from being the best.",
       qubo}}};
 
 }  // namespace nnp::language

@@ -40,6 +40,12 @@ struct Pick {
     return group->domain == Domain::spin && place == 0 ? -1 : group->digits.lowest + static_cast<double>(place);
   }
 
+  Value has_value(std::size_t place) const {
+    if (group->domain != Domain::categorical)
+      return apply(Operation::equal, std::make_shared<Units>(space, unit), value(place));
+    return std::make_shared<Formula>(space, model::Sum::feature(group->first_row(unit) + place));
+  }
+
   double index_at(std::size_t place) const {
     const Row first = group->first_row(unit);
     double sum = index.constant;
@@ -122,17 +128,20 @@ std::optional<Value> look_up_pair(const Value& target, Subscripts subscripts, st
 }
 
 // The sum, over the unit's values, of what is picked times whether it has that value.
-Value look_up_each_value(const Value& target, Subscripts subscripts, std::size_t axis) {
-  const Pick pick = pick_of(*value_in(subscripts[axis]));
-  const Value unit = std::make_shared<Units>(pick.space, pick.unit);
+Value look_up_each_value(const Value& target, Subscripts subscripts, std::span<const std::size_t> axes) {
+  const Pick pick = pick_of(*value_in(subscripts[axes.front()]));
+  std::vector<std::pair<std::size_t, Pick>> decided;  // the axes that this unit picks along
+  for (const std::size_t axis : axes) {
+    Pick own = pick_of(*value_in(subscripts[axis]));
+    check_same_network(own.space, pick.space);
+    if (own.unit == pick.unit) decided.emplace_back(axis, std::move(own));
+  }
   Value total = 0;
   // From the last, so that an integer with too wide a range is refused at once.
   for (std::size_t place = pick.value_count(); place-- > 0;) {
     check_interrupt();
-    subscripts[axis].choice = pick.index_at(place);
-    const Value picked = index(target, subscripts);
-    total = apply(Operation::add, total,
-                  apply(Operation::multiply, apply(Operation::equal, unit, pick.value(place)), picked));
+    for (const auto& [axis, own] : decided) subscripts[axis].choice = own.index_at(place);
+    total = apply(Operation::add, total, apply(Operation::multiply, pick.has_value(place), index(target, subscripts)));
   }
   return total;
 }
@@ -205,7 +214,7 @@ Value look_up(const Value& target, const Subscripts& subscripts) {
     axes.push_back(axis);
   }
   const auto pair = axes.size() == 2 ? look_up_pair(target, subscripts, {axes[0], axes[1]}) : std::nullopt;
-  const Value found = pair ? *pair : look_up_each_value(target, subscripts, axes.front());
+  const Value found = pair ? *pair : look_up_each_value(target, subscripts, axes);
   if (!target.is(Value::Kind::array) || !target.elements().is_boolean()) return found;
   return map_values(found, [](const Value& element) {
     const auto truth = std::make_shared<Formula>(formula_of(element));

@@ -6,23 +6,36 @@
 
 namespace nnp::optimise {
 
-// A problem that is one permutation and nothing else: each line takes a column of its own.
-class ArrangementProblem {
- public:
+// A problem that is one permutation and nothing else: each line takes a column of its own. Its energy is a cost for
+// each line in its column, and for each two lines the flow between them times the distance between their columns. A
+// tour is one whose flows make a ring. All matrices are [size, size], and energies are in quanta.
+struct ArrangementProblem {
+  // From the weights, however they were written.
   static std::optional<ArrangementProblem> of(const Landscape& landscape);
+  // From the tables of a network's shorthand.
+  static std::optional<ArrangementProblem> of(const model::Analysis& analysis, double quantum);
 
-  std::size_t size() const { return landscape_->groups().permutations.front().size; }
-  Row row_at(std::size_t line, std::size_t column) const;
-  // What the cell adds to the energy by itself, beside the rows that are fixed.
-  Amount cost_at(std::size_t line, std::size_t column) const { return costs_[line * size() + column]; }
   Finding finding_at(std::span<const std::uint32_t> columns) const;
+  // Of a feasible state.
+  std::vector<std::uint32_t> columns_of(const Features& features) const;
+  // After Gilmore and Lawler.
+  double lower_bound() const;
 
- private:
-  explicit ArrangementProblem(const Landscape& landscape);
-
-  const Landscape* landscape_;
-  Features fixed_;
-  std::vector<Amount> costs_;
+  std::size_t size = 0;
+  std::vector<Row> rows;
+  Features fixed;  // and off in the square
+  double constant = 0;
+  std::vector<double> costs;
+  std::vector<double> flows;  // these two are symmetric, with zeros on the diagonal
+  std::vector<double> distances;
+  std::vector<std::uint32_t> start;      // the column of each line, if a search is not to start at random
+  const Landscape* landscape = nullptr;  // which scores the findings, if there is one
 };
+
+// Null unless it is a round trip.
+std::shared_ptr<const Method> make_tour_search(const ArrangementProblem& problem);
+std::shared_ptr<const Method> make_assignment_search(const ArrangementProblem& problem);
+// Whichever of those suits it.
+std::shared_ptr<const Method> make_arrangement_search(const ArrangementProblem& problem);
 
 }  // namespace nnp::optimise

@@ -12,62 +12,11 @@
 namespace nnp::optimise {
 namespace {
 
-// Both are symmetric, and their product is in quanta.
-struct Factors {
-  std::vector<double> flows;
-  std::vector<double> distances;
-};
-
-// The largest weight fixes one entry of each, and the weights that share its lines or its columns give the others.
-std::optional<Factors> factors_of(const ArrangementProblem& problem, const QuantisedEnergy& energy) {
-  const std::size_t size = problem.size();
-  std::vector<std::uint32_t> cell_of(energy.row_count(), model::no_index);
-  for (std::uint32_t cell = 0; cell < size * size; ++cell) cell_of[problem.row_at(cell / size, cell % size)] = cell;
-  const auto for_each_weight = [&](const auto& visit) {
-    for (std::size_t line = 0; line < size; ++line) {
-      check_interrupt();
-      for (std::size_t column = 0; column < size; ++column) {
-        energy.for_each_coupling(problem.row_at(line, column), [&](Row row, Amount coupling) {
-          const std::uint32_t other = cell_of[row];
-          const std::size_t other_line = other / static_cast<std::uint32_t>(size);
-          const std::size_t other_column = other - other_line * size;
-          if (other != model::no_index && other_line != line && other_column != column)
-            visit(line * size + other_line, column * size + other_column, static_cast<double>(coupling));
-        });
-      }
-    }
-  };
-  double largest = 0;
-  std::pair<std::size_t, std::size_t> place;
-  for_each_weight([&](std::size_t lines, std::size_t columns, double weight) {
-    if (std::abs(weight) > std::abs(largest)) largest = weight, place = {lines, columns};
-  });
-  if (largest == 0) return std::nullopt;
-  Factors factors{std::vector<double>(size * size), std::vector<double>(size * size)};
-  for_each_weight([&](std::size_t lines, std::size_t columns, double weight) {
-    if (columns == place.second) factors.flows[lines] = weight;
-    if (lines == place.first) factors.distances[columns] = weight / largest;
-  });
-
-  bool fits = true;
-  std::size_t weights = 0;
-  for_each_weight([&](std::size_t lines, std::size_t columns, double weight) {
-    fits = fits && std::abs(factors.flows[lines] * factors.distances[columns] - weight) <= 1e-9 * std::abs(largest);
-    ++weights;
-  });
-  const auto count = [&](const std::vector<double>& matrix) {
-    for (std::size_t cell = 0; cell < size * size; ++cell)
-      fits = fits && std::abs(matrix[cell] - matrix[cell % size * size + cell / size]) <= 1e-9 * std::abs(matrix[cell]);
-    return matrix.size() - std::ranges::count(matrix, 0.0);
-  };
-  return count(factors.flows) * count(factors.distances) == weights && fits ? std::optional(factors) : std::nullopt;
-}
-
 class SwapWalk {
  public:
-  SwapWalk(const ArrangementProblem& problem, const Factors& factors, std::uint64_t seed)
-      : factors_(factors),
-        size_(problem.size()),
+  SwapWalk(const ArrangementProblem& problem, std::uint64_t seed)
+      : problem_(problem),
+        size_(problem.size),
         random_(seed),
         columns_(size_),
         fields_(size_ * size_),
@@ -76,13 +25,14 @@ class SwapWalk {
         shifts_(size_) {
     std::iota(columns_.begin(), columns_.end(), 0);
     random_.shuffle(std::span(columns_));
+    if (!problem.start.empty()) columns_ = problem.start;
     for (std::size_t cell = 0; cell < size_ * size_; ++cell)
-      distances_[cell] = factors.distances[columns_[cell / size_] * size_ + columns_[cell % size_]];
+      distances_[cell] = problem.distances[columns_[cell / size_] * size_ + columns_[cell % size_]];
     for (std::size_t line = 0; line < size_; ++line) {
       for (std::size_t other = 0; other < size_; ++other) {
-        const auto own = static_cast<double>(problem.cost_at(line, columns_[other]));
+        const double own = problem.costs[line * size_ + columns_[other]];
         fields_[line * size_ + other] = std::inner_product(
-            &factors.flows[line * size_], &factors.flows[line * size_] + size_, &distances_[other * size_], own);
+            &problem.flows[line * size_], &problem.flows[line * size_] + size_, &distances_[other * size_], own);
       }
     }
     best_ = columns_;
@@ -124,7 +74,7 @@ class SwapWalk {
   // With the fields' diagonal in `shifts_`.
   double cost_of_swap(std::size_t a, std::size_t b) const {
     return fields_[a * size_ + b] + fields_[b * size_ + a] - shifts_[a] - shifts_[b] +
-           2 * factors_.flows[a * size_ + b] * distances_[a * size_ + b];
+           2 * problem_.flows[a * size_ + b] * distances_[a * size_ + b];
   }
 
   void swap(std::size_t a, std::size_t b) {
@@ -133,7 +83,7 @@ class SwapWalk {
     for (std::size_t other = 0; other < size_; ++other)
       shifts_[other] = distances_[b * size_ + other] - distances_[a * size_ + other];
     for (std::size_t line = 0; line < size_; ++line) {
-      const double flow = factors_.flows[a * size_ + line] - factors_.flows[b * size_ + line];
+      const double flow = problem_.flows[a * size_ + line] - problem_.flows[b * size_ + line];
       double* const fields = &fields_[line * size_];
       for (std::size_t other = 0; other < size_; ++other) fields[other] += flow * shifts_[other];
       std::swap(fields[a], fields[b]);
@@ -143,7 +93,7 @@ class SwapWalk {
     std::swap(columns_[a], columns_[b]);
   }
 
-  const Factors& factors_;
+  const ArrangementProblem& problem_;
   std::size_t size_;
   Random random_;
   std::vector<std::uint32_t> columns_;
@@ -158,15 +108,14 @@ class SwapWalk {
 
 class AssignmentSearch final : public Method {
  public:
-  AssignmentSearch(ArrangementProblem problem, Factors factors)
-      : problem_(std::move(problem)), factors_(std::move(factors)) {}
+  explicit AssignmentSearch(ArrangementProblem problem) : problem_(std::move(problem)) {}
 
   double work_per_sweep() const override {
-    return steps_per_sweep * (200 + static_cast<double>(factors_.flows.size()));
+    return steps_per_sweep * (200 + static_cast<double>(problem_.flows.size()));
   }
 
   Finding run(std::uint64_t seed, Pace& pace) const override {
-    SwapWalk walk(problem_, factors_, seed);
+    SwapWalk walk(problem_, seed);
     Finding best = problem_.finding_at(walk.best());
     while (!pace.is_enough(best.score) && pace.next_sweep()) {
       bool has_improved = false;
@@ -180,16 +129,12 @@ class AssignmentSearch final : public Method {
   static constexpr int steps_per_sweep = 32;
 
   ArrangementProblem problem_;
-  Factors factors_;
 };
 
 }  // namespace
 
-void add_assignment_search(const Landscape& landscape, Methods& methods) {
-  std::optional<ArrangementProblem> problem = ArrangementProblem::of(landscape);
-  if (!problem || landscape.groups().permutations.front().is_tour()) return;
-  std::optional<Factors> factors = factors_of(*problem, landscape.energy);
-  if (factors) methods.push_back(std::make_shared<AssignmentSearch>(*std::move(problem), *std::move(factors)));
+std::shared_ptr<const Method> make_assignment_search(const ArrangementProblem& problem) {
+  return std::make_shared<AssignmentSearch>(problem);
 }
 
 }  // namespace nnp::optimise

@@ -51,8 +51,7 @@ std::unique_ptr<Method> make_lane_annealer(const Landscape& landscape);
 // Each of these adds its methods if the problem suits them.
 void add_weighting_searches(const Landscape& landscape, Methods& methods);
 void add_flip_search(const Landscape& landscape, Methods& methods);
-void add_tour_search(const Landscape& landscape, Methods& methods);
-void add_assignment_search(const Landscape& landscape, Methods& methods);
+void add_arrangement_search(const Landscape& landscape, Methods& methods);
 // It takes about that much work to prepare.
 void add_block_search(const Landscape& landscape, double work, Methods& methods);
 void add_core_searches(const Landscape& landscape, const Relaxation& relaxation, Methods& methods);

@@ -88,8 +88,7 @@ class Search {
     };
     set_goal();
     check_interrupt();
-    for (const auto add : {add_weighting_searches, add_flip_search, add_tour_search, add_assignment_search})
-      add(landscape_, methods_);
+    for (const auto add : {add_weighting_searches, add_flip_search, add_arrangement_search}) add(landscape_, methods_);
     add_block_search(landscape_, share_for_preparing_blocks * work_left(), methods_);
     if (!request.start) return;
     if (!request.in_lanes) methods_.push_back(make_guided_annealer(landscape_, request.start));

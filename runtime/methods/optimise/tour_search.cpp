@@ -22,43 +22,52 @@ constexpr double warmth = 0.1;
 struct Map {
   std::size_t size = 0;
   std::vector<double> distances;
-  std::vector<City> near;  // [size, near_count]
-  std::size_t first_line = 0;
+  std::vector<City> near;          // [size, near_count]
+  std::vector<std::size_t> lines;  // in the order of the trip
 };
 
-std::optional<Map> map_of(const ArrangementProblem& problem, const model::Permutation& tour, double quantum) {
-  const std::size_t lines = problem.size();
-  const auto table_at = [&](std::size_t line) -> const std::vector<double>& {
-    return tour.tables[tour.table_of[line % lines]];
-  };
-  const auto is_gap = [&](std::size_t line) {
-    return std::ranges::count(table_at(line), 0.0) == std::ssize(table_at(line));
-  };
-  Map map{lines};
-  for (std::size_t line = 0; line < lines; ++line) {
-    if (is_gap(line)) map = {.size = lines + 1, .first_line = line + 1};
+// If equal flows join all of them in one ring, or in one path from its first end.
+std::vector<std::size_t> lines_in_order(const ArrangementProblem& problem, double flow) {
+  std::vector<std::vector<std::size_t>> neighbours(problem.size);
+  for (std::size_t cell = 0; cell < problem.flows.size(); ++cell) {
+    if (problem.flows[cell] == 0) continue;
+    std::vector<std::size_t>& own = neighbours[cell / problem.size];
+    if (problem.flows[cell] != flow || own.size() == 2) return {};
+    own.push_back(cell % problem.size);
   }
-  const std::vector<double>& weights = table_at(map.first_line);
-  const bool has_home = map.size > lines;
+  std::vector<std::size_t> lines;
+  std::vector<bool> is_met(problem.size);
+  for (std::size_t line = std::ranges::min_element(neighbours, {}, std::ranges::size) - neighbours.begin();;) {
+    lines.push_back(line);
+    is_met[line] = true;
+    const auto next = std::ranges::find_if(neighbours[line], [&](std::size_t other) { return !is_met[other]; });
+    if (next == neighbours[line].end()) return lines;
+    line = *next;
+  }
+}
+
+std::optional<Map> map_of(const ArrangementProblem& problem) {
+  const std::size_t cities = problem.size;
+  const double flow = std::ranges::max(problem.flows, {}, [](double each) { return std::abs(each); });
+  Map map{.lines = lines_in_order(problem, flow)};
+  if (map.lines.size() != cities) return std::nullopt;
+  const bool has_home = problem.flows[map.lines.front() * cities + map.lines.back()] == 0;
+  map.size = cities + (has_home ? 1 : 0);
   map.distances.resize(map.size * map.size);
-  for (std::size_t step = 0; step < lines; ++step) {
-    const std::size_t line = (map.first_line + step) % lines;
-    const bool is_last = has_home && step + 1 == lines;
-    if (!is_last && table_at(line) != weights) return std::nullopt;
-    for (City city = 0; city < lines; ++city) {
-      const Amount from_home = has_home && (step == 0 || is_last) ? problem.cost_at(map.first_line % lines, city) : 0;
-      if (problem.cost_at(line, city) != from_home || weights[step * lines + city] != weights[city * lines + step])
-        return std::nullopt;
-      map.distances[step * map.size + city] = -weights[step * lines + city];
-      if (is_last)
-        map.distances[city * map.size + lines] = map.distances[lines * map.size + city] =
-            static_cast<double>(from_home) * quantum;
+  for (std::size_t step = 0; step < cities; ++step) {
+    const bool is_end = has_home && (step == 0 || step + 1 == cities);
+    for (City city = 0; city < cities; ++city) {
+      const double from_home = is_end ? problem.costs[map.lines.front() * cities + city] : 0;
+      if (problem.costs[map.lines[step] * cities + city] != from_home) return std::nullopt;
+      map.distances[step * map.size + city] = flow * problem.distances[step * cities + city];
+      if (is_end) map.distances[city * map.size + cities] = map.distances[cities * map.size + city] = from_home;
     }
   }
   std::vector<City> others(map.size - 1);
   for (City city = 0; city < map.size; ++city) {
     for (City other = 0; other < others.size(); ++other) others[other] = other + (other >= city ? 1 : 0);
-    std::ranges::stable_sort(others, {}, [&](City other) { return map.distances[city * map.size + other]; });
+    std::ranges::partial_sort(others, others.begin() + static_cast<std::ptrdiff_t>(std::min(near_count, others.size())),
+                              {}, [&](City other) { return std::pair(map.distances[city * map.size + other], other); });
     for (std::size_t rank = 0; rank < near_count; ++rank) map.near.push_back(others[std::min(rank, others.size() - 1)]);
   }
   return map;
@@ -66,9 +75,11 @@ std::optional<Map> map_of(const ArrangementProblem& problem, const model::Permut
 
 class Tour {
  public:
-  Tour(const Map& map, Random& random) : map_(&map), order_(map.size), places_(map.size), is_waiting_(map.size) {
+  Tour(const Map& map, std::span<const City> start, Random& random)
+      : map_(&map), order_(map.size), places_(map.size), is_waiting_(map.size) {
     std::iota(order_.begin(), order_.end(), 0);
-    random.shuffle(std::span(order_));
+    if (start.empty()) random.shuffle(std::span(order_));
+    for (std::size_t step = 0; step < start.size(); ++step) order_[step] = start[map.lines[step]];
     for (std::size_t place = 0; place < map.size; ++place) {
       places_[order_[place]] = place;
       wake(order_[place]);
@@ -173,7 +184,7 @@ class TourSearch final : public Method {
 
   Finding run(std::uint64_t seed, Pace& pace) const override {
     Random random(seed);
-    Tour tour(map_, random);
+    Tour tour(map_, problem_.start, random);
     tour.descend();
     Tour trial = tour;
     double shortest = tour.length();
@@ -197,10 +208,9 @@ class TourSearch final : public Method {
   static constexpr int kicks_per_sweep = 8;
 
   Finding finding_of(const Tour& tour) const {
-    std::vector<std::uint32_t> columns(problem_.size());
+    std::vector<std::uint32_t> columns(problem_.size);
     City city = map_.size - 1;
-    for (std::size_t step = 0; step < columns.size(); ++step)
-      columns[(map_.first_line + step) % columns.size()] = city = tour.next(city, true);
+    for (const std::size_t line : map_.lines) columns[line] = city = tour.next(city, true);
     return problem_.finding_at(columns);
   }
 
@@ -210,11 +220,9 @@ class TourSearch final : public Method {
 
 }  // namespace
 
-void add_tour_search(const Landscape& landscape, Methods& methods) {
-  std::optional<ArrangementProblem> problem = ArrangementProblem::of(landscape);
-  if (!problem || !landscape.groups().permutations.front().is_tour()) return;
-  std::optional<Map> map = map_of(*problem, landscape.groups().permutations.front(), landscape.energy.quantum);
-  if (map) methods.push_back(std::make_shared<TourSearch>(*std::move(problem), *std::move(map)));
+std::shared_ptr<const Method> make_tour_search(const ArrangementProblem& problem) {
+  std::optional<Map> map = map_of(problem);
+  return map ? std::make_shared<TourSearch>(problem, *std::move(map)) : nullptr;
 }
 
 }  // namespace nnp::optimise
