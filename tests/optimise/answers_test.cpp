@@ -199,9 +199,7 @@ TEST(Methods, ToursAndAssignmentsReachTheOptimum) {
       }
       least = std::min(least, cost);
     } while (std::ranges::next_permutation(columns).found);
-    EXPECT_EQ(energies_reached(network, kind == "assignment" ? add_assignment_search : add_tour_search),
-              std::vector{std::optional(least)})
-        << kind;
+    EXPECT_EQ(energies_reached(network, add_arrangement_search), std::vector{std::optional(least)}) << kind;
   }
 }
 

@@ -26,9 +26,11 @@ Features forced_rows(const Forms& forms, const Features& held) {
     if (held[row] != undecided) state.decide(row, held[row]);
   }
   Features forced = state.propagate() ? state.features() : held;
-  // A step of an integer may change any of its digits.
-  for (const IntegerRows& integer : forms.integers)
-    std::fill_n(forced.begin() + integer.first, integer.digits.count(), undecided);
+  // A step of an integer may change any of its digits, so they are fixed only all together.
+  for (const IntegerRows& integer : forms.integers) {
+    const std::span digits = std::span(forced).subspan(integer.first, integer.digits.count());
+    if (std::ranges::count(digits, undecided) > 0) std::ranges::fill(digits, undecided);
+  }
   return forced;
 }
 

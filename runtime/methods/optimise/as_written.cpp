@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/model/rows.h"
@@ -72,14 +73,16 @@ class ArrangementRounds {
 
   Solution run(Clock::time_point began) && {
     const std::chrono::duration<double> allowed(std::min(options_.seconds.value_or(0), 1e9));
-    Progress progress(context_, "solve", 1);
+    Progress progress(context_, "solve",
+                      options_.seconds ? allowed.count() : std::reduce(work_of_rounds.begin(), work_of_rounds.end()));
+    stops_.on_time = [&](Clock::time_point now) { progress.reach(std::chrono::duration<double>(now - began).count()); };
     for (std::size_t round = 0; round < work_of_rounds.size(); ++round) {
       if (options_.seconds)
         stops_.deadline = began + std::chrono::duration_cast<Clock::duration>(allowed * ends_of_rounds[round]);
       run_round(round);
       progress.set_note(text("best {:.7g}, bound {:.7g}", engine::objective_of(network_, best_energy()),
                              engine::objective_of(network_, bound_)));
-      progress.advance(ends_of_rounds[round] - (round == 0 ? 0 : ends_of_rounds[round - 1]));
+      if (!options_.seconds) progress.advance(work_of_rounds[round]);
       const bool all_agree = !options_.seconds && !options_.target && round > 0 && best_->hits == best_->tries;
       if (all_agree || stops_.is_enough(best_->score) || interrupt_requested()) break;
     }

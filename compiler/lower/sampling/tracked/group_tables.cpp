@@ -18,7 +18,8 @@ GroupTables::GroupTables(const KernelContext& context, const model::MoveGroups& 
     std::int32_t detail = group.kind == Kind::fixed ? group.feature : -1;
     if (group.kind == Kind::line)
       detail = static_cast<std::int32_t>(groups.permutations[group.permutation].first_group);
-    if (units.domain == model::Domain::integer) detail = static_cast<std::int32_t>(units.unit_of(row));
+    if (group.kind == Kind::flip && units.domain == model::Domain::integer)
+      detail = static_cast<std::int32_t>(units.unit_of(row));
     fields.insert(fields.end(),
                   {static_cast<std::int32_t>(group.kind), first_row, static_cast<std::int32_t>(group.zone), detail});
     first_row += static_cast<std::int32_t>(groups.rows[index].size());
