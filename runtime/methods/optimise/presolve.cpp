@@ -222,7 +222,7 @@ class PresolveWriter {
       const model::Range unit = unit_of(row);
       std::vector<Option> options = options_of(unit, index);
       // A bit with a cost is an item to choose, as in a knapsack or a covering, which other methods suit better.
-      if (options.empty() || (unit.size() == 1 && options.back().cost != 0)) {
+      if (options.empty() || (unit.size() == 1 && !forms_.integer_at(row) && options.back().cost != 0)) {
         found.terms.emplace_back(row, coefficient);
         continue;
       }
