@@ -20,10 +20,30 @@ models = importlib.import_module("random_models")
 
 SECONDS = 0.5
 # Models, variables, the widest range, and whether there are products.
-FAMILIES = [(150, 5, 12, True), (100, 10, 40, True), (100, 5, 10**4, True), (50, 20, 10**4, False), (100, 5, 10**9, False)]
+FAMILIES = [
+    (150, 5, 12, True),
+    (100, 10, 40, True),
+    (100, 5, 10**4, True),
+    (50, 20, 10**4, False),
+    (100, 5, 10**9, False),
+]
 
-HOLDS = {ast.LtE: "__le__", ast.GtE: "__ge__", ast.Lt: "__lt__", ast.Gt: "__gt__", ast.Eq: "__eq__", ast.NotEq: "__ne__"}
-FAILS = {ast.LtE: "__gt__", ast.GtE: "__lt__", ast.Lt: "__ge__", ast.Gt: "__le__", ast.Eq: "__ne__", ast.NotEq: "__eq__"}
+HOLDS = {
+    ast.LtE: "__le__",
+    ast.GtE: "__ge__",
+    ast.Lt: "__lt__",
+    ast.Gt: "__gt__",
+    ast.Eq: "__eq__",
+    ast.NotEq: "__ne__",
+}
+FAILS = {
+    ast.LtE: "__gt__",
+    ast.GtE: "__lt__",
+    ast.Lt: "__ge__",
+    ast.Gt: "__le__",
+    ast.Eq: "__ne__",
+    ast.NotEq: "__eq__",
+}
 
 
 class Peer:

@@ -34,7 +34,9 @@ TOURS = {
     "`D[p[i], p[j]]`": network(PERMUTATION, "distances[p[i], p[(i + 1) % n]] for i in 0..n"),
 }
 ASSIGNMENTS = {
-    "`x[i, :] @ D @ x[j, :]`": network(SQUARE, "flows[i, j] * (x[i, :] @ distances @ x[j, :]) for (i, j) in argwhere(flows)"),
+    "`x[i, :] @ D @ x[j, :]`": network(
+        SQUARE, "flows[i, j] * (x[i, :] @ distances @ x[j, :]) for (i, j) in argwhere(flows)"
+    ),
     "`D[p[i], p[j]]`": network(PERMUTATION, "flows[i, j] * distances[p[i], p[j]] for i in 0..n for j in 0..n"),
 }
 

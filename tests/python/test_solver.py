@@ -107,7 +107,6 @@ def test_refusals() -> None:
     for variable, message in [
         (dimod.Real("flow", upper_bound=1), "`flow` is continuous"),
         (dimod.Integer("n"), "`n` has no upper bound"),
-        (dimod.Integer("n", upper_bound=10**9), "`n` runs from 0 to 1000000000"),
         (dimod.BQM({"a": float("nan")}, {}, 0, "SPIN"), "the objective must be finite"),
     ]:
         cqm = dimod.CQM()

@@ -125,4 +125,6 @@ def solve(nnp: str | Path, model: Model, arguments: str = "") -> Answer:
     summary, conflict, *states = printed.splitlines()
     proved, objective, bound = summary.split()
     rows = [tuple(map(int, state.split())) for state in states]
-    return Answer(proved == "true", None if objective == "?" else float(objective), float(bound), conflict.split(), rows)
+    return Answer(
+        proved == "true", None if objective == "?" else float(objective), float(bound), conflict.split(), rows
+    )

@@ -64,7 +64,7 @@ def test_the_keywords_are_the_parsers() -> None:
 
 def test_no_pattern_holds_a_word_that_the_language_lacks() -> None:
     others = {"stable", "descent", "gibbs", "metropolis", "cluster", "randomly", "synchronously", "with_replacement"}
-    domains = {"binary", "spin", "categorical", "gaussian"}
+    domains = {"binary", "spin", "categorical", "integer", "gaussian"}
     patterns = re.sub(r"\\.", " ", " ".join(rule.get("match", "") for rule in RULES))
     assert set(re.findall(r"[a-z][a-z_]+", patterns)) == KEYWORDS | others | domains
 
