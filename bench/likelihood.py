@@ -1,5 +1,6 @@
-"""Test log-likelihoods of trained machines, beside published ones. MNIST takes several minutes."""
+"""Test log-likelihoods of trained machines, beside published ones. MNIST takes half an hour."""
 
+import tempfile
 from pathlib import Path
 
 from harness import BENCH, print_table, run_nnp
@@ -9,6 +10,10 @@ def run(data: Path) -> None:
     mushrooms = run_nnp(BENCH / "mushrooms.nnp", folder=data / "density")
     mnist = run_nnp(BENCH / "mnist.nnp", folder=data / "mnist")
     estimate, error = mnist.numbers
+    with tempfile.TemporaryDirectory() as folder:
+        script, file = BENCH / "mnist_deep.nnp", Path(folder) / "deep.npz"
+        deep = run_nnp(script, folder=data / "mnist", file=file)
+        bound, bound_error = run_nnp(script, folder=data / "mnist", file=file, training="false").numbers
     print_table(
         ["Data", "Hidden units", "nnp", "Seconds", "Published"],
         [
@@ -25,6 +30,13 @@ def run(data: Path) -> None:
                 f"{estimate:.2f} ± {error:.2f} (AIS)",
                 f"{mnist.cpu_seconds:.0f}",
                 "-86.34 (Salakhutdinov and Murray 2008)",
+            ],
+            [
+                "MNIST",
+                "500 and 1000",
+                f"{bound:.2f} ± {bound_error:.2f} (a bound, by AIS)",
+                f"{deep.cpu_seconds:.0f} of training",
+                "-84.62 (Salakhutdinov and Hinton 2009)",
             ],
         ],
     )

@@ -1,8 +1,9 @@
-"""Training and block Gibbs sampling of a 784 x 500 machine on MNIST, beside PyTorch and scikit-learn, in float32."""
+"""Training and block Gibbs sampling of restricted and deep machines on MNIST, beside PyTorch and scikit-learn."""
 
 import gzip
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,10 @@ EPOCHS = 2
 RATE = 0.1
 SKLEARN_RATE = 0.02  # its rate cannot fall, so it needs a lower one
 SWEEPS = 2000
+TOP = 1000  # the deep machine's second hidden layer
+DEEP_RATE = 0.01
+TOLERANCE = 1 / 64  # PyTorch's mean field stops where nnp's does
+MEAN_FIELD_SWEEPS = 10
 
 TRAIN = f"""
 param images = ""
@@ -52,6 +57,30 @@ param sweeps = 1
 schedule Blocks {{ repeat sweeps {{ update hidden by gibbs; update visible by gibbs }} }}
 print(mean(run(Machine, Blocks, chains = {BATCH}).states.h))
 """
+DEEP_START = f"""
+param images = ""
+param out = ""
+param stacked = true
+let layers = if stacked {{ train_stack(load(images), [{HIDDEN}, {TOP}], epochs = 2) }} else {{ [784, {HIDDEN}, {TOP}] }}
+# A step of no length gives the weights that training would start from.
+save(train(DBM(layers, load(images)), load(images)[:5000], epochs = 1, rate = 0), out)
+"""
+DEEP_PARTS = f"""
+param start = ""
+param out = ""
+let net = load_network(start)
+save({{W: weights(net, "v", "h")[:, :{HIDDEN}], U: weights(net, "h")[:{HIDDEN}, {HIDDEN}:], b: biases(net, "v"),
+       c: biases(net, "h")}}, out)
+"""
+DEEP_TRAIN = f"""
+param images = ""
+param start = ""
+param epochs = 1
+let rows = load(images)
+let net = load_network(start)
+if epochs > 0 {{ net = train(net, rows, pcd(1), epochs, batch = {BATCH}, rate = {DEEP_RATE}, centre = false) }}
+print(mean(reconstruction_error(net, rows[:512])))
+"""
 
 Parts = dict[str, NDArray[np.float32]]
 
@@ -84,6 +113,59 @@ def torch_cd(rows: torch.Tensor) -> Parts:
         visible_biases.addmv_(visible.T, signs, alpha=rate)
         hidden_biases.add_(means.sum(0), alpha=rate)
     return {"W": weights.numpy(), "b": visible_biases.numpy(), "c": hidden_biases.numpy()}
+
+
+class TorchDeep:
+    """A deep machine of two hidden layers, which allocates nothing in its loops."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.lower, self.upper, self.biases, hidden_biases = (torch.tensor(parts[name]).float() for name in "WUbc")
+        self.middle_biases, self.top_biases = hidden_biases.split([HIDDEN, TOP])
+        self.from_below, self.spare = torch.empty(BATCH, HIDDEN), torch.empty(BATCH, TOP)
+
+    def settle(self, rows: torch.Tensor, middle: torch.Tensor, top: torch.Tensor) -> None:
+        torch.addmm(self.middle_biases, rows, self.lower, out=self.from_below)
+        torch.sigmoid(self.from_below, out=middle)
+        top.zero_()
+        for _ in range(MEAN_FIELD_SWEEPS):
+            torch.addmm(self.top_biases, middle, self.upper, out=self.spare).sigmoid_()
+            has_settled = top.sub_(self.spare).abs_().max() <= TOLERANCE
+            top.copy_(self.spare)
+            if has_settled:
+                break
+            torch.addmm(self.from_below, top, self.upper.T, out=middle).sigmoid_()
+
+    def learn(self, rows: torch.Tensor) -> None:
+        visible, middle, top = (torch.empty(2 * BATCH, width) for width in (784, HIDDEN, TOP))
+        (given, dreamt), (middle_means, dreamt_means), (top_means, dreamt_top) = (
+            layer.split(BATCH) for layer in (visible, middle, top)
+        )
+        chains, chances = torch.empty(BATCH, HIDDEN), torch.empty(BATCH, 784)
+        signs = torch.cat([torch.ones(BATCH), -torch.ones(BATCH)])
+        batches = [batch for batch in torch.randperm(len(rows)).split(BATCH) if len(batch) == BATCH]
+        for step, batch in enumerate(batches):
+            self.settle(torch.index_select(rows, 0, batch, out=given), middle_means, top_means)
+            if step == 0:
+                draw(middle_means, chains)
+            draw(torch.addmm(self.biases, chains, self.lower.T, out=chances).sigmoid_(), dreamt)
+            draw(torch.addmm(self.top_biases, chains, self.upper, out=self.spare).sigmoid_(), dreamt_top)
+            torch.addmm(self.middle_biases, dreamt, self.lower, out=dreamt_means)
+            draw(dreamt_means.addmm_(dreamt_top, self.upper.T).sigmoid_(), chains)
+            dreamt_means.neg_()
+            rate = DEEP_RATE * (1 - step / len(batches)) / BATCH
+            self.lower.addmm_(visible.T, middle, alpha=rate)
+            self.upper.addmm_(middle.T, top, alpha=rate)
+            self.biases.addmv_(visible.T, signs, alpha=rate)
+            self.middle_biases.add_(middle.sum(0), alpha=rate)
+            self.top_biases.addmv_(top.T, signs, alpha=rate)
+
+    def reconstruction_error(self, rows: torch.Tensor) -> float:
+        middle, top = torch.empty(BATCH, HIDDEN), torch.empty(BATCH, TOP)
+        errors = []
+        for batch in rows.split(BATCH):
+            self.settle(batch, middle, top)
+            errors.append((torch.addmm(self.biases, middle, self.lower.T).sigmoid_() - batch).square().mean())
+        return float(torch.stack(errors).mean())
 
 
 def sklearn_pcd(rows: NDArray[np.float32]) -> Parts:
@@ -142,6 +224,26 @@ def compare_training(mnist: Path, folder: Path) -> None:
     print_table(["Rule", "Program", "Seconds an epoch", "Times nnp's", "Test log-likelihood", "Squared error"], table)
 
 
+def compare_deep(mnist: Path, folder: Path) -> None:
+    """Both programs go on from the same weights, as the sweeps that mean field takes depend on them."""
+    images, start, parts = folder / "train.npy", folder / "deep.npz", folder / "parts.npz"
+    np.save(images, coin_images(mnist / "train-images-idx3-ubyte.gz"))
+    rows = torch.from_numpy(np.load(images).astype(np.float32))
+    table = []
+    for name, stacked in [("a trained stack", "true"), ("random weights", "false")]:
+        run_nnp(DEEP_START, images=images, out=start, stacked=stacked)
+        run_nnp(DEEP_PARTS, start=start, out=parts)
+        measured = run_nnp(DEEP_TRAIN, images=images, start=start)
+        ours = measured.cpu_seconds - run_nnp(DEEP_TRAIN, images=images, start=start, epochs=0).cpu_seconds
+        peer = TorchDeep(np.load(parts))
+        _, theirs = cpu_timed(partial(peer.learn, rows))
+        table += [
+            [name, "nnp", f"{ours:.2f}", "1", f"{measured.numbers[0]:.4f}"],
+            [name, "PyTorch", f"{theirs:.2f}", f"{theirs / ours:.1f}", f"{peer.reconstruction_error(rows[:512]):.4f}"],
+        ]
+    print_table(["Deep machine from", "Program", "Seconds an epoch", "Times nnp's", "Squared error"], table)
+
+
 def compare_gibbs(mnist: Path, folder: Path) -> None:
     """On Salakhutdinov's trained model, as the time depends on how many units are on."""
     names = {"W": "vishid", "b": "visbiases", "c": "hidbiases"}
@@ -180,4 +282,5 @@ def run(data: Path) -> None:
     compare_threads(data / "mnist")
     with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
         compare_training(data / "mnist", Path(folder))
+        compare_deep(data / "mnist", Path(folder))
         compare_gibbs(data / "mnist", Path(folder))

@@ -86,8 +86,12 @@ void Array::copy_to(std::size_t first, std::span<double> out) const {
     return;
   }
   const Palette& palette = *palette_;
-  std::ranges::transform(bytes().subspan(first, out.size()), out.begin(),
-                         [&](std::uint8_t byte) { return palette[byte]; });
+  const std::uint8_t* own = bytes_->data() + first;
+  // Training takes rows in a random order, and would wait for each of their cache lines in turn.
+  for (std::size_t index = 0; index < std::min<std::size_t>(out.size(), 2048); index += 64)
+    __builtin_prefetch(own + index);
+#pragma GCC unroll 8
+  for (std::size_t index = 0; index < out.size(); ++index) out[index] = palette[own[index]];
 }
 
 std::vector<double> Array::to_vector() const {

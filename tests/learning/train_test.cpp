@@ -172,7 +172,7 @@ TEST(Rules, BothLearnersTakeTheSamePath) {
 
 // The slots of a state of mixed_problem's hidden units, or of all its units.
 std::vector<float> slots_of(const Network& network, const State& state, const lower::Layers* layers = nullptr) {
-  std::vector<float> slots(layers ? layers->hidden.width() : network.row_count());
+  std::vector<float> slots(layers ? layers->odd.width() : network.row_count());
   for (const model::Group& group : network.groups) {
     if (layers && group.role != model::Role::hidden) continue;
     const std::size_t first = layers ? layers->slot_of_row[group.rows.begin] : group.rows.begin;
@@ -185,12 +185,12 @@ TEST(Jumps, WeighHiddenStatesWithTheVisibleUnitsSummedOut) {
   std::mt19937 random(3);
   for (const Problem& problem : {mixed_problem(true), real_hidden_problem()}) {
     const Network& network = problem.network;
-    const lower::Layers layers = lower::layers_of(network);
+    const lower::Layers layers = lower::layers_of(network).value();
     lower::LayerWeights weights = lower::layer_weights(network, layers);
     Instance kernel(Executable(lower::lower_marginal(layers, {.call_chains = 1}), compiled));
     kernel.bind<float>("down", weights.down);
-    kernel.bind<float>("visible_biases", weights.visible_biases);
-    kernel.bind<float>("hidden_biases", weights.hidden_biases);
+    kernel.bind<float>("even_biases", weights.even_biases);
+    kernel.bind<float>("odd_biases", weights.odd_biases);
     std::array<std::int64_t, 1> chains{1};
     std::array<float, 1> found{};
     kernel.bind<std::int64_t>("chains", chains);
@@ -206,7 +206,7 @@ TEST(Jumps, WeighHiddenStatesWithTheVisibleUnitsSummedOut) {
                                                     : (group.domain == spin ? 2 * bit - 1 : bit));
       }
       std::vector<float> slots = slots_of(network, state, &layers);
-      kernel.bind<float>("hidden", slots);
+      kernel.bind<float>("odd", slots);
       kernel.call();
       gaps.push_back(found[0] - std::log(total_weight(network, state)));
     }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <map>
 #include <vector>
 
 #include "runtime/engine/chain_batch.h"
@@ -95,7 +96,81 @@ TEST(Layers, GiveTheSameBitsEverywhereAndTheRightEnergies) {
   }
 }
 
-TEST(Layers, AreChosenForALargeRestrictedNetworkAndNoOther) {
+// Each unit is joined to those whose depth differs by one, and is hidden unless its depth is 0.
+Network deep_network(const std::vector<model::Domain>& domains, const std::vector<int>& depths, double density = 0.9) {
+  std::mt19937 random(5);
+  Network network = testing::random_network({domains, density}, random);
+  for (std::size_t unit = 0; unit < depths.size(); ++unit) {
+    if (depths[unit] > 0) network.groups[unit].role = model::Role::hidden;
+  }
+  const auto depth = [&](model::Row row) { return depths[network.group_of_row(row).units.begin]; };
+  std::erase_if(network.edges,
+                [&](const model::Edge& edge) { return std::abs(depth(edge.from) - depth(edge.to)) != 1; });
+  return network;
+}
+
+// By brute force, after Gibbs updates of those units in turn.
+std::vector<double> after_updates(const Network& network, std::vector<double> chances, model::Range who) {
+  const std::vector<testing::State> states = testing::all_states(network);
+  const std::vector<double> weights = testing::naive_distribution(network, 1);
+  for (model::Unit unit = who.begin; unit < who.end; ++unit) {
+    std::map<testing::State, std::pair<double, double>> totals;  // by the state of the other units
+    const auto total_of = [&](testing::State state) -> auto& { return state[unit] = 0, totals[state]; };
+    for (std::size_t index = 0; index < states.size(); ++index) {
+      total_of(states[index]).first += chances[index];
+      total_of(states[index]).second += weights[index];
+    }
+    for (std::size_t index = 0; index < states.size(); ++index)
+      chances[index] = total_of(states[index]).first * weights[index] / total_of(states[index]).second;
+  }
+  return chances;
+}
+
+TEST(Layers, UpdateADeepNetworkAsBruteForceDoes) {
+  const Network network = deep_network({spin, binary, categorical, binary, spin, categorical}, {0, 1, 1, 2, 3, 4});
+  const std::vector<testing::State> states = testing::all_states(network);
+  std::vector<double> chances(states.size());
+  chances[0] = 1;
+  Schedule schedule;
+  for (const model::Range who : {model::Range{0, 6}, {3, 4}, {1, 5}, {0, 2}}) {
+    schedule.add(model::Update{{who}});
+    chances = after_updates(network, chances, who);
+  }
+  constexpr std::size_t chains = 100'000;
+  ChainBatch batch(model::Analysis(network), schedule, {.chains = chains, .layout = "layers"}, jit);
+  batch.load({.start = Array({1, 6}, states[0])});
+  batch.run(schedule, 0);
+  const Array found = batch.read();
+  std::map<testing::State, double> counts;
+  testing::State state(6);
+  for (std::size_t chain = 0; chain < chains; ++chain) {
+    found.copy_to(chain * state.size(), state);
+    ++counts[state];
+  }
+  for (std::size_t index = 0; index < states.size(); ++index)
+    EXPECT_NEAR(counts[states[index]], chains * chances[index], 3 + 4.5 * std::sqrt(chains * chances[index])) << index;
+}
+
+// Both sides are wide enough that the chains share their lists.
+TEST(Layers, KeepTheFieldsOfAWideDeepNetwork) {
+  std::vector<int> depths(560);
+  for (int unit = 0; unit < 560; ++unit) depths[unit] = unit / 140;
+  const Network network = deep_network(std::vector(560, spin), depths, 0.2);
+  const auto energy = std::make_shared<model::Expression>(model::expression_of({model::RecordOperator::energy}));
+  Schedule schedule;
+  for (const model::Range who : {model::Range{0, 560}, {280, 420}, {0, 140}, {140, 560}})
+    schedule.append({model::Update{{who}}, model::RecordState{}, model::RecordNumber{"e", energy}});
+  constexpr std::size_t chains = 10;
+  const Draws draws = run_once(
+      ChainProgram(model::Analysis(network), schedule, {.chains = chains, .layout = "layers"}, jit), schedule, {});
+  for (std::size_t row = 0; row < 4 * chains; ++row) {
+    testing::State state(network.unit_count());
+    draws.states.copy_to(row * state.size(), state);
+    ASSERT_NEAR(draws.numbers.at("e")[row], testing::naive_energy(network, state), 5e-3);
+  }
+}
+
+TEST(Layers, AreChosenForALargeNetworkOfLayersAndNoOther) {
   Network network = restricted_network(std::vector(200, binary), 80);
   const auto is_chosen = [&] {
     return choose_layout(model::Analysis(network), sweeps(network, 1, 1), {.chains = 64}).name == "layers";
@@ -103,6 +178,10 @@ TEST(Layers, AreChosenForALargeRestrictedNetworkAndNoOther) {
   EXPECT_TRUE(is_chosen());
   network.edges.insert(network.edges.begin(), {0, 1, 0.5});
   EXPECT_FALSE(is_chosen());
+  std::vector<int> depths(300);
+  for (int unit = 0; unit < 300; ++unit) depths[unit] = unit / 75;
+  network = deep_network(std::vector(300, binary), depths);
+  EXPECT_TRUE(is_chosen());
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ SOUND = {
     "[[1, -1, 1]]": "patterns overlap.a overlap.b",
     "bits": "data",
     "machine": "train.net features.net predict.net reconstruct.net generate.net probability.net log_likelihood.net "
-    "free_energy.net reconstruction_error.net",
+    "free_energy.net reconstruction_error.net likelihood_bound.net",
     "[machine]": "machines",
     "ranker": "recommend.net predict_ratings.net evaluate_ratings.net",
     "stars": "ratings train test",

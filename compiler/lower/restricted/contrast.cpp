@@ -11,6 +11,7 @@
 #include "compiler/kernel/math.h"
 #include "compiler/kernel/random.h"
 #include "compiler/lower/restricted/layer_code.h"
+#include "compiler/lower/restricted/mean_field.h"
 #include "compiler/lower/restricted/row_list.h"
 
 namespace nnp::lower {
@@ -26,6 +27,9 @@ using kernel::Variable;
 Value size_parameter(Builder& builder, std::string name, std::size_t size) {
   return builder.parameter(std::move(name), static_cast<std::int64_t>(size));
 }
+
+// The noise of a batch is far above what this leaves unsettled.
+constexpr Settling training_settling{.tolerance = 1.0F / 64, .most_sweeps = 10};
 
 constexpr int square = 8;
 
@@ -64,10 +68,10 @@ class Update {
   Update(Builder& builder, const Layers& layers, const ContrastPlan& plan)
       : builder_(builder),
         lanes_(strip_lanes(layers)),
-        visible_width_(size_parameter(builder, "visible_width", layers.visible.width())),
-        hidden_width_(size_parameter(builder, "hidden_width", layers.hidden.width())),
+        even_width_(size_parameter(builder, "even_width", layers.even.width())),
+        odd_width_(size_parameter(builder, "odd_width", layers.odd.width())),
         strip_rows_(size_parameter(builder, "strip_rows", plan.cases + 1)),
-        cases_on_(builder, "cases_on", {update_slots, plan.cases, lanes_, layers.visible.has_gaussian()}),
+        cases_on_(builder, "cases_on", {update_slots, plan.cases, lanes_, layers.even.has_gaussian()}),
         shifts_(builder.scratch("shifts", Element::f32, update_slots * tile_lanes)) {
     if (plan.gains) gains_ = floats("gains");
     if (plan.momentum) velocity_ = floats("velocity");
@@ -75,37 +79,36 @@ class Update {
 
   void emit() const {
     list_cases();
-    builder_.loop(0, hidden_width_, lanes_, [&](Value column) {
+    builder_.loop(0, odd_width_, lanes_, [&](Value column) {
       update_strip(column);
       builder_.loop(column, column + lanes_, square, [&](Value part) { mirror(part); });
     });
-    const Buffer visible_shifts = floats("visible_shifts");
+    const Buffer even_shifts = floats("even_shifts");
     builder_.loop(0, slots(), [&](Value slot) {
-      visible_shifts.store(first_ + slot, sum_lanes(shifts_.load(slot * tile_lanes, tile_lanes)));
+      even_shifts.store(first_ + slot, sum_lanes(shifts_.load(slot * tile_lanes, tile_lanes)));
     });
   }
 
  private:
   Buffer floats(std::string name) const { return builder_.argument(std::move(name), Element::f32); }
   Value zeros() const { return builder_.constant(Element::f32, 0, tile_lanes); }
-  Value slots() const { return kernel::min(visible_width_ - first_, update_slots); }
+  Value slots() const { return kernel::min(even_width_ - first_, update_slots); }
 
   // For each slot of the block, the cases in which it is on.
   void list_cases() const {
-    const Buffer visible = floats("visible");
+    const Buffer even = floats("even");
     builder_.loop(0, slots(), [&](Value slot) {
       cases_on_.clear(slot);
       shifts_.store(slot * tile_lanes, zeros());
     });
     const Value inside = ~builder_.constant(Element::u64, 0) >> convert(update_slots - slots(), Element::u64);
     builder_.loop(0, job_.load(1), [&](Value item) {
-      const Value start = item * visible_width_ + first_;
-      const Variable left =
-          builder_.variable(mask_bits(kernel::not_equal(visible.load(start, update_slots), 0)) & inside);
+      const Value start = item * even_width_ + first_;
+      const Variable left = builder_.variable(mask_bits(kernel::not_equal(even.load(start, update_slots), 0)) & inside);
       builder_.loop_while([&] { return kernel::not_equal(left.get(), 0); },
                           [&] {
                             const Value slot = convert(trailing_zeros(left.get()), Element::i64);
-                            cases_on_.append(slot, item, visible.load(start + slot));
+                            cases_on_.append(slot, item, even.load(start + slot));
                             left.set(left.get() & (left.get() - 1));
                           });
     });
@@ -113,27 +116,26 @@ class Update {
   }
 
   void update_strip(Value first_column) const {
-    std::vector<Variable> hidden_shifts(lanes_ / tile_lanes);
-    for (Variable& shift : hidden_shifts) shift = builder_.variable(zeros());
+    std::vector<Variable> odd_shifts(lanes_ / tile_lanes);
+    for (Variable& shift : odd_shifts) shift = builder_.variable(zeros());
     builder_.loop(0, slots(), [&](Value slot) {
       const std::vector<Value> products = cases_on_.sum(slot, means_, first_column * strip_rows_);
       const Value row = first_ + slot;
-      const Value offset = visible_offsets_.load(row);
-      const Value change = visible_changes_.load(row);
-      Value visible_shift = shifts_.load(slot * tile_lanes, tile_lanes);
+      const Value offset = even_offsets_.load(row);
+      const Value change = even_changes_.load(row);
+      Value even_shift = shifts_.load(slot * tile_lanes, tile_lanes);
       for (std::size_t tile = 0; tile < products.size(); ++tile) {
         const Value column = first_column + tile * tile_lanes;
-        const Value hidden_offsets = hidden_offsets_.load(column, tile_lanes);
-        const Value centred =
-            products[tile] - (offset * hidden_changes_.load(column, tile_lanes) + change * hidden_offsets);
-        const Value gradient = move_weights(column * (visible_width_ + 1) + row * tile_lanes, centred);
-        visible_shift = visible_shift + gradient * hidden_offsets;
-        hidden_shifts[tile].set(hidden_shifts[tile].get() + gradient * offset);
+        const Value odd_offsets = odd_offsets_.load(column, tile_lanes);
+        const Value centred = products[tile] - (offset * odd_changes_.load(column, tile_lanes) + change * odd_offsets);
+        const Value gradient = move_weights(column * (even_width_ + 1) + row * tile_lanes, centred);
+        even_shift = even_shift + gradient * odd_offsets;
+        odd_shifts[tile].set(odd_shifts[tile].get() + gradient * offset);
       }
-      shifts_.store(slot * tile_lanes, visible_shift);
+      shifts_.store(slot * tile_lanes, even_shift);
     });
-    for (std::size_t tile = 0; tile < hidden_shifts.size(); ++tile) {
-      hidden_shifts_.store(block_ * hidden_width_ + first_column + tile * tile_lanes, hidden_shifts[tile].get());
+    for (std::size_t tile = 0; tile < odd_shifts.size(); ++tile) {
+      odd_shifts_.store(block_ * odd_width_ + first_column + tile * tile_lanes, odd_shifts[tile].get());
     }
   }
 
@@ -157,8 +159,8 @@ class Update {
       return (across - lane) * (width + 1) + row * tile_lanes + lane;
     };
     builder_.loop(first_, first_ + slots(), square, [&](Value row) {
-      const Value from = cell(visible_width_, row, column);
-      const Value to = cell(hidden_width_, column, row);
+      const Value from = cell(even_width_, row, column);
+      const Value to = cell(odd_width_, column, row);
       std::array<Value, square> lines;
       for (int line = 0; line < square; ++line) lines[line] = up_.load(from + line * tile_lanes, square);
       transpose(lines);
@@ -168,8 +170,8 @@ class Update {
 
   Builder& builder_;
   int lanes_;
-  Value visible_width_;
-  Value hidden_width_;
+  Value even_width_;
+  Value odd_width_;
   Value strip_rows_;
   RowLists cases_on_;
   Buffer shifts_;  // a tile's lanes for each slot of the block
@@ -183,11 +185,11 @@ class Update {
   Buffer means_ = floats("means");
   Buffer up_ = floats("up");
   Buffer down_ = floats("down");
-  Buffer visible_offsets_ = floats("visible_offsets");
-  Buffer visible_changes_ = floats("visible_changes");
-  Buffer hidden_offsets_ = floats("hidden_offsets");
-  Buffer hidden_changes_ = floats("hidden_changes");
-  Buffer hidden_shifts_ = floats("hidden_shifts");
+  Buffer even_offsets_ = floats("even_offsets");
+  Buffer even_changes_ = floats("even_changes");
+  Buffer odd_offsets_ = floats("odd_offsets");
+  Buffer odd_changes_ = floats("odd_changes");
+  Buffer odd_shifts_ = floats("odd_shifts");
   std::optional<Buffer> gains_;
   std::optional<Buffer> velocity_;
 };
@@ -230,7 +232,7 @@ Value log_sum_over(Builder& builder, const Layer& layer, const Buffer& fields, V
 
 int strip_lanes(const Layers& layers) {
   int lanes = 4 * tile_lanes;
-  while (layers.hidden.width() % lanes != 0) lanes /= 2;
+  while (layers.odd.width() % lanes != 0) lanes /= 2;
   return lanes;
 }
 
@@ -240,10 +242,16 @@ kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan) {
   const Buffer job = builder.argument("job", Element::i64);
   const auto given = [&](std::size_t offset) { return job.load(offset / sizeof(std::int64_t)); };
   const Value chains = given(offsetof(PhaseJob, chains));
-  const LayerCode visible(builder, "visible", layers.visible, floats("visible"), plan.call_chains);
-  const LayerCode hidden(builder, "hidden", layers.hidden, floats("hidden"), plan.call_chains);
-  DrawOptions clamped;
-  if (plan.unknowns) clamped.held = builder.argument("held", Element::u8);
+  const LayerCode even(builder, "even", layers.even, floats("even"), plan.call_chains);
+  const LayerCode odd(builder, "odd", layers.odd, floats("odd"), plan.call_chains);
+  const Buffer up = floats("up");
+  const Buffer down = floats("down");
+  const Buffer even_biases = floats("even_biases");
+  const Buffer odd_biases = floats("odd_biases");
+  DrawOptions even_options;
+  DrawOptions odd_options;
+  if (plan.unknowns || plan.mean_field) even_options.held = builder.argument("even_held", Element::u8);
+  if (plan.mean_field) odd_options.held = builder.argument("odd_held", Element::u8);
 
   // Each pass over a layer has streams of its own.
   const auto for_each_chain = [&](Value pass, const std::function<void(Value, const Generator&)>& body) {
@@ -255,20 +263,38 @@ kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan) {
     });
   };
   builder.loop(given(offsetof(PhaseJob, begin_sweep)), given(offsetof(PhaseJob, end_sweep)), [&](Value sweep) {
-    builder.when(sweep > 0, [&] {
-      builder.loop(0, chains, [&](Value chain) { hidden.list(chain); });
-      visible.gather(hidden, floats("down"), floats("visible_biases"), chains);
+    const auto toss_coins = [&] {
+      if (!plan.probabilities) return;
+      for_each_chain(builder.constant(Element::i64, plan.mean_field ? -1 : 0),
+                     [&](Value chain, const Generator& generator) {
+                       even.toss_coins(chain, generator);
+                       if (plan.mean_field) odd.toss_coins(chain, generator);
+                     });
+    };
+    const auto take_data = [&] {
+      toss_coins();
+      if (!plan.mean_field) return;
+      emit_mean_field({even, *even_options.held, even_biases, down}, {odd, *odd_options.held, odd_biases, up}, chains,
+                      plan.call_chains, training_settling);
+    };
+    builder.when(kernel::equal(sweep, 0), take_data, [&] {
+      odd.list(chains);
+      even.gather(odd, down, even_biases, chains);
     });
-    for_each_chain(2 * sweep, [&](Value chain, const Generator& generator) {
-      builder.when(
-          sweep > 0, [&] { visible.draw(chain, generator, clamped); },
-          [&] {
-            if (plan.probabilities) visible.toss_coins(chain, generator);
-          });
-      visible.list(chain);
+    // Under mean field the sides are independent, so a draw of the even one keeps the gradient's mean, and its sums
+    // sparse.
+    builder.when(sweep >= (plan.mean_field ? 0 : 1), [&] {
+      for_each_chain(2 * sweep,
+                     [&](Value chain, const Generator& generator) { even.draw(chain, generator, even_options); });
     });
-    hidden.gather(visible, floats("up"), floats("hidden_biases"), chains);
-    for_each_chain(2 * sweep + 1, [&](Value chain, const Generator& generator) { hidden.draw(chain, generator); });
+    builder.when(sweep >= (plan.mean_field ? 1 : 0), [&] {
+      even.list(chains);
+      odd.gather(even, up, odd_biases, chains);
+    });
+    builder.when(sweep < given(offsetof(PhaseJob, end_odd_sweep)), [&] {
+      for_each_chain(2 * sweep + 1,
+                     [&](Value chain, const Generator& generator) { odd.draw(chain, generator, odd_options); });
+    });
   });
 
   const Buffer means = floats("means");
@@ -277,7 +303,12 @@ kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan) {
   const int lanes = strip_lanes(layers);
   builder.loop(0, chains, [&](Value chain) {
     const Value row = (given(offsetof(PhaseJob, first_case)) + chain) * lanes;
-    hidden.means(chain, [&](Value slot, Value mean) {
+    odd.means(chain, [&](Value slot, Value mean) {
+      if (odd_options.held) {
+        const Value place = chain * odd.width() + slot;
+        mean = select(kernel::equal(odd_options.held->load(place, tile_lanes), 0), mean,
+                      odd.values().load(place, tile_lanes));
+      }
       const Value lane = slot & (lanes - 1);
       means.store((slot - lane) * strip_rows + row + lane, mean * share);
     });
@@ -289,16 +320,16 @@ kernel::Program lower_marginal(const Layers& layers, const ContrastPlan& plan) {
   Builder builder("contrast_marginal");
   const auto floats = [&](const char* name) { return builder.argument(name, Element::f32); };
   const Value chains = builder.argument("chains", Element::i64).load(0);
-  const LayerCode hidden(builder, "hidden", layers.hidden, floats("hidden"), plan.call_chains);
+  const LayerCode odd(builder, "odd", layers.odd, floats("odd"), plan.call_chains);
   // Only the fields of this layer are used, and no values.
-  const LayerCode visible(builder, "visible", layers.visible, hidden.values(), plan.call_chains);
-  const Buffer hidden_biases = floats("hidden_biases");
+  const LayerCode even(builder, "even", layers.even, odd.values(), plan.call_chains);
+  const Buffer odd_biases = floats("odd_biases");
   const Buffer log_weights = floats("log_weights");
-  builder.loop(0, chains, [&](Value chain) { hidden.list(chain); });
-  visible.gather(hidden, floats("down"), floats("visible_biases"), chains);
+  odd.list(chains);
+  even.gather(odd, floats("down"), floats("even_biases"), chains);
   builder.loop(0, chains, [&](Value chain) {
-    const Value summed = log_sum_over(builder, layers.visible, visible.fields(), chain * visible.width());
-    log_weights.store(chain, summed - hidden.energy(chain, hidden_biases, builder.constant(Element::i64, 0)));
+    const Value summed = log_sum_over(builder, layers.even, even.fields(), chain * even.width());
+    log_weights.store(chain, summed - odd.energy(chain, odd_biases, builder.constant(Element::i64, 0)));
   });
   return builder.finish();
 }

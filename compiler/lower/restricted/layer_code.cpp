@@ -36,17 +36,17 @@ LayerCode::LayerCode(kernel::Builder& builder, const std::string& name, const La
       fields_(builder.scratch(name + "_fields", Element::f32, chains * layer.width())),
       live_(builder.table(name + "_live", live_slots(layer))),
       scores_(builder.scratch(name + "_scores", Element::f32, layer.width())),
-      on_(builder, name + "_on", {chains, layer.width(), tile_lanes, layer.has_gaussian()}) {}
+      on_(builder, name + "_on", chains, layer.width(), layer.has_gaussian()) {}
 
-void LayerCode::list(Value chain) const { on_.list_nonzero(chain, values_, chain * width_, width_); }
+void LayerCode::list(Value chains) const { on_.list(values_, width_, chains); }
 
-void LayerCode::gather(const LayerCode& source, const Buffer& weights, const Buffer& biases, Value chains) const {
+void LayerCode::gather(const LayerCode& source, const Buffer& weights, const Buffer& biases, Value chains,
+                       const std::function<Value(Value)>& is_due) const {
   builder_->loop(0, width_, tile_lanes, [&](Value slot) {
     const Value tile = slot * (source.width_ + 1);
     const Value bias = biases.load(slot, tile_lanes);
-    builder_->loop(0, chains, [&](Value chain) {
-      fields_.store(chain * width_ + slot, bias + source.on_.sum(chain, weights, tile).front());
-    });
+    source.on_.sum(is_due ? select(is_due(slot), chains, 0) : chains, weights, tile,
+                   [&](Value chain, Value sum) { fields_.store(chain * width_ + slot, bias + sum); });
   });
 }
 
@@ -65,16 +65,24 @@ void LayerCode::draw(Value chain, const kernel::Generator& generator, const Draw
       const Value free = kernel::equal(options.held->load(first + slot, tile_lanes), 0);
       drawn = select(free, drawn, values_.load(first + slot, tile_lanes));
     }
+    if (options.chosen)
+      drawn = select(options.chosen->has(slot, tile_lanes), drawn, values_.load(first + slot, tile_lanes));
     values_.store(first + slot, drawn);
+  };
+  const auto each_tile = [&](kernel::Operand begin, Value end, const std::function<void(Value)>& body) {
+    builder_->loop(begin, end, tile_lanes, [&](Value slot) {
+      if (!options.chosen) return body(slot);
+      builder_->when(options.chosen->touches_tile(slot), [&] { body(slot); });
+    });
   };
 
   if (layer_->gaussian_begin > 0) {
-    builder_->loop(0, gaussian_begin_, tile_lanes, [&](Value slot) {
+    each_tile(0, gaussian_begin_, [&](Value slot) {
       put(slot, select(generator.logistic(tile_lanes) < cooled(slot), live_.load(slot, tile_lanes), 0));
     });
   }
   if (layer_->has_gaussian()) {
-    builder_->loop(gaussian_begin_, categorical_begin_, tile_lanes, [&](Value slot) {
+    each_tile(gaussian_begin_, categorical_begin_, [&](Value slot) {
       const Value noise = generator.normal(tile_lanes);
       Value drawn = options.reference ? cooled(slot) * options.reference_temperature : field(slot);
       if (options.reference) {
@@ -86,14 +94,18 @@ void LayerCode::draw(Value chain, const kernel::Generator& generator, const Draw
     });
   }
   if (!layer_->has_categorical()) return;
-  builder_->loop(categorical_begin_, width_, tile_lanes, [&](Value slot) {
+  each_tile(categorical_begin_, width_, [&](Value slot) {
     scores_.store(slot, cooled(slot) + generator.gumbel(tile_lanes));
     put(slot, builder_->constant(Element::f32, 0, tile_lanes));
   });
   for_each_categorical([&](Value begin, Value end) {
     const auto choose = [&] { values_.store(first + best_slot(begin, end), 1); };
-    if (!options.held) return choose();
-    builder_->when(kernel::equal(options.held->load(first + begin), 0), choose);
+    const auto choose_if_free = [&] {
+      if (!options.held) return choose();
+      builder_->when(kernel::equal(options.held->load(first + begin), 0), choose);
+    };
+    if (!options.chosen) return choose_if_free();
+    builder_->when(options.chosen->has(begin), choose_if_free);
   });
 }
 

@@ -12,12 +12,24 @@
 
 namespace nnp::lower {
 
+// A u8 for each slot, from `first` on.
+struct SlotMask {
+  kernel::Buffer marks;
+  kernel::Value first;
+
+  kernel::Value has(kernel::Value slot, int lanes = 1) const {
+    return kernel::not_equal(marks.load(first + slot, lanes), 0);
+  }
+  kernel::Value touches_tile(kernel::Value slot) const { return any(has(slot, tile_lanes)); }
+};
+
 // How a layer is drawn, where not plainly at a temperature of 1.
 struct DrawOptions {
   std::optional<kernel::Value> coldness;    // 1 / T, as f32
   std::optional<kernel::Buffer> reference;  // ChainPlan::reference_biases, for each slot
   kernel::Value reference_temperature;      // with those, as f32
   std::optional<kernel::Buffer> held;       // u8, laid out as the values: 1 where a unit keeps its value
+  std::optional<SlotMask> chosen;           // the slots to draw, if not all
 };
 
 // Emits block Gibbs sampling for one layer of a batch of chains. Chains and slots are counted in i64.
@@ -27,15 +39,18 @@ class LayerCode {
   LayerCode(kernel::Builder& builder, const std::string& name, const Layer& layer, const kernel::Buffer& values,
             std::size_t chains);
 
+  const Layer& layer() const { return *layer_; }
   kernel::Value width() const { return width_; }
   const kernel::Buffer& values() const { return values_; }
   const kernel::Buffer& fields() const { return fields_; }
 
-  // Notes which slots of the chain are on. It is due between a change to the values and their use as a source.
-  void list(kernel::Value chain) const;
-  // Sets the fields of the first `chains` chains from the other layer, through its matrix of weights.
+  // Notes which slots of the first `chains` chains are on. It is due between a change to the values and their use as a
+  // source.
+  void list(kernel::Value chains) const;
+  // Sets the fields of the first `chains` chains from the other layer, through its matrix of weights. If `is_due` is
+  // given, it is asked once for the first slot of each tile.
   void gather(const LayerCode& source, const kernel::Buffer& weights, const kernel::Buffer& biases,
-              kernel::Value chains) const;
+              kernel::Value chains, const std::function<kernel::Value(kernel::Value)>& is_due = {}) const;
   // Draws the chain's values given its fields.
   void draw(kernel::Value chain, const kernel::Generator& generator, const DrawOptions& options = {}) const;
   // Turns each probability among the chain's binary values into a bit.
@@ -60,7 +75,7 @@ class LayerCode {
   kernel::Buffer fields_;
   kernel::Buffer live_;    // 1, or 0 for padding
   kernel::Buffer scores_;  // of one chain's categorical slots
-  RowLists on_;
+  ChainLists on_;
 };
 
 }  // namespace nnp::lower

@@ -19,6 +19,9 @@ constexpr int byte_bits = 8;
 // Sums in flight, each of a tile's lanes: enough to hide the latency of an addition, and few enough for registers.
 constexpr int accumulators = 4;
 
+// A narrower layer would have mostly empty lists.
+constexpr std::size_t least_bundled_width = 256;
+
 // For each byte, the offsets of the rows that its bits stand for.
 std::vector<std::uint16_t> offsets_of_bits(int row_lanes) {
   std::vector<std::uint16_t> offsets(256 * byte_bits);
@@ -38,7 +41,9 @@ std::vector<std::uint8_t> counts_of_bits() {
 }  // namespace
 
 RowLists::RowLists(kernel::Builder& builder, const std::string& name, const Sizes& sizes)
-    : builder_(&builder), row_lanes_(sizes.row_lanes), stride_(sizes.row_lanes == tile_lanes ? 8 : 4) {
+    : builder_(&builder),
+      row_lanes_(sizes.row_lanes),
+      stride_(sizes.row_lanes == tile_lanes && !sizes.are_short ? 8 : 4) {
   const std::size_t capacity = sizes.rows + tile_lanes;
   const std::size_t zero_row = sizes.rows * sizes.row_lanes;
   // Narrow entries leave more of the cache to the matrix.
@@ -87,9 +92,15 @@ void RowLists::close(Value list) const {
   if (factors_) factors_->store(end, builder_->constant(Element::f32, 0, stride_));
 }
 
+void RowLists::for_each(Value list, const std::function<void(Value, Value)>& visit) const {
+  builder_->loop(list * capacity_, list * capacity_ + lengths_.load(list), [&](Value entry) {
+    visit(convert(entries_.load(entry), Element::i64), factors_ ? factors_->load(entry) : Value{});
+  });
+}
+
 std::vector<Value> RowLists::sum(Value list, const Buffer& matrix, Value origin) const {
   const int tiles = row_lanes_ / tile_lanes;
-  const int turns = std::max(1, accumulators / tiles);
+  const int turns = std::max(1, std::min(accumulators, stride_ / 2) / tiles);
   std::vector<Variable> sums(static_cast<std::size_t>(tiles) * turns);
   for (Variable& partial : sums) partial = builder_->variable(builder_->constant(Element::f32, 0, tile_lanes));
 
@@ -117,6 +128,61 @@ std::vector<Value> RowLists::sum(Value list, const Buffer& matrix, Value origin)
     for (int turn = 1; turn < turns; ++turn) totals[tile] = totals[tile] + sums[turn * tiles + tile].get();
   }
   return totals;
+}
+
+ChainLists::ChainLists(kernel::Builder& builder, const std::string& name, std::size_t chains, std::size_t width,
+                       bool weighted)
+    : builder_(&builder),
+      bundle_(weighted || width < least_bundled_width || chains < most_bundled ? 1 : most_bundled),
+      lists_(builder, name, {(chains + bundle_ - 1) / bundle_ * subsets(), width, tile_lanes, weighted, bundle_ > 1}) {
+  if (bundle_ == 1) return;
+  union_.emplace(builder, name + "_union", RowLists::Sizes{.rows = width});
+  owners_ = builder.scratch(name + "_owners", Element::f32, width);
+}
+
+void ChainLists::list(const Buffer& values, Value width, Value chains) const {
+  const Value zero = builder_->constant(Element::i64, 0);
+  builder_->loop(0, chains, bundle_, [&](Value first) {
+    if (bundle_ == 1) return lists_.list_nonzero(first, values, first * width, width);
+    builder_->loop(0, width, tile_lanes, [&](Value slot) {
+      Value owners = builder_->constant(Element::f32, 0, tile_lanes);
+      // The last chain stands in for any that the bundle lacks.
+      for (int member = 0; member < bundle_; ++member) {
+        const Value own = values.load(kernel::min(first + member, chains - 1) * width + slot, tile_lanes);
+        owners = select(kernel::not_equal(own, 0), owners + (1 << member), owners);
+      }
+      owners_->store(slot, owners);
+    });
+    union_->list_nonzero(zero, *owners_, zero, width);
+    const Value begin = first / bundle_ * subsets();
+    builder_->loop(begin, begin + subsets(), [&](Value list) { lists_.clear(list); });
+    union_->for_each(zero, [&](Value offset, Value) {
+      const Value row = offset >> std::countr_zero(unsigned{tile_lanes});
+      lists_.append(begin - 1 + convert(owners_->load(row), Element::i64), row, {});
+    });
+    builder_->loop(begin, begin + subsets(), [&](Value list) { lists_.close(list); });
+  });
+}
+
+void ChainLists::sum(Value chains, const Buffer& matrix, Value origin,
+                     const std::function<void(Value, Value)>& use) const {
+  builder_->loop(0, chains, bundle_, [&](Value first) {
+    const Value begin = first / bundle_ * subsets();
+    std::vector<Value> sums(1 << bundle_);
+    for (int subset = 1; subset <= subsets(); ++subset)
+      sums[subset] = lists_.sum(begin + (subset - 1), matrix, origin).front();
+    // The highest member's subsets are the upper half, which is then folded into the lower.
+    for (int member = bundle_ - 1; member >= 0; --member) {
+      const int half = 1 << member;
+      Value total = sums[half];
+      for (int others = 1; others < half; ++others) {
+        total = total + sums[half + others];
+        sums[others] = sums[others] + sums[half + others];
+      }
+      if (member == 0) return use(first, total);
+      builder_->when(first + member < chains, [&] { use(first + member, total); });
+    }
+  });
 }
 
 }  // namespace nnp::lower

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ class RowLists {
     std::size_t rows = 0;   // of the matrix, not counting a row of zeros after them
     int row_lanes = 16;     // a multiple of tile_lanes
     bool weighted = false;  // each entry has a factor
+    bool are_short = false;
   };
 
   RowLists(kernel::Builder& builder, const std::string& name, const Sizes& sizes);
@@ -29,6 +31,10 @@ class RowLists {
   void clear(kernel::Value list) const;
   void append(kernel::Value list, kernel::Value row, kernel::Value factor) const;
   void close(kernel::Value list) const;
+
+  // Calls visit(where the row begins in the matrix, its factor if it has one) for each entry.
+  void for_each(kernel::Value list, const std::function<void(kernel::Value, kernel::Value)>& visit) const;
+  kernel::Value length(kernel::Value list) const { return lengths_.load(list); }
 
   // The sum of the list's rows of the matrix that begins at `origin`, as a vector for each tile of the row.
   std::vector<kernel::Value> sum(kernel::Value list, const kernel::Buffer& matrix, kernel::Value origin) const;
@@ -42,6 +48,31 @@ class RowLists {
   kernel::Buffer entries_;  // the offset of each row in the matrix
   kernel::Buffer lengths_;
   std::optional<kernel::Buffer> factors_;
+};
+
+// Chains share lists in bundles of up to this many, so calls that must round alike split them at multiples of it.
+inline constexpr int most_bundled = 4;
+
+// The slots that are on in each of a batch of chains. Loads are the limit of their sums, so a bundle of chains has a
+// list for each subset of them, and a row that several have on is loaded once.
+class ChainLists {
+ public:
+  ChainLists(kernel::Builder& builder, const std::string& name, std::size_t chains, std::size_t width, bool weighted);
+
+  // `values` is f32 [chains, width].
+  void list(const kernel::Buffer& values, kernel::Value width, kernel::Value chains) const;
+  // Calls use(chain, sum) with each chain's rows of the tile that begins at `origin`.
+  void sum(kernel::Value chains, const kernel::Buffer& matrix, kernel::Value origin,
+           const std::function<void(kernel::Value, kernel::Value)>& use) const;
+
+ private:
+  int subsets() const { return (1 << bundle_) - 1; }
+
+  kernel::Builder* builder_;
+  int bundle_;
+  RowLists lists_;
+  std::optional<RowLists> union_;         // of one bundle
+  std::optional<kernel::Buffer> owners_;  // for each of its slots, a bit for each chain that has it on
 };
 
 }  // namespace nnp::lower

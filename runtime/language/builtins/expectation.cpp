@@ -21,8 +21,11 @@ Expectations expectations_of(const Call& call, Expect expect, StateForm form) {
   // Neither a constraint nor a function of a sum can be told from probabilities.
   form.probabilities = form.probabilities && network->constraints.empty() && network->higher_terms.functions.empty();
   States data = read_states(call, "data", *network, form);
-  auto [values, largest_error] =
-      expect(analysed(network), data.rows, {optional_count(call, "sweeps", 1), call.fresh_seed()}, call.context());
+  const inference::Estimation estimation{optional_count(call, "sweeps", 1), call.fresh_seed(),
+                                         optional_boolean(call, "mean_field")};
+  if (estimation.sweeps && estimation.mean_field == true)
+    call.fail_at("sweeps", "`sweeps` is the length of chains, and mean field runs none");
+  auto [values, largest_error] = expect(analysed(network), data.rows, estimation, call.context());
   if (largest_error > rough_error) {
     call.warn(
         text("the chains behind some of these means disagree, by a standard error of up to {:.2f} of a unit's "
@@ -78,22 +81,24 @@ Value generate(Call& call) {
 
 extern const Topic expectation_topic{
     "Features and predictions",
-    {{"features(net, data, sweeps = ...)",
+    {{"features(net, data, sweeps = ..., mean_field = ...)",
       "The mean of each hidden unit, given each row of data. A categorical unit has a column for the probability of "
-      "each of its values. A binary unit may be given a probability. `sweeps` is as for `predict`. Ratings give a row "
+      "each of its values. A binary unit may be given a probability. `sweeps` and `mean_field` are as for `predict`, "
+      "but a large deep machine uses mean field unless told not to. Ratings give a row "
       "for each user.",
       features, /*is_work=*/true},
-     {"predict(net, data, sweeps = ...)",
+     {"predict(net, data, sweeps = ..., mean_field = false)",
       "The data, with each `?` replaced by its expected value given the rest of its row. The answer is exact where "
       "the sum is quick, and else the mean of draws from `sample`, with an error if those cannot be trusted. Setting "
       "`sweeps` runs 32 chains for that long wherever the unknown units are connected, with a warning if they "
-      "disagree. Ratings give a matrix [users, items].",
+      "disagree. With `mean_field`, the unknown units of a network of layers are taken as independent, which is quick "
+      "and approximate. Ratings give a matrix [users, items].",
       predict, /*is_work=*/true},
-     {"reconstruct(net, data, sweeps = ...)",
+     {"reconstruct(net, data, sweeps = ..., mean_field = ...)",
       "The expected value of each visible unit when the other units are at their means given the data. In an RBM that "
-      "is one pass up to the features and down again. `sweeps` is as for `predict`.",
+      "is one pass up to the features and down again. `sweeps` and `mean_field` are as for `features`.",
       reconstruct, /*is_work=*/true},
-     {"reconstruction_error(net, data, sweeps = ...)",
+     {"reconstruction_error(net, data, sweeps = ..., mean_field = ...)",
       "For each row, the mean squared difference between its known values and their reconstruction. It is cheap to "
       "follow during training, but a lower error need not mean a higher likelihood.",
       reconstruction_error, /*is_work=*/true},

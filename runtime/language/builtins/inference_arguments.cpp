@@ -6,6 +6,10 @@ std::optional<std::size_t> optional_count(const Call& call, std::string_view nam
   return call.has(name) ? std::optional(call.count(name, least)) : std::nullopt;
 }
 
+std::optional<bool> optional_boolean(const Call& call, std::string_view name) {
+  return call.has(name) ? std::optional(call.boolean(name)) : std::nullopt;
+}
+
 std::optional<Array> single_clamp(const Call& call, const model::Network& network) {
   if (!call.has("clamp")) return std::nullopt;
   States states = read_states(call, "clamp", network, partial_states);

@@ -9,6 +9,7 @@
 namespace nnp::language {
 
 std::optional<std::size_t> optional_count(const Call& call, std::string_view name, std::size_t least);
+std::optional<bool> optional_boolean(const Call& call, std::string_view name);
 
 // The argument `clamp` as [1, units], where a batch is an error.
 std::optional<Array> single_clamp(const Call& call, const model::Network& network);

@@ -34,11 +34,15 @@ std::uint32_t sweeps_of(const Call& call) {
   return sweeps;
 }
 
-Value cd(Call& call) { return rule_value(text("cd({})", sweeps_of(call)), {Method::cd, sweeps_of(call)}); }
+Value cd(Call& call) {
+  return rule_value(text("cd({})", sweeps_of(call)),
+                    {Method::cd, sweeps_of(call), {}, {}, optional_boolean(call, "mean_field")});
+}
 
 Value pcd(Call& call) {
-  return rule_value(text("pcd({})", sweeps_of(call)),
-                    {Method::pcd, sweeps_of(call), optional_count(call, "chains", 1)});
+  return rule_value(
+      text("pcd({})", sweeps_of(call)),
+      {Method::pcd, sweeps_of(call), optional_count(call, "chains", 1), {}, optional_boolean(call, "mean_field")});
 }
 
 Value two_phase(Call& call) {
@@ -161,14 +165,15 @@ extern const Topic learning_topic{
       "and on `validation` become the table `history` of the result. A run that is stopped goes on from its "
       "`checkpoint` file to the same network.",
       train, true},
-     {"cd(k = 1)",
+     {"cd(k = 1, mean_field = ...)",
       "Contrastive divergence, a rule for `train`: the free phase is `k` Gibbs sweeps from each row of data. It learns "
-      "good features quickly, but does not maximise the likelihood.",
+      "good features quickly, but does not maximise the likelihood. `mean_field` is as for `pcd`.",
       cd},
-     {"pcd(k = 1, chains = ...)",
+     {"pcd(k = 1, chains = ..., mean_field = ...)",
       "Persistent contrastive divergence, a rule for `train`: the free phase is a set of chains that go on for `k` "
       "Gibbs sweeps at each batch. There are as many chains as rows in a batch, and at least 64, unless `chains` is "
-      "given.",
+      "given. `mean_field` says whether the clamped phase takes the hidden units' means in place of samples; by "
+      "default it does in a large deep machine.",
       pcd},
      {"two_phase(schedule, chains = ...)",
       "The rule of Ackley, Hinton and Sejnowski, for `train`: the schedule runs from random states, once clamped to "

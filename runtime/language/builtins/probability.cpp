@@ -9,6 +9,7 @@
 #include "runtime/methods/inference/ais.h"
 #include "runtime/methods/inference/exact.h"
 #include "runtime/methods/inference/likelihood.h"
+#include "runtime/methods/inference/mean_field.h"
 #include "runtime/methods/learning/fingerprint.h"
 
 namespace nnp::language {
@@ -78,9 +79,8 @@ Value ais(Call& call) {
 }
 
 // A number, or the record from `ais`.
-std::optional<double> given_log_partition(const Call& call, const model::Network& network) {
+std::optional<double> given_log_partition(const Call& call, const model::Network& network, double temperature) {
   if (!call.has("log_partition")) return std::nullopt;
-  const double temperature = call.positive("temperature");
   return call.about("log_partition", [&](const Value& given) {
     const auto field = [&](std::string_view name) {
       return given.is(Value::Kind::record) ? given.record().find(name) : nullptr;
@@ -106,12 +106,23 @@ std::optional<double> given_log_partition(const Call& call, const model::Network
 Array log_likelihoods(const Call& call) {
   const NetworkPointer network = call.symmetric_network_as_pairs("net");
   const States data = read_states(call, "data", *network, partial_data);
-  return {data.batch,
-          inference::log_likelihoods(analysed(network), data.rows, call.positive("temperature"), call.context(),
-                                     given_log_partition(call, *call.symmetric_network("net")))};
+  const double temperature = call.positive("temperature");
+  return {data.batch, inference::log_likelihoods(analysed(network), data.rows, temperature, call.context(),
+                                                 given_log_partition(call, *call.symmetric_network("net"), temperature))};
 }
 
 Value log_likelihood(Call& call) { return log_likelihoods(call); }
+
+Value likelihood_bound(Call& call) {
+  const NetworkPointer network = call.symmetric_network_as_pairs("net");
+  const States data = read_states(call, "data", *network, partial_data);
+  inference::check_layers(*network);
+  const std::optional<double> given = given_log_partition(call, *call.network("net"), 1);
+  const double whole = given ? *given : inference::log_partition(analysed(network), 1, call.context());
+  std::vector<double> bounds = inference::log_sum_bounds(*network, data.rows, call.context());
+  for (double& bound : bounds) bound -= whole;
+  return Array(data.batch, std::move(bounds));
+}
 
 Value probability(Call& call) {
   return log_likelihoods(call).map([](double logarithm) { return std::exp(logarithm); });
@@ -155,6 +166,10 @@ extern const Topic probability_topic{
       "The log of the probability of each row of data, with the hidden units and each `?` summed out. For a network "
       "too large to sum, give `log_partition = ais(net)`, or a number.",
       log_likelihood},
+     {"likelihood_bound(net, data, log_partition = ...)",
+      "A lower bound on the log-likelihood of each row of data, by mean field. It serves a deep machine, whose hidden "
+      "units are too many to sum out. `log_partition` is as for `log_likelihood`.",
+      likelihood_bound},
      {"free_energy(net, data, temperature = 1)",
       "For each row of data, -T times the log of the sum of exp(-E / T) over the hidden units and each `?`. It ranks "
       "complete rows as their likelihood does, lowest first, and needs no log partition.",

@@ -61,7 +61,9 @@ void Conditional::check_size() const {
   if (std::isfinite(work())) return;
   std::string advice = "`ais(net)` estimates the log partition, and `log_likelihood` takes it as `log_partition = `";
   if (std::ranges::count(free_, false) > 0) {
-    advice = "hidden units and `?` are summed over; `ais(net, clamp = row)` estimates the log of that sum";
+    advice =
+        "hidden units and `?` are summed over; `ais(net, clamp = row)` estimates the log of that sum, and "
+        "`likelihood_bound` bounds the likelihood of a deep machine";
   }
   throw Error(text("`{}` is too large for an exact sum: {}", scaled_.network.name, size_text())).with_note(advice);
 }

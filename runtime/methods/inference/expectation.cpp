@@ -15,6 +15,7 @@
 #include "runtime/methods/inference/conditional.h"
 #include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
+#include "runtime/methods/inference/mean_field.h"
 #include "runtime/methods/inference/mixture.h"
 #include "runtime/methods/inference/sample.h"
 #include "runtime/methods/inference/sums.h"
@@ -220,14 +221,15 @@ Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scale
   };
   // Chains would take several times as long as a quick sum for each row.
   const double most_cost = std::max(4 * quick_sum, bearable_sum / shape.front());
-  std::vector<std::uint8_t> is_left(shape.front());
-  for_each_conditional(scaled, data, context, [&](std::size_t row, const Conditional& conditional) {
+  std::vector<std::uint8_t> is_left(shape.front(), 1);
+  const auto sum_if_quick = [&](std::size_t row, const Conditional& conditional) {
     const Split& split = conditional.split();
     const bool are_joined = !split.parts.empty() || (!scaled.network.is_pairwise() && split.lone.size() > 1);
     const double cost = summing_cost(scaled.network, conditional);
     is_left[row] = std::isinf(cost) || (are_joined && (estimation.sweeps || cost > most_cost));
     if (!is_left[row]) write(row, conditional.expect());
-  });
+  };
+  if (estimation.mean_field != true) for_each_conditional(scaled, data, context, sum_if_quick);
   std::vector<std::size_t> left;
   for (std::size_t row = 0; row < is_left.size(); ++row) {
     if (is_left[row]) left.push_back(row);
@@ -235,6 +237,8 @@ Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scale
   double largest_error = 0;
   if (estimation.sweeps) {
     largest_error = sample_rows_as_set(analysis, scaled, data, left, estimation, context, write);
+  } else if (estimation.mean_field ? *estimation.mean_field : !left.empty() && suits_mean_field(scaled.network)) {
+    for_each_mean_field(scaled.network, data, left, context, write);
   } else {
     sample_rows_until_mixed(analysis, scaled, data, left, estimation.seed, context, write);
   }

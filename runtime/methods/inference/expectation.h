@@ -16,6 +16,8 @@ namespace nnp::inference {
 struct Estimation {
   std::optional<std::uint64_t> sweeps;
   std::uint64_t seed = 0;
+  // If it is true, it serves every row. If it is empty, it serves those that would be sampled, where that suits.
+  std::optional<bool> mean_field = false;
 };
 
 struct Expected {

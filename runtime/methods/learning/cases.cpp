@@ -1,5 +1,6 @@
 #include "runtime/methods/learning/cases.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -24,8 +25,14 @@ Cases::Cases(const model::Network& network, Array data) : data_(std::move(data))
     latest.resize(column + group.units.size(), group.values.empty() ? 1 : group.values.front());
   }
   bool unknowns = false;
+  // A palette can rule either out without a pass over the data.
+  const auto may_have = [&](const auto& test) {
+    return !data_.palette() || std::ranges::any_of(*data_.palette(), test);
+  };
+  const bool may_have_unknowns = may_have([](double value) { return std::isnan(value); });
+  const bool may_have_probabilities = may_have([](double value) { return value * (1 - value) > 0; });
   std::vector<double> values(width());
-  for (std::size_t row = 0; row < count(); ++row) {
+  for (std::size_t row = 0; row < count() && (may_have_unknowns || may_have_probabilities != probabilities_); ++row) {
     check_interrupt();
     data_.copy_to(row * width(), values);
     for (std::size_t column = 0; column < values.size(); ++column) {

@@ -76,6 +76,14 @@ void write_checkpoint(const std::string& path, const Traits& traits, const Learn
   io::write_file(path, io::encode_npz(members));
 }
 
+std::optional<bool> checkpoint_has(const std::string& path, const std::string& name) {
+  try {
+    return memory_in(io::read_file(path)).contains(name);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 void read_checkpoint(const std::string& path, const Traits& traits, Learner& learner, Position& position) {
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return;
   try {

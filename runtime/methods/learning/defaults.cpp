@@ -7,8 +7,10 @@
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/likelihood.h"
+#include "runtime/methods/inference/mean_field.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/learning/cases.h"
+#include "runtime/methods/learning/checkpoint.h"
 #include "runtime/methods/learning/layer_learner.h"
 #include "runtime/methods/learning/parameters.h"
 
@@ -134,10 +136,19 @@ std::size_t affordable_restarts(const Settings& settings, const Network& network
   return static_cast<std::size_t>(std::clamp(30000 / (steps_of(settings, data) * (1 + sweeps / 10)), 1.0, 12.0));
 }
 
+// A run goes on from a checkpoint as it began.
+bool uses_mean_field(const Settings& settings, const Network& network) {
+  if (settings.rule.mean_field == true) inference::check_layers(network);
+  if (settings.rule.mean_field) return *settings.rule.mean_field;
+  if (settings.rule.method == Method::two_phase || !inference::suits_mean_field(network)) return false;
+  return !settings.checkpoint || checkpoint_has(*settings.checkpoint, mean_field_mark) != false;
+}
+
 }  // namespace
 
 Settings with_defaults(Settings settings, const Network& network, const Array& data) {
   if (!is_deterministic(settings.rule.method)) {
+    settings.rule.mean_field = uses_mean_field(settings, network);
     settings.batch = std::min(settings.batch.value_or(default_batch), data.shape()[0]);
     if (!settings.epochs) {
       const std::size_t steps = runs_in_layers(settings.rule, network) ? layered_steps : general_steps;

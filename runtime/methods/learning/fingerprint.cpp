@@ -77,6 +77,7 @@ double rule_fingerprint(const LearningRule& rule) {
   Hash hash;
   hash.add(rule.method, rule.sweeps, rule.chains.value_or(0));
   hash.add_steps(rule.schedule);
+  if (rule.mean_field == true) hash.add(1);
   return hash.fingerprint();
 }
 

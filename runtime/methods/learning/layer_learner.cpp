@@ -31,7 +31,12 @@ constexpr std::int64_t guessing_sweeps = 2;
 
 std::size_t parts(std::size_t count, std::size_t size) { return (count + size - 1) / size; }
 
+std::size_t whole_streams(std::size_t chains) { return parts(chains, lower::stream_chains) * lower::stream_chains; }
+
 // Adds up `count` rows that begin `stride` apart.
+#ifdef __x86_64__
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
 void sum_rows(const float* rows, std::size_t count, std::size_t stride, std::span<float> sums) {
   for (std::size_t column = 0; column < sums.size(); column += tile_lanes) {
     std::array<float, tile_lanes> tile{};
@@ -74,20 +79,19 @@ struct Slots {
 // A bit's step is that of its spin times the square of its scale.
 Floats weight_gains(const model::Network& network, const lower::Layers& layers, std::size_t cells) {
   Floats gains(cells);
-  layers.for_each_connection(network, [&](std::size_t v, std::size_t h, double) {
-    const float scale = layers.visible.scales[v] * layers.hidden.scales[h];
-    gains[layers.visible.cell(v, h)] = scale * scale;
+  layers.for_each_connection(network, [&](std::size_t e, std::size_t o, double) {
+    const float scale = layers.even.scales[e] * layers.odd.scales[o];
+    gains[layers.even.cell(e, o)] = scale * scale;
   });
-  const auto hidden = static_cast<std::size_t>(std::count(layers.is_hidden.begin(), layers.is_hidden.end(), true));
-  const bool all_one = std::cmp_equal(std::ranges::count(gains, 1), hidden * (network.row_count() - hidden));
+  const auto odd = static_cast<std::size_t>(std::count(layers.is_odd.begin(), layers.is_odd.end(), true));
+  const bool all_one = std::cmp_equal(std::ranges::count(gains, 1), odd * (network.row_count() - odd));
   return all_one ? Floats{} : gains;
 }
 
-std::vector<GroupSlots> hidden_groups(const model::Network& network, const lower::Layers& layers) {
+std::vector<GroupSlots> odd_groups(const lower::Layers& layers) {
   std::vector<GroupSlots> groups;
-  for (const model::Group& group : network.groups) {
-    if (group.role == model::Role::hidden && group.rows.size() > 0)
-      groups.push_back({&group, layers.slot_of_row[group.rows.begin]});
+  for (const lower::Part& part : layers.parts) {
+    if (part.is_odd) groups.push_back({&part.group, layers.slot_of_row[part.group.rows.begin]});
   }
   return groups;
 }
@@ -99,29 +103,33 @@ class LayerLearner : public Learner {
         cases_(std::move(cases)),
         settings_(settings),
         context_(context),
-        layers_(lower::layers_of(start_)),
+        layers_(lower::layers_of(start_).value()),
         weights_(lower::layer_weights(start_, layers_)),
         gains_(weight_gains(start_, layers_, weights_.up.size())),
         velocity_(settings.momentum > 0 ? weights_.up.size() : 0),
-        visible_slots_(layers_.visible, 1),
-        hidden_slots_(layers_.hidden, blocks()) {
+        even_slots_(layers_.even, 1),
+        odd_slots_(layers_.odd, blocks()) {
     const std::size_t batch = *settings.batch;
     const std::size_t free_chains = persistent() ? *settings.rule.chains : batch;
     const std::size_t longest = std::max(batch, free_chains);
     plan_ = {.cases = batch + free_chains,
              .call_chains = std::min(longest, most_call_chains),
              .unknowns = cases_.has_unknowns(),
+             .mean_field = settings.rule.mean_field == true,
              .probabilities = cases_.has_probabilities(),
              .gains = !gains_.empty(),
              .momentum = !velocity_.empty()};
-    visible_.resize(element_count(Shape{plan_.cases, visible_width()}) + lower::update_slots);
-    means_.resize(element_count(Shape{plan_.cases + 1, hidden_width()}));
-    hidden_.resize(longest * hidden_width());
+    even_.resize(element_count(Shape{plan_.cases, even_width()}) + lower::update_slots);
+    means_.resize(element_count(Shape{plan_.cases + 1, odd_width()}));
+    odd_.resize(longest * odd_width());
     if (persistent()) {
-      chains_.resize(free_chains * hidden_width());
-      jumps_.emplace(Mixture(hidden_groups(start_, layers_), hidden_width(), visible_width(), Mixture::Follows::means));
+      chains_.resize(free_chains * odd_width());
+      jumps_.emplace(Mixture(odd_groups(layers_), odd_width(), even_width(), Mixture::Follows::means));
     }
-    if (plan_.unknowns) held_.resize(plan_.cases * visible_width());
+    if (has_held()) {
+      even_held_.resize(longest * even_width());
+      odd_held_.resize(longest * odd_width());
+    }
     if (static_cast<double>(weights_.up.size() * longest) < least_shared_work) context_.threads = 1;
 
     const double rows = static_cast<double>(*settings.epochs) * static_cast<double>(cases_.count());
@@ -144,21 +152,24 @@ class LayerLearner : public Learner {
   void learn(const Batch& batch) override {
     const std::size_t clamped = batch.cases.size();
     const std::size_t free = persistent() ? *settings_.rule.chains : clamped;
-    run_phase({0, clamped, derive_seed(batch.seed, 0), 0, 1 + (plan_.unknowns ? guessing_sweeps : 0)}, batch.cases);
-    if (persistent() && batch.step > 0) {
-      std::ranges::copy(chains_, hidden_.begin());
+    const bool goes_on = persistent() && batch.step > 0;
+    run_phase({0, clamped, derive_seed(batch.seed, 0), 0, 1 + (guesses() ? guessing_sweeps : 0), !goes_on},
+              batch.cases);
+    if (goes_on) {
+      std::ranges::copy(chains_, odd_.begin());
     } else {
-      for (std::size_t index = clamped * hidden_width(); index < free * hidden_width(); ++index) {
-        hidden_[index] = hidden_[index - clamped * hidden_width()];
+      for (std::size_t index = clamped * odd_width(); index < free * odd_width(); ++index) {
+        odd_[index] = odd_[index - clamped * odd_width()];
       }
     }
-    run_phase({clamped, free, derive_seed(batch.seed, 1), 1, std::int64_t{1} + settings_.rule.sweeps}, {});
+    run_phase({clamped, free, derive_seed(batch.seed, 1), 1, std::int64_t{1} + settings_.rule.sweeps, persistent()},
+              {});
     if (jumps_ && jumps_->are_due(batch)) jump(batch);
 
-    std::copy_n(hidden_.begin(), chains_.size(), chains_.begin());
-    keep_guesses(batch.cases);
+    std::copy_n(odd_.begin(), chains_.size(), chains_.begin());
+    if (guesses()) keep_guesses(batch.cases);
     find_changes(clamped, free);
-    for (Slots* slots : {&visible_slots_, &hidden_slots_}) {
+    for (Slots* slots : {&even_slots_, &odd_slots_}) {
       if (settings_.centre) follow_means<float>(slots->offsets, slots->means, batch.step);
     }
     update(clamped + free, static_cast<float>(batch.rate));
@@ -171,13 +182,14 @@ class LayerLearner : public Learner {
   }
 
   double largest_magnitude() const override {
-    return std::max({largest_magnitude_of(weights_.up), largest_magnitude_of(weights_.visible_biases),
-                     largest_magnitude_of(weights_.hidden_biases)});
+    return std::max({largest_magnitude_of(weights_.up), largest_magnitude_of(weights_.even_biases),
+                     largest_magnitude_of(weights_.odd_biases)});
   }
 
   Memory memory() const override {
     Memory memory;
     cases_.remember(memory);
+    if (plan_.mean_field) memory[mean_field_mark] = {};
     if (jumps_) jumps_->remember(memory);
     for_each_kept(*this, [&](const char* name, const Floats& numbers) { memory[name] = remembered(numbers); });
     return memory;
@@ -196,28 +208,34 @@ class LayerLearner : public Learner {
     std::uint64_t seed = 0;
     std::int64_t begin_sweep = 0;
     std::int64_t end_sweep = 0;
+    bool is_continued = false;  // from its last odd values
   };
 
+  // Checkpoints name the sides as they are in a restricted network.
   static void for_each_kept(auto& self, const auto& visit) {
     visit("up", self.weights_.up);
     visit("down", self.weights_.down);
     visit("velocity", self.velocity_);
     visit("chains", self.chains_);
-    visit("visible_biases", self.weights_.visible_biases);
-    visit("visible_velocity", self.visible_slots_.velocity);
-    visit("visible_offsets", self.visible_slots_.offsets);
-    visit("hidden_biases", self.weights_.hidden_biases);
-    visit("hidden_velocity", self.hidden_slots_.velocity);
-    visit("hidden_offsets", self.hidden_slots_.offsets);
+    visit("visible_biases", self.weights_.even_biases);
+    visit("visible_velocity", self.even_slots_.velocity);
+    visit("visible_offsets", self.even_slots_.offsets);
+    visit("hidden_biases", self.weights_.odd_biases);
+    visit("hidden_velocity", self.odd_slots_.velocity);
+    visit("hidden_offsets", self.odd_slots_.offsets);
   }
 
   bool persistent() const { return settings_.rule.method == Method::pcd; }
-  std::size_t visible_width() const { return layers_.visible.width(); }
-  std::size_t hidden_width() const { return layers_.hidden.width(); }
-  std::size_t blocks() const { return parts(visible_width(), lower::update_slots); }
-  // Where a group begins in the visible values of a case.
-  std::size_t place(std::size_t item, const model::Group& group) const {
-    return item * visible_width() + layers_.slot_of_row[group.rows.begin];
+  std::size_t even_width() const { return layers_.even.width(); }
+  std::size_t odd_width() const { return layers_.odd.width(); }
+  std::size_t blocks() const { return parts(even_width(), lower::update_slots); }
+  bool has_held() const { return plan_.unknowns || plan_.mean_field; }
+  // Mean field takes a `?` for one more hidden unit.
+  bool guesses() const { return plan_.unknowns && !plan_.mean_field; }
+  // Those of a clamped case.
+  template <typename Numbers>
+  lower::Sides<typename Numbers::value_type> sides_of(std::size_t item, Numbers& even, Numbers& odd) const {
+    return {std::span(even).subspan(item * even_width()), std::span(odd).subspan(item * odd_width())};
   }
 
   void bind_weights(Instance& kernel) {
@@ -232,16 +250,16 @@ class LayerLearner : public Learner {
   }
 
   void bind_biases(Instance& kernel) {
-    kernel.bind<float>("visible_biases", weights_.visible_biases);
-    kernel.bind<float>("hidden_biases", weights_.hidden_biases);
+    kernel.bind<float>("even_biases", weights_.even_biases);
+    kernel.bind<float>("odd_biases", weights_.odd_biases);
   }
 
   void bind_update(Instance& kernel) {
     bind_weights(kernel);
-    kernel.bind<float>("visible", visible_);
+    kernel.bind<float>("even", even_);
     if (plan_.gains) kernel.bind<float>("gains", gains_);
     if (plan_.momentum) kernel.bind<float>("velocity", velocity_);
-    for (const auto& [name, slots] : {std::pair{"visible", &visible_slots_}, {"hidden", &hidden_slots_}}) {
+    for (const auto& [name, slots] : {std::pair{"even", &even_slots_}, {"odd", &odd_slots_}}) {
       kernel.bind<float>(text("{}_offsets", name), slots->offsets);
       kernel.bind<float>(text("{}_changes", name), slots->changes);
       kernel.bind<float>(text("{}_shifts", name), slots->shifts);
@@ -251,7 +269,7 @@ class LayerLearner : public Learner {
   // The phase is clamped to the rows of data, or free if there are none.
   void run_phase(const Phase& phase, std::span<const std::uint32_t> rows) {
     const std::size_t calls = parts(parts(phase.chains, most_call_chains), phases_.size()) * phases_.size();
-    const std::size_t call_chains = parts(parts(phase.chains, calls), lower::stream_chains) * lower::stream_chains;
+    const std::size_t call_chains = whole_streams(parts(phase.chains, calls));
     const auto call_sweeps =
         static_cast<std::int64_t>(most_call_work / static_cast<double>(weights_.up.size() * call_chains)) + 1;
     const std::array share{(rows.empty() ? -1.0F : 1.0F) / static_cast<float>(phase.chains)};
@@ -262,18 +280,21 @@ class LayerLearner : public Learner {
       if (!rows.empty()) clamp(rows.subspan(first, chains), first_case);
       Instance& kernel = phases_[worker];
       kernel.bind("share", std::span<const float>(share));
-      kernel.bind("visible", std::span(visible_).subspan(first_case * visible_width()));
-      kernel.bind("hidden", std::span(hidden_).subspan(first * hidden_width()));
-      if (plan_.unknowns) {
-        const auto held = std::span(held_).subspan(first_case * visible_width(), chains * visible_width());
+      kernel.bind("even", std::span(even_).subspan(first_case * even_width()));
+      kernel.bind("odd", std::span(odd_).subspan(first * odd_width()));
+      const auto bind_held = [&](const char* name, std::span<std::uint8_t> all, std::size_t width) {
+        const std::span<std::uint8_t> held = all.subspan(first * width, chains * width);
         if (rows.empty()) std::ranges::fill(held, 0);
-        kernel.bind("held", held);
-      }
+        kernel.bind(name, held);
+      };
+      if (has_held()) bind_held("even_held", even_held_, even_width());
+      if (plan_.mean_field) bind_held("odd_held", odd_held_, odd_width());
       for (std::int64_t sweep = phase.begin_sweep; sweep < phase.end_sweep; sweep += call_sweeps) {
         check_interrupt();
-        const auto job = std::bit_cast<std::array<std::int64_t, 6>>(lower::PhaseJob{
+        const auto job = std::bit_cast<std::array<std::int64_t, 7>>(lower::PhaseJob{
             static_cast<std::int64_t>(chains), static_cast<std::int64_t>(first_case), static_cast<std::int64_t>(first),
-            static_cast<std::int64_t>(phase.seed), sweep, std::min(sweep + call_sweeps, phase.end_sweep)});
+            static_cast<std::int64_t>(phase.seed), sweep, std::min(sweep + call_sweeps, phase.end_sweep),
+            phase.end_sweep - (phase.is_continued ? 0 : 1)});
         kernel.bind("job", std::span<const std::int64_t>(job));
         kernel.call();
       }
@@ -284,45 +305,44 @@ class LayerLearner : public Learner {
     std::vector<double> values(cases_.width());
     for (const std::uint32_t row : rows) {
       cases_.read(row, values);
-      for (const auto& [group, column] : cases_.groups()) {
-        lower::encode_units(group, std::span(values).subspan(column, group.units.size()),
-                            std::span(visible_).subspan(place(item, group)));
-      }
-      if (plan_.unknowns) std::fill_n(&held_[item * visible_width()], visible_width(), 1);
+      layers_.encode_row(values, sides_of(item, even_, odd_));
+      if (has_held()) layers_.hold_visible(sides_of(item, even_held_, odd_held_));
       cases_.for_each_unknown(row, [&](const model::Group& group, std::size_t unit, double) {
-        std::fill_n(&held_[place(item, group) + unit * group.rows_per_unit()], group.rows_per_unit(), 0);
+        const auto held =
+            layers_.from(group.first_row(group.units.begin + unit), sides_of(item, even_held_, odd_held_));
+        std::ranges::fill(held.first(group.rows_per_unit()), 0);
       });
       ++item;
     }
   }
 
-  // The mixture follows the hidden means of the clamped phase, which lie in strips and are divided by their count.
+  // The mixture follows the odd means of the clamped phase, which lie in strips and are divided by their count.
   void jump(const Batch& batch) {
     const std::size_t clamped = batch.cases.size();
     const std::size_t lanes = lower::strip_lanes(layers_);
-    std::vector<float> means(clamped * hidden_width());
+    std::vector<float> means(clamped * odd_width());
     for (std::size_t item = 0; item < clamped; ++item) {
-      for (std::size_t slot = 0; slot < hidden_width(); slot += lanes) {
+      for (std::size_t slot = 0; slot < odd_width(); slot += lanes) {
         const float* shares = &means_[slot * (plan_.cases + 1) + item * lanes];
-        std::transform(shares, shares + lanes, &means[item * hidden_width() + slot],
+        std::transform(shares, shares + lanes, &means[item * odd_width() + slot],
                        [&](float share) { return share * static_cast<float>(clamped); });
       }
     }
-    jumps_->run(batch, means, std::span(hidden_).first(chains_.size()),
+    jumps_->run(batch, means, std::span(odd_).first(chains_.size()),
                 [&](std::span<float> states) { return log_weights(states); });
   }
 
-  // Of hidden states, with the visible units summed out.
+  // Of odd states, with the even units summed out.
   std::vector<double> log_weights(std::span<float> states) {
-    std::vector<float> found(states.size() / hidden_width());
-    const std::size_t call_chains = std::min(plan_.call_chains, parts(found.size(), marginals_.size()));
+    std::vector<float> found(states.size() / odd_width());
+    const std::size_t call_chains = std::min(plan_.call_chains, whole_streams(parts(found.size(), marginals_.size())));
     parallel_for(context_, parts(found.size(), call_chains), [&](std::size_t call, std::size_t worker) {
       check_interrupt();
       const std::size_t first = call * call_chains;
       const std::array chains{static_cast<std::int64_t>(std::min(call_chains, found.size() - first))};
       Instance& kernel = marginals_[worker];
       kernel.bind("chains", std::span<const std::int64_t>(chains));
-      kernel.bind("hidden", states.subspan(first * hidden_width()));
+      kernel.bind("odd", states.subspan(first * odd_width()));
       kernel.bind("log_weights", std::span(found).subspan(first));
       kernel.call();
     });
@@ -332,28 +352,28 @@ class LayerLearner : public Learner {
   void keep_guesses(std::span<const std::uint32_t> rows) {
     for (std::size_t item = 0; item < rows.size(); ++item) {
       cases_.for_each_unknown(rows[item], [&](const model::Group& group, std::size_t unit, double& guess) {
-        guess = lower::decode_unit(group, unit, std::span(visible_).subspan(place(item, group)));
+        guess = lower::decode_unit(group, unit, layers_.from(group.rows.begin, sides_of(item, even_, odd_)));
       });
     }
   }
 
   void find_changes(std::size_t clamped, std::size_t free) {
-    Slots& visible = visible_slots_;
-    sum_rows(visible_.data(), clamped, visible_width(), visible.means);
-    sum_rows(&visible_[clamped * visible_width()], free, visible_width(), visible.changes);
-    for (std::size_t slot = 0; slot < visible_width(); ++slot) {
-      visible.means[slot] /= static_cast<float>(clamped);
-      visible.changes[slot] = visible.means[slot] - visible.changes[slot] / static_cast<float>(free);
+    Slots& even = even_slots_;
+    sum_rows(even_.data(), clamped, even_width(), even.means);
+    sum_rows(&even_[clamped * even_width()], free, even_width(), even.changes);
+    for (std::size_t slot = 0; slot < even_width(); ++slot) {
+      even.means[slot] /= static_cast<float>(clamped);
+      even.changes[slot] = even.means[slot] - even.changes[slot] / static_cast<float>(free);
     }
-    // The kernel has already given each case's hidden means their sign and share.
-    Slots& hidden = hidden_slots_;
+    // The kernel has already given each case's odd means their sign and share.
+    Slots& odd = odd_slots_;
     const std::size_t lanes = lower::strip_lanes(layers_);
-    for (std::size_t slot = 0; slot < hidden_width(); slot += lanes) {
+    for (std::size_t slot = 0; slot < odd_width(); slot += lanes) {
       const float* strip = &means_[slot * (plan_.cases + 1)];
-      sum_rows(strip, clamped, lanes, std::span(hidden.means).subspan(slot, lanes));
-      sum_rows(strip + clamped * lanes, free, lanes, std::span(hidden.changes).subspan(slot, lanes));
+      sum_rows(strip, clamped, lanes, std::span(odd.means).subspan(slot, lanes));
+      sum_rows(strip + clamped * lanes, free, lanes, std::span(odd.changes).subspan(slot, lanes));
     }
-    for (std::size_t slot = 0; slot < hidden_width(); ++slot) hidden.changes[slot] += hidden.means[slot];
+    for (std::size_t slot = 0; slot < odd_width(); ++slot) odd.changes[slot] += odd.means[slot];
   }
 
   void update(std::size_t cases, float rate) {
@@ -365,8 +385,8 @@ class LayerLearner : public Learner {
       updates_[worker].bind("rates", std::span<const float>(rates));
       updates_[worker].call();
     });
-    visible_slots_.move_biases(layers_.visible, weights_.visible_biases, rate, momentum);
-    hidden_slots_.move_biases(layers_.hidden, weights_.hidden_biases, rate, momentum);
+    even_slots_.move_biases(layers_.even, weights_.even_biases, rate, momentum);
+    odd_slots_.move_biases(layers_.odd, weights_.odd_biases, rate, momentum);
   }
 
   model::Network start_;
@@ -377,16 +397,17 @@ class LayerLearner : public Learner {
   lower::LayerWeights weights_;
   Floats gains_;     // empty when all are 1
   Floats velocity_;  // empty without momentum
-  Slots visible_slots_;
-  Slots hidden_slots_;
+  Slots even_slots_;
+  Slots odd_slots_;
   lower::ContrastPlan plan_;
 
-  Floats visible_;  // of the clamped cases, then the free ones
-  Floats hidden_;   // of the phase at work
+  Floats even_;  // of the clamped cases, then the free ones
+  Floats odd_;   // of the phase at work
   Floats means_;
-  Floats chains_;  // the hidden values that pcd goes on from
+  Floats chains_;  // the odd values that pcd goes on from
   std::optional<Jumps> jumps_;
-  std::vector<std::uint8_t> held_;
+  std::vector<std::uint8_t> even_held_;  // of the phase at work
+  std::vector<std::uint8_t> odd_held_;
   std::vector<Instance> phases_;  // for each worker
   std::vector<Instance> updates_;
   std::vector<Instance> marginals_;
@@ -395,7 +416,9 @@ class LayerLearner : public Learner {
 }  // namespace
 
 bool runs_in_layers(const LearningRule& rule, const model::Network& network) {
-  return (rule.method == Method::cd || rule.method == Method::pcd) && lower::has_dense_layers(network);
+  if (rule.method != Method::cd && rule.method != Method::pcd) return false;
+  const std::optional<lower::Layers> layers = lower::layers_of(network);
+  return layers && (rule.mean_field == true || (layers->is_restricted() && layers->is_dense()));
 }
 
 std::unique_ptr<Learner> make_layer_learner(model::Network start, Cases cases, const Settings& settings,

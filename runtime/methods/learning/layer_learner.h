@@ -10,6 +10,9 @@
 
 namespace nnp::learning {
 
+// A learner that uses mean field has this in its memory.
+inline constexpr const char* mean_field_mark = "mean_field";
+
 bool runs_in_layers(const LearningRule& rule, const model::Network& network);
 
 // cd and pcd in kernels, where runs_in_layers. The settings' epochs, batch and chains must be given.

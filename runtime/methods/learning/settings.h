@@ -24,6 +24,7 @@ struct LearningRule {
   std::uint32_t sweeps = 1;           // the k of cd(k) and pcd(k)
   std::optional<std::size_t> chains;  // in the free phase of pcd and two_phase
   model::Schedule schedule;           // of two_phase
+  std::optional<bool> mean_field;     // in the clamped phase of cd and pcd
 };
 
 // A number to follow during training. It becomes a column of the history.

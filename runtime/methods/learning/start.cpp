@@ -51,11 +51,14 @@ void find_visible_means(const Network& network, const Array& data, const RowWeig
     const double weight = weights[first / values.size()];
     for (const auto& [group, column] : groups) {
       double* sum = &sums[group.rows.begin];
-      for (std::size_t place = column; place < column + group.units.size(); ++place) {
-        const bool known = !std::isnan(values[place]);
-        counts[place] += known ? weight : 0;
-        if (group.domain != Domain::categorical) *sum++ += known ? weight * values[place] : 0;
-        for (const double value : group.values) *sum++ += values[place] == value ? weight : 0;
+      const std::span<const double> own = std::span(values).subspan(column, group.units.size());
+      for (std::size_t unit = 0; unit < own.size(); ++unit) counts[column + unit] += std::isnan(own[unit]) ? 0 : weight;
+      if (group.domain != Domain::categorical) {
+        for (const double held : own) *sum++ += std::isnan(held) ? 0 : weight * held;
+        continue;
+      }
+      for (const double held : own) {
+        for (const double value : group.values) *sum++ += held == value ? weight : 0;
       }
     }
   }

@@ -1,53 +1,85 @@
-// Block Gibbs sampling of a restricted network: given one layer, all of the other is drawn at once.
+// Block Gibbs sampling of a network of layers: given its neighbours, a whole layer is drawn at once.
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/lower/restricted/layer_code.h"
 #include "compiler/lower/sampling/layout.h"
-#include "compiler/model/rows.h"
 
 namespace nnp::lower {
 namespace {
 
-using model::Row;
-
 constexpr int most_lanes = 8;
 constexpr int most_block_chains = 64;
 
-// The layers, 0 for visible and 1 for hidden, that an update by index goes through in turn. There are none
-// unless it takes each of them whole and in one run.
-std::vector<std::int64_t> layers_in(const model::Network& network, const std::vector<model::Range>& who) {
-  std::vector<std::int64_t> order;
-  std::array<bool, 2> missed{};
-  for (const model::Group& group : network.groups) {
-    const int layer = group.role == model::Role::hidden ? 1 : 0;
+// Each has a mask of the slots.
+constexpr std::size_t most_passes = 64;
+
+// Parts of one side that are drawn at once.
+struct Pass {
+  std::int64_t side = 0;  // 0 for even and 1 for odd
+  std::vector<const Part*> parts;
+};
+
+// The passes that an update by index goes through in turn. There are none unless it takes whole parts.
+std::vector<Pass> passes_of(const Layers& layers, const std::vector<model::Range>& who) {
+  std::vector<Pass> passes;
+  for (const Part& part : layers.parts) {
+    const model::Range units = part.group.units;
     std::uint32_t taken = 0;
-    for (const model::Range range : who) {
-      taken += std::clamp(range.end, group.units.begin, group.units.end) -
-               std::clamp(range.begin, group.units.begin, group.units.end);
-    }
-    missed[layer] = missed[layer] || taken < group.units.size();
-    if (taken > 0 && (order.empty() || order.back() != layer)) order.push_back(layer);
+    for (const model::Range range : who)
+      taken += std::clamp(range.end, units.begin, units.end) - std::clamp(range.begin, units.begin, units.end);
+    if (taken == 0) continue;
+    if (taken < units.size()) return {};
+    const int side = part.is_odd ? 1 : 0;
+    if (passes.empty() || passes.back().side != side) passes.push_back({side});
+    passes.back().parts.push_back(&part);
   }
-  if (order.size() > 2 || std::ranges::any_of(order, [&](std::int64_t layer) { return missed[layer]; })) return {};
-  return order;
+  return passes;
 }
 
-bool updates_whole_layers(const SamplingSpec& spec) {
-  const ScheduleSummary& summary = spec.summary;
-  const auto is_gibbs = [](UpdateKind kind) { return kind.rule == model::UpdateRule::gibbs; };
-  // Within one layer the order makes no difference.
-  const bool by_index = !summary.has_random_order() && !summary.has(model::UpdateOrder::synchronously);
-  return std::ranges::all_of(summary.updates, is_gibbs) &&
-         std::ranges::all_of(summary.targets, [&](const auto& target) {
-           const std::size_t layers = layers_in(spec.network, target.first).size();
-           return layers == 1 || (layers == 2 && by_index);
-         });
+// The most passes in one update, or none if some update cannot be made of them.
+std::optional<std::size_t> longest_update(const SamplingSpec& spec, const Layers& layers) {
+  // Within one pass the order makes no difference.
+  const bool by_index = !spec.summary.has_random_order() && !spec.summary.has(model::UpdateOrder::synchronously);
+  std::size_t longest = 0;
+  std::size_t total = 0;
+  for (const auto& [who, number] : spec.summary.targets) {
+    const std::size_t passes = passes_of(layers, who).size();
+    total += passes;
+    if (passes == 0 || (passes > 1 && !by_index) || total > most_passes) return std::nullopt;
+    longest = std::max(longest, passes);
+  }
+  return longest;
 }
+
+// The passes of every target in turn.
+struct PassTables {
+  PassTables(const Layers& layers, const ScheduleSummary& summary)
+      : stride(std::max(layers.even.width(), layers.odd.width())) {
+    for (const std::vector<model::Range>* who : by_number(summary.targets)) {
+      for (const Pass& pass : passes_of(layers, *who)) {
+        sides.push_back(pass.side);
+        masks.resize(masks.size() + stride);
+        for (const Part* part : pass.parts) {
+          const model::Range rows = part->group.rows;
+          std::fill_n(&masks[masks.size() - stride + layers.slot_of_row[rows.begin]], rows.size(), 1);
+        }
+        are_whole_sides = are_whole_sides &&
+                          std::ssize(pass.parts) == std::ranges::count(layers.parts, pass.side == 1, &Part::is_odd);
+      }
+      starts.push_back(std::ssize(sides));
+    }
+  }
+
+  std::size_t stride;
+  std::vector<std::int64_t> starts{0};  // of each target's passes
+  std::vector<std::int64_t> sides;
+  std::vector<std::uint8_t> masks;
+  bool are_whole_sides = true;
+};
 
 // Coarse weights make ties, which integers keep exact, and a huge one would round away the others in its sum.
 bool suits_single_precision(const SamplingSpec& spec) {
@@ -57,22 +89,13 @@ bool suits_single_precision(const SamplingSpec& spec) {
   return 1e-10 < largest && largest < 1e3 && largest < 1e3 * temperature && temperature < 1e10;
 }
 
-// The energy of the state in which every slot is zero, without the offset.
-double ground_energy(const model::Network& network) {
-  const std::vector<double> off = off_values_of(network);
-  double energy = 0;
-  for (Row row = 0; row < network.row_count(); ++row) energy -= network.biases[row] * off[row];
-  for_each_connection(network, [&](Row from, Row to, double weight) { energy -= weight * off[from] * off[to]; });
-  return energy;
-}
-
-// For the visible layer and then the hidden one, its biases and its weights from the other; then the ground energy.
+// For the even side and then the odd one, its biases and its weights from the other; then the ground energy.
 Tables tables_for(const model::Network& network, const Layers& layers) {
   LayerWeights weights = layer_weights(network, layers);
-  return {kernel::table_of("visible_biases", std::move(weights.visible_biases)),
-          kernel::table_of("visible_weights", std::move(weights.down)),
-          kernel::table_of("hidden_biases", std::move(weights.hidden_biases)),
-          kernel::table_of("hidden_weights", std::move(weights.up)),
+  return {kernel::table_of("even_biases", std::move(weights.even_biases)),
+          kernel::table_of("even_weights", std::move(weights.down)),
+          kernel::table_of("odd_biases", std::move(weights.odd_biases)),
+          kernel::table_of("odd_weights", std::move(weights.up)),
           kernel::table_of("ground_energy", std::vector{ground_energy(network)})};
 }
 
@@ -81,7 +104,8 @@ struct Side {
        std::size_t chains)
       : code(context.builder, name, layer, context.builder.scratch(name, Element::f32, chains * layer.width()), chains),
         biases(own_biases),
-        weights(weights_in) {
+        weights(weights_in),
+        is_stale(context.builder.scratch(name + "_is_stale", Element::u8, layer.width())) {
     const ChainPlan& plan = context.spec.plan;
     if (plan.clamps) options.held = context.builder.scratch(name + "_held", Element::u8, chains * layer.width());
     if (plan.reference_biases.empty()) return;
@@ -92,27 +116,28 @@ struct Side {
 
   LayerCode code;
   Buffer biases;
-  Buffer weights;  // from the other layer
+  Buffer weights;   // from the other layer
+  Buffer is_stale;  // at the first slot of each tile: whether its fields must be gathered again
   DrawOptions options;
 };
 
 class LayerLayout final : public Layout {
  public:
-  LayerLayout(const KernelContext& context, int lanes, int parts)
+  LayerLayout(const KernelContext& context, Layers layers, int lanes, int parts)
       : context_(context),
         builder_(context.builder),
         lanes_(lanes),
-        layers_(layers_of(context.spec.network)),
+        layers_(std::move(layers)),
         slots_(builder_.table("slots", layers_.slot_of_row)),
-        row_layers_(builder_.table("row_layers",
-                                   std::vector<std::uint8_t>(layers_.is_hidden.begin(), layers_.is_hidden.end()))),
+        row_layers_(
+            builder_.table("row_layers", std::vector<std::uint8_t>(layers_.is_odd.begin(), layers_.is_odd.end()))),
         chains_(builder_.scratch("block_chains", Element::i64, 1)),
         gathered_(builder_.scratch("gathered", Element::i64, 1)),
         lane_values_(builder_.scratch("lane_values", Element::f32, lanes)) {
     const std::vector<Buffer> tables = context.weight_tables(
         [layers = layers_](const SamplingSpec& spec) { return tables_for(spec.network, layers); });
-    sides_.emplace_back(context, "visible", layers_.visible, tables[0], tables[1], lanes * parts);
-    sides_.emplace_back(context, "hidden", layers_.hidden, tables[2], tables[3], lanes * parts);
+    sides_.emplace_back(context, "even", layers_.even, tables[0], tables[1], lanes * parts);
+    sides_.emplace_back(context, "odd", layers_.odd, tables[2], tables[3], lanes * parts);
     ground_energy_ = tables[4];
   }
 
@@ -140,21 +165,21 @@ class LayerLayout final : public Layout {
   void start() const override { gathered_.store(0, no_layer); }
 
   void update(UpdateKind /*kind*/, Value target, Value beta) const override {
-    const auto& targets = context_.spec.summary.targets;
-    std::vector<std::int64_t> passes(2 * targets.size(), no_layer);
-    for (const auto& [who, number] : targets)
-      std::ranges::copy(layers_in(context_.spec.network, who), &passes[2 * number]);
-    const Buffer table = builder_.table("passes", std::move(passes));
-    builder_.loop(2 * target, 2 * target + 2, [&](Value pass) {
-      const Value layer = table.load(pass);
-      builder_.when(not_equal(layer, no_layer), [&] {
-        gather(layer);
-        on_side(layer, [&](const Side& side, const Side&) { draw(side, beta); });
-      });
+    PassTables tables(layers_, context_.spec.summary);
+    const Buffer starts = builder_.table("first_passes", std::move(tables.starts));
+    const Buffer sides = builder_.table("pass_sides", std::move(tables.sides));
+    builder_.loop(starts.load(target), starts.load(target + 1), [&](Value pass) {
+      std::optional<SlotMask> chosen;
+      if (!tables.are_whole_sides) {
+        chosen = {builder_.table("pass_masks", std::move(tables.masks)),
+                  pass * builder_.parameter("pass_stride", static_cast<std::int64_t>(tables.stride))};
+      }
+      gather(sides.load(pass), chosen);
+      on_side(sides.load(pass), [&](const Side& side, const Side&) { draw(side, beta, chosen); });
     });
   }
 
-  // The fields of the layer drawn last still hold, and take in every connection.
+  // Either side's fields take in every connection, and those of the one drawn last still hold.
   Value energy(Value part, bool) const override {
     const Value layer = max(gathered_.load(0), 0);
     gather(layer);
@@ -193,21 +218,28 @@ class LayerLayout final : public Layout {
     });
   }
 
-  // Brings the layer's fields up to date.
-  void gather(Value layer) const {
-    builder_.when(not_equal(gathered_.load(0), layer), [&] {
-      on_side(layer, [&](const Side& side, const Side& other) {
-        builder_.loop(0, chains_.load(0), [&](Value chain) { other.code.list(chain); });
-        side.code.gather(other.code, side.weights, side.biases, chains_.load(0));
+  // Brings the fields of the side's chosen slots, or of all, up to date.
+  void gather(Value layer, const std::optional<SlotMask>& chosen = {}) const {
+    on_side(layer, [&](const Side& side, const Side& other) {
+      builder_.when(not_equal(gathered_.load(0), layer), [&] {
+        other.code.list(chains_.load(0));
+        builder_.loop(0, side.code.width(), tile_lanes, [&](Value slot) { side.is_stale.store(slot, 1); });
       });
-      gathered_.store(0, layer);
+      side.code.gather(other.code, side.weights, side.biases, chains_.load(0), [&](Value slot) {
+        const Value stale = not_equal(side.is_stale.load(slot), 0);
+        const Value due = chosen ? stale & chosen->touches_tile(slot) : stale;
+        builder_.when(due, [&] { side.is_stale.store(slot, 0); });
+        return due;
+      });
     });
+    gathered_.store(0, layer);
   }
 
-  void draw(const Side& side, Value beta) const {
+  void draw(const Side& side, Value beta, const std::optional<SlotMask>& chosen) const {
     builder_.loop(0, chains_.load(0), [&](Value chain) {
       DrawOptions options = side.options;
       options.coldness = convert(min(beta, 1e30), Element::f32);
+      options.chosen = chosen;
       side.code.draw(chain, context_.random, options);
     });
   }
@@ -219,7 +251,7 @@ class LayerLayout final : public Layout {
   Buffer slots_;
   Buffer row_layers_;
   Buffer chains_;    // how many of the block are in use
-  Buffer gathered_;  // the layer whose fields are up to date
+  Buffer gathered_;  // the side whose fields are up to date, but for its stale tiles
   Buffer lane_values_;
   Buffer ground_energy_;
   std::vector<Side> sides_;
@@ -228,20 +260,26 @@ class LayerLayout final : public Layout {
 }  // namespace
 
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
+  const auto is_gibbs = [](UpdateKind kind) { return kind.rule == model::UpdateRule::gibbs; };
   if (!spec.acts_pairwise() || spec.network.is_directed() || spec.plan.blank_spins || spec.summary.stable_depth > 0 ||
-      !updates_whole_layers(spec) || !has_dense_layers(spec.network) || !suits_single_precision(spec)) {
+      !std::ranges::all_of(spec.summary.updates, is_gibbs)) {
     return std::nullopt;
   }
+  const std::optional<Layers> layers = layers_of(spec.network);
+  const std::optional<std::size_t> passes = layers && layers->is_dense() ? longest_update(spec, *layers) : std::nullopt;
+  if (!passes || !suits_single_precision(spec)) return std::nullopt;
   const std::size_t chains = std::max<std::size_t>(spec.plan.chains, 1);
   const int lanes = static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, most_lanes)));
   const double blocks = spec.blocks_of(most_block_chains);
   const int parts = static_cast<int>(std::ceil(spec.blocks_of(lanes) / blocks));
 
-  const Layers layers = layers_of(spec.network);
-  const auto slots = static_cast<double>(layers.visible.width() + layers.hidden.width());
-  const auto cells = static_cast<double>(2 * layers.visible.width() * layers.hidden.width());
+  const auto slots = static_cast<double>(layers->even.width() + layers->odd.width());
+  const auto cells = static_cast<double>(2 * layers->even.width() * layers->odd.width());
+  const auto further_passes = static_cast<double>(std::max<std::size_t>(*passes, 2) - 2);
   // A quarter of the slots are on, and a cycle adds ten weights or fetches five for the block.
-  const double sweep = spec.blocks_of(lanes) * lanes * (60 + 3 * slots + cells / 40) + blocks * cells / 20;
+  const double sweep =
+      spec.blocks_of(lanes) * lanes * (60 + 3 * slots + cells / 40 + further_passes * (30 + slots / 4)) +
+      blocks * cells / 20;
   return LayoutCandidate{
       .description = text("block Gibbs on {} at a time, adding 32-bit weights of the units that are on",
                           lanes == 1 ? "one chain" : text("{} chains", lanes * parts)),
@@ -250,7 +288,9 @@ std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
       .feature = Element::f32,
       .has_energy = true,
       .cycles = sweep / spec.network.unit_count(),
-      .make = [=](const KernelContext& context) { return std::make_unique<LayerLayout>(context, lanes, parts); }};
+      .make = [=](const KernelContext& context) {
+        return std::make_unique<LayerLayout>(context, *layers, lanes, parts);
+      }};
 }
 
 }  // namespace nnp::lower
