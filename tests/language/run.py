@@ -5,7 +5,7 @@
     # error: TEXT     the script fails on this line, with a message that contains TEXT
     # note: TEXT      standard error contains TEXT in a note
     # warning: TEXT   the same for a warning
-    # args: WORDS     more words for the command line
+    # args: WORDS     more words for the command line; `--backend jit` suits work too long to interpret
     # ---             another case starts here
 
 Each nnp block of a Markdown file is a case too. A lesson or a block may print what it likes unless it
@@ -68,8 +68,10 @@ def script_for(case: Case, folder: Path) -> Path:
 
 def run(case: Case, nnp: Path, backend: str) -> subprocess.CompletedProcess[str]:
     words = [word for _, line in case.marks("args") for word in shlex.split(line)]
+    if "--backend" not in words:
+        words += ["--backend", backend]
     with tempfile.TemporaryDirectory() as scripts, tempfile.TemporaryDirectory() as work:
-        command = [str(nnp), "run", str(script_for(case, Path(scripts))), "--backend", backend, *words]
+        command = [str(nnp), "run", str(script_for(case, Path(scripts))), *words]
         return subprocess.run(
             command, cwd=work, capture_output=True, encoding="utf-8", errors="replace", timeout=SECONDS_PER_CASE
         )

@@ -184,7 +184,8 @@ class ChainEstimator : public Estimator {
     std::vector<GroupSlots> groups;
     groups.reserve(network.groups.size());
     for (const Group& group : network.groups) groups.push_back({&group, group.rows.begin});
-    jumps_.emplace(Mixture(groups, network.row_count(), network.row_count(), Mixture::Follows::states));
+    jumps_.emplace(Mixture(groups, network.row_count(), network.row_count(), Mixture::Follows::states),
+                   needs_jumps_at_every_batch(network));
   }
 
   void estimate(const Network& network, const Batch& batch, std::span<double> gradient,

@@ -76,9 +76,9 @@ void write_checkpoint(const std::string& path, const Traits& traits, const Learn
   io::write_file(path, io::encode_npz(members));
 }
 
-std::optional<bool> checkpoint_has(const std::string& path, const std::string& name) {
+std::optional<double> checkpoint_number(const std::string& path, const std::string& name) {
   try {
-    return memory_in(io::read_file(path)).contains(name);
+    return recalled_number(memory_in(io::read_file(path)), name);
   } catch (const Error&) {
     return std::nullopt;
   }

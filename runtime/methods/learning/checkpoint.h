@@ -24,7 +24,7 @@ void write_checkpoint(const std::string& path, const Traits& traits, const Learn
 // never overwritten. The position's history must have its columns.
 void read_checkpoint(const std::string& path, const Traits& traits, Learner& learner, Position& position);
 
-// Whether the learner's memory has this name. There is no answer without a file that can be read.
-std::optional<bool> checkpoint_has(const std::string& path, const std::string& name);
+// One that the file keeps, if it can be read and has it. read_checkpoint reports what is wrong with a file.
+std::optional<double> checkpoint_number(const std::string& path, const std::string& name);
 
 }  // namespace nnp::learning

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "compiler/model/rows.h"
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/methods/inference/likelihood.h"
@@ -28,8 +29,9 @@ constexpr std::size_t most_epochs = 2000;
 constexpr std::size_t layered_steps = 10000;
 constexpr std::size_t general_steps = 3000;
 
-// A few cases' features, less their means. Hidden rows are zero.
-std::vector<std::vector<double>> centred_sample(const Network& network, const Array& data, const RowWeights& weights) {
+// A few cases' features, less their means if they are centred. Hidden rows are zero.
+std::vector<std::vector<double>> sample_of(const Network& network, const Array& data, const RowWeights& weights,
+                                           bool centred) {
   const std::size_t rows = data.shape()[0];
   const std::size_t count = std::min(rows, std::clamp<std::size_t>(4'000'000 / network.row_count(), 8, 500));
   std::vector<std::uint32_t> drawn(count);
@@ -50,6 +52,7 @@ std::vector<std::vector<double>> centred_sample(const Network& network, const Ar
     sample.push_back(engine::features_of(network, state));
     inference::add_scaled(means.data(), 1.0 / static_cast<double>(count), sample.back().data(), means.size());
   }
+  if (!centred) return sample;
   for (std::vector<double>& features : sample) inference::add_scaled(features.data(), -1, means.data(), means.size());
   return sample;
 }
@@ -102,13 +105,54 @@ double stable_rate(const Network& network, const Array& data, const RowWeights& 
     joins_visible = joins_visible || (!hidden[from] && !hidden[to]);
   });
 
-  const Spread spread = spread_of(centred_sample(network, data, weights));
+  const Spread spread = spread_of(sample_of(network, data, weights, true));
   // Only a unit's neighbours can move its weights together.
   const double reach = (1.0 + std::ranges::max(degrees)) * own_variance;
   const double visible = std::max(own_variance, std::min(spread.largest, reach));
   // Hidden units come to be as correlated as the data.
   const double latent = spread.total > 0 ? std::min(hidden_total * spread.largest / spread.total, reach) : 0;
   return 2 / (visible * std::max({latent, joins_visible ? 2 * visible : 0, 2.0}));
+}
+
+// The mean square of a hidden row about its offset. Only its mean lasts, unless a gaussian unit holds it in place.
+struct Squares {
+  double of_mean = 0;
+  double whole = 0;
+};
+
+Squares hidden_squares(const model::Group& group, bool centred) {
+  const double mean = group.domain == Domain::categorical ? 1.0 / group.rows_per_unit()
+                      : group.domain == Domain::binary    ? 0.5
+                                                          : 0;
+  const double of_mean = centred ? 0 : mean * mean;
+  return {of_mean, of_mean + (mean > 0 ? mean * (1 - mean) : 1)};
+}
+
+// A gaussian unit's mean is its field, which nothing bounds. Where the chains gather in one state x of its neighbours,
+// a step multiplies its weights along x by 1 - rate * |x|^2, and they swing ever wider once that is below -1.
+double gaussian_rate(const Settings& settings, const Network& network, const Array& data) {
+  if (!network.has_domain(Domain::gaussian)) return 1;
+  std::vector<Squares> squares;
+  std::vector<bool> is_gaussian;
+  for (const model::Group& group : network.groups) {
+    squares.resize(group.rows.end,
+                   group.role == model::Role::hidden ? hidden_squares(group, settings.centre) : Squares());
+    is_gaussian.resize(group.rows.end, group.domain == Domain::gaussian);
+  }
+  const std::vector<bool> hidden = hidden_rows(network);
+  const std::vector<std::vector<double>> sample = sample_of(network, data, settings.weights, settings.centre);
+  for (const std::vector<double>& features : sample) {
+    for (Row row = 0; row < features.size(); ++row)
+      squares[row].whole += features[row] * features[row] / static_cast<double>(sample.size());
+  }
+  std::vector<double> lengths(network.row_count(), 1);  // the bias is a weight from a unit that is always on
+  model::for_each_connection(network, [&](Row from, Row to, double) {
+    for (const auto& [own, other] : {std::pair{from, to}, {to, from}}) {
+      if (is_gaussian[own])
+        lengths[own] += hidden[other] && !hidden[own] ? squares[other].of_mean : squares[other].whole;
+    }
+  });
+  return 1 / std::ranges::max(lengths);
 }
 
 std::size_t batches_of(const Settings& settings, const Array& data) {
@@ -119,12 +163,21 @@ double steps_of(const Settings& settings, const Array& data) {
   return static_cast<double>(*settings.epochs) * static_cast<double>(batches_of(settings, data));
 }
 
+std::optional<double> kept_number(const Settings& settings, const std::string& name) {
+  return settings.checkpoint ? checkpoint_number(*settings.checkpoint, name) : std::nullopt;
+}
+
 // Persistent chains lag behind weights that move fast, so a long run takes smaller steps than would be stable.
 double default_rate(const Settings& settings, const Network& network, const Array& data) {
   const double patient_rate = std::clamp(1000 / steps_of(settings, data), 0.1, 0.5);
-  const double rate = std::min(stable_rate(network, data, settings.weights), patient_rate);
   // The decay alone must not carry a weight past zero.
-  return rate / std::max(1.0, rate * settings.weight_decay) * (1 - settings.momentum);
+  const auto adjusted = [&](double rate) {
+    return rate / std::max(1.0, rate * settings.weight_decay) * (1 - settings.momentum);
+  };
+  const double rate = adjusted(std::min(stable_rate(network, data, settings.weights), patient_rate));
+  const double bound = adjusted(gaussian_rate(settings, network, data));
+  // A checkpoint from before that bound was applied goes on at its own rate.
+  return bound < rate && kept_number(settings, "run/rate") != rate ? bound : rate;
 }
 
 // Where hidden units are few, many starts end in a poor optimum; and where data are few too, more starts cost little.
@@ -141,7 +194,7 @@ bool uses_mean_field(const Settings& settings, const Network& network) {
   if (settings.rule.mean_field == true) inference::check_layers(network);
   if (settings.rule.mean_field) return *settings.rule.mean_field;
   if (settings.rule.method == Method::two_phase || !inference::suits_mean_field(network)) return false;
-  return !settings.checkpoint || checkpoint_has(*settings.checkpoint, mean_field_mark) != false;
+  return !kept_number(settings, "step") || kept_number(settings, mean_field_mark);
 }
 
 }  // namespace

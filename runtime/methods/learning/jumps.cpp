@@ -30,7 +30,7 @@ std::size_t Jumps::rounds_at(const Batch& batch) const {
     return std::floor(-first_rounds * steps * std::log1p(-step / steps / (1 + least_part_left)));
   };
   const auto step = static_cast<double>(batch.step);
-  return static_cast<std::size_t>(std::max(0.0, rounds_before(step + 1) - rounds_before(step)));
+  return static_cast<std::size_t>(std::max(at_every_batch_ ? 1.0 : 0.0, rounds_before(step + 1) - rounds_before(step)));
 }
 
 void Jumps::run(const Batch& batch, std::span<const float> cases, std::span<float> chains,
@@ -73,6 +73,12 @@ void Jumps::restore(const Memory& memory) {
   std::array<std::size_t, 1> runs{};
   recall(memory, "fruitless_runs", runs);
   fruitless_runs_ = runs[0];
+}
+
+bool needs_jumps_at_every_batch(const model::Network& network) {
+  return std::ranges::any_of(network.groups, [](const model::Group& group) {
+    return group.role == model::Role::hidden && group.domain == model::Domain::gaussian;
+  });
 }
 
 }  // namespace nnp::learning

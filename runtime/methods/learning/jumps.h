@@ -19,7 +19,8 @@ class Jumps {
   // For [states, width] of features, the log of each one's probability, up to a constant.
   using LogWeights = std::function<std::vector<double>(std::span<float> states)>;
 
-  explicit Jumps(Mixture proposals) : proposals_(std::move(proposals)) {}
+  explicit Jumps(Mixture proposals, bool at_every_batch = false)
+      : proposals_(std::move(proposals)), at_every_batch_(at_every_batch) {}
 
   bool are_due(const Batch& batch) const { return rounds_at(batch) > 0; }
   // Both the batch's cases and the chains are [count, width]. When it throws, only the chains have changed.
@@ -32,7 +33,11 @@ class Jumps {
   std::size_t rounds_at(const Batch& batch) const;
 
   Mixture proposals_;
+  bool at_every_batch_;
   std::size_t fruitless_runs_ = 0;  // since a chain last jumped
 };
+
+// Nothing saturates a gaussian hidden unit, so a cluster that has no chain deepens exponentially until one jumps there.
+bool needs_jumps_at_every_batch(const model::Network& network);
 
 }  // namespace nnp::learning

@@ -124,7 +124,8 @@ class LayerLearner : public Learner {
     odd_.resize(longest * odd_width());
     if (persistent()) {
       chains_.resize(free_chains * odd_width());
-      jumps_.emplace(Mixture(odd_groups(layers_), odd_width(), even_width(), Mixture::Follows::means));
+      jumps_.emplace(Mixture(odd_groups(layers_), odd_width(), even_width(), Mixture::Follows::means),
+                     needs_jumps_at_every_batch(start_));
     }
     if (has_held()) {
       even_held_.resize(longest * even_width());
@@ -189,7 +190,7 @@ class LayerLearner : public Learner {
   Memory memory() const override {
     Memory memory;
     cases_.remember(memory);
-    if (plan_.mean_field) memory[mean_field_mark] = {};
+    if (plan_.mean_field) memory[mean_field_mark] = remembered(std::array{1});
     if (jumps_) jumps_->remember(memory);
     for_each_kept(*this, [&](const char* name, const Floats& numbers) { memory[name] = remembered(numbers); });
     return memory;
