@@ -141,6 +141,7 @@ double own_term(Domain domain, double mean, bool is_held) {
     case model::UnitKind::two_valued:
       return surprise(mean) + surprise(1 - mean);
     case model::UnitKind::categorical:
+    case model::UnitKind::integer:
       return surprise(mean);
     case model::UnitKind::gaussian:
       return (is_held ? 0 : std::log(2 * std::numbers::pi) / 2) - mean * mean / 2;
