@@ -116,17 +116,18 @@ def torch_cd(rows: torch.Tensor) -> Parts:
 
 
 class TorchDeep:
-    """A deep machine of two hidden layers, which allocates nothing in its loops."""
+    """A deep machine of two hidden layers, which allocates nothing in its loops. Mean field starts as nnp's does."""
 
     def __init__(self, parts: Parts) -> None:
         self.lower, self.upper, self.biases, hidden_biases = (torch.tensor(parts[name]).float() for name in "WUbc")
         self.middle_biases, self.top_biases = hidden_biases.split([HIDDEN, TOP])
         self.from_below, self.spare = torch.empty(BATCH, HIDDEN), torch.empty(BATCH, TOP)
+        self.top_start = torch.zeros(TOP)
 
     def settle(self, rows: torch.Tensor, middle: torch.Tensor, top: torch.Tensor) -> None:
         torch.addmm(self.middle_biases, rows, self.lower, out=self.from_below)
-        torch.sigmoid(self.from_below, out=middle)
-        top.zero_()
+        torch.add(self.from_below, self.upper @ self.top_start, out=middle).sigmoid_()
+        top.copy_(self.top_start)
         for _ in range(MEAN_FIELD_SWEEPS):
             torch.addmm(self.top_biases, middle, self.upper, out=self.spare).sigmoid_()
             has_settled = top.sub_(self.spare).abs_().max() <= TOLERANCE
@@ -145,6 +146,7 @@ class TorchDeep:
         batches = [batch for batch in torch.randperm(len(rows)).split(BATCH) if len(batch) == BATCH]
         for step, batch in enumerate(batches):
             self.settle(torch.index_select(rows, 0, batch, out=given), middle_means, top_means)
+            self.top_start.lerp_(top_means.mean(0), 1 / min(step + 1, 50))
             if step == 0:
                 draw(middle_means, chains)
             draw(torch.addmm(self.biases, chains, self.lower.T, out=chances).sigmoid_(), dreamt)

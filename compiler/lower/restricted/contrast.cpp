@@ -73,6 +73,7 @@ class Update {
         strip_rows_(size_parameter(builder, "strip_rows", plan.cases + 1)),
         cases_on_(builder, "cases_on", {update_slots, plan.cases, lanes_, layers.even.has_gaussian()}),
         shifts_(builder.scratch("shifts", Element::f32, update_slots * tile_lanes)) {
+    if (!layers.even.has_gaussian()) even_means_ = floats("even_means");
     if (plan.gains) gains_ = floats("gains");
     if (plan.momentum) velocity_ = floats("velocity");
   }
@@ -94,17 +95,25 @@ class Update {
   Value zeros() const { return builder_.constant(Element::f32, 0, tile_lanes); }
   Value slots() const { return kernel::min(even_width_ - first_, update_slots); }
 
-  // For each slot of the block, the cases in which it is on.
+  // Whether a slot is mostly on, so that its sum is quicker as that of all the cases less those in which it is off.
+  Value is_flipped(Value slot) const {
+    return (even_means_ ? even_means_->load(first_ + slot) : builder_.constant(Element::f32, 0)) > 0.5;
+  }
+
+  // For each slot of the block, the cases in which it is on, or off if it is flipped.
   void list_cases() const {
     const Buffer even = floats("even");
+    const Variable flips = builder_.variable(builder_.constant(Element::u64, 0));
     builder_.loop(0, slots(), [&](Value slot) {
+      flips.set(flips.get() | (convert(is_flipped(slot), Element::u64) << convert(slot, Element::u64)));
       cases_on_.clear(slot);
       shifts_.store(slot * tile_lanes, zeros());
     });
     const Value inside = ~builder_.constant(Element::u64, 0) >> convert(update_slots - slots(), Element::u64);
     builder_.loop(0, job_.load(1), [&](Value item) {
       const Value start = item * even_width_ + first_;
-      const Variable left = builder_.variable(mask_bits(kernel::not_equal(even.load(start, update_slots), 0)) & inside);
+      const Value on = mask_bits(kernel::not_equal(even.load(start, update_slots), 0));
+      const Variable left = builder_.variable((on ^ flips.get()) & inside);
       builder_.loop_while([&] { return kernel::not_equal(left.get(), 0); },
                           [&] {
                             const Value slot = convert(trailing_zeros(left.get()), Element::i64);
@@ -123,11 +132,13 @@ class Update {
       const Value row = first_ + slot;
       const Value offset = even_offsets_.load(row);
       const Value change = even_changes_.load(row);
+      const Value flip = convert(is_flipped(slot), Element::f32);
       Value even_shift = shifts_.load(slot * tile_lanes, tile_lanes);
       for (std::size_t tile = 0; tile < products.size(); ++tile) {
         const Value column = first_column + tile * tile_lanes;
         const Value odd_offsets = odd_offsets_.load(column, tile_lanes);
-        const Value centred = products[tile] - (offset * odd_changes_.load(column, tile_lanes) + change * odd_offsets);
+        const Value centred = (1 - 2 * flip) * products[tile] -
+                              ((offset - flip) * odd_changes_.load(column, tile_lanes) + change * odd_offsets);
         const Value gradient = move_weights(column * (even_width_ + 1) + row * tile_lanes, centred);
         even_shift = even_shift + gradient * odd_offsets;
         odd_shifts[tile].set(odd_shifts[tile].get() + gradient * offset);
@@ -190,6 +201,7 @@ class Update {
   Buffer odd_offsets_ = floats("odd_offsets");
   Buffer odd_changes_ = floats("odd_changes");
   Buffer odd_shifts_ = floats("odd_shifts");
+  std::optional<Buffer> even_means_;
   std::optional<Buffer> gains_;
   std::optional<Buffer> velocity_;
 };
@@ -275,7 +287,7 @@ kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan) {
       toss_coins();
       if (!plan.mean_field) return;
       emit_mean_field({even, *even_options.held, even_biases, down}, {odd, *odd_options.held, odd_biases, up}, chains,
-                      plan.call_chains, training_settling);
+                      plan.call_chains, training_settling, floats("even_starts"));
     };
     builder.when(kernel::equal(sweep, 0), take_data, [&] {
       odd.list(chains);
@@ -284,8 +296,16 @@ kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan) {
     // Under mean field the sides are independent, so a draw of the even one keeps the gradient's mean, and its sums
     // sparse.
     builder.when(sweep >= (plan.mean_field ? 0 : 1), [&] {
-      for_each_chain(2 * sweep,
-                     [&](Value chain, const Generator& generator) { even.draw(chain, generator, even_options); });
+      const auto draw = [&] {
+        for_each_chain(2 * sweep,
+                       [&](Value chain, const Generator& generator) { even.draw(chain, generator, even_options); });
+      };
+      if (!plan.mean_field || layers.even.has_gaussian() || layers.even.has_categorical()) return draw();
+      // Bits whose means are at hand need no logarithms.
+      const auto toss = [&] {
+        for_each_chain(2 * sweep, [&](Value chain, const Generator& generator) { even.toss_coins(chain, generator); });
+      };
+      builder.when(kernel::equal(sweep, 0), toss, draw);
     });
     builder.when(sweep >= (plan.mean_field ? 1 : 0), [&] {
       even.list(chains);

@@ -43,8 +43,8 @@ struct PhaseJob {
 };
 
 // Runs chains, and writes their odd means times "share" into "means". Its other arguments are "up", "down",
-// "even_biases" and "odd_biases"; and "even", "odd", "even_held" (with unknowns or mean field) and "odd_held" (with
-// mean field) from its first chain on.
+// "even_biases", "odd_biases" and "even_starts" (with mean field); and "even", "odd", "even_held" (with unknowns or
+// mean field) and "odd_held" (with mean field) from its first chain on.
 kernel::Program lower_phase(const Layers& layers, const ContrastPlan& plan);
 
 // For "chains" (i64) states of "odd", writes "log_weights": the log of the sum of exp(-E) over the even units, up
@@ -54,9 +54,9 @@ kernel::Program lower_marginal(const Layers& layers, const ContrastPlan& plan);
 // Moves the weights of one block of even slots along the centred gradient
 //   g = sum over cases of even * means - even_offset * odd_change - even_change * odd_offset,
 // without storing it. Arguments: "job" (i64: the block, the number of cases), "rates" (rate, momentum, decay),
-// "even", "means", "up", "down", "gains", "velocity", and the layers' "*_offsets" and "*_changes". For the biases
-// it writes "even_shifts", the sums of g * odd_offset, and for each block "odd_shifts" likewise.
-// "even" must be readable for `update_slots` values past its last case.
+// "even", "means", "up", "down", "gains", "velocity", "even_means" (without gaussian even units), and the layers'
+// "*_offsets" and "*_changes". For the biases it writes "even_shifts", the sums of g * odd_offset, and for each block
+// "odd_shifts" likewise. "even" must be readable for `update_slots` values past its last case.
 kernel::Program lower_update(const Layers& layers, const ContrastPlan& plan);
 
 }  // namespace nnp::lower

@@ -19,13 +19,6 @@ using kernel::Variable;
 constexpr int block_rows = 6 * tile_lanes;
 constexpr int tiles_at_once = 4;
 
-// The value at which a slot adds nothing to the network's fields.
-std::vector<float> silent_values(const Layer& layer) {
-  std::vector<float> values(layer.width());
-  for (std::size_t slot = 0; slot < values.size(); ++slot) values[slot] = layer.is_spin(slot) ? 0.5 : 0;
-  return values;
-}
-
 class SettlingSide {
  public:
   SettlingSide(const MeanFieldSide& side, const std::string& name, Value chains, std::size_t most_chains)
@@ -65,6 +58,28 @@ class SettlingSide {
     });
   }
 
+  // Moves the hidden slots to `starts`. That is the same in every chain, so the other side takes it in once.
+  void start_from(const Buffer& starts, const SettlingSide& other) const {
+    const Buffer is_given = builder_.table("settling_is_given", side_.code.layer().is_given);
+    for_each_tile([&](Value slot) {
+      const Value is_hidden = kernel::equal(is_given.load(slot, tile_lanes), 0);
+      const Value start = select(is_hidden, starts.load(slot, tile_lanes), 0);
+      changes_.store(slot, start);
+      builder_.loop(0, chains_, [&](Value chain) {
+        passed_.store(chain * width_ + slot, start);
+        put(chain * width_ + slot, select(is_hidden, start, silent_.load(slot, tile_lanes)));
+      });
+    });
+    const SettlingSide first = first_chain();
+    first.list_moves(builder_.constant(Element::i64, 0));
+    other.first_chain().take_changes(first);
+    const Buffer& fields = other.side_.code.fields();
+    builder_.loop(1, chains_, [&](Value chain) {
+      other.for_each_tile(
+          [&](Value slot) { fields.store(chain * other.width_ + slot, fields.load(slot, tile_lanes)); });
+    });
+  }
+
   // Lists the values that are further than the tolerance from those last passed on. A held value always goes in full.
   void list_changes(Value chain, Value tolerance) const {
     for_each_tile([&](Value slot) {
@@ -75,11 +90,7 @@ class SettlingSide {
       changes_.store(slot, select(goes, now - before, 0));
       passed_.store(place, select(goes, now, before));
     });
-    moves_.store(chain, 0);
-    builder_.loop(0, width_, block_rows, [&](Value row) {
-      moved_.list_nonzero(list_of(chain, row), changes_, row, kernel::min(width_ - row, block_rows));
-      moves_.store(chain, moves_.load(chain) + moved_.length(list_of(chain, row)));
-    });
+    list_moves(chain);
   }
 
   Value has_moved(Value chain) const { return moves_.load(chain) > 0; }
@@ -123,6 +134,20 @@ class SettlingSide {
   }
 
  private:
+  SettlingSide first_chain() const {
+    SettlingSide first = *this;
+    first.chains_ = builder_.constant(Element::i64, 1);
+    return first;
+  }
+
+  void list_moves(Value chain) const {
+    moves_.store(chain, 0);
+    builder_.loop(0, width_, block_rows, [&](Value row) {
+      moved_.list_nonzero(list_of(chain, row), changes_, row, kernel::min(width_ - row, block_rows));
+      moves_.store(chain, moves_.load(chain) + moved_.length(list_of(chain, row)));
+    });
+  }
+
   Value list_of(Value chain, Value first_row) const { return first_row / block_rows * chains_ + chain; }
 
   void add_block(const SettlingSide& source, Value chain, Value first_row,
@@ -163,8 +188,15 @@ class SettlingSide {
 
 }  // namespace
 
+std::vector<float> silent_values(const Layer& layer) {
+  std::vector<float> values(layer.width());
+  for (std::size_t slot = 0; slot < values.size(); ++slot) values[slot] = layer.is_spin(slot) ? 0.5 : 0;
+  return values;
+}
+
 void emit_mean_field(const MeanFieldSide& even_side, const MeanFieldSide& odd_side, Value chains,
-                     std::size_t most_chains, const Settling& settling, bool exact_odd_fields) {
+                     std::size_t most_chains, const Settling& settling, const std::optional<Buffer>& even_starts,
+                     bool exact_odd_fields) {
   Builder& builder = *chains.builder;
   const SettlingSide even(even_side, "settling_even", chains, most_chains);
   const SettlingSide odd(odd_side, "settling_odd", chains, most_chains);
@@ -172,6 +204,7 @@ void emit_mean_field(const MeanFieldSide& even_side, const MeanFieldSide& odd_si
   const Value most_sweeps = builder.parameter("most_sweeps", settling.most_sweeps);
   even.start(false);
   odd.start(exact_odd_fields);
+  if (even_starts) even.start_from(*even_starts, odd);
   builder.loop(0, chains, [&](Value chain) { even.list_changes(chain, tolerance); });
 
   const Variable sweep = builder.variable(builder.constant(Element::i64, 0));
@@ -195,7 +228,8 @@ kernel::Program lower_mean_field(const Layers& layers, std::size_t most_chains, 
   const MeanFieldSide even_side{even, builder.argument("even_held", Element::u8), floats("even_biases"),
                                 floats("down")};
   const MeanFieldSide odd_side{odd, builder.argument("odd_held", Element::u8), floats("odd_biases"), floats("up")};
-  emit_mean_field(even_side, odd_side, builder.argument("chains", Element::i64).load(0), most_chains, settling, true);
+  emit_mean_field(even_side, odd_side, builder.argument("chains", Element::i64).load(0), most_chains, settling,
+                  std::nullopt, true);
   return builder.finish();
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "compiler/kernel/builder.h"
 #include "compiler/lower/restricted/layer_code.h"
@@ -25,11 +27,16 @@ struct MeanFieldSide {
   kernel::Buffer weights;  // from the other side
 };
 
-// Sets the free values of the first `chains` chains, of at most `most_chains`, to their means. They start as if their
-// weights were zero. No chain's answer depends on the others. The odd side's fields are left as the even side's values
-// make them, to within the tolerance, or exactly with `exact_odd_fields`.
+// The value at which each slot adds nothing to the network's fields.
+std::vector<float> silent_values(const Layer& layer);
+
+// Sets the free values of the first `chains` chains, of at most `most_chains`, to their means. They start silent, but
+// for the hidden even slots if `even_starts` has a value for each slot. No chain's answer depends on the others. The
+// odd side's fields are left as the even side's values make them, to within the tolerance, or exactly with
+// `exact_odd_fields`.
 void emit_mean_field(const MeanFieldSide& even, const MeanFieldSide& odd, kernel::Value chains, std::size_t most_chains,
-                     const Settling& settling, bool exact_odd_fields = false);
+                     const Settling& settling, const std::optional<kernel::Buffer>& even_starts,
+                     bool exact_odd_fields = false);
 
 // The same with exact odd fields, which are left in the scratch buffer "odd_fields". The arguments are "chains" (i64),
 // "up" and "down", and for each side "even" or "odd" with its "*_held" and "*_biases".

@@ -212,6 +212,16 @@ double sample_rows_as_set(const model::Analysis& analysis, const ScaledNetwork& 
   return largest_error;
 }
 
+// Any row without a `?`.
+Conditional whole_row(const ScaledNetwork& scaled, const Context& context) {
+  std::vector<double> state(scaled.infos.size(), unknown);
+  for (const Unit unit : scaled.visible)
+    state[unit] = scaled.infos[unit].is_gaussian() ? 0 : scaled.infos[unit].values[0];
+  Conditional conditional(scaled, context);
+  conditional.condition_on(std::move(state));
+  return conditional;
+}
+
 Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scaled, const Array& data, std::size_t width,
                      const Estimation& estimation, const Context& context, const Finish& finish) {
   const Shape shape{data.shape().front(), width};
@@ -222,14 +232,21 @@ Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scale
   // Chains would take several times as long as a quick sum for each row.
   const double most_cost = std::max(4 * quick_sum, bearable_sum / shape.front());
   std::vector<std::uint8_t> is_left(shape.front(), 1);
-  const auto sum_if_quick = [&](std::size_t row, const Conditional& conditional) {
+  const auto is_quick = [&](const Conditional& conditional) {
     const Split& split = conditional.split();
     const bool are_joined = !split.parts.empty() || (!scaled.network.is_pairwise() && split.lone.size() > 1);
     const double cost = summing_cost(scaled.network, conditional);
-    is_left[row] = std::isinf(cost) || (are_joined && (estimation.sweeps || cost > most_cost));
-    if (!is_left[row]) write(row, conditional.expect());
+    return !std::isinf(cost) && (!are_joined || (!estimation.sweeps && cost <= most_cost));
   };
-  if (estimation.mean_field != true) for_each_conditional(scaled, data, context, sum_if_quick);
+  const bool by_mean_field =
+      estimation.mean_field ? *estimation.mean_field : !estimation.sweeps && suits_mean_field(scaled.network);
+  // Asking of each row would take longer than mean field does, and no row is quicker to sum than a whole one.
+  if (!by_mean_field || (!estimation.mean_field && is_quick(whole_row(scaled, context)))) {
+    for_each_conditional(scaled, data, context, [&](std::size_t row, const Conditional& conditional) {
+      is_left[row] = !is_quick(conditional);
+      if (!is_left[row]) write(row, conditional.expect());
+    });
+  }
   std::vector<std::size_t> left;
   for (std::size_t row = 0; row < is_left.size(); ++row) {
     if (is_left[row]) left.push_back(row);
@@ -237,7 +254,7 @@ Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scale
   double largest_error = 0;
   if (estimation.sweeps) {
     largest_error = sample_rows_as_set(analysis, scaled, data, left, estimation, context, write);
-  } else if (estimation.mean_field ? *estimation.mean_field : !left.empty() && suits_mean_field(scaled.network)) {
+  } else if (by_mean_field) {
     for_each_mean_field(scaled.network, data, left, context, write);
   } else {
     sample_rows_until_mixed(analysis, scaled, data, left, estimation.seed, context, write);

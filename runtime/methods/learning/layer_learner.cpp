@@ -8,6 +8,7 @@
 
 #include "compiler/lower/restricted/contrast.h"
 #include "compiler/lower/restricted/layers.h"
+#include "compiler/lower/restricted/mean_field.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
 #include "runtime/execute/executable.h"
@@ -127,6 +128,10 @@ class LayerLearner : public Learner {
       jumps_.emplace(Mixture(odd_groups(layers_), odd_width(), even_width(), Mixture::Follows::means),
                      needs_jumps_at_every_batch(start_));
     }
+    if (plan_.mean_field) {
+      const std::vector<float> silent = lower::silent_values(layers_.even);
+      starts_.assign(silent.begin(), silent.end());
+    }
     if (has_held()) {
       even_held_.resize(longest * even_width());
       odd_held_.resize(longest * odd_width());
@@ -173,6 +178,7 @@ class LayerLearner : public Learner {
     for (Slots* slots : {&even_slots_, &odd_slots_}) {
       if (settings_.centre) follow_means<float>(slots->offsets, slots->means, batch.step);
     }
+    follow_means<float>(starts_, even_slots_.means, batch.step);
     update(clamped + free, static_cast<float>(batch.rate));
   }
 
@@ -224,6 +230,7 @@ class LayerLearner : public Learner {
     visit("hidden_biases", self.weights_.odd_biases);
     visit("hidden_velocity", self.odd_slots_.velocity);
     visit("hidden_offsets", self.odd_slots_.offsets);
+    if (self.plan_.mean_field) visit("starts", self.starts_);
   }
 
   bool persistent() const { return settings_.rule.method == Method::pcd; }
@@ -248,6 +255,7 @@ class LayerLearner : public Learner {
   void bind_phase(Instance& kernel) {
     bind_weights(kernel);
     bind_biases(kernel);
+    if (plan_.mean_field) kernel.bind<float>("even_starts", starts_);
   }
 
   void bind_biases(Instance& kernel) {
@@ -258,6 +266,7 @@ class LayerLearner : public Learner {
   void bind_update(Instance& kernel) {
     bind_weights(kernel);
     kernel.bind<float>("even", even_);
+    if (!layers_.even.has_gaussian()) kernel.bind<float>("even_means", even_slots_.means);
     if (plan_.gains) kernel.bind<float>("gains", gains_);
     if (plan_.momentum) kernel.bind<float>("velocity", velocity_);
     for (const auto& [name, slots] : {std::pair{"even", &even_slots_}, {"odd", &odd_slots_}}) {
@@ -405,6 +414,7 @@ class LayerLearner : public Learner {
   Floats even_;  // of the clamped cases, then the free ones
   Floats odd_;   // of the phase at work
   Floats means_;
+  Floats starts_;  // of mean field: the even side's running means, which most of its units are near
   Floats chains_;  // the odd values that pcd goes on from
   std::optional<Jumps> jumps_;
   std::vector<std::uint8_t> even_held_;  // of the phase at work
