@@ -1,4 +1,4 @@
-"""Test log-likelihoods of trained machines, beside published ones. MNIST takes half an hour."""
+"""Test log-likelihoods of trained machines, beside published ones. MNIST takes about half an hour."""
 
 import tempfile
 from pathlib import Path
