@@ -39,6 +39,19 @@ class SolveCommandTest(unittest.TestCase):
         self.assertTrue(self.nnp("solve", "a.lp").stdout.endswith("objective: 4\nnames: a n\nstate: 1 2\n"))
         self.assertEqual(json.loads(self.nnp("solve", "a.lp", "--json").stdout)["names"], ["a", "n"])
 
+    def test_it_gives_the_bound_or_the_conflict(self) -> None:
+        solve = ["solve", "graph", "--format", "gset", "--target", "1"]
+        answer = json.loads(self.nnp(*solve, "--json").stdout)
+        self.assertGreater(answer["bound"], answer["objective"])
+        self.assertIn(f"\nbound: {answer['bound']}\n", self.nnp(*solve).stdout)
+        rows = " much: x + y >= 7\n idle: x + z >= 1\n few: y <= 2\n near: x - y <= 1\n"
+        bounds = " x <= 9\n y <= 9\n z <= 9\n"
+        (self.folder / "a.lp").write_text(f"Minimize\n x\nSubject To\n{rows}Bounds\n{bounds}General\n x y z\nEnd\n")
+        result = self.nnp("solve", "a.lp", "--json")
+        answer = json.loads(result.stdout)
+        self.assertEqual((answer["conflict"], answer["bound"]), (["much", "few", "near"], None))
+        self.assertIn("`much`, `few` and `near` cannot all hold", result.stderr)
+
     def test_fixed_work_is_repeatable_and_a_target_stops_it(self) -> None:
         solve = ["solve", "graph", "--format", "gset"]
         self.assertEqual(self.nnp(*solve, "--threads", "1").stdout, self.nnp(*solve, "--threads", "2").stdout)

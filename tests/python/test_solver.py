@@ -25,6 +25,18 @@ def test_constraints_bound_an_integer() -> None:
     assert sampleset.first.is_feasible
     assert sampleset.info["proved"]
     assert (sampleset.info["constraint_labels"], sampleset.info["problem_label"]) == (["room"], "plan")
+    assert (sampleset.info["bound"], sampleset.info["conflict"]) == (-134, [])
+
+
+def test_a_conflict_has_the_models_own_labels() -> None:
+    cqm = dimod.CQM()
+    a, b = dimod.Integer("a", upper_bound=90), dimod.Integer("b", upper_bound=90)
+    cqm.add_constraint(a + b >= 70, label=("need", 1))
+    cqm.add_constraint(a - b <= 80, label="idle")
+    cqm.add_constraint(2 * a + 3 * b <= 100, label=7)
+    sampleset = nnp.Solver().sample_cqm(cqm)
+    assert not sampleset.first.is_feasible
+    assert sampleset.info["conflict"] == [("need", 1), 7]
 
 
 @pytest.mark.parametrize("seed", range(40))

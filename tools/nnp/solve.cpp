@@ -36,6 +36,7 @@ struct Report {
   double seconds = 0;
 
   double objective() const { return engine::objective_of(problem.network, solution.energy); }
+  double bound() const { return engine::objective_of(problem.network, solution.bound); }
   std::vector<std::string> broken() const { return engine::violations(problem.network, solution.state); }
 
   std::vector<std::string> names() const {
@@ -50,12 +51,13 @@ Json number_of(double value) {
   return value == std::rint(value) && std::abs(value) <= 0x1p53 ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
-// An infeasible state is no answer, so its objective and state are null.
+// An infeasible state is no answer, so its objective and state are null. So is an infinite bound.
 std::string as_json(const Report& report) {
   const Solution& solution = report.solution;
   Json state = Json::array();
   for (const double value : solution.state) state.push_back(number_of(value));
   Json object{{"objective", solution.feasible ? number_of(report.objective()) : Json()},
+              {"bound", number_of(report.bound())},
               {"sense", report.problem.network.maximizes ? "maximize" : "minimize"},
               {"status", solution.status()},
               {"proved", solution.is_proved()},
@@ -63,6 +65,7 @@ std::string as_json(const Report& report) {
               {"tries", solution.tries},
               {"feasible", solution.feasible},
               {"violations", report.broken()},
+              {"conflict", solution.conflict},
               {"seconds", report.seconds},
               {"format", report.problem.format},
               {"convention", report.problem.convention},
@@ -77,7 +80,8 @@ std::string as_text(const Report& report) {
                           solution.status());
   if (!solution.feasible) return head;
   const std::string names = report.problem.has_names ? text("names: {}\n", fmt::join(report.names(), " ")) : "";
-  return text("{}objective: {}\n{}state: {}\n", head, language::number_text(report.objective()), names,
+  const std::string bound = solution.is_proved() ? "" : text("bound: {}\n", language::number_text(report.bound()));
+  return text("{}objective: {}\n{}{}state: {}\n", head, language::number_text(report.objective()), bound, names,
               fmt::join(solution.state, " "));
 }
 
@@ -128,6 +132,7 @@ int solve_file(SolveArguments& arguments) {
   std::fputs(output.c_str(), stdout);
   flush_output();
   if (interrupted) throw Interrupted{};
+  if (solution.conflict.size() > 1) fail("no state is feasible: {} cannot all hold", quoted_list(solution.conflict));
   if (!solution.feasible) fail("no feasible state was found; the nearest breaks {}", quoted_list(report.broken()));
   return 0;
 }

@@ -124,7 +124,10 @@ class Solver(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
             "low": np.array([cqm.lower_bound(label) for label in labels], dtype=float),
             "high": np.array([cqm.upper_bound(label) for label in labels], dtype=float),
         }
-        states, info = self._solve((variables, _cqm_terms(cqm), _cqm_constraints(cqm)), time_limit, **options)
+        constraints = _cqm_constraints(cqm)
+        states, info = self._solve((variables, _cqm_terms(cqm), constraints), time_limit, **options)
+        label_of = dict(zip(constraints["name"], cqm.constraints, strict=True))
+        info["conflict"] = [label_of[name] for name in info.get("conflict", [])]
         return dimod.SampleSet.from_samples_cqm((states, labels), cqm, info=info)
 
     def sample_dqm(
@@ -172,7 +175,10 @@ class Solver(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         session = Session(seed=secrets.randbits(64) if seed is None else operator.index(seed), threads=self.threads)
         result = session.solve(session.network_from_tables(*tables), seconds=time_limit, target=target)
         states = np.asarray(result.states)
-        info = {"status": result.status, "proved": result.proved, "run_time": round(1e6 * (perf_counter() - began))}
+        info = {"status": result.status, "proved": result.proved, "bound": result.bound}
+        if len(result.conflict):
+            info["conflict"] = list(result.conflict)
+        info["run_time"] = round(1e6 * (perf_counter() - began))
         if label is not None:
             info["problem_label"] = label
         return (states.astype(np.int64) if np.all(states % 1 == 0) else states), info
