@@ -15,12 +15,6 @@ using namespace nnp::testing;
 
 constexpr double no_limit = std::numeric_limits<double>::infinity();
 
-State state_in(const model::Network& network, const QuantisedEnergy& energy, const std::vector<double>& solution) {
-  Features features = energy.forms.off;
-  for (Row row = 0; row < features.size(); ++row) features[row] = solution[row] > 0.5 ? std::int8_t{1} : features[row];
-  return state_from(network, features);
-}
-
 TEST(LinearProgram, BoundsEveryProblemAndSolvesThoseThatItStatesExactly) {
   std::mt19937 random(21);
   int solved = 0;
@@ -42,7 +36,7 @@ TEST(LinearProgram, BoundsEveryProblemAndSolvesThoseThatItStatesExactly) {
     ASSERT_LE(network.offset + found.bound, *optimum) << trial;
     if (!program->is_exact) continue;
     ++solved;
-    const State state = state_in(network, energy, found.solution);
+    const State state = state_from(network, program->features_of(found.solution, energy.forms));
     ASSERT_TRUE(naive_feasible(network, state)) << trial;
     ASSERT_NEAR(naive_whole_energy(network, state), *optimum, 1e-9) << trial;
     ASSERT_NEAR(network.offset + found.bound, *optimum, 1e-4) << trial;

@@ -107,15 +107,11 @@ extern const Topic optimisation_topic{
     "Optimisation",
     {{"solve(net, seconds = ..., target = ..., start = ..., clamp = ..., count = 1)",
       "Searches for the feasible state with the best objective, and gives a result with up to `count` different "
-      "answers. "
-      "It has the best `objective`, and a `bound` that no state can beat. `proved` is true if the answers are known to "
-      "be "
-      "the best, or that there is none; `conflict` then names a few requirements that cannot all hold. Without "
-      "`seconds` "
-      "it does a fixed amount of work, and one seed gives one answer. It stops early at an objective as good as "
-      "`target`, "
-      "and Ctrl-C stops it with the best so far. It does no worse than a feasible `start`, and `clamp` holds units "
-      "fixed.",
+      "answers. It has the best `objective`, and a `bound` that no state can beat. `proved` is true if the answers are "
+      "known to be the best, or that there is none; `conflict` then names a few requirements that cannot all hold. "
+      "Without `seconds` it does a fixed amount of work, and one seed gives one answer. It stops early at an objective "
+      "as good as `target`, and Ctrl-C stops it with the best so far. It does no worse than a feasible `start`, and "
+      "`clamp` holds units fixed.",
       solve, true},
      {"violations(net, state, soft = false)",
       "The names of the `require` constraints that the state breaks, such as `cover[\"Mon\", 2]`. With `soft` they are "

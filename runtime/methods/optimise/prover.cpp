@@ -85,16 +85,20 @@ void Prover::take_turn(const Turn& turn, Finding& best, const Stops& stops) {
   while (is_open() && is_branching_due(turn)) branch(turn, best, own);
 }
 
-// A row whose regret alone would rule out a better state has its other value in all of them.
+// A row whose regret alone would rule out a better state has its other value in all of them. The value
+// of an integer can go only so far from its cheaper end.
 void Prover::fix_hopeless_rows(Score best) {
   if (!program_ || !relaxation_ || best.broken > 0) return;
   const double room = static_cast<double>(best.energy) - step_ / 2 - relaxation_->lower_bound;
   std::size_t fixed = 0;
   for (Row row = 0; row < energy_.row_count(); ++row) {
     const double price = relaxation_->prices[row];
-    if (std::abs(price) <= room) continue;
-    program_->columns[row].range = price < 0 ? model::Interval{1, 1} : model::Interval{0, 0};
-    ++fixed;
+    if (price == 0) continue;
+    const double reach = std::floor(std::max(room, 0.0) / std::abs(price));
+    model::Interval& range = program_->columns[row].range;
+    if (price > 0) range.high = std::min(range.high, range.low + reach);
+    if (price < 0) range.low = std::max(range.low, range.high - reach);
+    if (reach == 0) ++fixed;
   }
   if (has_branched_ || static_cast<double>(fixed) < promising_share_fixed * static_cast<double>(energy_.row_count()))
     return;
@@ -143,9 +147,7 @@ void Prover::branch(const Turn& turn, Finding& best, const Stops& stops) {
   const Branching found = branch_and_cut(*program_, cutoff, std::min(work, turn.work_left), own);
   next_branching_work_ = found.is_through ? std::nullopt : std::optional(branching_growth * work);
   if (!found.solution.empty()) {
-    Features features = energy_.forms.off;
-    for (Row row = 0; row < features.size(); ++row)
-      features[row] = found.solution[row] > 0.5 ? std::int8_t{1} : features[row];
+    Features features = program_->features_of(found.solution, energy_.forms);
     if (const Score score = energy_.score_of(features); is_better(score, before))
       improve(best, {std::move(features), score});
   }

@@ -38,6 +38,7 @@ class Solver {
       model.col_cost_.push_back(cost * costs.scale());
       model.col_lower_.push_back(range.low);
       model.col_upper_.push_back(range.high);
+      if (is_whole) widest_range = std::max(widest_range, range.high);
       if (keeps_whole) model.integrality_.push_back(is_whole ? HighsVarType::kInteger : HighsVarType::kContinuous);
     }
     HighsSparseMatrix& matrix = model.a_matrix_;
@@ -78,6 +79,7 @@ class Solver {
   Highs highs;
   Spread costs;
   std::vector<double> scales;  // of each sum
+  double widest_range = 0;     // of a whole column
   bool is_well_scaled = true;
 
  private:
@@ -144,10 +146,10 @@ Branching branch_and_cut(const LinearProgram& program, double cutoff, double wor
   found.is_through = !was_stopped;
   if (highs.getSolution().value_valid) found.solution = highs.getSolution().col_value;
   const bool has_bound = is_empty || was_stopped || status == HighsModelStatus::kOptimal;
-  if (!solver.is_well_scaled || !has_bound) return found;
+  if (!solver.is_well_scaled || solver.widest_range > widest_spread || !has_bound) return found;
   const double bound = is_empty ? infinity : highs.getInfo().mip_dual_bound / scale + program.constant;
   if (std::isnan(bound)) return found;
-  found.bound = std::min(bound, cutoff) - 10 * tolerance * (solver.costs.most + 1 / scale);
+  found.bound = std::min(bound, cutoff) - tolerance * (10 * solver.costs.most + (10 + solver.widest_range) / scale);
   return found;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <utility>
 
 #include "compiler/model/analysis/partial_state.h"
 #include "runtime/base/interrupt.h"
@@ -54,6 +55,7 @@ class ProgramWriter {
     const bool holds = forced.propagate();
     for (const std::int8_t feature : forced.features()) {
       const bool is_free = !holds || feature == model::undecided;
+      program_.effects.push_back({static_cast<std::uint32_t>(program_.columns.size()), is_free ? 1.0 : 0.0});
       add_column({!is_free && feature == 1 ? 1.0 : 0.0, is_free || feature == 1 ? 1.0 : 0.0}, true);
     }
   }
@@ -262,11 +264,94 @@ class ProgramWriter {
   std::map<std::vector<Row>, Affine> products_;
 };
 
+// The multiple of an integer's value that a sum over its digits comes to, and the most by which the two can differ.
+struct Multiple {
+  Multiple(const model::IntegerRows& integer, std::span<const Entry> entries) {
+    const auto worth = [&](const Entry& entry) { return integer.digits.worth(entry.column - integer.first); };
+    const Entry widest = std::ranges::max(entries, {}, worth);
+    factor = widest.coefficient / worth(widest);
+    for (const Entry& entry : entries) error += std::abs(entry.coefficient - factor * worth(entry));
+    is_close = entries.size() == integer.digits.count() && error <= 1e-9 * std::abs(widest.coefficient);
+  }
+
+  double factor = 0;
+  double error = 0;
+  bool is_close = false;
+};
+
+// Visits the entries of each integer together, and each other entry by itself and with a null integer.
+template <typename Visit>
+void for_each_variable(const model::Forms& forms, std::span<const Entry> entries, const Visit& visit) {
+  while (!entries.empty()) {
+    const std::uint32_t column = entries.front().column;
+    const model::IntegerRows* const integer = column < forms.row_count() ? forms.integer_at(column) : nullptr;
+    const std::uint32_t end = integer ? integer->first + integer->digits.count() : column + 1;
+    const std::size_t count = std::ranges::lower_bound(entries, end, {}, &Entry::column) - entries.begin();
+    visit(integer, entries.first(count));
+    entries = entries.subspan(count);
+  }
+}
+
+// What the coefficients lost in rounding is given back, so that every state is still a solution.
+void merge_digits(LinearProgram& program, const model::Forms& forms) {
+  std::vector<bool> needs_digits(forms.row_count());  // by its first row
+  for (std::size_t sum = 0; sum < program.limits.size(); ++sum) {
+    for_each_variable(forms, program.sums[sum], [&](const model::IntegerRows* integer, std::span<const Entry> entries) {
+      if (integer && !Multiple(*integer, entries).is_close) needs_digits[integer->first] = true;
+    });
+  }
+  for (const model::IntegerRows& integer : forms.integers) {
+    std::vector<Entry> costs(integer.digits.count());
+    for (Row place = 0; place < costs.size(); ++place)
+      costs[place] = {integer.first + place, program.columns[integer.first + place].cost};
+    const Multiple cost(integer, costs);
+    if (!cost.is_close) needs_digits[integer.first] = true;
+    if (needs_digits[integer.first]) continue;
+    Interval range;
+    for (const auto [row, coefficient] : costs) {
+      const double worth = integer.digits.worth(row - integer.first);
+      range = range + std::exchange(program.columns[row], {}).range * worth;
+      program.effects[row] = {integer.first, program.effects[row].coefficient * worth};
+    }
+    program.columns[integer.first] = {cost.factor, range, true};
+    program.constant -= cost.error;
+  }
+  model::Lists<Entry> sums;
+  for (std::size_t sum = 0; sum < program.limits.size(); ++sum) {
+    std::vector<Entry> merged;
+    for_each_variable(forms, program.sums[sum], [&](const model::IntegerRows* integer, std::span<const Entry> entries) {
+      if (integer && !needs_digits[integer->first]) {
+        const Multiple multiple(*integer, entries);
+        merged.push_back({integer->first, multiple.factor});
+        program.limits[sum] = program.limits[sum] + Interval{-multiple.error, multiple.error};
+      } else {
+        merged.insert(merged.end(), entries.begin(), entries.end());
+      }
+    });
+    sums.push_back(merged);
+  }
+  program.sums = std::move(sums);
+}
+
 }  // namespace
+
+Features LinearProgram::features_of(std::span<const double> solution, const model::Forms& forms) const {
+  Features features = forms.off;
+  for (Row row = 0; row < features.size(); ++row) features[row] = solution[row] > 0.5 ? std::int8_t{1} : features[row];
+  for (const model::IntegerRows& integer : forms.integers) {
+    const model::Digits& digits = integer.digits;
+    if (effects[integer.first + digits.count() - 1].column != integer.first) continue;
+    integer.set(features,
+                std::clamp(digits.lowest + std::rint(solution[integer.first]), digits.lowest, digits.highest()));
+  }
+  return features;
+}
 
 std::optional<LinearProgram> linear_program_of(const QuantisedEnergy& energy) {
   if (!is_mostly_linear(energy)) return {};
-  return ProgramWriter(energy).write();
+  LinearProgram program = ProgramWriter(energy).write();
+  if (!energy.forms.integers.empty()) merge_digits(program, energy.forms);
+  return program;
 }
 
 }  // namespace nnp::optimise

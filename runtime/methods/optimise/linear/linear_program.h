@@ -9,6 +9,9 @@ namespace nnp::optimise {
 // A network as a mixed-integer linear program. The first columns are its rows, and are 1 where the row is on. The
 // others stand for products, functions and broken preferences. Every feasible state is a solution that costs its
 // energy, less the network's offset.
+//
+// An integer that counts only by its value has all of that, above its lowest, in the column of its first digit. Its
+// other columns are held at 0. Branching on a value does far better than branching on digits.
 struct LinearProgram {
   struct Column {
     double cost = 0;
@@ -21,8 +24,10 @@ struct LinearProgram {
   };
 
   std::size_t entry_count() const { return sums.items().size(); }
+  Features features_of(std::span<const double> solution, const model::Forms& forms) const;
 
   std::vector<Column> columns;
+  std::vector<Entry> effects;  // of turning each row on: the column that rises, and by how much; 0 if the row is forced
   double constant = 0;
   model::Lists<Entry> sums;
   std::vector<model::Interval> limits;  // of each sum

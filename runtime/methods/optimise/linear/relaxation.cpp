@@ -127,10 +127,8 @@ Relaxation relax(const LinearProgram& program, const QuantisedEnergy& energy, do
       best ? multipliers.price() : multipliers.ascend(first_gap, std::numeric_limits<double>::infinity());
   Relaxation relaxation{.lower_bound = priced.bound / energy.quantum,
                         .simplex_work = best ? best->work : std::numeric_limits<double>::infinity()};
-  for (Row row = 0; row < energy.row_count(); ++row) {
-    const auto [low, high] = program.columns[row].range;
-    relaxation.prices.push_back(priced.costs[row] * (high - low) / energy.quantum);
-  }
+  for (const auto [column, rise] : program.effects)
+    relaxation.prices.push_back(priced.costs[column] * rise / energy.quantum);
   return relaxation;
 }
 
