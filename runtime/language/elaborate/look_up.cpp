@@ -214,7 +214,7 @@ Value look_up(const Value& target, const Subscripts& subscripts) {
     axes.push_back(axis);
   }
   const auto pair = axes.size() == 2 ? look_up_pair(target, subscripts, {axes[0], axes[1]}) : std::nullopt;
-  const Value found = pair ? *pair : look_up_each_value(target, subscripts, axes);
+  Value found = pair ? *pair : look_up_each_value(target, subscripts, axes);
   if (!target.is(Value::Kind::array) || !target.elements().is_boolean()) return found;
   return map_values(found, [](const Value& element) {
     const auto truth = std::make_shared<Formula>(formula_of(element));

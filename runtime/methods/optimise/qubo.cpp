@@ -222,7 +222,8 @@ class Reducer {
     // The dearest flips alone cannot take the sum past its limit, until they add up to more than this.
     double room = is_too_high ? rules.high - sum.lowest() : sum.highest() - rules.low;
     for (const auto [cost, size] : flips) {
-      if ((room -= size) < 0) return std::max(cost, 0.0);
+      room -= size;
+      if (room < 0) return std::max(cost, 0.0);
     }
     return unlimited;
   }
