@@ -107,8 +107,9 @@ Array log_likelihoods(const Call& call) {
   const NetworkPointer network = call.symmetric_network_as_pairs("net");
   const States data = read_states(call, "data", *network, partial_data);
   const double temperature = call.positive("temperature");
-  return {data.batch, inference::log_likelihoods(analysed(network), data.rows, temperature, call.context(),
-                                                 given_log_partition(call, *call.symmetric_network("net"), temperature))};
+  return {data.batch,
+          inference::log_likelihoods(analysed(network), data.rows, temperature, call.context(),
+                                     given_log_partition(call, *call.symmetric_network("net"), temperature))};
 }
 
 Value log_likelihood(Call& call) { return log_likelihoods(call); }
