@@ -64,7 +64,7 @@ class RandomCase {
   std::vector<std::string> layouts() const {
     std::vector<std::string> able;
     for (const char* layout :
-         {"lanes", "bits", "bytes", "cached", "levels", "layers", "potts", "potts_levels", "tracked"}) {
+         {"lanes", "bits", "bytes", "cached", "levels", "layers", "potts", "potts_levels", "tiles", "tracked"}) {
       try {
         choose_layout(model::Analysis(*network), schedule, plan_for(layout));
         able.emplace_back(layout);
@@ -372,11 +372,11 @@ TEST(RandomCases, BackEndsAndThreadsGiveTheSameBits) {
       SCOPED_TRACE("case " + std::to_string(seed) + " in " + layout);
       const Draws compiled = trial.run(layout, testing::jit);
       expect_same(compiled, trial.run(layout, one_interpreter));
-      expect_sound(trial, compiled, layout == "layers" ? 1e-5 : 1e-12);
+      expect_sound(trial, compiled, layout == "layers" || layout == "tiles" ? 1e-5 : 1e-12);
       reached.insert(layout);
     }
   }
-  if (first_seed() == 0) EXPECT_EQ(reached.size(), 9U) << ::testing::PrintToString(reached);
+  if (first_seed() == 0) EXPECT_EQ(reached.size(), 10U) << ::testing::PrintToString(reached);
 }
 
 TEST(RandomCases, LayoutsAgreeWhereNothingIsLeftToChance) {

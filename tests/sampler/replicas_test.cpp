@@ -36,6 +36,7 @@ State side_by_side(State first, const State& second) {
 
 model::Network network_in(const std::string& layout, std::mt19937& random) {
   if (layout.starts_with("potts")) return random_network({{categorical, categorical}, 1, 0.25, Wiring::potts}, random);
+  if (layout == "tiles") return random_network({{categorical, spin}, 1}, random);
   model::Network network = random_network({{spin, spin, spin}, 1, 0.25}, random);
   if (layout == "tracked") network.constraints.push_back(linear_constraint({0, 1}, {1}, model::Relation::at_most, 0));
   if (layout != "layers") return network;
@@ -48,7 +49,7 @@ model::Network network_in(const std::string& layout, std::mt19937& random) {
 TEST(Ladders, SweepsAndAnExchangeMakeTheExactTransitions) {
   std::mt19937 random(1);
   for (const char* layout :
-       {"lanes", "bits", "bytes", "cached", "levels", "layers", "potts", "potts_levels", "tracked"}) {
+       {"lanes", "bits", "bytes", "cached", "levels", "layers", "potts", "potts_levels", "tiles", "tracked"}) {
     SCOPED_TRACE(layout);
     const model::Network network = network_in(layout, random);
     std::vector<model::Unit> units(network.unit_count());

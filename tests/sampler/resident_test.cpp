@@ -38,7 +38,7 @@ TEST(ChainBatch, GoesOnWithNewWeightsAsIfItHadBeenMadeForThem) {
   Network after = two_layers(random);
   after.offset = 5;
   const model::Schedule schedule{sweep_at(before, 1), record_sampled_energy()};
-  for (const char* layout : {"lanes", "cached", "layers", "tracked"}) {
+  for (const char* layout : {"lanes", "cached", "layers", "tiles", "tracked"}) {
     const ChainPlan plan{.chains = 37, .changing_weights = true, .layout = layout};
     ChainBatch changed(Analysis(before), schedule, plan, interpreted);
     changed.run(schedule, 1);
@@ -115,6 +115,9 @@ TEST(CostModel, PicksTheUsualLayouts) {
   EXPECT_EQ(layout_for(potts, 64), "potts");
   potts.edges.back().weight = 2;
   EXPECT_EQ(layout_for(potts, 64), "lanes");
+
+  const Network protein = testing::random_network({std::vector(60, Domain::categorical), 1}, random);
+  EXPECT_EQ(layout_for(protein, 64), "tiles");
 
   Network cubic = sparse;
   cubic.higher_terms.polynomial.add_term(1, std::array<model::Row, 3>{0, 1, 2});

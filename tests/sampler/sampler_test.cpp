@@ -85,6 +85,8 @@ const std::vector<Case> cases{
     {"potts_levels",
      {{categorical, categorical, categorical, categorical}, 0.7, 0.25, Wiring::potts},
      {UpdateOrder::by_index}},
+    {"tiles", {{categorical, categorical, categorical}, 1}, {UpdateOrder::by_index}},
+    {"tiles", {{spin, categorical, binary, categorical}}, {UpdateOrder::by_index}},
     {"lanes", {{spin, binary, spin, binary}, 0.7, 0, Wiring::directed}, in_lanes},
     {"bits", {{spin, spin, binary, spin}, 0.7, 0.25, Wiring::directed}, in_lanes},
     {"cached", {{spin, binary, spin, spin}, 0.7, 0, Wiring::directed}, {UpdateOrder::by_index, UpdateOrder::randomly}},
@@ -99,12 +101,12 @@ const std::vector<Case> cases{
     {"tracked", {{binary, binary, categorical, spin}}, in_lanes, 0, 0, true},
 };
 
-Schedule every_rule(const Network& network, const std::vector<UpdateOrder>& orders) {
+Schedule every_rule(const Network& network, const Case& trial) {
   Schedule all;
-  for (const UpdateOrder order : orders) {
+  for (const UpdateOrder order : trial.orders) {
     for (const UpdateRule rule :
          {UpdateRule::threshold, UpdateRule::descent, UpdateRule::gibbs, UpdateRule::metropolis}) {
-      all.add(sweep(network, rule, 0.8, order));
+      if (is_stochastic(rule) || trial.layout != "tiles") all.add(sweep(network, rule, 0.8, order));
     }
   }
   return all;
@@ -126,7 +128,7 @@ TEST(Sampler, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
     std::vector<model::Unit> free{0};
     for (model::Unit unit = 2; unit < held.size(); ++unit) free.push_back(unit);
 
-    const Schedule all = every_rule(network, trial.orders);
+    const Schedule all = every_rule(network, trial);
     const ChainProgram program(model::Analysis(network), repeated(2, all),
                                {.chains = 20001, .clamps = true, .layout = trial.layout}, jit);
     for (std::size_t step = 0; step < all.size(); ++step) {
@@ -193,6 +195,24 @@ TEST(Sampler, DeterministicRulesFollowTheDefinitionOnLargerNetworks) {
         EXPECT_EQ(row_of(draws.states, chain), state) << layout << " " << density;
       }
     }
+  }
+}
+
+// Over several tiles and blocks. With no noise to speak of, each unit takes the value with the highest field.
+TEST(Sampler, TilesFollowTheDefinitionInTheCold) {
+  std::mt19937 random(4);
+  std::vector<model::Domain> domains(70, categorical);
+  for (std::size_t unit = 0; unit < domains.size(); unit += 4) domains[unit] = unit % 8 == 0 ? spin : binary;
+  const Network network = testing::random_network({domains, 0.9}, random);
+  const ChainPlan plan{.chains = 83, .layout = "tiles"};
+  const Array starts = run(network, sweep(network, UpdateRule::gibbs, 100), plan).final_states;
+  const model::Update cold{{{3, 40}, {41, 70}}, UpdateRule::gibbs, 1e-9};
+  const Draws draws = run(network, cold, plan, {.starts = {starts}});
+  for (std::size_t chain = 0; chain < plan.chains; ++chain) {
+    State state = row_of(starts, chain);
+    for (model::Unit unit = 3; unit < 70; unit += unit == 39 ? 2 : 1)
+      state[unit] = transition(network, state, unit, UpdateRule::descent, 1).begin()->first;
+    EXPECT_EQ(row_of(draws.states, chain), state);
   }
 }
 

@@ -39,12 +39,20 @@ bool has_plain_chances(const SamplingSpec& spec) {
   return spec.network.is_two_valued() && !plan.blank_spins && plan.reference_biases.empty();
 }
 
+// Coarse weights make ties, which integers keep exact, and a huge one would round away the others in its sum.
+bool suits_single_precision(const SamplingSpec& spec) {
+  if (spec.step && spec.weight == Element::i8) return false;
+  const double largest = spec.magnitudes().most;
+  const double temperature = spec.plan.reference_temperature;
+  return 1e-10 < largest && largest < 1e3 && largest < 1e3 * temperature && temperature < 1e10;
+}
+
 std::optional<LayoutCandidate> find_layout(const SamplingSpec& spec) {
-  constexpr std::array layouts{std::pair("lanes", consider_lanes),    std::pair("bits", consider_bits),
-                               std::pair("bytes", consider_bytes),    std::pair("cached", consider_cached),
-                               std::pair("levels", consider_levels),  std::pair("layers", consider_layers),
-                               std::pair("potts", consider_potts),    std::pair("potts_levels", consider_potts_levels),
-                               std::pair("tracked", consider_tracked)};
+  constexpr std::array layouts{std::pair("lanes", consider_lanes),   std::pair("bits", consider_bits),
+                               std::pair("bytes", consider_bytes),   std::pair("cached", consider_cached),
+                               std::pair("levels", consider_levels), std::pair("layers", consider_layers),
+                               std::pair("potts", consider_potts),   std::pair("potts_levels", consider_potts_levels),
+                               std::pair("tiles", consider_tiles),   std::pair("tracked", consider_tracked)};
   std::optional<LayoutCandidate> best;
   for (const auto& [name, consider] : layouts) {
     if (!spec.plan.layout.empty() && spec.plan.layout != name) continue;

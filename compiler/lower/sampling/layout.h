@@ -77,6 +77,10 @@ std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_potts(const SamplingSpec& spec);
 std::optional<LayoutCandidate> consider_potts_levels(const SamplingSpec& spec);
+std::optional<LayoutCandidate> consider_tiles(const SamplingSpec& spec);
+
+// Whether real fields may be summed in f32.
+bool suits_single_precision(const SamplingSpec& spec);
 
 // Whether a unit's chances follow from its field and the update alone, so that a table can hold them.
 bool has_plain_chances(const SamplingSpec& spec);

@@ -289,11 +289,12 @@ void Rules::update_categorical(Value unit, const UnitAccess& access) const {
   const Value size = context_.first_row(unit + 1) - first;
   std::size_t largest = 0;
   for (const model::Group& group : context_.spec.network.groups) largest = std::max(largest, group.values.size());
+  const Element element = access.element.value_or(context_.spec.field);
   const Value best = choose(
-      {size, largest, access.lanes, context_.spec.field, [&](Value place) { return access.field(first + place); },
+      {size, largest, access.lanes, element, [&](Value place) { return access.field(first + place); },
        [&](Value place) { return access.feature(first + place) > 0; }, [&](Value place) { return first + place; }});
   context_.builder.loop(0, size, [&](Value place) {
-    access.assign(first + place, convert(equal(best, convert(place, best.element())), context_.spec.field));
+    access.assign(first + place, convert(equal(best, convert(place, best.element())), element));
   });
 }
 

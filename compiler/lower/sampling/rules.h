@@ -22,6 +22,8 @@ struct UnitAccess {
 
   // If given, `field` is asked for only when the rough one leaves a two-valued unit's fate in doubt.
   std::function<RoughField(Value row)> rough_field;
+  // Of the fields and features, where it is not the spec's.
+  std::optional<Element> element;
 };
 
 // Rows of which one is on, by their places from 0.

@@ -138,7 +138,8 @@ std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec) {
   const ScheduleSummary& summary = spec.summary;
   const bool scans =
       spec.network.is_two_valued() && !summary.has_random_order() && !summary.has(UpdateOrder::synchronously);
-  const double change_rate = summary.has_stochastic_rule() ? 0.2 : 0.15;
+  // A categorical unit changes about twice as often, and then changes two rows.
+  const double change_rate = (summary.has_stochastic_rule() ? 0.2 : 0.15) * std::min(spec.rows_per_unit(), 4.0);
   const double test = scans ? 3 : spec.network.is_two_valued() ? 14 : 24 + 6 * spec.rows_per_unit();
   return LayoutCandidate{
       .description = text("one chain at a time, with {} fields that each change updates from {} rows",

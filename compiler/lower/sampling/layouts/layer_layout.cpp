@@ -81,14 +81,6 @@ struct PassTables {
   bool are_whole_sides = true;
 };
 
-// Coarse weights make ties, which integers keep exact, and a huge one would round away the others in its sum.
-bool suits_single_precision(const SamplingSpec& spec) {
-  if (spec.step && spec.weight == Element::i8) return false;
-  const double largest = spec.magnitudes().most;
-  const double temperature = spec.plan.reference_temperature;
-  return 1e-10 < largest && largest < 1e3 && largest < 1e3 * temperature && temperature < 1e10;
-}
-
 // For the even side and then the odd one, its biases and its weights from the other; then the ground energy.
 Tables tables_for(const model::Network& network, const Layers& layers) {
   LayerWeights weights = layer_weights(network, layers);
