@@ -267,12 +267,14 @@ void NetworkBuilder::check_ends_of_arcs(std::span<const Row> sources, std::span<
 
 void NetworkBuilder::add_arcs(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights) {
   check_ends_of_arcs(sources, targets);
+  const bool is_awaited = weights.form == Weights::Form::to_be_learned;
+  if (is_awaited) network_->training = Training::awaited;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     poll_();
     for (std::size_t j = 0; j < targets.size(); ++j) {
       const double weight = weights.at(i, j);
       check_weight(*network_, sources[i], targets[j], weight);
-      if (weight != 0) network_->arcs.push_back({sources[i], targets[j], weight});
+      if (weight != 0 || is_awaited) network_->arcs.push_back({sources[i], targets[j], weight});
     }
   }
 }

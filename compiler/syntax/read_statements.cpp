@@ -190,9 +190,6 @@ Statement TreeReader::connection(P::PlainContext* tree) {
   if (arrow == Arrow::inhibitory && tree->value()) {
     throw Error("an inhibitory input has no weight: while it is on, its target is off", span(tree->value()));
   }
-  if (arrow == Arrow::directed && !tree->value()) {
-    throw Error("a directed connection needs a weight, as in `a -> y = 1`", span(tree));
-  }
   return {span(tree), Connect{arrow, expressions(tree->exprs(0)->expr()), expressions(tree->exprs(1)->expr()),
                               pointer(tree->value())}};
 }

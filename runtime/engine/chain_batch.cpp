@@ -37,6 +37,10 @@ void ChainBatch::set_weights(const model::Analysis& analysis) {
   }
 }
 
+void ChainBatch::set_weights(kernel::BufferInfo table) {
+  new_tables_[program_->kernel().changing_tables.at(0).first_buffer] = std::move(table);
+}
+
 Draws ChainBatch::run(const model::Schedule& schedule, std::uint64_t seed, Gives gives) {
   Trip trip(*program_, schedule, starts_, has_new_starts_, gives == Gives::final_states_too);
   const WorkSplit split(blocks_.size());

@@ -36,6 +36,8 @@ class ChainBatch {
 
   // Under ChainPlan::changing_weights: the biases and weights of a network that is otherwise the same.
   void set_weights(const model::Analysis& analysis);
+  // The same for a layout with one such table, which the caller keeps up to date. Nothing is copied.
+  void set_weights(kernel::BufferInfo table);
   // For each constraint, what breaking it by an average coefficient adds to the energy. They are 0 at first.
   void set_penalties(std::span<const double> weights) { penalties_ = program_->kernel().penalties_by_form(weights); }
 

@@ -5,6 +5,7 @@
 #include "runtime/engine/circuit.h"
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/states.h"
+#include "runtime/language/values/trained.h"
 
 namespace nnp::language {
 namespace {
@@ -16,7 +17,10 @@ constexpr std::size_t max_table_inputs = 24;
 
 NetworkPointer read_circuit(const Call& call) {
   NetworkPointer network = call.network("net");
-  if (model::is_circuit(*network)) return network;
+  if (model::is_circuit(*network)) {
+    check_weights_learned(*network);
+    return network;
+  }
   throw Error(text("`{}` is not a circuit: it has no directed connections", network->name), call.span("net"))
       .with_note("a network with symmetric weights is run by `run`, `recall` or `sample`");
 }

@@ -14,6 +14,7 @@
 #include "runtime/methods/learning/cases.h"
 #include "runtime/methods/learning/defaults.h"
 #include "runtime/methods/learning/fingerprint.h"
+#include "runtime/methods/learning/redundancy.h"
 #include "runtime/methods/learning/train.h"
 
 namespace nnp::language {
@@ -63,8 +64,9 @@ Record measured_functions(const Call& call, const model::Network& network) {
     const auto has_probabilities = [&](std::string_view name) {
       return learning::Cases(network, read_states(call, name, network, training_data).rows).has_probabilities();
     };
-    const bool exact = inference::trained_log_partition_work(network) <= cheap_log_partition &&
-                       !has_probabilities("data") && !has_probabilities("validation");
+    const bool exact =
+        network.is_directed() || (inference::trained_log_partition_work(network) <= cheap_log_partition &&
+                                  !has_probabilities("data") && !has_probabilities("validation"));
     const char* name = exact ? "log_likelihood" : "reconstruction_error";
     functions.set(name, call.library(name));
     return functions;
@@ -146,7 +148,32 @@ Value train(Call& call) {
     }
   }
   settings.measures = measures_of(call, *network, settings.weights, validation_weights);
-  return trained_value(learning::train(*network, data.rows, settings, call.context()));
+  if (!network->is_directed()) return trained_value(learning::train(*network, data.rows, settings, call.context()));
+  const std::size_t length = data.batch.empty() ? 1 : data.batch.back();
+  return trained_value(learning::train_on_series(*network, data.rows, length, settings, call.context()));
+}
+
+Value higher_terms(Call& call) {
+  const NetworkPointer network = call.network("net");
+  const model::Polynomial& terms = network->higher_terms.polynomial;
+  List products{{terms.term_count()}};
+  std::vector<double> weights;
+  for (std::size_t term = 0; term < terms.term_count(); ++term) {
+    std::string product;
+    for (const model::Row row : terms.factors(term)) product += (product.empty() ? "" : " * ") + network->row_name(row);
+    products.items.emplace_back(std::move(product));
+    weights.push_back(-terms.coefficient(term));
+  }
+  Record table;
+  table.set("term", std::move(products));
+  table.set("weight", learning::remembered(weights));
+  return table;
+}
+
+Value neighbour_counts(Call& call) {
+  const Array rows = call.array("rows");
+  if (rows.rank() != 2) call.fail_at("rows", "`rows` must be a matrix, but it is {}", call.value("rows").description());
+  return learning::remembered(learning::neighbour_counts(rows, call.count("distance"), call.context()));
 }
 
 }  // namespace
@@ -156,8 +183,10 @@ extern const Topic learning_topic{
     {{"train(net, data, rule = ..., epochs = ..., batch = ..., rate = ..., final_rate = 0, momentum = 0, "
       "weight_decay = 0, centre = true, restarts = ..., measures = ..., validation = ..., measure_every = ..., "
       "checkpoint = ..., checkpoint_seconds = 30, weights = ..., validation_weights = ...)",
-      "A new network whose biases and connections are fitted to the data. The data cover the visible units; a `?` is "
-      "summed out, and a binary unit may be given a probability. The data may also be ratings. `weights` say how much "
+      "A new network whose biases, connections and higher terms are fitted to the data. The data cover the visible "
+      "units; a `?` is "
+      "summed out, and a binary unit may be given a probability. The data may also be ratings, and for a directed "
+      "network they are a time series. `weights` say how much "
       "each row counts. The rule is `pcd(1)` "
       "unless given, or `pseudolikelihood()` on ratings. The rate goes in a straight line from `rate` to "
       "`final_rate`. Of `restarts` runs the most likely is kept; small problems get several by default. "
@@ -165,6 +194,14 @@ extern const Topic learning_topic{
       "and on `validation` become the table `history` of the result. A run that is stopped goes on from its "
       "`checkpoint` file to the same network.",
       train, true},
+     {"higher_terms(net)",
+      "A table of the products of three or more units in the energy, with the columns `term` and `weight`. Like that "
+      "of a connection, a positive weight favours a large product.",
+      higher_terms},
+     {"neighbour_counts(rows, distance)",
+      "For each row, how many rows differ from it in at most `distance` columns, counting itself. The rows may have up "
+      "to 256 different values.",
+      neighbour_counts},
      {"cd(k = 1, mean_field = ...)",
       "Contrastive divergence, a rule for `train`: the free phase is `k` Gibbs sweeps from each row of data. It learns "
       "good features quickly, but does not maximise the likelihood. `mean_field` is as for `pcd`.",

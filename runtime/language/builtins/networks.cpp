@@ -64,6 +64,8 @@ Value biases(Call& call) {
   return Array({axis.size}, std::move(values));
 }
 
+Value unit_count(Call& call) { return static_cast<double>(call.network("net")->unit_count()); }
+
 Value kind(Call& call) { return std::string(model::name_of(model::kind_of(*call.network_as_pairs("net")))); }
 
 Array energies(const Call& call, const Network& network) {
@@ -95,6 +97,7 @@ extern const Topic networks_topic{
          "its values.",
          weights},
         {"biases(net, group = ...)", "The bias of each unit, or of those in one group, as a vector.", biases},
+        {"unit_count(net)", "How many units the network has. A categorical unit counts once.", unit_count},
         {"kind(net)",
          "A word for the network's structure. With directed connections it is \"feedforward\" or \"recurrent\". "
          "With symmetric ones it is \"hopfield\" when no unit is hidden, \"restricted\" when every connection joins a "

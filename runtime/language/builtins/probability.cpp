@@ -5,6 +5,7 @@
 
 #include "runtime/io/networks/network_archive.h"
 #include "runtime/language/builtins/inference_arguments.h"
+#include "runtime/language/builtins/training.h"
 #include "runtime/language/values/result.h"
 #include "runtime/methods/inference/ais.h"
 #include "runtime/methods/inference/exact.h"
@@ -104,6 +105,7 @@ std::optional<double> given_log_partition(const Call& call, const model::Network
 }
 
 Array log_likelihoods(const Call& call) {
+  if (call.network("net")->is_directed()) return series_log_likelihoods(call);
   const NetworkPointer network = call.symmetric_network_as_pairs("net");
   const States data = read_states(call, "data", *network, partial_data);
   const double temperature = call.positive("temperature");

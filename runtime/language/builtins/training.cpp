@@ -6,6 +6,8 @@
 #include "runtime/language/builtins/inference_arguments.h"
 #include "runtime/language/builtins/recommendation.h"
 #include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/values/states.h"
+#include "runtime/methods/learning/series.h"
 
 namespace nnp::language {
 namespace {
@@ -19,6 +21,7 @@ double amount(const Call& call, std::string_view name) {
 }
 
 learning::LearningRule read_rule(const Call& call, const NetworkPointer& network) {
+  if (!call.has("rule") && network->is_directed()) return {learning::Method::exact_gradient};
   if (!call.has("rule")) return {has_ratings(call) ? learning::Method::pseudolikelihood : learning::Method::pcd};
   // A rule that needs no arguments may be named without its brackets.
   const Value& given = call.value("rule");
@@ -27,6 +30,11 @@ learning::LearningRule read_rule(const Call& call, const NetworkPointer& network
   const auto& value = Call(call.evaluator(), call.span(), {{made, "rule", place}}, {})
                           .object<RuleValue>("rule", "a learning rule, such as `pcd(1)`");
   learning::LearningRule rule = value.rule;
+  if (network->is_directed() && !is_deterministic(rule.method)) {
+    call.fail_at("rule",
+                 "`{}` has directed connections, so its likelihood is exact and nothing is sampled; give no rule",
+                 network->name);
+  }
   if (rule.method == learning::Method::two_phase) {
     rule.schedule =
         Call(call.evaluator(), call.span(), {{value.schedule, "schedule", place}}, {}).schedule("schedule", network);
@@ -75,6 +83,18 @@ learning::Settings read_settings(const Call& call, const NetworkPointer& network
   settings.seed = call.fresh_seed();
   if (learning::is_deterministic(settings.rule.method) && !has_ratings(call)) check_deterministic(call, settings);
   return settings;
+}
+
+Array series_log_likelihoods(const Call& call) {
+  const NetworkPointer network = call.network("net");
+  if (call.positive("temperature") != 1) call.fail_at("temperature", "a series is judged at a temperature of 1");
+  if (call.has("log_partition")) call.fail_at("log_partition", "a directed network has no partition function");
+  const States data = read_states(call, "data", *network, partial_data);
+  if (data.batch.empty())
+    call.fail_at("data",
+                 "`{}` has directed connections, so it has no energy, and only a series of states has a probability",
+                 network->name);
+  return {data.batch, learning::series_log_likelihoods(*network, data.rows, data.batch.back(), call.context())};
 }
 
 Value trained_value(learning::Trained trained) {

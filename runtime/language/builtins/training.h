@@ -25,6 +25,9 @@ struct RuleValue : Object {
 // Reads the arguments of `train` from `rule` on, but for `measures` and `validation`.
 learning::Settings read_settings(const Call& call, const NetworkPointer& network);
 
+// `log_likelihood` of a directed network.
+Array series_log_likelihoods(const Call& call);
+
 // The network, with its history as a field.
 Value trained_value(learning::Trained trained);
 

@@ -6,6 +6,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/analysis/kind.h"
 #include "runtime/language/values/states.h"
+#include "runtime/language/values/trained.h"
 
 namespace nnp::language {
 namespace {
@@ -88,6 +89,7 @@ void claim_outputs(NetworkDraft& draft, const Network& part, const std::vector<U
 
 Value add_part(NetworkDraft& draft, const Network& part, const std::vector<Argument>& arguments, bool is_dropped) {
   if (!model::is_circuit(part)) fail("only a circuit can be a part of another network, and `{}` is not one", part.name);
+  check_weights_learned(part);
   model::NetworkBuilder& builder = draft.builder();
   const Space space = draft.space();
   if (!space.network->is_two_valued()) fail("directed connections need units that are all binary or spins");

@@ -7,6 +7,12 @@ namespace nnp::language {
 
 void check_weights_learned(const model::Network& network) {
   if (network.training != model::Training::awaited) return;
+  for (const model::Edge& arc : network.arcs) {
+    if (arc.weight != 0) continue;
+    throw Error(text("`{}` has weights that were never learned, such as that from `{}` to `{}`", network.name,
+                     network.row_name(arc.from), network.row_name(arc.to)))
+        .with_note("write the weight, as in `a -> y = 1`, or use the network that `train` gives");
+  }
   model::for_each_connection(network, [&](model::Row from, model::Row to, double weight) {
     if (weight != 0) return;
     throw Error(text("`{}` has weights that were never learned, such as that between `{}` and `{}`", network.name,

@@ -14,4 +14,7 @@ namespace nnp::learning {
 std::unique_ptr<Estimator> make_chain_estimator(const model::Network& network, Cases cases, const LearningRule& rule,
                                                 const Context& context);
 
+// The highest rate that the spread of the higher terms' products keeps stable.
+double stable_rate_of_higher_terms(const model::Network& network, const Array& data, const RowWeights& weights);
+
 }  // namespace nnp::learning

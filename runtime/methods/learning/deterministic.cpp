@@ -62,33 +62,44 @@ std::vector<double> strong_start(const model::Network& network, Random& random) 
 model::Network fit_to_convergence(model::Network start, const Array& data, const Settings& settings,
                                   const Context& context,
                                   const std::function<void(const model::Network&)>& after_iteration) {
-  Loss loss(start, data, settings, context);
+  const std::unique_ptr<Loss> loss = make_loss(start, data, settings, context);
+  std::vector<double> best_start = parameters_of(start);
+  std::vector<double> parameters = best_start;
+  const auto evaluate = [&](std::span<const double> point, std::span<double> gradient) {
+    loss->whitening.find_parameters(point, parameters);
+    const double value = loss->evaluate(parameters, gradient);
+    loss->whitening.pull_back(gradient);
+    return value;
+  };
+  const auto move_to = [&](std::span<const double> point, model::Network& network) {
+    loss->whitening.find_parameters(point, parameters);
+    set_parameters(network, parameters);
+  };
   const std::size_t iterations = settings.epochs.value_or(default_iterations);
   const auto descend = [&](std::vector<double> point, bool reports) {
     Progress progress(context, "training", iterations);
     model::Network reported = reports ? start : model::Network{};
-    return minimise(std::bind_front(&Loss::evaluate, &loss), std::move(point), iterations,
+    return minimise(evaluate, loss->whitening.point_of(std::move(point)), iterations, loss->resolution,
                     [&](std::span<const double> now) {
                       progress.advance(1);
                       if (!reports) return;
-                      set_parameters(reported, now);
+                      move_to(now, reported);
                       after_iteration(reported);
                     });
   };
 
   const bool tries_further = !settings.epochs && has_idle_hidden_units(start);
   const bool reports = after_iteration != nullptr;
-  std::vector<double> best_start = parameters_of(start);
   Minimum best = descend(best_start, reports && !tries_further);
   if (tries_further) {
     Random random(settings.seed);
-    const double good_enough = loss.lower_bound() + close_to_the_bound;
-    double spent = best.evaluations * loss.work();
+    const double good_enough = loss->lower_bound + close_to_the_bound;
+    double spent = best.evaluations * loss->work;
     for (int count = 0; count < max_further_starts && spent < budget_for_further_starts && best.value > good_enough;
          ++count) {
       std::vector<double> point = strong_start(start, random);
       Minimum found = descend(point, false);
-      spent += found.evaluations * loss.work();
+      spent += found.evaluations * loss->work;
       if (!(found.value < best.value - close_to_the_bound)) continue;
       best = std::move(found);
       best_start = std::move(point);
@@ -96,7 +107,7 @@ model::Network fit_to_convergence(model::Network start, const Array& data, const
     // The history is that of the run which won.
     if (reports) descend(best_start, true);
   }
-  set_parameters(start, best.point);
+  move_to(best.point, start);
   return start;
 }
 

@@ -7,6 +7,7 @@
 
 #include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
+#include "runtime/methods/learning/parameters.h"
 
 namespace nnp::learning {
 namespace {
@@ -68,8 +69,10 @@ double network_fingerprint(const model::Network& network) {
     for (const model::Dimension& dimension : group.dimensions) hash.add_labels(dimension.labels);
   }
   for (const double bias : network.biases) hash.add(bias);
-  model::for_each_connection(network,
-                             [&](model::Row from, model::Row to, double weight) { hash.add(from, to, weight); });
+  for_each_term(network, [&](std::span<const model::Row> rows, double weight) {
+    for (const model::Row row : rows) hash.add(row);
+    hash.add(weight);
+  });
   return hash.fingerprint();
 }
 

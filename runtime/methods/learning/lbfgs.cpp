@@ -1,20 +1,30 @@
 #include "runtime/methods/learning/lbfgs.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
+#include <numeric>
 #include <optional>
 
 #include "runtime/methods/inference/sums.h"
+#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {
 
-constexpr std::size_t memory = 20;
+// With many parameters, the changes that are remembered cost more than they save.
+constexpr std::size_t longest_memory = 20;
+constexpr std::size_t shortest_memory = 5;
+constexpr std::size_t remembered_numbers = 1 << 21;
+
 constexpr double vanishing_gradient = 1e-7;
 // Where the best weights are infinite, the value creeps down for ever.
 constexpr std::size_t patience = 20;
 constexpr double least_gain = 1e-7;
+// A rounded value has stopped falling when so many iterations gain so many times its resolution.
+constexpr std::size_t rounded_patience = 3;
+constexpr double least_rounded_gain = 30;
 
 constexpr int max_trials = 40;
 constexpr double sufficient_decrease = 1e-4;
@@ -23,19 +33,35 @@ constexpr double sufficient_flattening = 0.9;
 constexpr double longest_move = 4;
 
 using Vector = std::vector<double>;
+// The changes only shape the next direction, so they need few bits.
+using Rough = std::vector<float>;
+constexpr std::size_t partial_sums = 16;
 
 double dot(const Vector& first, const Vector& second) {
   return inference::dot(first.data(), second.data(), first.size());
 }
 
-void add_scaled(Vector& target, double factor, const Vector& source) {
-  inference::add_scaled(target.data(), factor, source.data(), target.size());
+// target = scale * (target + factor * source), and gives its product with `next`. It is one pass over memory.
+NNP_WIDE double add_then_dot(double* __restrict target, double factor, const float* source, double scale,
+                             const float* next, std::size_t count) {
+  std::array<double, partial_sums> sums{};
+  const std::size_t whole = count - count % partial_sums;
+  for (std::size_t first = 0; first < whole; first += partial_sums) {
+    for (std::size_t lane = 0; lane < partial_sums; ++lane) {
+      const std::size_t index = first + lane;
+      sums[lane] += (target[index] = scale * (target[index] + factor * source[index])) * next[index];
+    }
+  }
+  for (std::size_t index = whole; index < count; ++index)
+    sums[0] += (target[index] = scale * (target[index] + factor * source[index])) * next[index];
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 double largest_magnitude(const Vector& vector) {
-  double largest = 0;
-  for (const double element : vector) largest = std::max(largest, std::abs(element));
-  return largest;
+  std::array<double, partial_sums> largest{};
+  for (std::size_t index = 0; index < vector.size(); ++index)
+    largest[index % partial_sums] = std::max(largest[index % partial_sums], std::abs(vector[index]));
+  return std::ranges::max(largest);
 }
 
 struct Probe {
@@ -46,110 +72,144 @@ struct Probe {
 
 class Descent {
  public:
-  Descent(const Objective& objective, Vector start) : objective_(objective), here_(evaluate(std::move(start))) {}
+  Descent(const Objective& objective, Vector start, double resolution)
+      : objective_(objective),
+        resolution_(resolution),
+        memory_(std::clamp(remembered_numbers / start.size(), shortest_memory, longest_memory)),
+        here_{start, start},
+        there_(here_),
+        direction_(std::move(start)) {
+    evaluate(here_);
+  }
 
-  const Probe& here() const { return here_; }
+  Probe& here() { return here_; }
   std::size_t evaluations() const { return evaluations_; }
 
   // False when not even the gradient leads down.
   bool step() {
-    std::optional<Probe> next = search_along(direction());
-    if (!next && !changes_.empty()) {
+    find_direction();
+    if (!search()) {
+      if (changes_.empty()) return false;
       changes_.clear();
-      next = search_along(direction());
+      return step();
     }
-    if (!next) return false;
-    remember(*next);
-    here_ = std::move(*next);
+    remember();
+    std::swap(here_, there_);
     return true;
   }
 
  private:
   struct Change {
-    Vector of_point;
-    Vector of_gradient;
+    Rough of_point;
+    Rough of_gradient;
     double curvature = 0;
+    double scale = 0;  // of the first guess at the inverse Hessian
   };
 
-  Probe evaluate(Vector point) {
+  void evaluate(Probe& probe) {
     ++evaluations_;
-    Vector gradient(point.size());
-    const double value = objective_(point, gradient);
-    return {std::move(point), std::move(gradient), value};
+    probe.value = objective_(probe.point, probe.gradient);
   }
 
-  Vector direction() const {
-    Vector result(here_.gradient.size());
-    add_scaled(result, -1, here_.gradient);
-    if (changes_.empty()) return result;
+  // Nocedal's two loops.
+  void find_direction() {
+    std::ranges::transform(here_.gradient, direction_.begin(), std::negate{});
+    if (changes_.empty()) return;
+    const auto pass = [&](double factor, const Rough& source, double scale, const Rough& next) {
+      return add_then_dot(direction_.data(), factor, source.data(), scale, next.data(), direction_.size());
+    };
     Vector shares(changes_.size());
+    double product = pass(0, changes_.back().of_point, 1, changes_.back().of_point);
     for (std::size_t index = changes_.size(); index-- > 0;) {
-      shares[index] = dot(changes_[index].of_point, result) / changes_[index].curvature;
-      add_scaled(result, -shares[index], changes_[index].of_gradient);
+      const Change& change = changes_[index];
+      shares[index] = product / change.curvature;
+      product = index > 0 ? pass(-shares[index], change.of_gradient, 1, changes_[index - 1].of_point)
+                          : pass(-shares[index], change.of_gradient, changes_.back().scale, change.of_gradient);
     }
-    const double scale = changes_.back().curvature / dot(changes_.back().of_gradient, changes_.back().of_gradient);
-    for (double& element : result) element *= scale;
     for (std::size_t index = 0; index < changes_.size(); ++index) {
       const Change& change = changes_[index];
-      add_scaled(result, shares[index] - dot(change.of_gradient, result) / change.curvature, change.of_point);
+      const Rough& next = index + 1 < changes_.size() ? changes_[index + 1].of_gradient : change.of_point;
+      product = pass(shares[index] - product / change.curvature, change.of_point, 1, next);
     }
-    return result;
   }
 
-  // Doubles or bisects the step until it meets the weak Wolfe conditions.
-  std::optional<Probe> search_along(const Vector& direction) {
-    const double slope = dot(here_.gradient, direction);
-    if (!(slope < 0)) return std::nullopt;
-    const double longest = std::max(longest_move, largest_magnitude(here_.point)) / largest_magnitude(direction);
-    std::optional<Probe> found;
+  void try_length(double length) {
+    for (std::size_t index = 0; index < direction_.size(); ++index)
+      there_.point[index] = here_.point[index] + length * direction_[index];
+    evaluate(there_);
+  }
+
+  // Doubles or bisects the step until it meets the weak Wolfe conditions, or at least leads down.
+  bool search() {
+    const double slope = dot(here_.gradient, direction_);
+    if (!(slope < 0)) return false;
+    const double longest = std::max(longest_move, largest_magnitude(here_.point)) / largest_magnitude(direction_);
     double too_short = 0;
     std::optional<double> too_long;
     double length = std::min(1.0, longest);
-    for (int trial = 0; trial < max_trials; ++trial) {
-      Vector point = here_.point;
-      add_scaled(point, length, direction);
-      Probe there = evaluate(std::move(point));
-      if (there.value < here_.value + sufficient_decrease * length * slope) {
-        found = std::move(there);
-        if (length == longest || dot(found->gradient, direction) >= sufficient_flattening * slope) break;
+    for (int trial = 0; trial < max_trials && -slope * length > resolution_ * std::abs(here_.value); ++trial) {
+      try_length(length);
+      if (there_.value < here_.value + sufficient_decrease * length * slope) {
+        if (length == longest || dot(there_.gradient, direction_) >= sufficient_flattening * slope) return true;
         too_short = length;
       } else {
         too_long = length;
       }
       length = too_long ? (too_short + *too_long) / 2 : std::min(2 * length, longest);
     }
-    return found;
+    if (too_short > 0) try_length(too_short);
+    return too_short > 0;
   }
 
-  void remember(const Probe& next) {
-    Change change{next.point, next.gradient};
-    add_scaled(change.of_point, -1, here_.point);
-    add_scaled(change.of_gradient, -1, here_.gradient);
-    change.curvature = dot(change.of_point, change.of_gradient);
-    if (!(change.curvature > 0)) return;
-    changes_.push_back(std::move(change));
-    if (changes_.size() > memory) changes_.pop_front();
+  void remember() {
+    Change change{Rough(), Rough()};
+    if (changes_.size() == memory_) {
+      change = std::move(changes_.front());
+      changes_.pop_front();
+    }
+    change.of_point.resize(direction_.size());
+    change.of_gradient.resize(direction_.size());
+    double curvature = 0;
+    double square = 0;
+    for (std::size_t index = 0; index < direction_.size(); ++index) {
+      const double move = change.of_point[index] = static_cast<float>(there_.point[index] - here_.point[index]);
+      const double turn = change.of_gradient[index] =
+          static_cast<float>(there_.gradient[index] - here_.gradient[index]);
+      curvature += move * turn;
+      square += turn * turn;
+    }
+    change.curvature = curvature;
+    change.scale = curvature / square;
+    if (curvature > 0 && std::isfinite(curvature + square)) changes_.push_back(std::move(change));
   }
 
   const Objective& objective_;
+  double resolution_;
+  std::size_t memory_;
   std::size_t evaluations_ = 0;
   Probe here_;
+  Probe there_;
+  Vector direction_;
   std::deque<Change> changes_;
 };
 
 }  // namespace
 
-Minimum minimise(const Objective& objective, std::vector<double> start, std::size_t max_iterations,
+Minimum minimise(const Objective& objective, std::vector<double> start, std::size_t max_iterations, double resolution,
                  const std::function<void(std::span<const double>)>& after_iteration) {
-  Descent descent(objective, std::move(start));
+  Descent descent(objective, std::move(start), resolution);
   Vector values;
+  const auto gains_less = [&](std::size_t iterations, double gain) {
+    return values.size() > iterations && values[values.size() - 1 - iterations] - values.back() < gain;
+  };
   while (values.size() < max_iterations && largest_magnitude(descent.here().gradient) > vanishing_gradient) {
     if (!descent.step()) break;
     after_iteration(descent.here().point);
     values.push_back(descent.here().value);
-    if (values.size() > patience && values[values.size() - 1 - patience] - values.back() < least_gain) break;
+    if (gains_less(patience, least_gain)) break;
+    if (gains_less(rounded_patience, least_rounded_gain * resolution * std::abs(values.back()))) break;
   }
-  return {descent.here().point, descent.here().value, descent.evaluations()};
+  return {std::move(descent.here().point), descent.here().value, descent.evaluations()};
 }
 
 }  // namespace nnp::learning

@@ -65,6 +65,8 @@ class GradientLearner : public Learner {
       gradient_[from] -= gradient * offsets_[to];
       gradient_[to] -= gradient * offsets_[from];
     });
+    // Higher terms are not centred, as that would call for lower terms which the network may lack.
+    for (; index < gradient_.size(); ++index) gradient_[index] -= decay_ * parameters_[index];
   }
 
   model::Network network_;

@@ -52,7 +52,7 @@ class Estimator {
  public:
   virtual ~Estimator() = default;
 
-  // Sets `gradient`, in the order of parameters_of, to the mean of each feature and of each connection's product
+  // Sets `gradient`, in the order of parameters_of, to the mean of each feature and of each term's product
   // in the clamped phase, less that in the free phase. Sets `means` to each row's mean in the clamped phase.
   // Both are zero on entry.
   virtual void estimate(const model::Network& network, const Batch& batch, std::span<double> gradient,

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/methods/learning/wide.h"
+
 namespace nnp::learning {
 namespace {
 
@@ -17,17 +19,13 @@ constexpr std::size_t most_cells = 1 << 22;
 // A new component has a count of 1. One that has won no case since soon falls under this, and gives up its place.
 constexpr float idle_count = 0.75;
 constexpr std::size_t cases_for_a_start = 32;
-constexpr std::size_t most_cases_at_once = 128;
 constexpr double remembered_cases = 1024;
 // Of each value, in every component, so that no state has a density of zero.
 constexpr float prior_cases = 0.05;
 
 using BlockRow = float __attribute__((vector_size(component_block * sizeof(float))));
 
-#ifdef __x86_64__
-__attribute__((target_clones("avx2", "default")))
-#endif
-void add_block_rows(const float* factors, const float* rows, std::size_t count, float* totals) {
+NNP_WIDE void add_block_rows(const float* factors, const float* rows, std::size_t count, float* totals) {
   BlockRow sums;
   std::memcpy(&sums, totals, sizeof sums);
   for (std::size_t row = 0; row < count; ++row) {

@@ -29,7 +29,8 @@ class Mixture {
 
   std::size_t width() const { return width_; }
 
-  // [cases, width]
+  // [cases, width], of which it looks at so many.
+  static constexpr std::size_t most_cases_at_once = 128;
   void follow(std::span<const float> cases);
 
   // These take [states, width], once a case has been followed. The densities lack a constant factor.

@@ -1,12 +1,13 @@
 #include "runtime/methods/learning/parameters.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace nnp::learning {
 
 std::vector<double> parameters_of(const model::Network& network) {
   std::vector<double> parameters = network.biases;
-  model::for_each_connection(network, [&](model::Row, model::Row, double weight) { parameters.push_back(weight); });
+  for_each_term(network, [&](std::span<const model::Row>, double weight) { parameters.push_back(weight); });
   return parameters;
 }
 
@@ -26,6 +27,10 @@ void set_parameters(model::Network& network, std::span<const double> parameters)
       }
     }
   }
+  for (model::Edge& arc : network.arcs) arc.weight = parameters[next++];
+  const model::Polynomial before = std::exchange(network.higher_terms.polynomial, {});
+  for (std::size_t term = 0; term < before.term_count(); ++term)
+    network.higher_terms.polynomial.add_term(-parameters[next++], before.factors(term));
 }
 
 }  // namespace nnp::learning

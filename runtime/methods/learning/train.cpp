@@ -1,8 +1,11 @@
 #include "runtime/methods/learning/train.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "compiler/lower/sampling/layouts/lists.h"
+#include "compiler/model/rows.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
@@ -13,7 +16,10 @@
 #include "runtime/methods/learning/deterministic.h"
 #include "runtime/methods/learning/fingerprint.h"
 #include "runtime/methods/learning/layer_learner.h"
+#include "runtime/methods/learning/parameters.h"
+#include "runtime/methods/learning/series.h"
 #include "runtime/methods/learning/start.h"
+#include "runtime/methods/learning/tile_learner.h"
 
 namespace nnp::learning {
 namespace {
@@ -37,13 +43,29 @@ void check_gaussian_values(const Network& network, const Array& data) {
   }
 }
 
-void check_trainable(const Network& network, const Array& data) {
-  if (network.is_directed()) fail("`{}` has directed connections, and `train` learns symmetric ones", network.name);
+void check_higher_terms(const Network& network, const LearningRule& rule) {
+  if (!network.constraints.empty()) fail("`{}` has constraints, which `train` cannot learn with", network.name);
+  if (!network.higher_terms.functions.empty()) {
+    throw Error(text("`{}` has a function of a sum, such as `abs` or a long power, which `train` cannot learn with",
+                     network.name))
+        .with_note("it learns a weight for each product of units, so write those one by one");
+  }
+  if (mentions_gaussian(network, network.higher_terms))
+    fail("`{}` has a gaussian unit in a term above the second degree, so it has no distribution", network.name);
+  if (is_deterministic(rule.method) || network.is_pairwise()) return;
+  if (!lower::ProductLists::suit(network)) {
+    throw Error(text("`{}` has a term of over {} units, which is too many for a rule that samples", network.name,
+                     lower::ProductLists::most_factors))
+        .with_note("`pseudolikelihood` and `exact_gradient` take any");
+  }
+  if (!lower::summary_of(rule.schedule).measures.empty())
+    fail("with higher terms, the schedule of `two_phase` can record only states");
+}
+
+void check_trainable(const Network& network, const Array& data, const LearningRule& rule) {
   if (network.has_domain(model::Domain::integer))
     fail("`{}` has integer units, which `train` cannot learn with; declare them `categorical`", network.name);
-  if (!network.is_pairwise()) {
-    fail("`{}` has constraints or terms of degree three or more, which `train` cannot learn with", network.name);
-  }
+  check_higher_terms(network, rule);
   if (data.shape()[1] == 0) fail("`{}` has no visible unit to train on", network.name);
   if (data.shape()[0] == 0) fail("there are no rows of data to train on");
   check_gaussian_values(network, data);
@@ -55,6 +77,7 @@ std::unique_ptr<Learner> make_learner(Network start, const Array& data, const Se
   if (runs_in_layers(settings.rule, start)) {
     return make_layer_learner(std::move(start), std::move(cases), settings, context);
   }
+  if (std::unique_ptr<Learner> tiled = make_tile_learner(start, data, settings, context)) return tiled;
   std::unique_ptr<Estimator> estimator = make_chain_estimator(start, std::move(cases), settings.rule, context);
   return make_gradient_learner(std::move(start), std::move(estimator), settings);
 }
@@ -85,8 +108,8 @@ Trained train_once(const Network& network, const Array& data, const Settings& se
 
 double aim_of(const Network& network, const Array& data, const Settings& settings, const Context& context) {
   double aim = settings.weights.mean(inference::log_likelihoods(model::Analysis(network), data, 1, context));
-  model::for_each_connection(
-      network, [&](model::Row, model::Row, double weight) { aim -= settings.weight_decay / 2 * weight * weight; });
+  for_each_term(
+      network, [&](std::span<const model::Row>, double weight) { aim -= settings.weight_decay / 2 * weight * weight; });
   return aim;
 }
 
@@ -119,10 +142,30 @@ Trained best_of_restarts(const Network& network, const Array& data, Settings set
 }  // namespace
 
 Trained train(const Network& network, const Array& data, const Settings& settings, const Context& context) {
-  check_trainable(network, data);
-  const Settings settled = with_defaults(settings, network, data);
+  check_trainable(network, data, settings.rule);
+  Settings settled = with_defaults(settings, network, data);
+  if (settled.rate && !settings.rate && !network.is_pairwise()) {
+    const double stable = stable_rate_of_higher_terms(network, data, settings.weights);
+    settled.rate = std::min(*settled.rate, stable * (1 - settings.momentum));
+  }
   const bool restarts = *settled.restarts > 1 && (settings.restarts || starts_at_random(network));
   return restarts ? best_of_restarts(network, data, settled, context) : train_once(network, data, settled, context);
+}
+
+Trained train_on_series(const Network& network, const Array& rows, std::size_t length, Settings settings,
+                        const Context& context) {
+  const Steps steps = steps_in(network, rows, length);
+  std::vector<double> weights(steps.ends.size());
+  std::ranges::transform(steps.ends, weights.begin(), [&](std::size_t row) { return settings.weights[row]; });
+  if (weights.empty() || std::ranges::max(weights) == 0) {
+    throw Error(text("`{}` has directed connections, so it learns from the steps of a series, and there are none",
+                     network.name))
+        .with_note("a step is two rows that follow each other and have no `?`");
+  }
+  settings.weights = RowWeights(std::move(weights));
+  Network start = network;
+  start.training = model::Training::on_rows;
+  return converge(std::move(start), steps.states, settings, context);
 }
 
 }  // namespace nnp::learning

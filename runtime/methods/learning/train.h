@@ -12,4 +12,8 @@ namespace nnp::learning {
 // hold `?`, and probabilities for binary units. The result does not depend on the context.
 Trained train(const model::Network& network, const Array& data, const Settings& settings, const Context& context);
 
+// For a directed network, by L-BFGS. The rows are series as in series.h, and a row's weight is that of the step to it.
+Trained train_on_series(const model::Network& network, const Array& rows, std::size_t length, Settings settings,
+                        const Context& context);
+
 }  // namespace nnp::learning

@@ -11,7 +11,9 @@ constexpr model::Row most_tiled_rows = UINT16_MAX;
 }  // namespace
 
 std::optional<Tiling> tiling_of(const model::Network& network, double weight_count) {
-  if (network.has_domain(model::Domain::gaussian) || network.row_count() > most_tiled_rows) return std::nullopt;
+  if (network.has_domain(model::Domain::gaussian) || network.has_domain(model::Domain::integer) ||
+      network.row_count() > most_tiled_rows)
+    return std::nullopt;
   Tiling tiling;
   std::uint32_t slot = 0;
   for (const model::Group& group : network.groups) {

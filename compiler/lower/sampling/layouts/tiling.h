@@ -44,8 +44,8 @@ struct Tiling {
   }
 };
 
-// There is none with a gaussian unit, a unit of more values than a tile holds, or a large matrix that is mostly empty.
-// `weight_count` counts a symmetric connection at both ends.
+// There is none with a gaussian or integer unit, a unit of more values than a tile holds, or a large matrix that is
+// mostly empty. `weight_count` counts a symmetric connection at both ends.
 std::optional<Tiling> tiling_of(const model::Network& network, double weight_count);
 
 bool tiles_can_run(const ScheduleSummary& summary);

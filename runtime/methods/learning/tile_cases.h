@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compiler/lower/sampling/layouts/tiling.h"
+#include "runtime/methods/learning/strips.h"
+
+namespace nnp::learning {
+
+// A number for each slot of a tile.
+using Line = Across<float>;
+static_assert(sizeof(Line) == lower::tile_width * sizeof(float));
+
+inline std::span<Line> lines_of(const lower::Tiling& tiling, lower::Floats& cells, std::size_t tile) {
+  return {reinterpret_cast<Line*>(&cells[tile * tiling.tile_size()]), tiling.bias_line() + std::size_t{1}};
+}
+
+// The tiling of a network that learns in tiles: one of pairs, large and dense enough to gain by them.
+std::optional<lower::Tiling> tiling_to_learn_in(const model::Network& network);
+
+// Some whole states, listed both ways: the row that each unit has on, and the cases in which each row is on. Both the
+// fields and the gradient are then sums of listed lines, with a line for each unit and not for each of its values.
+class TileCases {
+ public:
+  // A line for each of so many cases stays in the cache beside a tile.
+  static constexpr std::size_t most = 16 * strip_cases;
+
+  // All the states, in that many at a time.
+  static std::vector<TileCases> of(std::span<const inference::UnitInfo> units, const Array& states);
+
+  std::size_t size() const { return rows_.size() / units_; }
+
+  // With the biases.
+  Line fields(std::size_t item, std::span<const Line> tile) const;
+  // The case's own features in a tile, times a share.
+  Line features(std::size_t item, const lower::Tiling& tiling, std::size_t tile, float share) const;
+  // To the line of each row, adds the cases' lines times that row's feature. To the biases' line, it adds them all.
+  void add_products(std::span<const Line> of_cases, std::span<Line> tile) const;
+  // To each row, adds its feature in each case times the case's share.
+  void add_features(std::span<const float> shares, std::span<float> rows) const;
+
+ private:
+  TileCases(std::span<const inference::UnitInfo> units, const Array& states, std::size_t first, std::size_t count);
+
+  std::size_t units_;
+  std::vector<std::uint16_t> rows_;  // [cases, units]
+  std::vector<float> factors_;       // the same, unless all the units are categorical
+  std::vector<std::uint32_t> starts_;
+  std::vector<std::uint16_t> cases_;  // from the start of each row, and then of the biases
+  std::vector<float> case_factors_;
+};
+
+}  // namespace nnp::learning
