@@ -51,7 +51,8 @@ SOUND = {
     "Trio": "net",
     "[1, -1, 1]": "state states probe probes",
     "[[1, -1, 1]]": "patterns overlap.a overlap.b",
-    "bits": "data",
+    "bits": "data family neighbour_counts.rows",
+    "train_potts(bits)": "contact_scores.net",
     "machine": "train.net features.net predict.net reconstruct.net generate.net probability.net log_likelihood.net "
     "free_energy.net reconstruction_error.net likelihood_bound.net",
     "[machine]": "machines",
@@ -79,7 +80,16 @@ SOUND = {
     "{coefficient: [2], degree: [2], factors: [0, 1]}": "network_from_tables.terms",
 }
 # These are always given, to keep the work short.
-SHORT = {"epochs": "1", "sweeps": "2", "steps": "2", "rows": "4", "trials": "1", "seconds": "0.001", "burn": "2"}
+SHORT = {
+    "epochs": "1",
+    "sweeps": "2",
+    "steps": "2",
+    "rows": "4",
+    "trials": "1",
+    "seconds": "0.001",
+    "burn": "2",
+    "rounds": "1",
+}
 # These ask for endless work, and rightly get it.
 ENDLESS = {"seconds = inf", "seconds = 1e300", "seconds = 1", "seconds = 2", "seconds = 0.5", "seconds = true"}
 
