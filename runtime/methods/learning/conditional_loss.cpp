@@ -40,15 +40,16 @@ class Targets {
 
   // As fit_unit, for some units whose rows begin at `fields`. Gives the logs.
   Across<Real> fit(std::size_t strip, model::Range some, const Across<Real>& shares, Across<Real>* fields) const {
-    Across<Real> logs{};
+    PendingLogs<Real> logs;
     for (Unit unit = some.begin; unit < some.end; fields += units[unit++].row_count()) {
       if (is_driven_[unit]) {
         fields->fill(0);
       } else {
         fit_unit(units[unit], wanted.codes(strip, unit), shares, fields, logs);
       }
+      if ((some.end - 1 - unit) % logs.most_units == 0) settle(logs);
     }
-    return logs;
+    return logs.sums;
   }
 
   const std::vector<inference::UnitInfo> units;
@@ -179,8 +180,7 @@ class TileLoss : public Loss {
     std::array<Across<float>, lower::tile_width> fields{};
     double total = 0;
     for (std::size_t first = 0; first < cases.size(); first += strip_cases) {
-      for (std::size_t item = first; item < std::min(first + strip_cases, cases.size()); ++item)
-        lines[item] = cases.fields(item, weights);
+      cases.find_fields(weights, first, lines.subspan(first, std::min(strip_cases, cases.size() - first)));
       const std::size_t strip = (block * TileCases::most + first) / strip_cases;
       const Across<float> shares = strip_of<float>(shares_, strip);
       transpose_lines(&lines[first], fields.data());

@@ -1,11 +1,13 @@
 #include "runtime/methods/learning/loss.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <compare>
-#include <numeric>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/base/random.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/learning/cases.h"
 #include "runtime/methods/learning/conditional_loss.h"
@@ -16,38 +18,54 @@ namespace {
 constexpr std::size_t max_blocks = 16;
 constexpr double work_per_block = 1e5;
 
-// By which values are unknown, so that neighbours share the plan of their sums, and then by the values.
-std::partial_ordering compare_rows(const Array& data, std::size_t first, std::size_t second, bool has_unknowns) {
+// Rows with the same unknowns come together, so that neighbours share the plan of their sums.
+Shares distinct_rows(const Array& data, const RowWeights& weights) {
+  struct Key {
+    std::uint64_t of_unknowns = 0;
+    std::uint64_t of_values = 0;
+    std::size_t row = 0;
+    auto operator<=>(const Key&) const = default;
+  };
   const std::size_t width = data.shape()[1];
-  std::partial_ordering by_value = std::partial_ordering::equivalent;
-  for (std::size_t column = 0; column < width && (has_unknowns || std::is_eq(by_value)); ++column) {
-    const double one = data[first * width + column];
-    const double other = data[second * width + column];
-    if (std::isnan(one) != std::isnan(other)) return std::isnan(one) <=> std::isnan(other);
-    if (std::is_eq(by_value) && !std::isnan(one)) by_value = one <=> other;
-  }
-  return by_value;
-}
-
-Shares distinct_rows(const Array& data, const RowWeights& weights, bool has_unknowns) {
-  std::vector<std::size_t> rows(data.shape().front());
-  std::iota(rows.begin(), rows.end(), 0);
-  std::ranges::stable_sort(rows, [&](std::size_t one, std::size_t other) {
+  std::vector<Key> keys(data.shape()[0]);
+  std::vector<double> values(width);
+  std::vector<std::uint64_t> salts(width);
+  for (std::size_t column = 0; column < width; ++column) salts[column] = derive_seed(0, column) | 1;
+  for (std::size_t row = 0; row < keys.size(); ++row) {
     check_interrupt();
-    return std::is_lt(compare_rows(data, one, other, has_unknowns));
-  });
-  const std::size_t width = data.shape()[1];
+    data.copy_to(row * width, values);
+    Key& key = keys[row] = {.row = row};
+    for (std::size_t column = 0; column < width; ++column) {
+      if (std::isnan(values[column])) {
+        key.of_unknowns += salts[column];
+      } else {
+        const auto bits = std::bit_cast<std::uint64_t>(values[column] + 0.0);
+        key.of_values += (bits ^ (bits >> 44)) * salts[column];
+      }
+    }
+  }
+  std::ranges::sort(keys);
+  const auto is_same = [&](const Key& one, const Key& other) {
+    bool same = one.of_values == other.of_values;
+    for (std::size_t column = 0; same && column < width; ++column) {
+      const std::array both{data[one.row * width + column], data[other.row * width + column]};
+      same = both[0] == both[1] || (std::isnan(both[0]) && std::isnan(both[1]));
+    }
+    return same;
+  };
   std::vector<std::size_t> starts;
   std::vector<double> shares;
-  for (const std::size_t row : rows) {
-    if (weights[row] == 0) continue;
-    if (starts.empty() || std::is_neq(compare_rows(data, starts.back() / width, row, has_unknowns))) {
-      starts.push_back(row * width);
+  const Key* last = nullptr;
+  for (const Key& key : keys) {
+    if (weights[key.row] == 0) continue;
+    if (last == nullptr || !is_same(*last, key)) {
+      starts.push_back(key.row * width);
       shares.push_back(0);
     }
-    shares.back() += weights[row];
+    last = &key;
+    shares.back() += weights[key.row];
   }
-  for (double& share : shares) share /= static_cast<double>(rows.size());
+  for (double& share : shares) share /= static_cast<double>(keys.size());
   return {data.take({starts.size(), width}, starts, width), std::move(shares)};
 }
 
@@ -89,12 +107,12 @@ double Loss::sum_in_blocks(std::size_t count, std::span<double> ascent,
 
 std::unique_ptr<Loss> make_loss(const model::Network& network, const Array& data, const Settings& settings,
                                 const Context& context) {
-  bool has_unknowns = false;
-  for (std::size_t index = 0; index < data.size(); ++index) has_unknowns |= std::isnan(data[index]);
-  Shares distinct = distinct_rows(data, settings.weights, has_unknowns);
+  Shares distinct = distinct_rows(data, settings.weights);
   const bool is_exact = settings.rule.method == Method::exact_gradient;
-  const bool is_whole = !has_unknowns && data.shape()[1] == network.unit_count();
-  if (network.is_directed() || (is_whole && !is_exact))
+  const auto is_whole = [&] {
+    return data.shape()[1] == network.unit_count() && !Cases(network, distinct.rows).has_unknowns();
+  };
+  if (network.is_directed() || (!is_exact && is_whole()))
     return make_conditional_loss(network, distinct, settings, context);
   const double least = least_loss(network, distinct, is_exact);
   std::unique_ptr<Loss> loss = network.is_pairwise() ? make_summed_loss(network, std::move(distinct), settings, context)

@@ -47,13 +47,15 @@ struct Elementary {
 
 template <typename Real>
 [[gnu::always_inline]] inline void fit_two_valued(Real off, const Across<Real>& codes, const Across<Real>& shares,
-                                                  Real* __restrict fields, Real* __restrict logs) {
+                                                  Real* __restrict fields, Real* __restrict logs,
+                                                  Real* __restrict divisors) {
   const Real span = 1 - off;
   for (std::size_t lane = 0; lane < strip_cases; ++lane) {
     const Real gain = span * fields[lane];
     const Real on = (codes[lane] - off) * (1 / span);
     const Real lesser = Elementary<Real>::decay(std::abs(gain));
-    logs[lane] += on * gain - (gain > 0 ? gain : 0) - Elementary<Real>::log(1 + lesser);
+    logs[lane] += on * gain - (gain > 0 ? gain : 0);
+    divisors[lane] *= 1 + lesser;
     fields[lane] = shares[lane] * span * (on - (gain > 0 ? 1 : lesser) / (1 + lesser));
   }
 }
@@ -61,7 +63,7 @@ template <typename Real>
 template <typename Real>
 [[gnu::always_inline]] inline void fit_categorical(std::int32_t size, const Across<Real>& codes,
                                                    const Across<Real>& shares, Across<Real>* __restrict fields,
-                                                   Real* __restrict logs) {
+                                                   Real* __restrict logs, Real* __restrict divisors) {
   Across<Real> peaks = fields[0];
   for (std::int32_t place = 1; place < size; ++place) {
     for (std::size_t lane = 0; lane < strip_cases; ++lane) {
@@ -79,7 +81,7 @@ template <typename Real>
     }
   }
   for (std::size_t lane = 0; lane < strip_cases; ++lane) {
-    logs[lane] -= Elementary<Real>::log(totals[lane]);
+    divisors[lane] *= totals[lane];
     totals[lane] = 1 / totals[lane];
   }
   for (std::int32_t place = 0; place < size; ++place) {
@@ -92,42 +94,58 @@ template <typename Real>
 
 template <typename Real>
 [[gnu::always_inline]] inline void fit_any(const inference::UnitInfo& unit, const Across<Real>& codes,
-                                           const Across<Real>& shares, Across<Real>* fields, Across<Real>& logs) {
+                                           const Across<Real>& shares, Across<Real>* fields, PendingLogs<Real>& logs) {
   switch (model::unit_kind(unit.domain)) {
     case model::UnitKind::two_valued:
-      return fit_two_valued<Real>(unit.values.front(), codes, shares, fields->data(), logs.data());
+      return fit_two_valued<Real>(unit.values.front(), codes, shares, fields->data(), logs.sums.data(),
+                                  logs.divisors.data());
     case model::UnitKind::categorical:
-      return fit_categorical(static_cast<std::int32_t>(unit.row_count()), codes, shares, fields, logs.data());
+      return fit_categorical(static_cast<std::int32_t>(unit.row_count()), codes, shares, fields, logs.sums.data(),
+                             logs.divisors.data());
     case model::UnitKind::integer:  // `train` refuses these
       return;
     case model::UnitKind::gaussian:
       for (std::size_t lane = 0; lane < strip_cases; ++lane) {
         const Real gap = codes[lane] - (*fields)[lane];
-        logs[lane] -= gap * gap / 2;
+        logs.sums[lane] -= gap * gap / 2;
         (*fields)[lane] = shares[lane] * gap;
       }
   }
 }
 
 NNP_WIDE void fit_floats(const inference::UnitInfo& unit, const Across<float>& codes, const Across<float>& shares,
-                         Across<float>* fields, Across<float>& logs) {
+                         Across<float>* fields, PendingLogs<float>& logs) {
   fit_any(unit, codes, shares, fields, logs);
 }
 
 NNP_WIDE void fit_doubles(const inference::UnitInfo& unit, const Across<double>& codes, const Across<double>& shares,
-                          Across<double>* fields, Across<double>& logs) {
+                          Across<double>* fields, PendingLogs<double>& logs) {
   fit_any(unit, codes, shares, fields, logs);
 }
 
+template <typename Real>
+[[gnu::always_inline]] inline void settle_any(PendingLogs<Real>& logs) {
+  for (std::size_t lane = 0; lane < strip_cases; ++lane) {
+    logs.sums[lane] -= Elementary<Real>::log(logs.divisors[lane]);
+    logs.divisors[lane] = 1;
+  }
+}
+
+NNP_WIDE void settle_floats(PendingLogs<float>& logs) { settle_any(logs); }
+NNP_WIDE void settle_doubles(PendingLogs<double>& logs) { settle_any(logs); }
+
 }  // namespace
 
+void settle(PendingLogs<float>& logs) { settle_floats(logs); }
+void settle(PendingLogs<double>& logs) { settle_doubles(logs); }
+
 void fit_unit(const inference::UnitInfo& unit, const Across<float>& codes, const Across<float>& shares,
-              Across<float>* fields, Across<float>& logs) {
+              Across<float>* fields, PendingLogs<float>& logs) {
   fit_floats(unit, codes, shares, fields, logs);
 }
 
 void fit_unit(const inference::UnitInfo& unit, const Across<double>& codes, const Across<double>& shares,
-              Across<double>* fields, Across<double>& logs) {
+              Across<double>* fields, PendingLogs<double>& logs) {
   fit_doubles(unit, codes, shares, fields, logs);
 }
 

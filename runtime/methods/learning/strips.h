@@ -78,11 +78,25 @@ Across<Real> strip_of(std::span<const double> numbers, std::size_t strip) {
   return across;
 }
 
+// The log probabilities of some units, as sums less the logs of divisors. So a few dozen units share one logarithm.
+template <typename Real>
+struct PendingLogs {
+  static constexpr std::size_t most_units = 32;
+  PendingLogs() { divisors.fill(1); }
+
+  Across<Real> sums{};
+  Across<Real> divisors;
+};
+
+// Takes the divisors into the sums.
+void settle(PendingLogs<float>& logs);
+void settle(PendingLogs<double>& logs);
+
 // Adds to `logs` the log probability of each of a unit's codes, given the fields of its rows. It replaces those fields
 // by the slopes of the logs, times the shares. A gaussian unit's log lacks its constant.
 void fit_unit(const inference::UnitInfo& unit, const Across<float>& codes, const Across<float>& shares,
-              Across<float>* fields, Across<float>& logs);
+              Across<float>* fields, PendingLogs<float>& logs);
 void fit_unit(const inference::UnitInfo& unit, const Across<double>& codes, const Across<double>& shares,
-              Across<double>* fields, Across<double>& logs);
+              Across<double>* fields, PendingLogs<double>& logs);
 
 }  // namespace nnp::learning

@@ -15,23 +15,30 @@ constexpr double least_tiled_weights = 1500;
 
 using LineVector = float __attribute__((vector_size(sizeof(Line)), aligned(64), may_alias));
 
-// For each list, adds the lines that it names. The factors may be null.
-NNP_WIDE void add_lines(const Line* lines, std::span<const std::uint32_t> starts, const std::uint16_t* indices,
-                        const float* factors, Line* sums) {
+// The factors may be null, and then the scale stands for each.
+NNP_WIDE void add_lines(const Line* lines, const std::uint32_t* starts, const std::uint16_t* indices,
+                        const float* factors, float scale, std::span<Line> sums) {
   const auto* vectors = reinterpret_cast<const LineVector*>(lines);
-  for (std::size_t list = 0; list + 1 < starts.size(); ++list) {
-    LineVector sum = reinterpret_cast<LineVector&>(sums[list]);
+  for (std::size_t list = 0; list < sums.size(); ++list) {
+    LineVector sum{};
     const std::size_t end = starts[list + 1];
     if (factors == nullptr) {
       for (std::size_t entry = starts[list]; entry < end; ++entry) sum += vectors[indices[entry]];
+      sum *= scale;
     } else {
       for (std::size_t entry = starts[list]; entry < end; ++entry) sum += factors[entry] * vectors[indices[entry]];
     }
-    reinterpret_cast<LineVector&>(sums[list]) = sum;
+    reinterpret_cast<LineVector&>(sums[list]) += sum;
   }
 }
 
-const float* or_null(const std::vector<float>& factors) { return factors.empty() ? nullptr : factors.data(); }
+NNP_WIDE void add_up(const Line* lines, std::size_t count, Line& total) {
+  LineVector sum{};
+  for (std::size_t line = 0; line < count; ++line) sum += reinterpret_cast<const LineVector&>(lines[line]);
+  reinterpret_cast<LineVector&>(total) += sum;
+}
+
+LineVector& vector_of(Line& line) { return reinterpret_cast<LineVector&>(line); }
 
 }  // namespace
 
@@ -52,61 +59,93 @@ std::vector<TileCases> TileCases::of(std::span<const inference::UnitInfo> units,
   return blocks;
 }
 
+void TileCases::Lists::add(std::span<const Line> lines, std::size_t first, std::span<Line> sums) const {
+  add_lines(lines.data(), &starts[first], indices.data(), factors.empty() ? nullptr : factors.data(), scale, sums);
+}
+
+TileCases::Lists TileCases::Lists::transposed(std::size_t count) const {
+  Lists other{std::vector<std::uint32_t>(count + 1), indices, factors, scale};
+  for (const std::uint16_t index : indices) ++other.starts[index + 1];
+  std::partial_sum(other.starts.begin(), other.starts.end(), other.starts.begin());
+  std::vector<std::uint32_t> next = other.starts;
+  for (std::size_t list = 0; list + 1 < starts.size(); ++list) {
+    for (std::size_t entry = starts[list]; entry < starts[list + 1]; ++entry) {
+      const std::uint32_t place = next[indices[entry]]++;
+      other.indices[place] = list;
+      if (!factors.empty()) other.factors[place] = factors[entry];
+    }
+  }
+  return other;
+}
+
 TileCases::TileCases(std::span<const inference::UnitInfo> units, const Array& states, std::size_t first,
-                     std::size_t count)
-    : units_(units.size()), rows_(count * units_), starts_(units.back().end_row() + 2) {
-  if (!std::ranges::all_of(units, &inference::UnitInfo::is_categorical)) factors_.resize(rows_.size(), 1);
-  std::vector<double> state(units_);
-  for (std::size_t item = 0, entry = 0; item < count; ++item) {
-    states.copy_to((first + item) * units_, state);
-    for (std::size_t unit = 0; unit < units_; ++unit, ++entry) {
-      const bool is_categorical = units[unit].is_categorical();
-      rows_[entry] = units[unit].first_row + (is_categorical ? place_of(units[unit], state[unit]) : 0);
-      if (!is_categorical) factors_[entry] = static_cast<float>(state[unit]);
-      starts_[rows_[entry] + 1] += is_categorical || factors_[entry] != 0 ? 1 : 0;
-    }
+                     std::size_t count) {
+  for (const inference::UnitInfo& unit : units) {
+    if (unit.domain == model::Domain::spin) spins_.indices.push_back(unit.first_row);
   }
-  starts_.back() = count;
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  cases_.resize(starts_.back());
-  std::iota(cases_.end() - static_cast<std::ptrdiff_t>(count), cases_.end(), 0);
-  if (!factors_.empty()) case_factors_.resize(cases_.size(), 1);
-  std::vector<std::uint32_t> next = starts_;
-  for (std::size_t item = 0, entry = 0; item < count; ++item) {
-    for (const std::size_t end = entry + units_; entry < end; ++entry) {
-      if (!factors_.empty() && factors_[entry] == 0) continue;
-      const std::uint32_t place = next[rows_[entry]]++;
-      cases_[place] = item;
-      if (!factors_.empty()) case_factors_[place] = factors_[entry];
+  spins_.starts.push_back(spins_.indices.size());
+  spins_.scale = -1;
+
+  auto& [starts, rows, factors, scale] = by_case_;
+  rows.resize(count * units.size());
+  factors.resize(rows.size());
+  std::vector<double> state(units.size());
+  std::size_t entry = 0;
+  for (std::size_t item = 0; item < count; ++item) {
+    states.copy_to((first + item) * state.size(), state);
+    for (std::size_t unit = 0; unit < state.size(); ++unit) {
+      const inference::UnitInfo& info = units[unit];
+      rows[entry] = info.first_row + (info.is_categorical() ? place_of(info, state[unit]) : 0);
+      factors[entry] = info.is_categorical() ? 1 : static_cast<float>(state[unit] - info.values.front());
+      entry += factors[entry] != 0 ? 1 : 0;
     }
+    starts.push_back(entry);
   }
+  rows.resize(entry);
+  factors.resize(entry);
+  if (entry > 0 && std::equal(factors.begin() + 1, factors.end(), factors.begin())) {
+    scale = factors.front();
+    factors = std::vector<float>();
+  }
+  by_row_ = by_case_.transposed(units.back().end_row());
 }
 
-Line TileCases::fields(std::size_t item, std::span<const Line> tile) const {
-  Line sum = tile.back();
-  const std::array bounds{static_cast<std::uint32_t>(item * units_), static_cast<std::uint32_t>((item + 1) * units_)};
-  add_lines(tile.data(), bounds, rows_.data(), or_null(factors_), &sum);
-  return sum;
+void TileCases::find_fields(std::span<const Line> tile, std::size_t first, std::span<Line> fields) const {
+  Line of_none = tile.back();
+  spins_.add(tile, 0, {&of_none, 1});
+  std::ranges::fill(fields, of_none);
+  by_case_.add(tile, first, fields);
 }
 
-Line TileCases::features(std::size_t item, const lower::Tiling& tiling, std::size_t tile, float share) const {
-  Line line{};
-  for (model::Unit unit = tiling.first_units[tile]; unit < tiling.first_units[tile + 1]; ++unit) {
-    const std::size_t entry = item * units_ + unit;
-    line[tiling.slot_of_row[rows_[entry]] % lower::tile_width] = factors_.empty() ? share : share * factors_[entry];
+void TileCases::find_features(const lower::Tiling& tiling, std::size_t tile, std::span<const float> shares,
+                              std::span<Line> features) const {
+  const auto first = static_cast<std::size_t>(std::ranges::lower_bound(tiling.slot_of_row, tile * lower::tile_width) -
+                                              tiling.slot_of_row.begin());
+  std::ranges::fill(features.first(size()), Line{});
+  for (std::size_t row = first; row < tiling.bias_line() && tiling.slot_of_row[row] / lower::tile_width == tile;
+       ++row) {
+    const bool is_spin = std::ranges::binary_search(spins_.indices, row);
+    for (std::size_t item = 0; is_spin && item < size(); ++item) features[item][row - first] = -shares[item];
+    for (std::size_t entry = by_row_.starts[row]; entry < by_row_.starts[row + 1]; ++entry)
+      features[by_row_.indices[entry]][row - first] += shares[by_row_.indices[entry]] * by_row_.factor(entry);
   }
-  return line;
 }
 
 void TileCases::add_products(std::span<const Line> of_cases, std::span<Line> tile) const {
-  add_lines(of_cases.data(), starts_, cases_.data(), or_null(case_factors_), tile.data());
+  by_row_.add(of_cases, 0, tile.first(tile.size() - 1));
+  Line total{};
+  add_up(of_cases.data(), size(), total);
+  vector_of(tile.back()) += vector_of(total);
+  for (const std::uint16_t row : spins_.indices) vector_of(tile[row]) -= vector_of(total);
 }
 
 void TileCases::add_features(std::span<const float> shares, std::span<float> rows) const {
-  for (std::size_t item = 0, entry = 0; item < size(); ++item) {
-    for (const std::size_t end = entry + units_; entry < end; ++entry)
-      rows[rows_[entry]] += factors_.empty() ? shares[item] : shares[item] * factors_[entry];
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t entry = by_row_.starts[row]; entry < by_row_.starts[row + 1]; ++entry)
+      rows[row] += shares[by_row_.indices[entry]] * by_row_.factor(entry);
   }
+  const float total = std::accumulate(shares.begin(), shares.begin() + static_cast<std::ptrdiff_t>(size()), 0.0F);
+  for (const std::uint16_t row : spins_.indices) rows[row] -= total;
 }
 
 }  // namespace nnp::learning

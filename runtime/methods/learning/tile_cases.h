@@ -21,7 +21,7 @@ inline std::span<Line> lines_of(const lower::Tiling& tiling, lower::Floats& cell
 // The tiling of a network that learns in tiles: one of pairs, large and dense enough to gain by them.
 std::optional<lower::Tiling> tiling_to_learn_in(const model::Network& network);
 
-// Some whole states, listed both ways: the row that each unit has on, and the cases in which each row is on. Both the
+// Some whole states, listed both ways: the rows that each case has on, and the cases in which each row is on. Both the
 // fields and the gradient are then sums of listed lines, with a line for each unit and not for each of its values.
 class TileCases {
  public:
@@ -31,26 +31,38 @@ class TileCases {
   // All the states, in that many at a time.
   static std::vector<TileCases> of(std::span<const inference::UnitInfo> units, const Array& states);
 
-  std::size_t size() const { return rows_.size() / units_; }
+  std::size_t size() const { return by_case_.starts.size() - 1; }
 
-  // With the biases.
-  Line fields(std::size_t item, std::span<const Line> tile) const;
-  // The case's own features in a tile, times a share.
-  Line features(std::size_t item, const lower::Tiling& tiling, std::size_t tile, float share) const;
+  // With the biases, for some cases from the first one named.
+  void find_fields(std::span<const Line> tile, std::size_t first, std::span<Line> fields) const;
+  // Each case's own features in a tile, times its share.
+  void find_features(const lower::Tiling& tiling, std::size_t tile, std::span<const float> shares,
+                     std::span<Line> features) const;
   // To the line of each row, adds the cases' lines times that row's feature. To the biases' line, it adds them all.
   void add_products(std::span<const Line> of_cases, std::span<Line> tile) const;
   // To each row, adds its feature in each case times the case's share.
   void add_features(std::span<const float> shares, std::span<float> rows) const;
 
  private:
+  // A sparse matrix.
+  struct Lists {
+    std::vector<std::uint32_t> starts{0};
+    std::vector<std::uint16_t> indices;
+    std::vector<float> factors;  // empty if each is the scale
+    float scale = 1;
+
+    float factor(std::size_t entry) const { return factors.empty() ? scale : factors[entry]; }
+    // To each sum, adds the lines that a list names, from the list `first` on.
+    void add(std::span<const Line> lines, std::size_t first, std::span<Line> sums) const;
+    Lists transposed(std::size_t count) const;
+  };
+
   TileCases(std::span<const inference::UnitInfo> units, const Array& states, std::size_t first, std::size_t count);
 
-  std::size_t units_;
-  std::vector<std::uint16_t> rows_;  // [cases, units]
-  std::vector<float> factors_;       // the same, unless all the units are categorical
-  std::vector<std::uint32_t> starts_;
-  std::vector<std::uint16_t> cases_;  // from the start of each row, and then of the biases
-  std::vector<float> case_factors_;
+  // A spin is -1 in all cases, and 2 more where it is listed. That halves the lists.
+  Lists spins_;
+  Lists by_case_;
+  Lists by_row_;
 };
 
 }  // namespace nnp::learning

@@ -187,11 +187,10 @@ class TileLearner : public Learner {
 
   void add_products(const SharedStates& states, std::size_t tile, std::span<Line> features,
                     std::span<Line> sums) const {
-    const float* share = states.shares.data();
-    for (const TileCases& cases : states.blocks) {
-      for (std::size_t item = 0; item < cases.size(); ++item)
-        features[item] = cases.features(item, tiling_, tile, *share++);
-      cases.add_products(features, sums);
+    for (std::size_t block = 0; block < states.blocks.size(); ++block) {
+      states.blocks[block].find_features(tiling_, tile, std::span(states.shares).subspan(block * TileCases::most),
+                                         features);
+      states.blocks[block].add_products(features, sums);
     }
   }
 
@@ -212,13 +211,16 @@ class TileLearner : public Learner {
     for (const TileCases& cases : TileCases::of(units_, states)) {
       found.resize(found.size() + cases.size());
       const std::span<double> own = std::span(found).last(cases.size());
+      const std::vector halves(own.size(), 0.5F);
+      std::vector<Line> fields(own.size());
+      std::vector<Line> features(own.size());
       for (std::size_t tile = 0; tile < tiling_.tile_count(); ++tile) {
         const std::span<const Line> weights = lines_of(tiling_, *weights_, tile);
+        cases.find_fields(weights, 0, fields);
+        cases.find_features(tiling_, tile, halves, features);
         for (std::size_t item = 0; item < own.size(); ++item) {
-          const Line fields = cases.fields(item, weights);
-          const Line halves = cases.features(item, tiling_, tile, 0.5);
           for (std::size_t slot = 0; slot < tile_width; ++slot)
-            own[item] += halves[slot] * (fields[slot] + weights.back()[slot]);
+            own[item] += features[item][slot] * (fields[item][slot] + weights.back()[slot]);
         }
       }
     }
