@@ -18,6 +18,8 @@ using model::Unit;
 
 // A network of few tiles also splits its cases, to give the threads about so many tasks.
 constexpr std::size_t wanted_tile_tasks = 8;
+// A two-valued unit is on in so many cases that a block can be short, and stay in the first-level cache.
+constexpr std::size_t two_valued_block = 2 * strip_cases;
 
 // The states that the fields come from, or with `wanted` those that they are to predict.
 Array states_in(const Network& network, const Array& rows, bool wanted) {
@@ -140,7 +142,8 @@ class TileLoss : public Loss {
       : Loss(network, settings, context),
         tiling_(std::move(tiling)),
         targets_(network, data.rows),
-        blocks_(TileCases::of(targets_.units, states_in(network, data.rows, false))),
+        block_cases_(network.is_two_valued() ? two_valued_block : TileCases::most),
+        blocks_(TileCases::of(targets_.units, states_in(network, data.rows, false), block_cases_)),
         shares_(data.shares),
         weights_(tiling_.cell_count()),
         ascents_(std::clamp<std::size_t>(wanted_tile_tasks / tiling_.tile_count(), 1, blocks_.size()), weights_) {
@@ -158,7 +161,7 @@ class TileLoss : public Loss {
       const std::size_t tile = task / ascents_.size();
       const std::span<Line> sums = lines_of(tiling_, ascents_[task % ascents_.size()], tile);
       std::ranges::fill(sums, Line{});
-      std::vector<Line> slopes(TileCases::most);
+      std::vector<Line> slopes(block_cases_);
       for (std::size_t block = task % ascents_.size(); block < blocks_.size(); block += ascents_.size()) {
         check_interrupt();
         totals[task] += fit_block(block, tile, slopes);
@@ -181,7 +184,7 @@ class TileLoss : public Loss {
     double total = 0;
     for (std::size_t first = 0; first < cases.size(); first += strip_cases) {
       cases.find_fields(weights, first, lines.subspan(first, std::min(strip_cases, cases.size() - first)));
-      const std::size_t strip = (block * TileCases::most + first) / strip_cases;
+      const std::size_t strip = (block * block_cases_ + first) / strip_cases;
       const Across<float> shares = strip_of<float>(shares_, strip);
       transpose_lines(&lines[first], fields.data());
       const model::Range units{tiling_.first_units[tile], tiling_.first_units[tile + 1]};
@@ -193,6 +196,7 @@ class TileLoss : public Loss {
 
   lower::Tiling tiling_;
   Targets<float> targets_;
+  std::size_t block_cases_;
   std::vector<TileCases> blocks_;
   std::vector<double> shares_;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> cells_;  // of each parameter, and its mirror

@@ -51,11 +51,12 @@ std::optional<lower::Tiling> tiling_to_learn_in(const model::Network& network) {
   return lower::tiling_of(network, weights);
 }
 
-std::vector<TileCases> TileCases::of(std::span<const inference::UnitInfo> units, const Array& states) {
+std::vector<TileCases> TileCases::of(std::span<const inference::UnitInfo> units, const Array& states,
+                                     std::size_t size) {
   const std::size_t count = states.size() / units.size();
   std::vector<TileCases> blocks;
-  for (std::size_t first = 0; first < count; first += most)
-    blocks.push_back({units, states, first, std::min(most, count - first)});
+  for (std::size_t first = 0; first < count; first += size)
+    blocks.push_back({units, states, first, std::min(size, count - first)});
   return blocks;
 }
 

@@ -28,8 +28,9 @@ class TileCases {
   // A line for each of so many cases stays in the cache beside a tile.
   static constexpr std::size_t most = 16 * strip_cases;
 
-  // All the states, in that many at a time.
-  static std::vector<TileCases> of(std::span<const inference::UnitInfo> units, const Array& states);
+  // All the states, in blocks of that size.
+  static std::vector<TileCases> of(std::span<const inference::UnitInfo> units, const Array& states,
+                                   std::size_t size = most);
 
   std::size_t size() const { return by_case_.starts.size() - 1; }
 
