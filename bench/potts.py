@@ -133,7 +133,7 @@ def boltzmann_learning(family: Family, model: Path) -> Row:
 
 
 def torch_pcd(family: Family) -> dict[str, Tensor]:
-    """Sums the data once. Like nnp it adds a row of weights for each column, which beats a product with one-hot rows."""
+    """Sums the data once. Like nnp it adds a row of weights for each column."""
     columns, letters = family.rows.shape[1], family.letters
     features, shares = family.features(family.rows), family.weights / family.weights.sum()
     means, moments, across = shares @ features, (features.T * shares) @ features, family.across_columns()
