@@ -156,18 +156,19 @@ void expect_loss_and_gradient(Network network, Method method, std::mt19937& rand
   std::vector<State> states;
   for (const double share : {0.0, 0.0, 0.0, 0.2, 0.5}) states.push_back(random_state(network, share, random));
   states.push_back(states.front());
-  learning::Loss loss(network, data_from(network, states), {.rule = {method}, .weight_decay = 0.1}, {});
+  const auto loss =
+      learning::make_loss(network, data_from(network, states), {.rule = {method}, .weight_decay = 0.1}, {});
   std::vector<double> point = learning::parameters_of(network);
   std::vector<double> gradient(point.size());
-  EXPECT_NEAR(loss.evaluate(point, gradient), naive_loss(network, states, method, 0.1), 1e-8);
+  EXPECT_NEAR(loss->evaluate(point, gradient), naive_loss(network, states, method, 0.1), 1e-8);
 
   constexpr double step = 1e-5;
   std::vector<double> ignored(point.size());
   for (std::size_t place = 0; place < point.size(); ++place) {
     const double centre = std::exchange(point[place], point[place] + step);
-    const double above = loss.evaluate(point, ignored);
+    const double above = loss->evaluate(point, ignored);
     point[place] = centre - step;
-    const double below = loss.evaluate(point, ignored);
+    const double below = loss->evaluate(point, ignored);
     point[place] = centre;
     ASSERT_NEAR(gradient[place], (above - below) / (2 * step), 1e-6) << place;
   }
@@ -195,7 +196,7 @@ TEST(Lbfgs, FollowsRosenbrocksValley) {
     gradient[1] = 200 * across;
     return (1 - point[0]) * (1 - point[0]) + 100 * across * across;
   };
-  const learning::Minimum found = learning::minimise(valley, {-1.2, 1}, 60, [](std::span<const double>) {});
+  const learning::Minimum found = learning::minimise(valley, {-1.2, 1}, 60, 0, [](std::span<const double>) {});
   EXPECT_NEAR(found.point[0], 1, 1e-6);
   EXPECT_NEAR(found.point[1], 1, 1e-6);
 }

@@ -14,8 +14,9 @@ void expect_stated_faults(const char* format, const std::vector<Fault>& faults) 
 Numbers lp_ranges(const std::string& body) {
   Numbers ends;
   for (const model::Group& group : io::read_problem(file("min\nst\n" + body + "\nend"), {}).network.groups) {
-    ends.push_back(group.values.empty() ? 0 : group.values.front());
-    ends.push_back(group.values.empty() ? 1 : group.values.back());
+    const bool is_integer = group.domain == model::Domain::integer;
+    ends.push_back(is_integer ? group.digits.lowest : group.values.empty() ? 0 : group.values.front());
+    ends.push_back(is_integer ? group.digits.highest() : group.values.empty() ? 1 : group.values.back());
   }
   return ends;
 }
@@ -30,17 +31,17 @@ TEST(Stated, ConstraintsBoundIntegers) {
 }
 
 TEST(Stated, VariablesThatCannotBeUnitsAreNamed) {
-  expect_stated_faults(
-      "lp", {{"min\n a\n + y\nbin\n a\nend", "f:3: `y` is continuous"},
-             {"min\nst\n 2 y - a = 0\nbin\n a\nend", "`y` is continuous"},
-             {"min\nst\n y - a <= 0\nbin\n a\nend", "`y` is continuous"},
-             {"min\n n\nst\n n >= 2\ngen\n n\nend", "f:2: `n` has no upper bound"},
-             {"min\nst\n a = 1 -> n <= 2\nbin\n a\ngen\n n\nend", "`n` has no upper bound"},
-             {"min\nbounds\n -inf <= n <= 2\ngen\n n\nend", "`n` has no lower bound"},
-             {"min\nbounds\n n <= 1e9\ngen\n n\nend", "`n` runs from 0 to 1000000000, and an integer may span at most"},
-             {"min\nbounds\n 0.2 <= n <= 0.8\ngen\n n\nend", "`n` can have no value"},
-             {"min\nst\n n = 1 -> n <= 2\nbounds\n n <= 3\ngen\n n\nend", "f:3: `n` switches a constraint"},
-             {"min\nst\n big: a - 1e18 b <= 0\nbin\n a b\nend", "f:3: the coefficients of `big`"}});
+  expect_stated_faults("lp",
+                       {{"min\n a\n + y\nbin\n a\nend", "f:3: `y` is continuous"},
+                        {"min\nst\n 2 y - a = 0\nbin\n a\nend", "`y` is continuous"},
+                        {"min\nst\n y - a <= 0\nbin\n a\nend", "`y` is continuous"},
+                        {"min\n n\nst\n n >= 2\ngen\n n\nend", "f:2: `n` has no upper bound"},
+                        {"min\nst\n a = 1 -> n <= 2\nbin\n a\ngen\n n\nend", "`n` has no upper bound"},
+                        {"min\nbounds\n -inf <= n <= 2\ngen\n n\nend", "`n` has no lower bound"},
+                        {"min\nbounds\n n <= 2e15\ngen\n n\nend", "`n` has no upper bound"},
+                        {"min\nbounds\n 0.2 <= n <= 0.8\ngen\n n\nend", "`n` can have no value"},
+                        {"min\nst\n n = 1 -> n <= 2\nbounds\n n <= 3\ngen\n n\nend", "f:3: `n` switches a constraint"},
+                        {"min\nst\n big: a - 1e18 b <= 0\nbin\n a b\nend", "f:3: the coefficients of `big`"}});
 }
 
 TEST(Stated, LpFaults) {
