@@ -19,8 +19,8 @@ using namespace model;
 [[noreturn]] void refuse_for_lp(const std::string& what) {
   throw Error(text("{}, which an LP file cannot hold", what))
       .with_note(
-          "an .npz file keeps any network whole; `save(qubo(net), ...)` exports a problem with penalties and helper "
-          "units");
+          "an .npz file keeps any network whole, and `save(qubo(net), ...)` exports one that has no `abs`, `min` or "
+          "`max`");
 }
 
 // Gives names that differ, and that no reader takes for a number, an operator or a keyword.
