@@ -37,21 +37,26 @@ int main(void) {
 """
 
 
-def build(folder: Path, graph: Path, cpu: str) -> Path:
-    options = ["--network", "net", "--schedule", f"Cool({SWEEPS})", "--chains", str(CHAINS), "--cpu", cpu]
-    run_command("compile", folder / "g1.nnp", "--set", f"file={graph}", *options, "-o", folder / "g1.o")
-    subprocess.run(["cc", "-std=c99", "main.c", "g1.o", "-lm", "-o", cpu], cwd=folder, check=True)
-    return folder / cpu
+# The output, and the options of nnp compile.
+KINDS = {"native": ["g1.o", "--cpu", "native"], "default": ["g1.o"], "source": ["g1.c"]}
+
+
+def build(folder: Path, graph: Path, kind: str) -> Path:
+    output, *own = KINDS[kind]
+    options = ["--network", "net", "--schedule", f"Cool({SWEEPS})", "--chains", str(CHAINS), *own]
+    run_command("compile", folder / "g1.nnp", "--set", f"file={graph}", *options, "-o", folder / output)
+    subprocess.run(["cc", "-std=c99", "-O3", "-march=native", "main.c", output, "-o", kind], cwd=folder, check=True)
+    return folder / kind
 
 
 def run(data: Path) -> None:
     graph = data / "gset" / "G1.txt"
-    seconds: dict[str, list[float]] = {"start-up": [], "JIT": [], "native": [], "generic": []}
+    seconds: dict[str, list[float]] = {name: [] for name in ("start-up", "JIT", *KINDS)}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "g1.nnp").write_text(SCRIPT)
         (folder / "main.c").write_text(PROGRAM)
-        programs = [build(folder, graph, cpu) for cpu in ("native", "generic")]
+        programs = [build(folder, graph, kind) for kind in KINDS]
         for _ in range(ROUNDS):
             seconds["start-up"].append(run_nnp(SCRIPT, backend="jit", file=graph, chains=CHAINS).cpu_seconds)
             script = run_nnp(SCRIPT, backend="jit", file=graph, chains=CHAINS, sweeps=SWEEPS)
@@ -59,12 +64,10 @@ def run(data: Path) -> None:
             for program in programs:
                 taken, states = subprocess.check_output([program], text=True).split("\n", 1)
                 if states != script.output:
-                    raise RuntimeError(f"the states from --cpu {program.name} are not the script's")
+                    raise RuntimeError(f"the states of the {program.name} kernel are not the script's")
                 seconds[program.name].append(float(taken))
     jit = min(seconds["JIT"]) - min(seconds["start-up"])
-    best = {"JIT, less start-up and compiling": jit} | {
-        f"--cpu {cpu}": min(seconds[cpu]) for cpu in ("native", "generic")
-    }
+    best = {"JIT, less start-up and compiling": jit} | {kind: min(seconds[kind]) for kind in KINDS}
     print_table(
         [f"G1, {CHAINS} chains, {SWEEPS} sweeps", "CPU seconds", "Share of the JIT's speed"],
         [[code, f"{taken:.3f}", f"{jit / taken:.0%}"] for code, taken in best.items()],

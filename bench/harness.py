@@ -13,7 +13,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 BENCH = Path(__file__).resolve().parent
-NNP = BENCH.parent / "build" / "bin" / "nnp"
+NNP = Path(os.environ.get("NNP", BENCH.parent / "build" / "bin" / "nnp")).resolve()
 
 
 @dataclass(frozen=True)

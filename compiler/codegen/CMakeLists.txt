@@ -1,7 +1,7 @@
 find_package(LLVM 22.1 REQUIRED CONFIG)
 
 # Linked statically, as loading the shared library would triple the time that a small script takes.
-llvm_map_components_to_libnames(llvm_libraries OrcJIT Passes X86CodeGen AArch64CodeGen)
+llvm_map_components_to_libnames(llvm_libraries OrcJIT Passes X86CodeGen X86AsmParser AArch64CodeGen)
 add_library(nnp_llvm INTERFACE)
 target_include_directories(nnp_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(nnp_llvm INTERFACE ${llvm_libraries})

@@ -6,11 +6,13 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/Program.h>
+#include <llvm/Target/TargetMachine.h>
 
 #include <algorithm>
 #include <map>
 #include <stdexcept>
 
+#include "compiler/codegen/avx2_test.h"
 #include "compiler/codegen/translate.h"
 #include "compiler/diagnostics/error.h"
 
@@ -22,14 +24,16 @@ using kernel::Storage;
 
 constexpr std::size_t cache_line = 64;
 
+// An empty buffer has an address of its own too.
 std::size_t whole_lines(const BufferInfo& buffer) {
-  return llvm::alignTo(buffer.count * size_of(buffer.element), cache_line);
+  return llvm::alignTo(std::max<std::size_t>(buffer.count, 1) * size_of(buffer.element), cache_line);
 }
 
 class Exporter {
  public:
-  Exporter(llvm::Module& module, const Target& machine)
-      : module_(module), machine_(machine), ir_(module.getContext()) {}
+  Exporter(llvm::Module& module, const Target& machine) : module_(module), machine_(machine), ir_(module.getContext()) {
+    if (machine.is_any_x86()) with_avx2_.emplace(machine.target().getTargetTriple().str(), "x86-64-v3");
+  }
 
   void add(const Export& exported) {
     llvm::Function* body = translate(exported.program, module_, machine_.target());
@@ -46,20 +50,27 @@ class Exporter {
     }
 
     std::vector<llvm::Value*> buffers;
-    std::size_t carved = 0;
+    const std::vector<std::size_t> offsets = workspace_offsets(exported.program);
     for (const BufferInfo& buffer : exported.program.buffers) {
       if (buffer.storage == Storage::scratch) {
-        buffers.push_back(ir_.CreatePtrAdd(workspace, ir_.getInt64(carved)));
-        carved += whole_lines(buffer);
+        buffers.push_back(ir_.CreatePtrAdd(workspace, ir_.getInt64(offsets[buffers.size()])));
       } else {
         buffers.push_back(buffer.storage == Storage::table ? constant(buffer) : arguments.at(buffer.name));
       }
     }
-    ir_.CreateCall(body, buffers);
+    ir_.CreateCall(best_of(body, exported.program), buffers);
     ir_.CreateRet(result_type->isVoidTy() ? nullptr : ir_.CreateLoad(result_type, arguments["result"]));
   }
 
  private:
+  llvm::FunctionCallee best_of(llvm::Function* plain, const kernel::Program& program) {
+    const auto is_wide = [](const kernel::Instruction& each) { return each.type.bytes() > 16; };
+    if (!machine_.is_any_x86() || std::ranges::none_of(program.instructions, is_wide)) return plain;
+    llvm::Function* wide = translate(program, module_, with_avx2_->target());
+    with_avx2_->assign_to(*wide);
+    return {plain->getFunctionType(), ir_.CreateSelect(ir_.CreateCall(avx2_test(module_)), wide, plain)};
+  }
+
   llvm::Function* declare(const Export& exported) {
     const auto type_of_argument = [&](const std::string& name) {
       for (const BufferInfo& buffer : exported.program.buffers) {
@@ -107,8 +118,7 @@ class Exporter {
 
   // LLVM keeps one copy of equal constants, so equal tables are stored once.
   llvm::Value* constant(const BufferInfo& table) {
-    const llvm::StringRef bytes(static_cast<const char*>(table.data.get()), table.count * size_of(table.element));
-    llvm::Constant* contents = llvm::ConstantDataArray::getRaw(bytes, table.count, type_of(table.element));
+    llvm::Constant* contents = llvm::ConstantDataArray::getRaw(table.bytes(), table.count, type_of(table.element));
     llvm::GlobalVariable*& global = tables_[contents];
     if (global == nullptr) {
       global = new llvm::GlobalVariable(module_, contents->getType(), true, llvm::GlobalValue::PrivateLinkage, contents,
@@ -125,6 +135,7 @@ class Exporter {
 
   llvm::Module& module_;
   const Target& machine_;
+  std::optional<Target> with_avx2_;
   llvm::IRBuilder<> ir_;
   std::map<llvm::Constant*, llvm::GlobalVariable*> tables_;
 };
@@ -168,6 +179,13 @@ std::size_t workspace_bytes(const kernel::Program& program) {
     if (buffer.storage == Storage::scratch) bytes = std::max(bytes, cache_line) + whole_lines(buffer);
   }
   return bytes;
+}
+
+std::vector<std::size_t> workspace_offsets(const kernel::Program& program) {
+  std::vector<std::size_t> offsets{0};
+  for (const BufferInfo& buffer : program.buffers)
+    offsets.push_back(offsets.back() + (buffer.storage == Storage::scratch ? whole_lines(buffer) : 0));
+  return offsets;
 }
 
 std::string compile_exports(const Target& machine, const std::string& name, std::span<const Export> exports,

@@ -30,7 +30,10 @@ struct Export {
 };
 
 std::size_t workspace_bytes(const kernel::Program& program);
+// Where each scratch buffer starts, once the workspace is aligned to 64 bytes.
+std::vector<std::size_t> workspace_offsets(const kernel::Program& program);
 
+// Code for any x86-64 also has a version for AVX2, which it picks when it runs.
 std::string compile_exports(const Target& machine, const std::string& name, std::span<const Export> exports,
                             Output output);
 

@@ -31,6 +31,7 @@ void register_targets() {
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
+  LLVMInitializeX86AsmParser();
   LLVMInitializeAArch64TargetInfo();
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
@@ -129,13 +130,18 @@ std::string Target::compile(std::span<const NamedProgram> programs, Output outpu
   return emit(module, output);
 }
 
+bool Target::is_any_x86() const { return machine_->getTargetTriple().isX86() && machine_->getTargetCPU() == "generic"; }
+
+void Target::assign_to(llvm::Function& function) const {
+  function.addFnAttr("target-cpu", machine_->getTargetCPU());
+  function.addFnAttr("target-features", machine_->getTargetFeatureString());
+}
+
 std::string Target::emit(llvm::Module& module, Output output) const {
   module.setTargetTriple(machine_->getTargetTriple());
   module.setDataLayout(machine_->createDataLayout());
   for (llvm::Function& function : module) {
-    if (function.isDeclaration()) continue;
-    function.addFnAttr("target-cpu", machine_->getTargetCPU());
-    function.addFnAttr("target-features", machine_->getTargetFeatureString());
+    if (!function.isDeclaration() && !function.hasFnAttribute("target-cpu")) assign_to(function);
   }
   optimise(module, *machine_);
 

@@ -8,6 +8,7 @@
 #include "compiler/kernel/ir.h"
 
 namespace llvm {
+class Function;
 class Module;
 class TargetMachine;
 }  // namespace llvm
@@ -40,7 +41,10 @@ class Target {
   std::string compile(const kernel::Program& program, const std::string& symbol, Output output) const {
     return compile(std::array{NamedProgram{&program, symbol}}, output);
   }
-  // Optimises the module and writes it out.
+  // Whether it is the default for x86-64, which assumes nothing of the CPU.
+  bool is_any_x86() const;
+  void assign_to(llvm::Function& function) const;
+  // Optimises the module and writes it out. Functions that have no target get this one.
   std::string emit(llvm::Module& module, Output output) const;
 
  private:

@@ -1,1 +1,1 @@
-nnp_library(exporter USES lower codegen)
+nnp_library(exporter USES lower codegen source)

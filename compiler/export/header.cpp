@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t line_width = 100;
 
 constexpr const char* promises =
-    "The code needs no library, allocates nothing and has no mutable global state, so threads may call it at once, "
-    "each with a workspace of its own. Arrays are row-major, and those of one call must not overlap.";
+    "Threads may call these functions at once, each with a workspace of its own. Arrays are row-major, and those of "
+    "one call must not overlap.";
 
 bool is_letter(char c) { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z'); }
 bool is_word_character(char c) { return is_letter(c) || ('0' <= c && c <= '9') || c == '_'; }
@@ -60,7 +60,7 @@ class HeaderWriter {
     for (const std::string& words : origin) header += paragraph(words);
     header += text(" *\n{} */\n#ifndef NNP_KERNEL_{}\n#define NNP_KERNEL_{}\n\n", paragraph(promises), name_, name_);
     if (std::ranges::find(interface.constants, "NAN", &Constant::value) != interface.constants.end()) {
-      header += "#include <math.h>\n";
+      header += "#if __STDC_HOSTED__\n#include <math.h>\n#elif !defined(NAN)\n#define NAN (0.0 / 0.0)\n#endif\n";
     }
     header += "#include <stddef.h>\n#include <stdint.h>\n\n";
     for (const Constant& constant : interface.constants) header += definition(constant);
@@ -78,18 +78,11 @@ class HeaderWriter {
   }
 
   std::string declaration(const Routine& routine) const {
-    std::vector<Parameter> parameters = routine.parameters;
-    if (routine.workspace_bytes() > 0) {
-      parameters.push_back({"void *", "workspace", "$WORKSPACE_BYTES bytes, of any alignment and contents"});
-    }
     std::string comment = paragraph(with_prefix(routine.doc));
     comment[0] = '/';
-    std::string list;
-    for (const Parameter& parameter : parameters) {
+    for (const Parameter& parameter : routine.all_parameters())
       comment += paragraph(with_prefix(parameter.doc), text("   {:<10}", parameter.name));
-      list += (list.empty() ? "" : ", ") + parameter.type + parameter.name;
-    }
-    return text("\n{} */\n{} {}_{}({});\n", comment, routine.result_type, name_, routine.name, list);
+    return text("\n{} */\n{};\n", comment, signature_of(routine, name_));
   }
 
   std::string with_prefix(std::string_view doc) const {
@@ -110,6 +103,13 @@ std::string output_type(kernel::Element value) { return is_float(value) ? "doubl
 
 bool is_c_identifier(std::string_view name) {
   return !name.empty() && is_letter(name.front()) && std::ranges::all_of(name, is_word_character);
+}
+
+std::string signature_of(const Routine& routine, const std::string& prefix) {
+  std::string list;
+  for (const Parameter& parameter : routine.all_parameters())
+    list += (list.empty() ? "" : ", ") + parameter.type + parameter.name;
+  return text("{} {}_{}({})", routine.result_type, prefix, routine.name, list);
 }
 
 std::string write_header(const Interface& interface, const std::string& name, const std::vector<std::string>& origin) {

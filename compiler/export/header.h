@@ -16,4 +16,7 @@ bool is_c_identifier(std::string_view name);
 // For C99 and C++. `origin` is paragraphs that say what the code was made from.
 std::string write_header(const Interface& interface, const std::string& name, const std::vector<std::string>& origin);
 
+// As C declares the routine.
+std::string signature_of(const Routine& routine, const std::string& prefix);
+
 }  // namespace nnp::exporter

@@ -72,7 +72,14 @@ void add_features(Interface& interface, const model::Network& network) {
 
 }  // namespace
 
-Interface interface_of(const model::Analysis& analysis, const std::optional<Sampling>& sampling) {
+std::vector<Parameter> Routine::all_parameters() const {
+  std::vector<Parameter> all = parameters;
+  if (workspace_bytes() > 0)
+    all.push_back({"void *", "workspace", "$WORKSPACE_BYTES bytes, of any alignment and contents"});
+  return all;
+}
+
+Interface interface_of(const model::Analysis& analysis, const std::optional<Sampling>& sampling, bool plain_weights) {
   const model::Network& network = analysis.network;
   if (network.unit_count() == 0) fail("`{}` has no units, so there is nothing to compile", network.name);
   Interface interface;
@@ -85,9 +92,9 @@ Interface interface_of(const model::Analysis& analysis, const std::optional<Samp
   interface.constants.push_back({"UNKNOWN", is_float(value) ? "NAN" : "INT8_MIN", "a script's `?`"});
   add_energy(interface, network, value);
   if (sampling) {
-    add_run(interface, analysis, *sampling);
+    add_run(interface, analysis, *sampling, plain_weights);
   } else if (kind_of(network) == model::Kind::hopfield && network.is_two_valued() && network.is_pairwise()) {
-    add_recall(interface, analysis);
+    add_recall(interface, analysis, plain_weights);
   }
   if (lower::has_independent_features(network)) add_features(interface, network);
   return interface;

@@ -18,7 +18,7 @@ using lower::Control;
 // The kernel that the engine would run, and the calls that it would make.
 class Driver {
  public:
-  Driver(const model::Analysis& analysis, const Sampling& sampling, bool blank_spins = false)
+  Driver(const model::Analysis& analysis, const Sampling& sampling, bool plain_weights, bool blank_spins = false)
       : chains(sampling.chains), units(analysis.network.unit_count()) {
     const lower::ScheduleSummary summary = lower::summary_of(sampling.schedule);
     rungs = summary.rungs;
@@ -27,8 +27,17 @@ class Driver {
       return lower::as_count(records);
     };
     per_chain(1, units);
-    kernel_ = lower::lower_sampling(analysis, summary,
-                                    {.chains = chains, .clamps = sampling.clamps, .blank_spins = blank_spins});
+    const lower::ChainPlan plan{.chains = chains,
+                                .clamps = sampling.clamps,
+                                .blank_spins = blank_spins,
+                                .changing_weights = plain_weights,
+                                .plain_weights = plain_weights,
+                                .for_gpu = sampling.for_gpu};
+    if (!lower::find_layout(lower::SamplingSpec(analysis, summary, plan))) {
+      if (!plain_weights) fail("`cluster` has no GPU layout");
+      fail("weights cannot be set at run time with constraints, functions of sums, or records beside higher terms");
+    }
+    kernel_ = lower::lower_sampling(analysis, summary, plan);
     penalties_ = kernel_.penalties_by_form(sampling.penalties);
     tape = lower::write_tape(sampling.schedule, summary, units);
     state_records = per_chain(tape.state_records, units);
@@ -41,21 +50,23 @@ class Driver {
   Element value() const { return kernel_.value; }
   std::size_t rows() const { return chains * std::max<std::size_t>(rungs, 1); }
 
-  // `buffers` holds the kernel's arguments for states, periods and numbers.
+  std::size_t blocks() const { return (chains + kernel_.chains_per_block - 1) / kernel_.chains_per_block; }
+  int threads() const { return kernel_.program.threads; }
+  std::size_t tallies() const { return chains * rungs * static_cast<std::size_t>(lower::ExchangeTally::size); }
+
+  // `buffers` holds the kernel's arguments for states, periods and numbers. On a GPU it runs the instance's own block.
   void run(Value seed, Value start_stride, std::map<std::string, Buffer> buffers) const {
     kernel::Builder& builder = *seed.builder;
     const Buffer control = builder.scratch("control", Element::i64, static_cast<std::size_t>(Control::size));
     const Buffer cursors = builder.scratch("cursors", Element::i64, first_numbers.size());
-    buffers.insert(
-        {{"control", control},
-         {"cursors", cursors},
-         {"shapes", builder.table("shapes", tape.shapes)},
-         {"steps", builder.table("steps", std::vector(tape.steps.begin(), tape.steps.end()))},
-         {"values", builder.table("values", std::vector(tape.values.begin(), tape.values.end()))},
-         {"ladders", builder.table("ladders", tape.ladders)},
-         {"exchanges", builder.scratch("exchanges", Element::f64,
-                                       chains * rungs * static_cast<std::size_t>(lower::ExchangeTally::size))},
-         {"penalties", builder.table("penalties", penalties_)}});
+    buffers.insert({{"control", control},
+                    {"cursors", cursors},
+                    {"shapes", builder.table("shapes", tape.shapes)},
+                    {"steps", builder.table("steps", std::vector(tape.steps.begin(), tape.steps.end()))},
+                    {"values", builder.table("values", std::vector(tape.values.begin(), tape.values.end()))},
+                    {"ladders", builder.table("ladders", tape.ladders)},
+                    {"exchanges", builder.scratch("exchanges", Element::f64, tallies())},
+                    {"penalties", builder.table("penalties", penalties_)}});
     const auto set = [&](Control field, kernel::Operand to) { control.store(static_cast<int>(field), to); };
     set(Control::seed, convert(seed, Element::i64));
     set(Control::chains, chains);
@@ -68,15 +79,17 @@ class Driver {
     set(Control::rung_stride, 0);
     set(Control::state_records, state_records);
     set(Control::numbers, numbers);
+    set(Control::first_cursor, 0);
 
-    const std::size_t blocks = (chains + kernel_.chains_per_block - 1) / kernel_.chains_per_block;
-    builder.loop(0, builder.constant(Element::i64, blocks), [&](Value block) {
+    const auto run_block = [&](Value block) {
       set(Control::block, block);
       set(Control::budget, INT64_MAX);
       set(Control::position, -1);
       for (std::size_t name = 0; name < first_numbers.size(); ++name) cursors.store(name, first_numbers[name]);
       splice(builder, kernel_.program, buffers);
-    });
+    };
+    if (builder.is_for_gpu()) return run_block(builder.argument("block", Element::i64, 1).load(0));
+    builder.loop(0, builder.constant(Element::i64, blocks()), run_block);
   }
 
   std::size_t chains;
@@ -113,9 +126,56 @@ Buffer start_or_unknown(const Driver& driver, const Buffer& given, Value has_sta
   return start;
 }
 
+// The stream that a script's first random call takes.
+Value first_stream(kernel::Builder& builder) {
+  return derive_seed(builder.argument("seed", Element::u64).load(0), builder.constant(Element::u64, 0));
+}
+
+Value are_valid(const Driver& driver, const model::Network& network, const Buffer& start, Value has_start,
+                const std::optional<Buffer>& clamp) {
+  const Value chains = start.builder->constant(Element::i64, driver.chains);
+  const Value is_valid = are_in_domains(start, select(has_start, chains, 0), all_groups(network), {.unknowns = true});
+  return clamp ? is_valid & are_in_domains(*clamp, chains, all_groups(network), {.unknowns = true}) : is_valid;
+}
+
+kernel::Program check_program(const Driver& driver, const model::Network& network, bool clamps) {
+  kernel::Builder builder("run");
+  const std::optional clamp = clamps ? std::optional(builder.argument("clamp", driver.value())) : std::nullopt;
+  const Buffer start = builder.argument("start", driver.value());
+  work_if(are_valid(driver, network, start, is_given(builder, "start"), clamp), [] {});
+  return builder.finish();
+}
+
+Launch launch_of(const Driver& driver) {
+  kernel::Builder builder("run", driver.threads());
+  const bool records = driver.state_records > 0;
+  const std::size_t cells = driver.chains * driver.units;
+  Launch launch{.instances = driver.blocks(),
+                .arrays = {{"seed", {1, "&seed"}}, {"block", {driver.blocks(), "blocks.data()"}}}};
+  std::map<std::string, Buffer> buffers;
+  const auto add = [&](const char* name, Element element, Launch::Array array) {
+    buffers[name] = builder.argument(name, element);
+    launch.arrays[name] = std::move(array);
+  };
+  add("start", driver.value(), {cells, "start != nullptr ? start : unknown.data()"});
+  add("clamp", driver.value(), {cells, "clamp"});
+  add("records", driver.value(), {driver.rows() * driver.state_records * driver.units, "", records ? "states" : ""});
+  add("final", driver.value(), {driver.rows() * driver.units, "", records ? "" : "states"});
+  add("periods", Element::u32, {driver.rows(), "", "periods"});
+  add("numbers", Element::f64, {driver.rows() * driver.numbers, "", driver.numbers > 0 ? "numbers" : ""});
+  add("exchanges", Element::f64, {driver.tallies()});
+  driver.run(first_stream(builder), builder.constant(Element::i64, driver.units), buffers);
+  launch.program = builder.finish();
+  launch.preparation = text(
+      "  const std::vector<{}> unknown(start != nullptr ? 0 : {}, {});\n  std::vector<i64> blocks({});\n"
+      "  std::iota(blocks.begin(), blocks.end(), 0);\n",
+      is_float(driver.value()) ? "double" : "int8_t", cells,
+      is_float(driver.value()) ? "double_from(0x7ff8000000000000)" : "INT8_MIN", driver.blocks());
+  return launch;
+}
+
 kernel::Program run_program(const Driver& driver, const model::Network& network, bool clamps) {
   kernel::Builder builder("run");
-  const Value chains = builder.constant(Element::i64, driver.chains);
   const Value has_start = is_given(builder, "start");
   const Buffer start = builder.argument("start", driver.value());
   const Buffer states = builder.argument("states", driver.value());
@@ -127,15 +187,11 @@ kernel::Program run_program(const Driver& driver, const model::Network& network,
   buffers["numbers"] =
       driver.numbers > 0 ? builder.argument("numbers", Element::f64) : builder.scratch("no_numbers", Element::f64, 0);
 
-  Value is_valid = are_in_domains(start, select(has_start, chains, 0), all_groups(network), {.unknowns = true});
-  if (clamps) {
-    buffers["clamp"] = builder.argument("clamp", driver.value());
-    is_valid = is_valid & are_in_domains(buffers["clamp"], chains, all_groups(network), {.unknowns = true});
-  }
-  work_if(is_valid, [&] {
+  std::optional<Buffer> clamp;
+  if (clamps) clamp = buffers["clamp"] = builder.argument("clamp", driver.value());
+  work_if(are_valid(driver, network, start, has_start, clamp), [&] {
     buffers["start"] = start_or_unknown(driver, start, has_start);
-    // The stream that a script's first random call takes.
-    const Value seed = derive_seed(builder.argument("seed", Element::u64).load(0), builder.constant(Element::u64, 0));
+    const Value seed = first_stream(builder);
     driver.run(seed, convert(has_start, Element::i64) * driver.units, buffers);
     if (!driver.tape.finds_periods) return;
     builder.when(is_given(builder, "periods"),
@@ -165,9 +221,9 @@ std::vector<Parameter> run_parameters(const Driver& driver, bool clamps) {
 
 }  // namespace
 
-void add_run(Interface& interface, const model::Analysis& analysis, const Sampling& sampling) {
+void add_run(Interface& interface, const model::Analysis& analysis, const Sampling& sampling, bool plain_weights) {
   const model::Network& network = analysis.network;
-  const Driver driver(analysis, sampling);
+  const Driver driver(analysis, sampling, plain_weights);
   interface.define("CHAINS", driver.chains, "in one run");
   if (driver.rungs > 0) interface.define("RUNGS", driver.rungs, "of each chain's ladder");
   interface.define("RECORDS", std::max<std::size_t>(driver.state_records, 1), "states kept of each chain");
@@ -178,22 +234,32 @@ void add_run(Interface& interface, const model::Analysis& analysis, const Sampli
     interface.define("NUMBERS_COUNT_" + name, static_cast<std::size_t>(records),
                      shape.empty() ? "" : "over all the elements of its records");
   }
+  std::string doc = "Runs the schedule on independent chains.";
+  if (!plain_weights) {
+    doc += text(
+        " The states are those that a script gets{} from `seed(seed)` and then `run(network, schedule, chains = "
+        "$CHAINS)`{}.",
+        sampling.for_gpu ? " on a GPU" : "",
+        sampling.penalties.empty()
+            ? ""
+            : ", where that settles on the penalties that seed 0 does. A state may break a `require`");
+  }
+  doc += text(" {}{}", status_doc,
+              sampling.for_gpu ? " It runs on CUDA's current device, and returns -2 if that fails." : "");
   interface.routines.push_back(
-      {"run",
-       text("Runs the schedule on independent chains. The states are those that a script gets from `seed(seed)` and "
-            "then `run(network, schedule, chains = $CHAINS)`{}. {}",
-            sampling.penalties.empty()
-                ? ""
-                : ", where that settles on the penalties that seed 0 does. A state may break a `require`",
-            status_doc),
-       "int", run_parameters(driver, sampling.clamps), run_program(driver, network, sampling.clamps)});
+      {.name = "run",
+       .doc = doc,
+       .result_type = "int",
+       .parameters = run_parameters(driver, sampling.clamps),
+       .program = (sampling.for_gpu ? check_program : run_program)(driver, network, sampling.clamps),
+       .launch = sampling.for_gpu ? std::optional(launch_of(driver)) : std::nullopt});
 }
 
-void add_recall(Interface& interface, const model::Analysis& analysis) {
+void add_recall(Interface& interface, const model::Analysis& analysis, bool plain_weights) {
   const model::Network& network = analysis.network;
   const Sampling sampling{
       model::until_stable(model::Update{{{0, network.unit_count()}}, model::UpdateRule::threshold})};
-  const Driver driver(analysis, sampling, network.has_domain(model::Domain::spin));
+  const Driver driver(analysis, sampling, plain_weights, network.has_domain(model::Domain::spin));
   kernel::Builder builder("recall");
   const Buffer probe = builder.argument("probe", driver.value());
   const Value one = builder.constant(Element::i64, 1);

@@ -10,6 +10,9 @@
 namespace nnp::kernel {
 namespace {
 
+// Every thread reads the totals of all the strands of a fold.
+constexpr int most_strands = 64;
+
 bool is_value(const Operand& operand) { return operand.value.builder != nullptr; }
 
 // The operand as a value of that type, if it is a C++ number or a scalar. The verifier catches any other.
@@ -130,6 +133,8 @@ Value sum_lanes(Value a) {
   return sum_lanes(low + slice(a, half, half));
 }
 
+Value aligned(Value index, int lanes) { return index.builder->is_for_gpu() ? index & -lanes : index; }
+
 Value Buffer::load(Operand index, int lanes) const {
   return builder->emit(Op::load, type_of(element, lanes), {place_in(*this, index)}, id);
 }
@@ -151,7 +156,9 @@ void Variable::set(Operand value) const {
 }
 
 Buffer Builder::scratch(std::string name, Element element, std::size_t count) {
-  if (bank_count_ == 0) return declare({std::move(name), element, Storage::scratch, count});
+  if (bank_count_ == 0)
+    return declare(
+        {std::move(name), element, Storage::scratch, count, {}, is_in_parallel_ ? Lifetime::pass : Lifetime::instance});
   const std::size_t per_line = 64 / size_of(element);
   const std::size_t padded = (count + per_line - 1) / per_line * per_line;
   const Value size = parameter<std::int64_t>(name + "_bank_size", padded);
@@ -161,6 +168,10 @@ Buffer Builder::scratch(std::string name, Element element, std::size_t count) {
   return buffer;
 }
 
+Buffer Builder::local(std::string name, Element element, std::size_t count) {
+  return declare({std::move(name), element, Storage::scratch, count, {}, Lifetime::call});
+}
+
 void Builder::in_banks(std::size_t count, Variable bank, const Body& declare_them) {
   bank_count_ = count;
   bank_ = bank;
@@ -168,8 +179,8 @@ void Builder::in_banks(std::size_t count, Variable bank, const Body& declare_the
   bank_count_ = 0;
 }
 
-Buffer Builder::argument(std::string name, Element element) {
-  return declare({std::move(name), element, Storage::argument});
+Buffer Builder::argument(std::string name, Element element, std::size_t count_for_each_instance) {
+  return declare({std::move(name), element, Storage::argument, count_for_each_instance});
 }
 
 Buffer Builder::declare(BufferInfo info) {
@@ -217,15 +228,47 @@ void Builder::loop_while(const std::function<Value()>& condition, const Body& bo
 }
 
 void Builder::loop(Operand begin, Operand end, int stride, const std::function<void(Value)>& body) {
+  count_through(begin, end, stride, false, body);
+}
+
+void Builder::parallel(Operand begin, Operand end, int stride, const std::function<void(Value)>& body) {
+  if (threads() <= 1 || is_in_parallel_) return loop(begin, end, stride, body);
+  is_in_parallel_ = true;
+  count_through(begin, end, stride, true, body);
+  is_in_parallel_ = false;
+}
+
+Value Builder::fold(Value count, Value zero, const std::function<void(Value, Variable)>& body,
+                    const std::function<Value(Value, Value)>& join) {
+  const Variable total = variable(zero);
+  if (threads() <= 1 || is_in_parallel_) {
+    loop(0, count, [&](Value index) { body(index, total); });
+    return total.get();
+  }
+  const int strands = std::min(threads(), most_strands);
+  const int lanes = zero.lanes();
+  const Buffer totals = local("strand_totals", zero.element(), static_cast<std::size_t>(strands) * lanes);
+  const Value used = min(count, strands);
+  parallel(0, used, [&](Value strand) {
+    const Variable own = variable(zero);
+    loop(strand, count, strands, [&](Value index) { body(index, own); });
+    totals.store(strand * lanes, own.get());
+  });
+  loop(0, used, [&](Value strand) { total.set(join(total.get(), totals.load(strand * lanes, lanes))); });
+  return total.get();
+}
+
+void Builder::count_through(Operand begin, Operand end, int stride, bool shares,
+                            const std::function<void(Value)>& body) {
   const Type type = is_value(begin) || is_value(end) ? common({begin, end}).type : Type{Element::i32};
   const Value limit = fit(*this, end, type);
   const Variable counter = variable(fit(*this, begin, type));
-  Value index;
-  loop_while([&] { return (index = counter.get()) < limit; },
-             [&] {
-               body(index);
-               counter.set(index + stride);
-             });
+  emit(Op::loop, {}, {}, shares ? stride : 0);
+  const Value index = counter.get();
+  emit(Op::exit_unless, {}, {index < limit});
+  body(index);
+  counter.set(index + stride);
+  emit(Op::end, {});
 }
 
 Program Builder::finish() {

@@ -81,6 +81,9 @@ Value any(Value mask);
 // Adds the halves of a vector until one lane is left.
 Value sum_lanes(Value a);
 
+// An index that is a multiple of `lanes`, in a form from which a GPU's compiler sees that one load will do.
+Value aligned(Value index, int lanes);
+
 // A mutable local, which compiled code keeps in registers.
 struct Variable {
   Value place;
@@ -114,18 +117,23 @@ class Builder {
  public:
   using Body = std::function<void()>;
 
-  explicit Builder(std::string name) { program_.name = std::move(name); }
+  explicit Builder(std::string name, int threads = 0) : program_{.name = std::move(name), .threads = threads} {}
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
+
+  int threads() const { return program_.threads; }
+  bool is_for_gpu() const { return threads() > 0; }
 
   template <typename T, typename Allocator = std::allocator<T>>
   Buffer table(std::string name, std::vector<T, Allocator> contents) {
     return declare(table_of(std::move(name), std::move(contents)));
   }
   Buffer declare(BufferInfo info);
-  // Aligned to a cache line.
+  // Aligned to a cache line. Inside a parallel loop it lasts for one pass.
   Buffer scratch(std::string name, Element element, std::size_t count);
-  Buffer argument(std::string name, Element element);
+  // Scratch memory that lasts for one call, in a GPU's local memory if it fits.
+  Buffer local(std::string name, Element element, std::size_t count);
+  Buffer argument(std::string name, Element element, std::size_t count_for_each_instance = 0);
   // Each scratch buffer that `declare_them` makes is there `count` times over. The i64 in `bank` says which is in use.
   void in_banks(std::size_t count, Variable bank, const Body& declare_them);
   // A number that is passed to the code, not compiled into it.
@@ -145,6 +153,12 @@ class Builder {
   // The index has the type of the bounds, or i32 if both are C++ numbers.
   void loop(Operand begin, Operand end, const std::function<void(Value)>& body) { loop(begin, end, 1, body); }
   void loop(Operand begin, Operand end, int stride, const std::function<void(Value)>& body);
+  // As `loop`, with passes that a team of threads may share. See Program.
+  void parallel(Operand begin, Operand end, const std::function<void(Value)>& body) { parallel(begin, end, 1, body); }
+  void parallel(Operand begin, Operand end, int stride, const std::function<void(Value)>& body);
+  // A parallel loop from 0 whose passes add to a total. `join` puts the totals of two threads together.
+  Value fold(Value count, Value zero, const std::function<void(Value index, Variable total)>& body,
+             const std::function<Value(Value, Value)>& join = std::plus{});
 
   // Verifies the program and gives it up.
   Program finish();
@@ -152,7 +166,10 @@ class Builder {
   Value emit(Op op, Type type, std::initializer_list<Value> operands = {}, std::uint64_t immediate = 0);
 
  private:
+  void count_through(Operand begin, Operand end, int stride, bool shares, const std::function<void(Value)>& body);
+
   Program program_;
+  bool is_in_parallel_ = false;
   std::size_t bank_count_ = 0;
   Variable bank_;
 };

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -112,7 +113,7 @@ enum class Op : std::uint8_t {
 
   when,  // when a { ... } otherwise { ... } end; n is 1 if a is seldom true
   otherwise,
-  loop,         // loop { ... } end
+  loop,         // loop { ... } end; it is parallel if n is not 0, and n is then the stride of its counter
   exit_unless,  // leaves the loop that it is directly inside, unless a
   end,
 };
@@ -137,21 +138,37 @@ enum class Storage : std::uint8_t {
   argument,  // memory that the caller binds
 };
 
+// For how long scratch memory must keep what it holds. A GPU has quicker places for the shorter ones.
+enum class Lifetime : std::uint8_t { instance, call, pass };
+
 // Buffers do not overlap, unless they are only read.
 struct BufferInfo {
   std::string name;
   Element element = Element::u8;
   Storage storage = Storage::argument;
-  std::size_t count = 0;             // of elements, in a table or scratch buffer
+  std::size_t count = 0;             // of elements; in an argument, those that each instance has to itself, if any
   std::shared_ptr<const void> data;  // of a table
+  Lifetime lifetime = Lifetime::instance;
+
+  // Of a table.
+  std::string_view bytes() const { return {static_cast<const char*>(data.get()), count * size_of(element)}; }
 };
 
 // Runs as `void kernel(void* const* buffers)`. Its code depends on the instructions and the buffers'
 // elements alone, so programs that differ only in their tables and sizes are compiled once.
+//
+// On a GPU a team of threads runs each instance. They share out the passes of a parallel loop, whose counter is the
+// variable just before it, and wait for one another at its end. No pass may touch what another writes, and a variable
+// that a pass changes must be set again before it is read. So any number of threads gives the bits that one does.
 struct Program {
   std::string name;
   std::vector<BufferInfo> buffers;
   std::vector<Instruction> instructions;
+  int threads = 0;  // that suit an instance on a GPU; 0 in a program for a CPU
 };
+
+constexpr bool is_parallel(const Instruction& instruction) {
+  return instruction.op == Op::loop && instruction.immediate != 0;
+}
 
 }  // namespace nnp::kernel

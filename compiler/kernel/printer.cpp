@@ -41,12 +41,14 @@ std::string print_constant(const Instruction& instruction) {
 
 }  // namespace
 
+const char* name_of(Element element) { return name_of(element_names, element); }
+
 std::string print_instruction(const Program& program, ValueId id) {
   const Instruction& instruction = program.instructions[id];
   const Op op = instruction.op;
   std::string line;
   if (has_result(op)) {
-    line = fmt::format("%{}: {}", id, name_of(element_names, instruction.type.element));
+    line = fmt::format("%{}: {}", id, name_of(instruction.type.element));
     if (instruction.type.lanes > 1) line += fmt::format("x{}", instruction.type.lanes);
     line += " = ";
   }
@@ -59,15 +61,17 @@ std::string print_instruction(const Program& program, ValueId id) {
   }
   if (op == Op::slice) line += fmt::format(" from {}", instruction.immediate);
   if (op == Op::when && instruction.immediate != 0) line += " (seldom)";
+  if (is_parallel(instruction)) line += " (parallel)";
   return line;
 }
 
 std::string print(const Program& program) {
   std::string listing = fmt::format("kernel {}\n", program.name);
+  if (program.threads > 0) listing += fmt::format("  threads {}\n", program.threads);
   for (const BufferInfo& buffer : program.buffers) {
-    listing += fmt::format("  {} @{}: {}[{}]\n", name_of(storage_names, buffer.storage), buffer.name,
-                           name_of(element_names, buffer.element),
-                           buffer.storage == Storage::argument ? "" : std::to_string(buffer.count));
+    listing +=
+        fmt::format("  {} @{}: {}[{}]\n", name_of(storage_names, buffer.storage), buffer.name, name_of(buffer.element),
+                    buffer.storage == Storage::argument ? "" : std::to_string(buffer.count));
   }
   std::size_t depth = 1;
   for (ValueId id = 0; id < program.instructions.size(); ++id) {

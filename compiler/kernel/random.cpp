@@ -11,6 +11,14 @@ namespace {
 constexpr int streams = 4;
 constexpr std::uint64_t golden_gamma = 0x9e3779b97f4a7c15;
 
+// Philox's counter is `family` and `place`. The seed chooses the first family, and those of the parallel loops follow
+// it.
+enum PhiloxWord : std::uint8_t { family_word, place_word, last_family_word };
+// Digits of pi. With a fixed key the rounds' keys are constants, which saves a quarter of the work.
+constexpr std::array<std::uint32_t, 2> philox_key{0xa4093822, 0x299f31d0};
+
+int lanes_of_words(const Builder& builder) { return builder.is_for_gpu() ? 1 : streams; }
+
 // The finaliser of SplitMix64.
 Value mix(Value value) {
   value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
@@ -37,8 +45,13 @@ Value derive_seed(Value seed, Value index) { return mix(mix(seed) + (index + 1) 
 Generator Generator::seeded(Value seed, Value stream) {
   Builder& builder = *seed.builder;
   const Value key = derive_seed(seed, stream);
-  const Value lane = builder.iota(Element::u64, streams);
   Generator generator;
+  if (builder.is_for_gpu()) {
+    for (int word = 0; word < 4; ++word)
+      generator.words_[word] = builder.variable(word == place_word ? builder.constant(Element::u64, 0) : key);
+    return generator;
+  }
+  const Value lane = builder.iota(Element::u64, streams);
   for (int word = 0; word < 3; ++word) {
     generator.words_[word] = builder.variable(mix((lane + (1 + word * streams)) * golden_gamma + key));
   }
@@ -49,7 +62,7 @@ Generator Generator::seeded(Value seed, Value stream) {
 Generator Generator::loaded(const Buffer& state) {
   Generator generator;
   for (int word = 0; word < 4; ++word) {
-    generator.words_[word] = state.builder->variable(state.load(word * streams, streams));
+    generator.words_[word] = state.builder->variable(state.load(word * streams, lanes_of_words(*state.builder)));
   }
   return generator;
 }
@@ -58,7 +71,36 @@ void Generator::save(const Buffer& state) const {
   for (int word = 0; word < 4; ++word) state.store(word * streams, words_[word].get());
 }
 
+void Generator::next_family() const { words_[last_family_word].set(words_[last_family_word].get() + 1); }
+
+Generator Generator::member(Value index) const {
+  Generator found = *this;
+  found.words_[family_word] = words_[last_family_word];
+  found.words_[place_word] = index.builder->variable(convert(index, Element::u64) << 32);
+  return found;
+}
+
+// Salmon, Moraes, Dror and Shaw (2011).
+Value Generator::next_of_philox() const {
+  const auto low = [](Value wide) { return convert(wide, Element::u32); };
+  const auto high = [](Value wide) { return convert(wide >> 32, Element::u32); };
+  const Value place = words_[place_word].get();
+  const Value family = words_[family_word].get();
+  words_[place_word].set(place + 1);
+  std::array counter{low(place), high(place), low(family), high(family)};
+  std::array keys = philox_key;
+  for (int round = 0; round < 10; ++round) {
+    const Value first = convert(counter[0], Element::u64) * 0xd2511f53;
+    const Value second = convert(counter[2], Element::u64) * 0xcd9e8d57;
+    counter = {high(second) ^ counter[1] ^ keys[0], low(second), high(first) ^ counter[3] ^ keys[1], low(first)};
+    keys = {keys[0] + 0x9e3779b9, keys[1] + 0xbb67ae85};
+  }
+  const Value lower = concat(counter[0], counter[1]);
+  return concat(lower, concat(counter[2], counter[3]));
+}
+
 Value Generator::next() const {
+  if (words_[0].place.builder->is_for_gpu()) return next_of_philox();
   const Value a = words_[0].get();
   const Value b = words_[1].get();
   const Value c = words_[2].get();
@@ -73,7 +115,8 @@ Value Generator::next() const {
 }
 
 Value Generator::bits(Element integer, int lanes) const {
-  if (lanes * size_of(integer) <= streams * sizeof(std::uint64_t)) return slice(bitcast(next(), integer), 0, lanes);
+  const std::size_t bytes_at_once = words_[0].place.builder->is_for_gpu() ? 16 : streams * sizeof(std::uint64_t);
+  if (lanes * size_of(integer) <= bytes_at_once) return slice(bitcast(next(), integer), 0, lanes);
   const Value low = bits(integer, lanes / 2);
   return concat(low, bits(integer, lanes / 2));
 }

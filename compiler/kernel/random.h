@@ -8,6 +8,9 @@ namespace nnp::kernel {
 
 // Four SFC64 generators side by side. Each bit that they make is handed out once, so lanes are independent.
 // A draw has a power of two of lanes, and is cheapest for each lane when it fills 32 bytes.
+//
+// In a program for a GPU it is Philox4x32-10, which makes 16 bytes at a time from a counter. So each pass of
+// a parallel loop can have a stream of its own, whichever thread runs it.
 class Generator {
  public:
   // The u64 elements that `save` writes.
@@ -17,6 +20,10 @@ class Generator {
   static Generator seeded(Value seed, Value stream);
   static Generator loaded(const Buffer& state);
   void save(const Buffer& state) const;
+
+  // For a GPU. Starts a new family of streams, and gives the member for an index below 2^32.
+  void next_family() const;
+  Generator member(Value index) const;
 
   Value bits(Element integer, int lanes) const;
 
@@ -29,6 +36,7 @@ class Generator {
 
  private:
   Value next() const;
+  Value next_of_philox() const;
 
   std::array<Variable, 4> words_;
 };

@@ -11,6 +11,8 @@ Buffer copy_table(Builder& builder, const BufferInfo& table) {
 }
 
 Buffer cleared_scratch(Builder& builder, const BufferInfo& wanted) {
+  // An instance on a GPU starts with zeros, and makes this call only once.
+  if (builder.is_for_gpu()) return builder.declare(wanted);
   const int lanes = static_cast<int>(32 / size_of(wanted.element));
   const std::size_t count = (wanted.count + lanes - 1) / lanes * lanes;
   const Buffer scratch = builder.scratch(wanted.name, wanted.element, count);
@@ -26,10 +28,14 @@ Buffer stand_in(Builder& builder, const BufferInfo& buffer, const std::map<std::
 
 }  // namespace
 
-void splice(Builder& builder, const Program& program, const std::map<std::string, Buffer>& arguments) {
+void splice(Builder& builder, const Program& program, const std::map<std::string, Buffer>& arguments,
+            const std::map<std::size_t, Buffer>& tables) {
   std::vector<Buffer> buffers;
   buffers.reserve(program.buffers.size());
-  for (const BufferInfo& buffer : program.buffers) buffers.push_back(stand_in(builder, buffer, arguments));
+  for (const BufferInfo& buffer : program.buffers) {
+    const auto given = tables.find(buffers.size());
+    buffers.push_back(given != tables.end() ? given->second : stand_in(builder, buffer, arguments));
+  }
 
   std::vector<Value> values;
   values.reserve(program.instructions.size());

@@ -124,6 +124,11 @@ void verify(const Program& program) {
         (op == Op::end && open_regions.empty())) {
       reject(program, id, "the regions do not nest");
     }
+    const auto is_open_and_parallel = [&](ValueId region) { return is_parallel(code[region]); };
+    if (is_parallel(code[id]) &&
+        (id == 0 || code[id - 1].op != Op::variable || std::ranges::any_of(open_regions, is_open_and_parallel))) {
+      reject(program, id, "a parallel loop has no counter, or is inside another");
+    }
     if (op == Op::otherwise || op == Op::end) {
       std::fill(in_scope.begin() + open_regions.back(), in_scope.begin() + id, false);
       open_regions.pop_back();

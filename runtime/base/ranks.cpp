@@ -22,6 +22,8 @@ bool on_any_rank(const WorkSplit& ranks, bool own) {
 
 void join_ranks(const Ranks& ranks) { joined = &ranks; }
 
+std::size_t local_rank() { return joined != nullptr ? joined->local_rank() : 0; }
+
 WorkSplit::WorkSplit(std::size_t tasks) : tasks_(tasks) {
   if (const Ranks* ranks = ranks_to_share_with()) {
     rank_ = ranks->rank();

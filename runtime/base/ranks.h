@@ -19,11 +19,14 @@ class Ranks {
   virtual ~Ranks() = default;
   virtual std::size_t rank() const = 0;
   virtual std::size_t count() const = 0;
+  // Among the ranks on this machine.
+  virtual std::size_t local_rank() const = 0;
   virtual void broadcast(std::span<std::byte> bytes, std::size_t from) const = 0;
 };
 
 // For the rest of the process.
 void join_ranks(const Ranks& ranks);
+std::size_t local_rank();
 
 // Tasks dealt out to the ranks in runs.
 class WorkSplit {
@@ -33,6 +36,7 @@ class WorkSplit {
   static WorkSplit one_each();
 
   std::size_t task_count() const { return tasks_; }
+  std::size_t first_own() const { return first_of(rank_); }
   std::size_t own_count() const { return first_of(rank_ + 1) - first_of(rank_); }
 
   // parallel_for over this rank's tasks.

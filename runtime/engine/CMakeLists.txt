@@ -1,1 +1,1 @@
-nnp_library(engine USES execute lower)
+nnp_library(engine USES device lower)

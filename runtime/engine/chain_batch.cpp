@@ -46,12 +46,18 @@ Draws ChainBatch::run(const model::Schedule& schedule, std::uint64_t seed, Gives
   const WorkSplit split(blocks_.size());
   const double work = trip.work() * static_cast<double>(split.own_count());
   Progress progress(program_->context, "sampling", work);
-  split.run(program_->context, [&](std::size_t block, std::size_t) {
-    if (!blocks_[block]) blocks_[block] = program_->make_block(work);
-    for (const auto& [buffer, table] : new_tables_) blocks_[block]->replace_table(buffer, table);
-    trip.prepare(*blocks_[block], penalties_);
-    trip.take(*blocks_[block], {block, seed, !new_tables_.empty(), &progress});
-  });
+  if (program_->plan.for_gpu) {
+    if (!gpu_blocks_) gpu_blocks_.emplace(*program_, split.own_count());
+    for (const auto& [buffer, table] : new_tables_) gpu_blocks_->replace_table(buffer, table);
+    gpu_blocks_->take(trip, penalties_, {split.first_own(), seed, !new_tables_.empty(), &progress}, split.own_count());
+  } else {
+    split.run(program_->context, [&](std::size_t block, std::size_t) {
+      if (!blocks_[block]) blocks_[block] = program_->make_block(work);
+      for (const auto& [buffer, table] : new_tables_) blocks_[block]->replace_table(buffer, table);
+      trip.prepare(*blocks_[block], penalties_);
+      trip.take(*blocks_[block], {block, seed, !new_tables_.empty(), &progress});
+    });
+  }
   has_new_starts_ = false;
   starts_.start.reset();
   new_tables_.clear();
@@ -72,12 +78,14 @@ Draws run_once(const ChainProgram& program, const model::Schedule& schedule, Run
   std::vector<double> penalties = program.kernel().penalties_by_form(inputs.penalties);
   std::vector<std::optional<Instance>> memories(worker_count(program.context));
   std::vector<std::uint8_t> is_done(split.task_count());
+  const auto leg_of = [&](std::size_t block) {
+    return Trip::Leg{.block = block, .seed = inputs.seed, .progress = &progress, .hurries = inputs.hurries};
+  };
   const auto run_block = [&](std::size_t block, std::size_t worker) {
     if (is_done[block] != 0) return;
     if (!memories[worker]) memories[worker] = program.make_block(work);
     trip.prepare(*memories[worker], penalties);
-    trip.take(*memories[worker],
-              {.block = block, .seed = inputs.seed, .progress = &progress, .hurries = inputs.hurries});
+    trip.take(*memories[worker], leg_of(block));
     is_done[block] = 1;
   };
   // After Ctrl-C no further block is started, so they are offered again.
@@ -96,14 +104,27 @@ Draws run_once(const ChainProgram& program, const model::Schedule& schedule, Run
   const std::size_t per_block = program.kernel().chains_per_block;
   const std::size_t reviewed =
       inputs.review ? std::min(split.task_count(), (least_reviewed_chains - 1) / per_block + 1) : 0;
+  std::optional<GpuBlocks> gpu;
+  if (program.plan.for_gpu) gpu.emplace(program, std::max(reviewed, split.own_count()));
+  // A GPU takes no longer over all its blocks than over a few.
+  const bool reviews_all = gpu && split.own_count() == split.task_count();
+  const auto run_on_gpu = [&](std::size_t first, std::size_t count) {
+    if (count == 0 || is_done[first + count - 1] != 0) return;
+    gpu->take(trip, penalties, leg_of(first), count);
+    if (reviews_all) is_done.back() = 1;
+  };
   while (reviewed > 0) {
-    despite_interrupt([&] { parallel_for(program.context, reviewed, run_block); });
+    despite_interrupt([&] {
+      gpu ? run_on_gpu(0, reviews_all ? split.task_count() : reviewed)
+          : parallel_for(program.context, reviewed, run_block);
+    });
     if (inputs.hurries && interrupt_is_postponed()) break;
     if (!inputs.review(trip.final_states(std::min(program.plan.chains, reviewed * per_block)), inputs.penalties)) break;
     penalties = program.kernel().penalties_by_form(inputs.penalties);
     std::ranges::fill(is_done, 0);
   }
-  despite_interrupt([&] { split.run(program.context, run_block); });
+  despite_interrupt(
+      [&] { gpu ? run_on_gpu(split.first_own(), split.own_count()) : split.run(program.context, run_block); });
   return std::move(trip).finish(split);
 }
 

@@ -3,10 +3,10 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/engine/trip.h"
+#include "runtime/engine/gpu_blocks.h"
 
-// Independent chains on any symmetric network. Results depend on the arguments alone, not on the context. Running
-// shows progress, and throws Interrupted after Ctrl-C.
+// Independent chains on any symmetric network. Results depend on the arguments alone, and on whether they run on a GPU.
+// Running shows progress, and throws Interrupted after Ctrl-C.
 namespace nnp::engine {
 
 // record sampled_energy = ..., which is the energy without its offset and with the penalties of broken requirements.
@@ -44,6 +44,7 @@ class ChainBatch {
  private:
   std::unique_ptr<const ChainProgram> program_;
   std::vector<std::optional<Instance>> blocks_;  // those of this rank
+  std::optional<GpuBlocks> gpu_blocks_;          // in their place
   std::vector<double> penalties_;                // for each form
   Starts starts_;
   bool has_new_starts_ = true;

@@ -26,9 +26,9 @@ class ChainProgram {
   ChainProgram(const model::Analysis& analysis, const model::Schedule& repertoire, ChainPlan plan,
                const Context& context);
 
-  const ChainPlan plan;
-  const Context context;
   const lower::ScheduleSummary summary;
+  const ChainPlan plan;  // it is for a GPU if the context wants one and a layout suits
+  const Context context;
   const std::size_t units;
 
   const lower::SamplingKernel& kernel() const { return kernel_; }
@@ -39,18 +39,20 @@ class ChainProgram {
 
   // Memory for one block of chains. `visits` is roughly how much work is coming, to judge whether compiling pays.
   Instance make_block(double visits) const;
+  const std::shared_ptr<const kernel::Program>& gpu_program() const { return gpu_program_; }
 
  private:
   mutable lower::SamplingKernel kernel_;
+  std::shared_ptr<const kernel::Program> gpu_program_;
   mutable std::mutex mutex_;
   mutable std::optional<Executable> executable_;
 };
 
 // Whether a layout takes the plan's batch, and is quicker than running its networks one by one.
-bool runs_best_as_batch(const model::Schedule& schedule, ChainPlan plan);
+bool runs_best_as_batch(const model::Schedule& schedule, ChainPlan plan, const Context& context);
 
 // The layout that a ChainProgram would choose.
-lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule,
-                                     const ChainPlan& plan);
+lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule, ChainPlan plan,
+                                     const Context& context = {});
 
 }  // namespace nnp::engine

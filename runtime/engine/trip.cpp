@@ -58,9 +58,9 @@ Trip::StateBuffer::StateBuffer(Element element, const std::optional<Array>& give
   }
 }
 
-void Trip::StateBuffer::bind(Instance& instance, std::string_view name) const {
-  if (element_ == Element::i8) return instance.bind_bytes(name, element_, bytes_.data(), bytes_.size());
-  instance.bind(name, std::span(doubles_));
+Trip::Argument Trip::StateBuffer::as(std::string_view name, bool is_result) const {
+  return {name, element_,
+          element_ == Element::i8 ? std::as_bytes(std::span(bytes_)) : std::as_bytes(std::span(doubles_)), is_result};
 }
 
 void Trip::StateBuffer::exchange(const WorkSplit& split, std::size_t chains_per_task) {
@@ -117,57 +117,72 @@ Array Trip::in_given_order(const Array& rows) const {
   return kernel_rows_.empty() || rows.size() == 0 ? rows : rows_at(rows, kernel_rows_);
 }
 
+std::vector<Trip::Argument> Trip::arguments(std::span<const double> penalties) {
+  std::vector all{start_.as("start", false), records_.as("records", true), final_states_.as("final", true)};
+  const auto add = [&](std::string_view name, const auto& elements, bool is_result = false) {
+    using Held = std::ranges::range_value_t<decltype(elements)>;
+    all.push_back({name, kernel::element_of<Held>(), std::as_bytes(std::span(elements)), is_result});
+  };
+  add("shapes", tape_.shapes);
+  add("steps", tape_.steps);
+  add("values", tape_.values);
+  if (program_.summary.rungs > 0) add("ladders", tape_.ladders);
+  if (!exchanges_.empty()) add("exchanges", exchanges_, true);
+  if (program_.plan.clamps) all.push_back(clamp_.as("clamp", false));
+  if (program_.kernel().groups) add("penalties", penalties);
+  if (tape_.finds_periods) add("periods", periods_, true);
+  if (!first_numbers_.empty()) add("numbers", numbers_, true);
+  return all;
+}
+
 void Trip::prepare(Instance& memory, std::span<const double> penalties) {
-  memory.bind("shapes", std::span(tape_.shapes));
-  memory.bind("steps", tape_.steps);
-  memory.bind("values", tape_.values);
-  if (program_.summary.rungs > 0) memory.bind("ladders", std::span(tape_.ladders));
-  if (!exchanges_.empty()) memory.bind("exchanges", std::span(exchanges_));
-  start_.bind(memory, "start");
-  records_.bind(memory, "records");
-  final_states_.bind(memory, "final");
-  if (program_.plan.clamps) clamp_.bind(memory, "clamp");
-  if (program_.kernel().groups) memory.bind("penalties", penalties);
-  if (tape_.finds_periods) memory.bind("periods", std::span(periods_));
-  if (!first_numbers_.empty()) memory.bind("numbers", std::span(numbers_));
+  for (const auto& [name, element, bytes, is_result] : arguments(penalties))
+    memory.bind_bytes(name, element, bytes.data(), bytes.size() / size_of(element));
+}
+
+Trip::Controls Trip::controls_for(const Leg& leg) const {
+  Controls controls;
+  controls[Control::seed] = static_cast<std::int64_t>(leg.seed);
+  controls[Control::block] = static_cast<std::int64_t>(leg.block);
+  controls[Control::chains] = static_cast<std::int64_t>(program_.plan.chains);
+  controls[Control::steps] = static_cast<std::int64_t>(tape_.steps.size());
+  controls[Control::loads] = loads_ ? 1 : 0;
+  controls[Control::refreshes] = leg.has_new_weights ? 1 : 0;
+  controls[Control::stores] = stores_ ? 1 : 0;
+  controls[Control::start_stride] =
+      static_cast<std::int64_t>(start_.stride() * (starts_each_rung_ ? program_.summary.rungs : 1));
+  controls[Control::rung_stride] = starts_each_rung_ ? static_cast<std::int64_t>(start_.stride()) : 0;
+  controls[Control::clamp_stride] = static_cast<std::int64_t>(clamp_.stride());
+  controls[Control::state_records] = static_cast<std::int64_t>(tape_.state_records);
+  controls[Control::numbers] = static_cast<std::int64_t>(numbers_per_chain_);
+  controls[Control::position] = -1;
+  return controls;
+}
+
+std::int64_t Trip::allow(Controls& controls, const Leg& leg, std::int64_t budget) const {
+  if (leg.heeds_interrupt && !leg.hurries) check_interrupt();
+  const bool is_hurried = leg.hurries && (interrupt_requested() || interrupt_is_postponed());
+  std::int64_t& position = controls[Control::position];
+  if (is_hurried && position >= 0) position = std::max(position, tape_.last_settling);
+  // The first call loads the chains.
+  return controls[Control::budget] = is_hurried && position < 0 ? 1 : budget;
 }
 
 void Trip::take(Instance& memory, const Leg& leg) const {
-  std::array<std::int64_t, static_cast<std::size_t>(Control::size)> control{};
-  const auto field = [&](Control name) -> std::int64_t& { return control[static_cast<std::size_t>(name)]; };
-  field(Control::seed) = static_cast<std::int64_t>(leg.seed);
-  field(Control::block) = static_cast<std::int64_t>(leg.block);
-  field(Control::chains) = static_cast<std::int64_t>(program_.plan.chains);
-  field(Control::steps) = static_cast<std::int64_t>(tape_.steps.size());
-  field(Control::loads) = loads_ ? 1 : 0;
-  field(Control::refreshes) = leg.has_new_weights ? 1 : 0;
-  field(Control::stores) = stores_ ? 1 : 0;
-  field(Control::start_stride) =
-      static_cast<std::int64_t>(start_.stride() * (starts_each_rung_ ? program_.summary.rungs : 1));
-  field(Control::rung_stride) = starts_each_rung_ ? static_cast<std::int64_t>(start_.stride()) : 0;
-  field(Control::clamp_stride) = static_cast<std::int64_t>(clamp_.stride());
-  field(Control::state_records) = static_cast<std::int64_t>(tape_.state_records);
-  field(Control::numbers) = static_cast<std::int64_t>(numbers_per_chain_);
-  field(Control::position) = -1;
-  memory.bind<std::int64_t>("control", control);
-  std::vector<std::int64_t> cursors = first_numbers_;
-  if (!cursors.empty()) memory.bind("cursors", std::span(cursors));
+  Controls controls = controls_for(leg);
+  memory.bind<std::int64_t>("control", controls.fields);
+  std::vector<std::int64_t> own_cursors = cursors();
+  if (!own_cursors.empty()) memory.bind("cursors", std::span(own_cursors));
 
   const auto budget = static_cast<std::int64_t>(cycles_per_call / program_.cycles_per_visit()) + 1;
   double unreported = tape_.work;
   do {
-    if (leg.heeds_interrupt && !leg.hurries) check_interrupt();
-    const bool is_hurried = leg.hurries && (interrupt_requested() || interrupt_is_postponed());
-    std::int64_t& position = field(Control::position);
-    if (is_hurried && position >= 0) position = std::max(position, tape_.last_settling);
-    // The first call loads the chains.
-    const std::int64_t allowed = is_hurried && position < 0 ? 1 : budget;
-    field(Control::budget) = allowed;
+    const std::int64_t allowed = allow(controls, leg, budget);
     memory.call();
-    const double done = std::min(unreported, static_cast<double>(allowed - field(Control::budget)));
+    const double done = std::min(unreported, static_cast<double>(allowed - controls[Control::budget]));
     unreported -= done;
     if (leg.progress != nullptr) leg.progress->advance(done);
-  } while (field(Control::position) >= 0);
+  } while (controls[Control::position] >= 0);
 }
 
 std::map<std::string, Array> Trip::numbers_by_name() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -63,6 +64,26 @@ class Trip {
   };
   void take(Instance& memory, const Leg& leg) const;
 
+  // What those two are made of, for blocks that run elsewhere.
+  struct Argument {
+    std::string_view name;
+    kernel::Element element;
+    std::span<const std::byte> bytes;
+    bool is_result = false;
+
+    std::span<std::byte> writable() const { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
+  };
+  std::vector<Argument> arguments(std::span<const double> penalties);
+  struct Controls {
+    std::array<std::int64_t, static_cast<std::size_t>(lower::Control::size)> fields{};
+
+    std::int64_t& operator[](lower::Control name) { return fields[static_cast<std::size_t>(name)]; }
+  };
+  Controls controls_for(const Leg& leg) const;
+  const std::vector<std::int64_t>& cursors() const { return first_numbers_; }
+  // Readies the controls for the next call, and gives the budget that it gets.
+  std::int64_t allow(Controls& controls, const Leg& leg, std::int64_t budget) const;
+
   // Those of the first chains, as they are so far.
   Array final_states(std::size_t chains) const {
     return final_states_.rows(chains * program_.summary.rows_per_chain());
@@ -78,7 +99,7 @@ class Trip {
     StateBuffer(kernel::Element element, const std::optional<Array>& given, std::size_t units);
 
     std::size_t stride() const { return stride_; }
-    void bind(Instance& instance, std::string_view name) const;
+    Argument as(std::string_view name, bool is_result) const;
     void exchange(const WorkSplit& split, std::size_t chains_per_task);
     Array rows(std::size_t count) const;
     Array release();

@@ -1,67 +1,13 @@
 """Links what `nnp compile` writes into C99 programs, and compares their answers with a script's, bit for bit."""
 
 import ctypes
-import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
-
-HERE = Path(__file__).parent
-NNP = os.environ["NNP"]
-CC = os.environ["CC"]
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
-
-# The arguments of `nnp compile` for each kernel that check.c uses.
-KERNELS = {
-    "adder": ["--network", "FullAdder"],
-    "latch": ["--network", "Latch"],
-    "letters": ["--network", "Letters"],
-    "cut": ["--network", "Cut", "--schedule", "Cool(30)", "--chains", "300"],
-    "glass": ["--network", "Glass", "--schedule", "Watch", "--chains", "37", "--clamp"],
-    "mixed": ["--network", "Mixed", "--schedule", "Gibbs", "--chains", "3"],
-    "machine": ["--network", "Machine", "--schedule", "Gibbs", "--chains", "5"],
-    "roster": ["--network", "Roster"],
-    "rota": ["--network", "Rota", "--schedule", "Cool(10)", "--chains", "9"],
-}
-
-
-def run(*command: str | Path, cwd: Path | None = None) -> str:
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def compile_kernel(name: str, output: Path, *options: str) -> Path:
-    run(NNP, "compile", HERE / "networks.nnp", *KERNELS[name], "-o", output, *options)
-    return output
-
-
-def compile_all(folder: Path, *options: str) -> list[Path]:
-    return [compile_kernel(name, folder / f"{name}.o", *options) for name in KERNELS]
-
-
-def answers_of(program: Sequence[str | Path]) -> list[list[float]]:
-    """check.c writes each number as the hexadecimal of its eight bytes."""
-    lines = run(*program).splitlines()
-    return [
-        [ctypes.c_double.from_buffer(ctypes.c_uint64(int(word, 16))).value for word in line.split()] for line in lines
-    ]
-
-
-def link_and_run(folder: Path, kernels: Sequence[Path]) -> list[list[float]]:
-    run(CC, *STRICT, "-I", folder, HERE / "check.c", HERE / "hosted.c", *kernels, "-o", folder / "check")
-    return answers_of([folder / "check"])
-
-
-@pytest.fixture(scope="module")
-def expected() -> list[list[float]]:
-    lines = run(NNP, "run", HERE / "expected.nnp").splitlines()
-    assert len(lines) > 20
-    return [[float(word.replace("?", "nan")) for word in re.split(r"[\[\], ]+", line) if word] for line in lines]
+from kernels import CC, HERE, NNP, STRICT, answers_of, compile_all, compile_kernel, link_and_run, run
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +26,6 @@ def test_native_code_has_the_bits_of_the_script(tmp_path: Path, expected: list[l
 @pytest.mark.skipif(not shutil.which("qemu-aarch64"), reason="needs qemu-aarch64, from qemu-user")
 def test_aarch64_code_has_the_bits_of_the_script(tmp_path: Path, expected: list[list[float]]) -> None:
     kernels = compile_all(tmp_path, "--target", "aarch64-linux-gnu")
-    (tmp_path / "math.h").write_text('#define NAN __builtin_nan("")\n')
     bare = [
         "--no-default-config",
         "--target=aarch64-linux-gnu",
@@ -89,7 +34,7 @@ def test_aarch64_code_has_the_bits_of_the_script(tmp_path: Path, expected: list[
         "-static",
         "-fuse-ld=lld",
     ]
-    run("clang", *bare, "-I", tmp_path, HERE / "check.c", HERE / "bare_aarch64.c", *kernels, "-o", tmp_path / "check")
+    run("clang", *bare, "-I", tmp_path, HERE / "check.c", HERE / "bare_arm.c", *kernels, "-o", tmp_path / "check")
     assert answers_of(["qemu-aarch64", tmp_path / "check"]) == expected
 
 
@@ -99,12 +44,13 @@ def test_portable_code_runs_on_the_first_x86_64(objects: list[Path], expected: l
     assert answers_of(["qemu-x86_64", "-cpu", "Opteron_G1", objects[0].parent / "check"]) == expected
 
 
-def test_objects_need_nothing_and_hold_no_mutable_data(objects: list[Path]) -> None:
+def test_objects_need_nothing_and_keep_only_what_the_cpu_is(objects: list[Path]) -> None:
     for path in objects:
         symbols = [line.split()[-2:] for line in run("nm", path).splitlines()]
-        assert {kind for kind, _ in symbols} <= {"T", "t", "r"}
+        assert {kind for kind, _ in symbols} <= {"T", "t", "r", "b"}
         assert all(name.startswith(f"{path.stem}_") for kind, name in symbols if kind == "T")
-        assert not re.search(r"\.t?(data|bss)", run("objdump", "--section-headers", path))
+        mutable = re.findall(r"\.t?(?:data|bss)\S* +(\w+)", run("objdump", "--section-headers", path))
+        assert sum(int(size, 16) for size in mutable) <= 1
 
 
 def test_headers_are_cpp_too(objects: list[Path]) -> None:
@@ -160,9 +106,13 @@ def test_names_and_text_do_no_harm(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ("--network Cut -o k.exe", 2, "must end in .o, .a, .so, .ll or .s"),
+        ("--network Cut -o k.exe", 2, "must end in .o, .a, .so, .ll, .s, .c or .cu"),
         ("--network Cut -o 2-k.o", 2, "`2-k` cannot start the name of a C function"),
         ("--network Cut -o mine.o", 2, "`mine.h` would be overwritten, and nnp did not write it"),
+        ("--network Cut -o k.c --cpu native", 2, "give the target and the cpu to its compiler"),
+        ("--network Cut -o k.cu", 2, "a .cu file needs --schedule"),
+        ("--network Latch -o k.c --weights", 1, "`Latch` has directed ones"),
+        ("--network Rota --schedule Cool(3) -o k.c --weights", 1, "cannot be set at run time with constraints"),
         ("--network Cut -o k.o --chains 2", 2, "--chains needs --schedule"),
         ("--network Cut -o k.o --schedule Gibbs --chains 0", 2, "--chains must be at least 1"),
         ("--network Cut -o k.o --cpu abacus", 2, "`abacus` is not a cpu of"),

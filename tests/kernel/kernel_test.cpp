@@ -128,6 +128,21 @@ TEST(Kernel, RandomDrawsFollowTheirDistributions) {
   expect_distribution(&Generator::normal, [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; });
 }
 
+// The known answer that Salmon and others publish for the digits of pi.
+TEST(Kernel, TheGeneratorOfAGpuIsPhilox) {
+  Builder builder("draw", 1);
+  std::vector<std::uint64_t> state(Generator::state_size);
+  state[0] = 0x0370734413198a2e;
+  state[4] = 0x85a308d3243f6a88;
+  builder.argument("out", Element::u32)
+      .store(0, Generator::loaded(builder.table("state", state)).bits(Element::u32, 4));
+  std::vector<std::uint32_t> drawn(4);
+  Instance instance(Executable(builder.finish(), {}));
+  instance.bind("out", std::span(drawn));
+  instance.call();
+  EXPECT_EQ(drawn, (std::vector<std::uint32_t>{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
+}
+
 TEST(Kernel, TheVerifierRejectsMixedTypesAndEscapedValues) {
   Builder mixed("mixed");
   (void)(mixed.constant(Element::i32, 1) + mixed.constant(Element::f32, 1));

@@ -8,11 +8,13 @@
 #include <random>
 #include <vector>
 
-#include "compiler/lower/restricted/contrast.h"
+#include "compiler/lower/restricted/gpu_contrast.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/device/driver.h"
 #include "runtime/execute/executable.h"
 #include "runtime/methods/learning/jumps.h"
 #include "runtime/methods/learning/parameters.h"
+#include "tests/support/contexts.h"
 #include "tests/support/networks.h"
 
 namespace nnp::learning {
@@ -168,6 +170,49 @@ TEST(Rules, BothLearnersTakeTheSamePath) {
   const Network fused = train(problem.network, data, settings, compiled).network;
   settings.rule = two_phase_rule(problem.network, 1);
   expect_near(parameters_of(fused), parameters_of(train(problem.network, data, settings, compiled).network), 0.02);
+}
+
+Problem whole_rows_problem() {
+  return {small_network({binary, spin, gaussian, spin, binary}, 2, true),
+          {{1, 1, 0.5}, {0.25, -1, 0}, {1, -1, -1}, {0, 1, 2}}};
+}
+
+TEST(OnDriver, TrainingTakesThePathThatItDoesOnTheCpu) {
+  const Problem problem = whole_rows_problem();
+  const Array data = repeated(problem.rows, 2500);
+  for (const LearningRule& rule : {LearningRule{Method::cd, 2}, LearningRule{Method::pcd, 1, 7001}}) {
+    const Settings settings{
+        .rule = rule, .epochs = 8, .batch = 6001, .rate = 0.1, .momentum = 0.5, .weight_decay = 0.1};
+    expect_near(parameters_of(train(problem.network, data, settings, testing::opencl).network),
+                parameters_of(train(problem.network, data, settings, compiled).network), 0.03);
+  }
+}
+
+// Wider than one team's share of the slots, with a short last batch.
+void expect_training_as_interpreted() {
+  std::vector domains(75, binary);
+  domains[1] = spin;
+  domains[74] = gaussian;
+  const Network network = small_network(domains, 5, true);
+  const Array data = repeated({State(70, 1), State(70, 1), State(70, 1)}, 3);
+  const Settings settings{.rule = {Method::pcd, 1, 6}, .epochs = 1, .batch = 5, .rate = 0.01, .momentum = 0.5};
+  const std::vector<double> interpreted = parameters_of(train(network, data, settings, testing::as_gpu).network);
+  EXPECT_EQ(parameters_of(train(network, data, settings, testing::opencl).network), interpreted);
+  EXPECT_NE(parameters_of(train(network, data, settings, compiled).network), interpreted);
+}
+
+TEST(OnDriver, TrainingHasTheBitsOfTheInterpreter) { expect_training_as_interpreted(); }
+TEST(OnOclgrind, TrainingHasNoRaces) { expect_training_as_interpreted(); }
+
+TEST(OnNvrtc, TheKernelsOfTrainingCompile) {
+  const lower::Layers layers = lower::layers_of(whole_rows_problem().network).value();
+  const lower::GpuContrast all =
+      lower::lower_gpu_contrast(layers, {.cases = 8, .probabilities = true, .gains = true, .momentum = true}, 4);
+  std::string text = prelude(source::Dialect::cuda);
+  for (const auto* each :
+       {&all.take_rows, &all.draw_odd, &all.draw_even, &all.find_changes, &all.move_weights, &all.move_biases})
+    text += source::print_gpu_kernel(each->program, each->program.name).text;
+  EXPECT_TRUE(device::compile_for_cuda(text, 90).starts_with("\177ELF"));
 }
 
 // The slots of a state of mixed_problem's hidden units, or of all its units.

@@ -38,9 +38,9 @@ def run(folder, *command):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
 
 
-def run_ranks(folder, script, ranks=2):
+def run_ranks(folder, script, *options, ranks=2):
     (folder / "script.nnp").write_text(script)
-    return run(folder, *MPIRUN, "-n", str(ranks), NNP_WITH_MPI, "run", "script.nnp", "--threads", "1")
+    return run(folder, *MPIRUN, "-n", str(ranks), NNP_WITH_MPI, "run", "script.nnp", "--threads", "1", *options)
 
 
 def test_fixed_work_equals_one_process(tmp_path):
@@ -50,6 +50,16 @@ def test_fixed_work_equals_one_process(tmp_path):
     assert alone.returncode == 0, alone.stderr
     assert (together.returncode, together.stdout, together.stderr) == (0, alone.stdout, "")
     assert saved == (tmp_path / "states.npy").read_bytes()
+
+
+def test_ranks_share_the_blocks_of_a_gpu(tmp_path):
+    script = GLASS + WORK[: WORK.index("print(ais")]
+    script += "network Few { units x[9] : binary; maximize sum(x); require 2 * x[0] + sum(x) <= 4 }\n"
+    script += "print(anneal(Few, chains = 21, sweeps = 20).states)"
+    options = ["--device", "gpu", "--backend", "interp"]
+    together = run_ranks(tmp_path, script, *options)
+    alone = run(tmp_path, NNP, "run", "script.nnp", *options)
+    assert (together.returncode, together.stdout, together.stderr) == (0, alone.stdout, "")
 
 
 def test_ranks_agree_after_a_timed_search(tmp_path):

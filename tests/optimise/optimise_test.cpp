@@ -193,7 +193,8 @@ TEST(Annealers, ReachTheOptimumOfSmallProblemsWithoutEnumerating) {
   EXPECT_GE(optimal, 0.9 * feasible);
   for (int trial = 0; trial < 10; ++trial) {
     const Network network = spin_glass(12, 0.4, 0, random);
-    EXPECT_NEAR(annealed(network, make_lane_annealer), *naive_optimum(network), 1e-9);
+    EXPECT_NEAR(annealed(network, [](const Landscape& landscape) { return make_lane_annealer(landscape, {}); }),
+                *naive_optimum(network), 1e-9);
   }
 }
 

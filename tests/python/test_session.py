@@ -216,3 +216,14 @@ def test_the_manuals_examples_run() -> None:
     assert examples
     for example in examples:
         exec(example, {})
+
+
+def test_a_session_takes_a_device() -> None:
+    text = RING + "anneal(Glass, chains = 3, sweeps = 2).states"
+    on_cpu, on_gpu, on_cuda = (
+        nnp.Session(seed=1, backend="interp", device=d).eval(text) for d in ("cpu", "gpu", "cuda")
+    )
+    np.testing.assert_array_equal(on_gpu, on_cuda)
+    assert not np.array_equal(on_gpu, on_cpu)
+    with pytest.raises(ValueError, match="device must be"):
+        nnp.Session(device="tpu")

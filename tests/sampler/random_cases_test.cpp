@@ -10,6 +10,7 @@
 #include <set>
 
 #include "compiler/model/builder.h"
+#include "runtime/device/driver.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/engine/chain_batch.h"
 #include "tests/support/contexts.h"
@@ -75,6 +76,21 @@ class RandomCase {
     return able;
   }
 
+  std::vector<std::string> gpu_layouts() const {
+    std::vector<std::string> able = layouts();
+    std::erase_if(able, [&](const std::string& layout) {
+      return choose_layout(model::Analysis(*network), schedule, plan_for(layout), testing::as_gpu).threads == 0;
+    });
+    return able;
+  }
+
+  // Roughly the work of a sweep.
+  std::size_t size() const { return plan_.chains * (rungs_ + 1) * (plain.edges.size() + 10 * plain.row_count()); }
+
+  ChainProgram gpu_program(const std::string& layout) const {
+    return {model::Analysis(*network), schedule, plan_for(layout), testing::as_gpu};
+  }
+
   Draws run(const std::string& layout, const Context& context) const {
     ChainBatch batch(model::Analysis(*network), schedule, plan_for(layout), context);
     batch.load(starts);
@@ -92,6 +108,7 @@ class RandomCase {
   ChainPlan plan_for(const std::string& layout) const {
     ChainPlan plan = plan_;
     plan.layout = layout;
+    plan.team = seed_ % 4 == 0 ? 1 : 8;
     return plan;
   }
 
@@ -288,7 +305,7 @@ class RandomCase {
     // Many chains on many connections would keep the interpreter long.
     do {
       plan_.chains = dice_.pick({1, 2, 3, 5, 8, 9, 16, 17, 31, 33, 64, 65, 255, 256, 257, 290});
-    } while (plan_.chains > 1 && plan_.chains * (rungs_ + 1) * (plain.edges.size() + 10 * plain.row_count()) > 60'000);
+    } while (plan_.chains > 1 && size() > 60'000);
     seed_ = dice_.below(1000);
     const auto rows = [&] { return dice_.chance(0.3) ? 1 : plan_.chains; };
     if (is_exact_ || dice_.chance(0.5)) starts.start = states(rows(), is_exact_ ? 1 : 0.7);
@@ -379,6 +396,42 @@ TEST(RandomCases, BackEndsAndThreadsGiveTheSameBits) {
   if (first_seed() == 0) EXPECT_EQ(reached.size(), 10U) << ::testing::PrintToString(reached);
 }
 
+// Calls check(trial, layout) for the first few cases that each of a GPU's layouts can run.
+void for_gpu_cases(int each, const std::function<void(const RandomCase&, const std::string&)>& check,
+                   std::size_t largest = SIZE_MAX) {
+  std::map<std::string, int> left{{"lanes", each}, {"bits", each}, {"cached", each}, {"tracked", each}};
+  for (int seed = first_seed(); std::ranges::any_of(left, [](const auto& kind) { return kind.second > 0; }); ++seed) {
+    const RandomCase trial(seed, false);
+    if (trial.size() > largest) continue;
+    for (const std::string& layout : trial.gpu_layouts()) {
+      SCOPED_TRACE("case " + std::to_string(seed) + " in " + layout);
+      if (left.at(layout)-- > 0) check(trial, layout);
+    }
+  }
+}
+
+void expect_bits_of_the_interpreter(const RandomCase& trial, const std::string& layout) {
+  expect_same(trial.run(layout, testing::opencl), trial.run(layout, testing::as_gpu));
+}
+
+TEST(RandomCases, GpuLayoutsAreSound) {
+  for_gpu_cases(8, [](const RandomCase& trial, const std::string& layout) {
+    expect_sound(trial, trial.run(layout, testing::as_gpu), 1e-12);
+  });
+}
+
+TEST(OnDriver, RandomCasesHaveTheBitsOfTheInterpreter) { for_gpu_cases(2, expect_bits_of_the_interpreter); }
+
+// Oclgrind reports what it finds on standard error, where ctest looks for it.
+TEST(OnOclgrind, RandomCasesHaveNoRaces) { for_gpu_cases(3, expect_bits_of_the_interpreter, 1000); }
+
+TEST(OnNvrtc, EachLayoutCompiles) {
+  for_gpu_cases(1, [](const RandomCase& trial, const std::string& layout) {
+    const source::GpuKernel kernel = source::print_gpu_kernel(*trial.gpu_program(layout).gpu_program(), "sample");
+    EXPECT_TRUE(device::compile_for_cuda(prelude(source::Dialect::cuda) + kernel.text, 90).starts_with("\177ELF"));
+  });
+}
+
 TEST(RandomCases, LayoutsAgreeWhereNothingIsLeftToChance) {
   for (int seed = first_seed(); seed < first_seed() + cases_per_test; ++seed) {
     const RandomCase trial(seed, true);
@@ -388,6 +441,10 @@ TEST(RandomCases, LayoutsAgreeWhereNothingIsLeftToChance) {
     for (const std::string& layout : trial.layouts()) {
       SCOPED_TRACE(layout);
       if (layout != "tracked") expect_same(tracked, trial.run(layout, one_interpreter));
+    }
+    for (const std::string& layout : trial.gpu_layouts()) {
+      SCOPED_TRACE(layout + " for a GPU");
+      if (layout != "tracked") expect_same(tracked, trial.run(layout, testing::as_gpu));
     }
   }
 }

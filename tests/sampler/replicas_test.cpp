@@ -46,10 +46,9 @@ model::Network network_in(const std::string& layout, std::mt19937& random) {
 }
 
 // The sweep after the exchange shows whether all that a layout keeps has followed the states.
-TEST(Ladders, SweepsAndAnExchangeMakeTheExactTransitions) {
+void expect_exact_exchanges(std::initializer_list<const char*> layouts, const Context& context) {
   std::mt19937 random(1);
-  for (const char* layout :
-       {"lanes", "bits", "bytes", "cached", "levels", "layers", "potts", "potts_levels", "tiles", "tracked"}) {
+  for (const char* layout : layouts) {
     SCOPED_TRACE(layout);
     const model::Network network = network_in(layout, random);
     std::vector<model::Unit> units(network.unit_count());
@@ -79,8 +78,9 @@ TEST(Ladders, SweepsAndAnExchangeMakeTheExactTransitions) {
       }
     }
     const engine::Draws draws =
-        run(network, {update, model::Exchange{}, update}, {.chains = many_chains, .layout = layout},
-            {random(), {Array({1, start.size()}, start)}, std::vector(network.constraints.size(), penalty_weight)});
+        run(network, {update, model::Exchange{}, update}, {.chains = many_chains, .layout = layout, .team = 2},
+            {random(), {Array({1, start.size()}, start)}, std::vector(network.constraints.size(), penalty_weight)},
+            context);
     expect_drawn_from(expected, whole_ladders(draws.states, 2));
     double chances = 0;
     for (std::size_t chain = 0; chain < many_chains; ++chain)
@@ -88,6 +88,13 @@ TEST(Ladders, SweepsAndAnExchangeMakeTheExactTransitions) {
     EXPECT_NEAR(chances / many_chains, swap_rate, 0.02);
   }
 }
+
+TEST(Ladders, SweepsAndAnExchangeMakeTheExactTransitions) {
+  expect_exact_exchanges(
+      {"lanes", "bits", "bytes", "cached", "levels", "layers", "potts", "potts_levels", "tiles", "tracked"}, jit);
+}
+
+TEST(OnDriver, SweepsAndAnExchangeMakeTheExactTransitions) { expect_exact_exchanges({"lanes", "bits"}, opencl); }
 
 Distribution boltzmann(const model::Network& network, double temperature, const State& clamp) {
   Distribution chances;
@@ -160,7 +167,7 @@ TEST(Clusters, OneStepIsSwendsenAndWangs) {
   }
 }
 
-TEST(Batches, EachChainFollowsItsOwnNetwork) {
+void expect_chains_to_follow_their_networks(const Context& context) {
   std::mt19937 random(4);
   std::vector<model::Network> networks(3, random_network({std::vector(4, spin), 1, 0.25}, random));
   for (model::Network& network : networks) {
@@ -173,7 +180,7 @@ TEST(Batches, EachChainFollowsItsOwnNetwork) {
   const auto energy = std::make_shared<model::Expression>(model::expression_of({model::RecordOperator::energy}));
   const model::Schedule schedule{sweep(networks[0], UpdateRule::metropolis, 0.8), model::RecordNumber{"e", energy}};
   const State start{1, -1, -1, 1};
-  const engine::Draws draws = run(networks[0], schedule, plan, {random(), {Array({1, 4}, start)}});
+  const engine::Draws draws = run(networks[0], schedule, plan, {random(), {Array({1, 4}, start)}}, context);
   for (std::size_t index = 0; index < 3; ++index) {
     const Array own = draws.states.take({many_chains, 4}, std::array{index * many_chains * 4}, many_chains * 4);
     expect_drawn_from(
@@ -182,6 +189,11 @@ TEST(Batches, EachChainFollowsItsOwnNetwork) {
     for (std::size_t chain = 0; chain < many_chains; ++chain)
       ASSERT_EQ(draws.numbers.at("e")[index * many_chains + chain], naive_energy(networks[index], row_of(own, chain)));
   }
+}
+
+TEST(Batches, EachChainFollowsItsOwnNetwork) {
+  expect_chains_to_follow_their_networks(jit);
+  expect_chains_to_follow_their_networks(as_gpu);
 }
 
 }  // namespace

@@ -38,11 +38,17 @@ TEST(ChainBatch, GoesOnWithNewWeightsAsIfItHadBeenMadeForThem) {
   Network after = two_layers(random);
   after.offset = 5;
   const model::Schedule schedule{sweep_at(before, 1), record_sampled_energy()};
-  for (const char* layout : {"lanes", "cached", "layers", "tiles", "tracked"}) {
+  for (const auto& [layout, context] : {std::pair{"lanes", interpreted},
+                                        {"cached", interpreted},
+                                        {"layers", interpreted},
+                                        {"tiles", interpreted},
+                                        {"tracked", interpreted},
+                                        {"lanes", testing::as_gpu},
+                                        {"cached", testing::as_gpu}}) {
     const ChainPlan plan{.chains = 37, .changing_weights = true, .layout = layout};
-    ChainBatch changed(Analysis(before), schedule, plan, interpreted);
+    ChainBatch changed(Analysis(before), schedule, plan, context);
     changed.run(schedule, 1);
-    ChainBatch fresh(Analysis(after), schedule, plan, interpreted);
+    ChainBatch fresh(Analysis(after), schedule, plan, context);
     fresh.load({changed.read()});
     fresh.read();
     changed.set_weights(Analysis(after));

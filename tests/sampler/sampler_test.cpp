@@ -113,41 +113,56 @@ Schedule every_rule(const Network& network, const Case& trial) {
 }
 
 // Two sweeps from random states test the start, the rule and the order, not just where a chain ends up.
+void expect_exact_transitions(const Case& trial, std::mt19937& random, const Context& context, int team = 0) {
+  const Network network = network_for(trial, random);
+  const State held = testing::all_states(network)[random() % 16];
+  State clamp(held.size(), unknown);
+  clamp[1] = held[1];
+  Distribution start;
+  for (const State& state : testing::all_states(network)) {
+    if (state[1] == held[1]) start[state] = 1;
+  }
+  for (auto& [state, chance] : start) chance /= static_cast<double>(start.size());
+  std::vector<model::Unit> free{0};
+  for (model::Unit unit = 2; unit < held.size(); ++unit) free.push_back(unit);
+
+  const Schedule all = every_rule(network, trial);
+  const ChainProgram program(model::Analysis(network), repeated(2, all),
+                             {.chains = 20001, .clamps = true, .layout = trial.layout, .team = team}, context);
+  ASSERT_EQ(program.plan.for_gpu, context.wants_gpu());
+  for (std::size_t step = 0; step < all.size(); ++step) {
+    const auto update = std::get<model::Update>(all[step]);
+    SCOPED_TRACE(trial.layout + " rule " + std::to_string(static_cast<int>(update.rule)) + " order " +
+                 std::to_string(static_cast<int>(update.order)));
+    RunInputs inputs{random(), {.clamp = Array({1, held.size()}, clamp)}};
+    for (const model::Constraint& each : network.constraints)
+      inputs.penalties.push_back(each.penalty ? 0 : penalty_weight);
+    // Trades add to the rule, so only where they lead is known.
+    const bool trades =
+        trial.has_constraints && is_stochastic(update.rule) && update.order != UpdateOrder::synchronously;
+    Distribution expected = start;
+    for (int pass = 0; pass < (trades ? 60 : 2); ++pass) {
+      expected = after_sweep(network, expected, free, trades ? UpdateRule::gibbs : update.rule, 0.8, update.order);
+    }
+    expect_drawn_from(expected, run_once(program, repeated(trades ? 60 : 2, update), inputs).states);
+  }
+}
+
 TEST(Sampler, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
   std::mt19937 random(1);
-  for (const Case& trial : cases) {
-    const Network network = network_for(trial, random);
-    const State held = testing::all_states(network)[random() % 16];
-    State clamp(held.size(), unknown);
-    clamp[1] = held[1];
-    Distribution start;
-    for (const State& state : testing::all_states(network)) {
-      if (state[1] == held[1]) start[state] = 1;
-    }
-    for (auto& [state, chance] : start) chance /= static_cast<double>(start.size());
-    std::vector<model::Unit> free{0};
-    for (model::Unit unit = 2; unit < held.size(); ++unit) free.push_back(unit);
+  for (const Case& trial : cases) expect_exact_transitions(trial, random, jit);
+}
 
-    const Schedule all = every_rule(network, trial);
-    const ChainProgram program(model::Analysis(network), repeated(2, all),
-                               {.chains = 20001, .clamps = true, .layout = trial.layout}, jit);
-    for (std::size_t step = 0; step < all.size(); ++step) {
-      const auto update = std::get<model::Update>(all[step]);
-      SCOPED_TRACE(trial.layout + " rule " + std::to_string(static_cast<int>(update.rule)) + " order " +
-                   std::to_string(static_cast<int>(update.order)));
-      RunInputs inputs{random(), {.clamp = Array({1, held.size()}, clamp)}};
-      for (const model::Constraint& each : network.constraints)
-        inputs.penalties.push_back(each.penalty ? 0 : penalty_weight);
-      // Trades add to the rule, so only where they lead is known.
-      const bool trades =
-          trial.has_constraints && is_stochastic(update.rule) && update.order != UpdateOrder::synchronously;
-      Distribution expected = start;
-      for (int pass = 0; pass < (trades ? 60 : 2); ++pass) {
-        expected = after_sweep(network, expected, free, trades ? UpdateRule::gibbs : update.rule, 0.8, update.order);
-      }
-      expect_drawn_from(expected, run_once(program, repeated(trades ? 60 : 2, update), inputs).states);
-    }
-  }
+TEST(OnDriver, EveryLayoutRuleAndOrderMakesTheExactTransitions) {
+  const std::vector<Case> gpu_cases{
+      {"bits", {{spin, spin, spin, spin, spin}, 0.5, 0.5}, in_lanes, 2},
+      {"bits", {{binary, spin, binary, spin, spin}, 0.6, 0.1, Wiring::directed}, {UpdateOrder::by_index}},
+      {"lanes", {{spin, categorical, binary, spin, spin}, 0.4}, in_lanes, 1},
+      {"cached", {{spin, binary, spin, binary}, 1}, {UpdateOrder::by_index, UpdateOrder::randomly}},
+      {"tracked", {{spin, spin, binary, binary}, 0.8, 0.25}, in_lanes, 1, 1, true},
+  };
+  std::mt19937 random(1);
+  for (const Case& trial : gpu_cases) expect_exact_transitions(trial, random, testing::opencl, 2);
 }
 
 // The rows of a one-hot constraint move as the values of a categorical unit do, whatever joins them to one another.
@@ -224,11 +239,11 @@ Network lone_units(model::Domain domain, const std::vector<double>& biases) {
 }
 
 // The chances run from a half to far below 2^-16, over several pages, and are checked with 8 million draws.
-void expect_small_chances_and_independent_chains(const char* layout) {
+void expect_small_chances_and_independent_chains(const char* layout, const Context& context = jit) {
   const std::vector<double> biases{0, 1, -7, 15, 16, -23, 31, 36, -40, 45, 60};
   const Network network = lone_units(binary, biases);
   const Schedule schedule = model::repeated(250, {sweep(network, UpdateRule::gibbs, 3.3), model::RecordState{}});
-  const ChainProgram program(model::Analysis(network), schedule, {.chains = 1024, .layout = layout}, jit);
+  const ChainProgram program(model::Analysis(network), schedule, {.chains = 1024, .layout = layout}, context);
   std::vector<double> on(biases.size());
   double agreements = 0;
   const double draws = 32 * 250 * 1024;
@@ -249,6 +264,9 @@ void expect_small_chances_and_independent_chains(const char* layout) {
 
 TEST(Sampler, BitsMeetSmallChancesAndKeepChainsIndependent) { expect_small_chances_and_independent_chains("bits"); }
 TEST(Sampler, BytesMeetSmallChancesAndKeepChainsIndependent) { expect_small_chances_and_independent_chains("bytes"); }
+TEST(OnDriver, BitsMeetSmallChancesAndKeepChainsIndependent) {
+  expect_small_chances_and_independent_chains("bits", testing::opencl);
+}
 
 TEST(Sampler, ReferencesScaleTheField) {
   for (const char* layout : {"lanes", "cached", "levels", "tracked"}) {

@@ -25,6 +25,8 @@ install(EXPORT nnpTargets NAMESPACE nnp:: DESTINATION lib/cmake/nnp)
 install(FILES nnpConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/nnpConfigVersion.cmake DESTINATION lib/cmake/nnp)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/nnp)
+# The benchmark of GPUs goes along, as the machine that builds nnp may have none.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/bench DESTINATION share/nnp FILES_MATCHING REGEX "/(main|harness|measure|gpu)\\.py$")
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/grammar/nnp.tmLanguage.json DESTINATION share/nnp)
 
 # The prompt's common terminals, from the ncurses that is bundled.

@@ -4,13 +4,13 @@ include(${CMAKE_CURRENT_LIST_DIR}/nnpTargets.cmake)
 # Makes the static library NAME, with the header NAME.h, by running `nnp compile` as part of the build.
 #
 #   nnp_add_kernel(NAME SCRIPT file NETWORK expression
-#                  [SCHEDULE expression] [CHAINS count] [CLAMP] [SEED number] [SET name=value...]
+#                  [SCHEDULE expression] [CHAINS count] [CLAMP] [WEIGHTS] [SEED number] [SET name=value...]
 #                  [CPU name] [TARGET triple] [DEPENDS file...])
 #
 # The script runs in the current source folder. DEPENDS lists the files that it uses or loads.
 function(nnp_add_kernel name)
   set(valued NETWORK SCHEDULE CHAINS SEED CPU TARGET)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "CLAMP" "SCRIPT;${valued}" "SET;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "CLAMP;WEIGHTS" "SCRIPT;${valued}" "SET;DEPENDS")
   if(DEFINED ARG_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "nnp_add_kernel(${name}) does not know ${ARG_UNPARSED_ARGUMENTS}")
   endif()
@@ -30,6 +30,9 @@ function(nnp_add_kernel name)
       list(APPEND options "--${option}=${value}")
     endif()
   endforeach()
+  if(ARG_WEIGHTS)
+    list(APPEND options --weights)
+  endif()
   if(ARG_CLAMP)
     list(APPEND options --clamp)
   endif()

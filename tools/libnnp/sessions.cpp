@@ -8,12 +8,14 @@ using namespace nnp;
 using language::Value;
 
 static_assert(NNP_INTERPRETER == static_cast<int>(Backend::interpreter) && NNP_JIT == static_cast<int>(Backend::jit));
+static_assert(NNP_GPU == static_cast<int>(DeviceKind::gpu) && NNP_OPENCL == static_cast<int>(DeviceKind::opencl));
 
 namespace {
 
 language::SessionOptions session_options(const nnp_options& given, libnnp::Worker& worker) {
   if (given.threads < 0) fail("the number of threads cannot be {}", given.threads);
   language::SessionOptions options{.context = {static_cast<Backend>(given.backend), given.threads}};
+  options.context.device = static_cast<DeviceKind>(given.device);
   if (given.seed) options.seed = *given.seed;
   for (std::size_t index = 0; index < given.param_count; ++index) {
     options.settings[given.param_names[index]] = given.param_texts[index];

@@ -7,6 +7,11 @@
 #include <limits>
 
 namespace nnp::tool {
+namespace {
+
+const std::vector<std::string> devices{"cpu", "gpu", "cuda", "opencl"};  // as in DeviceKind
+
+}  // namespace
 
 Error as_error(const std::exception& fault) {
   if (const auto* error = dynamic_cast<const Error*>(&fault)) return *error;
@@ -23,6 +28,7 @@ void SessionFlags::add_to(std::vector<Option>& options, bool has_script) {
   options.push_back({"--seed N", "The seed of all random numbers; it wins over seed(n)", &seed});
   options.push_back({"--threads N", "How many threads to use; by default one for each core", &threads});
   options.push_back({"--backend", "Whether kernels are interpreted or compiled", &backend, {"auto", "interp", "jit"}});
+  options.push_back({"--device", "Where chains run; `nnp devices` lists them", &device, devices});
   options.push_back(
       {"--dump", "Print a stage of compilation on standard error", &dumps, {"model", "kernel", "llvm", "asm"}});
 }
@@ -37,7 +43,8 @@ language::SessionOptions SessionFlags::session_options() const {
                                        : Backend::automatic,
       .threads = static_cast<int>(std::min<std::uint64_t>(threads.value_or(0), std::numeric_limits<int>::max())),
       .show_progress = isatty(STDERR_FILENO) != 0,
-      .dumps = {dumps_stage("model"), dumps_stage("kernel"), dumps_stage("llvm"), dumps_stage("asm")}};
+      .dumps = {dumps_stage("model"), dumps_stage("kernel"), dumps_stage("llvm"), dumps_stage("asm")},
+      .device = static_cast<DeviceKind>(std::ranges::find(devices, device) - devices.begin())};
   options.seed = seed;
   options.writes_to_terminal = isatty(STDOUT_FILENO) != 0;
   for (const std::string& setting : settings) {

@@ -32,7 +32,7 @@ struct Command {
 
 // The options that say how work is done.
 struct SessionFlags {
-  // --seed, --threads, --backend and --dump, and --set if there is a script.
+  // --seed, --threads, --backend, --device and --dump, and --set if there is a script.
   void add_to(std::vector<Option>& options, bool has_script = true);
   language::SessionOptions session_options() const;
 
@@ -40,6 +40,7 @@ struct SessionFlags {
   std::optional<std::uint64_t> seed;
   std::optional<std::uint64_t> threads;
   std::string backend = "auto";
+  std::string device = "cpu";
   std::vector<std::string> dumps;
 };
 
@@ -53,6 +54,7 @@ Command run_command();
 Command check_command();
 Command solve_command();
 Command compile_command();
+Command devices_command();
 Command help_command();
 // What `nnp` alone does.
 Command repl_command();

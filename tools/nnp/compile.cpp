@@ -1,9 +1,11 @@
+#include "compiler/export/settable.h"
 #include "compiler/model/analysis/kind.h"
 #include "compiler/model/builder.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/trained.h"
+#include "runtime/methods/learning/parameters.h"
 #include "runtime/methods/optimise/run_chains.h"
 #include "tools/nnp/command.h"
 #include "tools/nnp/destination.h"
@@ -17,6 +19,7 @@ struct CompileArguments {
   std::string schedule;
   std::optional<std::uint64_t> chains;
   bool clamp = false;
+  bool weights = false;
   exporter::OutputOptions output;
   SessionFlags flags;
 };
@@ -28,6 +31,9 @@ exporter::Destination checked_destination(const CompileArguments& arguments) {
   if (arguments.network.empty()) throw language::UsageError("--network needs an expression");
   if (arguments.chains == 0) throw language::UsageError("--chains must be at least 1");
   try {
+    const bool is_cuda = arguments.output.path.ends_with(".cu");
+    if (is_cuda && arguments.schedule.empty()) fail("a .cu file needs --schedule");
+    if (is_cuda && arguments.weights) fail("--weights is not for a .cu file");
     return exporter::Destination(arguments.output);
   } catch (const Error& error) {
     language::UsageError misuse(error.message);
@@ -42,6 +48,17 @@ auto read_option(language::Session& session, const char* option, const std::stri
   const auto source = std::make_shared<const Source>(option, expression);
   return language::located({source, 0, static_cast<std::uint32_t>(expression.size())},
                            [&] { return read(session.evaluate(expression, option).value_or(language::Value())); });
+}
+
+exporter::Interface settable_interface(const model::Network& network,
+                                       const std::optional<exporter::Sampling>& sampling) {
+  if (network.is_directed() || model::is_circuit(network))
+    fail("--weights needs symmetric connections, and `{}` has directed ones", network.name);
+  return exporter::with_settable_weights(network, [&](std::span<const double> weights) {
+    model::Network changed = network;
+    learning::set_parameters(changed, weights);
+    return exporter::interface_of(model::Analysis(changed, check_interrupt), sampling, true);
+  });
 }
 
 int compile(const CompileArguments& arguments) {
@@ -66,14 +83,19 @@ int compile(const CompileArguments& arguments) {
     if (model::is_circuit(*network)) fail("`{}` is a circuit, so it takes no --schedule", network->name);
     const auto evaluate = [&](const language::Value& schedule) { return session.schedule(schedule, network); };
     sampling = {read_option(session, "--schedule", arguments.schedule, evaluate), arguments.chains.value_or(1),
-                arguments.clamp};
+                arguments.clamp, destination.is_cuda()};
     sampling->check_size = [](const Shape& shape) { element_count(shape); };
     // With the stream that a script's first random call takes.
-    sampling->penalties =
-        optimise::settled_penalties(analysis, sampling->schedule, sampling->chains, derive_seed(0, 0), {});
+    const Context context =
+        destination.is_cuda() ? Context{.backend = Backend::interpreter, .device = DeviceKind::cuda} : Context{};
+    if (!arguments.weights)
+      sampling->penalties =
+          optimise::settled_penalties(analysis, sampling->schedule, sampling->chains, derive_seed(0, 0), context);
     origin.push_back("Schedule: " + arguments.schedule);
   }
-  destination.write(exporter::interface_of(analysis, sampling), std::move(origin));
+  destination.write(
+      arguments.weights ? settable_interface(*network, sampling) : exporter::interface_of(analysis, sampling),
+      std::move(origin));
   return 0;
 }
 
@@ -83,13 +105,18 @@ Command compile_command() {
   const auto arguments = std::make_shared<CompileArguments>();
   Command command{
       "compile",
-      "Run a script, then write one of its networks as native code with a C header",
+      "Run a script, then write one of its networks as native code or source, with a C header",
       {{"FILE", "The script", &arguments->file, {}, true},
        {"--network EXPR", "An expression in the script's names that gives the network", &arguments->network, {}, true},
        {"--schedule EXPR", "An expression that gives the schedule for NAME_run", &arguments->schedule},
        {"--chains N", "How many chains NAME_run runs; by default 1", &arguments->chains},
        {"--clamp", "Give NAME_run a parameter that holds units fixed", &arguments->clamp},
-       {"-o,--output FILE", "NAME.o, .a, .so, .ll or .s; NAME.h goes beside it", &arguments->output.path, {}, true},
+       {"--weights", "Give the functions a parameter with the biases and weights", &arguments->weights},
+       {"-o,--output FILE",
+        "NAME.o, .a, .so, .ll, .s, .c or .cu; NAME.h goes beside it",
+        &arguments->output.path,
+        {},
+        true},
        {"--name NAME", "The prefix of the C names, if not NAME", &arguments->output.name},
        {"--cpu CPU", "`native`, or a name such as x86-64-v3; by default the code runs on any", &arguments->output.cpu},
        {"--target TRIPLE", "A triple such as aarch64-linux-gnu; by default this machine's", &arguments->output.target},

@@ -1,8 +1,10 @@
 #include "tools/nnp/destination.h"
 
 #include <filesystem>
+#include <set>
 
 #include "compiler/diagnostics/error.h"
+#include "compiler/export/c_source.h"
 #include "compiler/export/header.h"
 #include "runtime/io/file.h"
 
@@ -28,19 +30,22 @@ Destination::Destination(OutputOptions options)
       extension_(fs::path(options_.path).extension()),
       header_path_(fs::path(options_.path).replace_extension(".h")),
       machine_(options_.target, options_.cpu) {
-  if (extension_ != ".o" && extension_ != ".a" && extension_ != ".so" && extension_ != ".ll" && extension_ != ".s") {
-    fail("the output must end in .o, .a, .so, .ll or .s, but it is `{}`", options_.path);
-  }
+  if (!std::set<std::string>{".o", ".a", ".so", ".ll", ".s", ".c", ".cu"}.contains(extension_))
+    fail("the output must end in .o, .a, .so, .ll, .s, .c or .cu, but it is `{}`", options_.path);
+  if (is_source() && (!options_.target.empty() || options_.cpu != OutputOptions{}.cpu))
+    fail("a {} file is for any machine, so give the target and the cpu to its compiler", extension_);
   if (options_.name.empty()) options_.name = fs::path(options_.path).stem();
   if (!is_c_identifier(options_.name)) {
     throw Error(text("`{}` cannot start the name of a C function", options_.name))
         .with_note("give `--name` a letter from a to z, followed by letters, digits or `_`");
   }
-  std::error_code ignored;
-  if (fs::exists(header_path_, ignored) && !io::read_file(header_path_).bytes.starts_with(header_mark)) {
-    throw Error(text("`{}` would be overwritten, and nnp did not write it", header_path_))
-        .with_note("the header takes the output's name, so choose another output or move that file");
-  }
+  const auto protect = [](const std::string& path, const char* note) {
+    std::error_code ignored;
+    if (!fs::exists(path, ignored) || io::read_file(path).bytes.starts_with(header_mark)) return;
+    throw Error(text("`{}` would be overwritten, and nnp did not write it", path)).with_note(note);
+  };
+  protect(header_path_, "the header takes the output's name, so choose another output or move that file");
+  if (is_source()) protect(options_.path, "choose another output or move that file");
 }
 
 void Destination::write(Interface interface, std::vector<std::string> origin) const {
@@ -49,7 +54,8 @@ void Destination::write(Interface interface, std::vector<std::string> origin) co
     workspace = std::max(workspace, routine.workspace_bytes());
   }
   if (workspace > 0) interface.define("WORKSPACE_BYTES", workspace, "enough for any function here");
-  origin.push_back(text("CPU: {}{}", options_.cpu, options_.target.empty() ? "" : ", for " + options_.target));
+  if (!is_source())
+    origin.push_back(text("CPU: {}{}", options_.cpu, options_.target.empty() ? "" : ", for " + options_.target));
   const std::string header = write_header(interface, options_.name, origin);
   io::write_file(options_.path, encode(std::move(interface.routines)));
   io::write_file(header_path_, header);
@@ -57,6 +63,7 @@ void Destination::write(Interface interface, std::vector<std::string> origin) co
 
 std::string Destination::encode(std::vector<Routine> routines) const {
   using codegen::Output;
+  if (is_source()) return (is_cuda() ? write_cuda : write_c)(routines, options_.name);
   std::vector<codegen::Export> exports;
   exports.reserve(routines.size());
   for (Routine& routine : routines) exports.push_back(export_of(std::move(routine), options_.name));

@@ -7,7 +7,7 @@
 namespace nnp::exporter {
 
 struct OutputOptions {
-  std::string path;    // ends in .o, .a, .so, .ll or .s
+  std::string path;    // ends in .o, .a, .so, .ll, .s, .c or .cu
   std::string name;    // the prefix of C names; empty for the path's stem
   std::string target;  // a triple; empty for this machine's
   std::string cpu = "generic";
@@ -18,6 +18,9 @@ struct OutputOptions {
 class Destination {
  public:
   explicit Destination(OutputOptions options);
+
+  bool is_cuda() const { return extension_ == ".cu"; }
+  bool is_source() const { return is_cuda() || extension_ == ".c"; }
 
   // `origin` is paragraphs for the header that say what the code was made from.
   void write(Interface interface, std::vector<std::string> origin) const;

@@ -77,8 +77,8 @@ void refuse_unknown_command(const std::string& word, const std::vector<Command>&
 }
 
 int dispatch(int count, char** words) {
-  const std::vector<Command> commands{run_command(), check_command(), solve_command(), compile_command(),
-                                      help_command()};
+  const std::vector<Command> commands{run_command(),     check_command(),   solve_command(),
+                                      compile_command(), devices_command(), help_command()};
   const Command prompt = repl_command();
   CLI::App app("A language for McCulloch-Pitts circuits, Hopfield memories and Boltzmann machines", "nnp");
   app.footer(prompt.summary);

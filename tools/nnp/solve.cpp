@@ -7,8 +7,10 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/device/device.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/io/networks/loaded_problem.h"
 #include "tools/nnp/command.h"
@@ -115,7 +117,9 @@ io::LoadedProblem load(const SolveArguments& arguments) {
 
 int solve_file(SolveArguments& arguments) {
   check_usage(arguments);
-  const language::SessionOptions session = arguments.flags.session_options();
+  language::SessionOptions session = arguments.flags.session_options();
+  Notices left_on_cpu;
+  session.context.left_on_cpu = &left_on_cpu;
   arguments.search.seed = session.seed.value_or(0);
   arguments.problem.instance = arguments.instance;
   if (arguments.maximize || arguments.minimize) arguments.problem.maximize = arguments.maximize;
@@ -126,6 +130,8 @@ int solve_file(SolveArguments& arguments) {
       optimise::solve(model::Analysis(problem.network, check_interrupt), arguments.search, session.context);
   const Report report{problem, solution,
                       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  for (const std::string& work : left_on_cpu.take_news())
+    std::fputs(render(Error(device::left_on_cpu_text(work)), "warning").c_str(), stderr);
   const bool interrupted = interrupt_requested();
   postpone_interrupt();
   const std::string output = arguments.json ? as_json(report) : as_text(report);

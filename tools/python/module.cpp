@@ -54,6 +54,11 @@ void bind_enums(nb::module_& module) {
       .value("auto", NNP_AUTO)
       .value("interp", NNP_INTERPRETER)
       .value("jit", NNP_JIT);
+  nb::enum_<nnp_device>(module, "Device")
+      .value("cpu", NNP_CPU)
+      .value("gpu", NNP_GPU)
+      .value("cuda", NNP_CUDA)
+      .value("opencl", NNP_OPENCL);
   nb::enum_<nnp_kind> kind(module, "Kind");
   int number = 0;
   for (const char* name : {"nothing", "number", "boolean", "string", "array", "list", "record", "function", "graph",
@@ -91,9 +96,9 @@ void bind_value(nb::module_& module) {
 }
 
 void make_session(Session* place, std::optional<std::uint64_t> seed, int threads, nnp_backend backend,
-                  std::map<std::string, std::string> params, Writer write, Writer warn) {
-  new (place)
-      Session({seed, threads, backend, std::move(params), std::move(write), std::move(warn), run_signal_handlers});
+                  nnp_device device, std::map<std::string, std::string> params, Writer write, Writer warn) {
+  new (place) Session(
+      {seed, threads, backend, std::move(params), std::move(write), std::move(warn), run_signal_handlers, device});
 }
 
 void bind_session(nb::module_& module) {
@@ -102,8 +107,8 @@ void bind_session(nb::module_& module) {
     return session.call(function, named(arguments));
   };
   nb::class_<Session>(module, "Session")
-      .def("__init__", make_session, nb::arg("seed").none(), nb::arg("threads"), nb::arg("backend"), nb::arg("params"),
-           nb::arg("write"), nb::arg("warn"))
+      .def("__init__", make_session, nb::arg("seed").none(), nb::arg("threads"), nb::arg("backend"), nb::arg("device"),
+           nb::arg("params"), nb::arg("write"), nb::arg("warn"))
       .def("run_file", run_file, WithoutGil())
       .def("evaluate", &Session::evaluate, WithoutGil())
       .def("find", &Session::operator[], WithoutGil())

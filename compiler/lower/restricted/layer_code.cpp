@@ -17,13 +17,15 @@ using kernel::Variable;
 // A mean is kept above exp(-this), as products of smaller ones would be denormal, and slow.
 constexpr double least_exponent = 40;
 
-std::vector<float> live_slots(const Layer& layer) {
+}  // namespace
+
+std::vector<float> live_slots_of(const Layer& layer) {
   std::vector<float> live = layer.scales;
   for (float& scale : live) scale = std::min(scale, 1.0F);
   return live;
 }
 
-}  // namespace
+Value mean_of_bits(Value field, Value live) { return live / (1 + kernel::exp(kernel::min(-field, least_exponent))); }
 
 LayerCode::LayerCode(kernel::Builder& builder, const std::string& name, const Layer& layer, const Buffer& values,
                      std::size_t chains)
@@ -34,7 +36,7 @@ LayerCode::LayerCode(kernel::Builder& builder, const std::string& name, const La
       categorical_begin_(builder.parameter(name + "_categorical_begin", std::int64_t{layer.categorical_begin})),
       values_(values),
       fields_(builder.scratch(name + "_fields", Element::f32, chains * layer.width())),
-      live_(builder.table(name + "_live", live_slots(layer))),
+      live_(builder.table(name + "_live", live_slots_of(layer))),
       scores_(builder.scratch(name + "_scores", Element::f32, layer.width())),
       on_(builder, name + "_on", chains, layer.width(), layer.has_gaussian()) {}
 
@@ -120,7 +122,8 @@ void LayerCode::means(Value chain, const std::function<void(Value, Value)>& use)
   const auto field = [&](Value slot) { return fields_.load(chain * width_ + slot, tile_lanes); };
   if (layer_->gaussian_begin > 0) {
     builder_->loop(0, gaussian_begin_, tile_lanes, [&](Value slot) {
-      use(slot, live_.load(slot, tile_lanes) / (1 + kernel::exp(kernel::min(-field(slot), least_exponent))));
+      const Value own = field(slot);
+      use(slot, mean_of_bits(own, live_.load(slot, tile_lanes)));
     });
   }
   if (layer_->has_gaussian()) {

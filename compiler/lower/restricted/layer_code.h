@@ -12,6 +12,10 @@
 
 namespace nnp::lower {
 
+// 1 for each slot, or 0 for padding.
+std::vector<float> live_slots_of(const Layer& layer);
+kernel::Value mean_of_bits(kernel::Value field, kernel::Value live);
+
 // A u8 for each slot, from `first` on.
 struct SlotMask {
   kernel::Buffer marks;

@@ -41,13 +41,14 @@ void Exchanges::reset() const {
 }
 
 void Exchanges::clear_tallies() const {
-  builder_.loop(0, block_.replicas.rungs() * (tally_count * chains_), [&](Value place) { tallies_.store(place, 0); });
+  builder_.parallel(0, block_.replicas.rungs() * (tally_count * chains_),
+                    [&](Value place) { tallies_.store(place, 0); });
 }
 
 void Exchanges::store_tallies() const {
   const Buffer given = builder_.argument("exchanges", Element::f64);
   const Value per_chain = block_.replicas.rungs() * tally_count;
-  builder_.loop(0, min(block_.chain_count - block_.first_chain, chains_), [&](Value chain) {
+  builder_.parallel(0, min(block_.chain_count - block_.first_chain, chains_), [&](Value chain) {
     builder_.loop(0, per_chain, [&](Value tally) {
       given.store((block_.first_chain + chain) * per_chain + tally, tallies_.load(tally * chains_ + chain));
     });
@@ -110,7 +111,7 @@ void Exchanges::swap(Value lower, Value upper) const {
   const auto swap_all = [&](Value count, const std::function<Value(Value)>& read,
                             const std::function<void(Value, Value)>& write,
                             const std::function<Value(Value kept, Value taken)>& blend) {
-    builder_.loop(0, count, [&](Value item) {
+    builder_.parallel(0, count, [&](Value item) {
       replicas.enter(upper);
       const Value high = read(item);
       replicas.enter(lower);
@@ -122,7 +123,7 @@ void Exchanges::swap(Value lower, Value upper) const {
   };
   const KernelContext& context = block_.context;
   if (block_.candidate.has_planes) {
-    const Variable mask = builder_.variable(builder_.constant(Element::u64, 0, plane_words));
+    const Variable mask = builder_.variable(builder_.constant(Element::u64, 0, plane_words(builder_)));
     block_.for_each_part([&](Value part) {
       mask.set(mask.get() | (bitcast(swaps_.load(part * lanes_, lanes_), Element::u64) << convert(part, Element::u64)));
     });

@@ -64,13 +64,24 @@ std::vector<Buffer> KernelContext::weight_tables(const std::function<Tables(cons
 }
 
 Value KernelContext::draw(Noise noise, int lanes) const {
-  if (lanes > 1) return draw_lanes(random, noise, lanes);
+  if (lanes > 1 || builder.is_for_gpu()) return draw_lanes(random, noise, lanes);
   const int which = static_cast<int>(noise);
   const Value left = draws_left_.load(which);
   builder.seldom(equal(left, 0), [&] { drawn_.store(which * drawn_ahead, draw_lanes(random, noise, drawn_ahead)); });
   const Value place = (left - 1) & (drawn_ahead - 1);
   draws_left_.store(which, place);
   return drawn_.load(place + which * drawn_ahead);
+}
+
+void KernelContext::parallel(kernel::Operand begin, Value end, const std::function<void(Value)>& body) const {
+  if (builder.threads() <= 1) return builder.loop(begin, end, body);
+  const kernel::Generator whole = random;
+  whole.next_family();
+  builder.parallel(begin, end, [&](Value index) {
+    random = whole.member(index);
+    body(index);
+  });
+  random = whole;
 }
 
 void KernelContext::forget_draws() const {
@@ -172,20 +183,19 @@ Value KernelContext::off_value(Value row, Element element, int lanes) const {
 // Half the sum of x (z + b) counts each connection once.
 Value KernelContext::energy_from_fields(int lanes, const std::function<RowNumbers(Value)>& numbers_of) const {
   const Element exact = spec.step ? Element::i64 : Element::f64;
-  const Variable sum = builder.variable(builder.constant(exact, 0, lanes));
-  const auto add = [&](Value row, bool is_gaussian) {
-    const RowNumbers numbers = numbers_of(row);
-    const Value feature = convert(numbers.feature, exact);
-    const Value pull = convert(numbers.field, exact) + convert(numbers.bias, exact);
-    sum.set(sum.get() + feature * (is_gaussian ? pull - feature : pull));
-  };
-  builder.loop(0, unit_count, [&](Value unit) {
+  const Value total = builder.fold(unit_count, builder.constant(exact, 0, lanes), [&](Value unit, Variable sum) {
+    const auto add = [&](Value row, bool is_gaussian) {
+      const RowNumbers numbers = numbers_of(row);
+      const Value feature = convert(numbers.feature, exact);
+      const Value pull = convert(numbers.field, exact) + convert(numbers.bias, exact);
+      sum.set(sum.get() + feature * (is_gaussian ? pull - feature : pull));
+    };
     const Value row = first_row(unit);
     by_domain(unit, {[&] { add(row, false); },
                      [&] { builder.loop(row, first_row(unit + 1), [&](Value each) { add(each, false); }); },
                      [&] { add(row, true); }});
   });
-  return convert(sum.get(), Element::f64) * (step() * -0.5);
+  return convert(total, Element::f64) * (step() * -0.5);
 }
 
 Value KernelContext::add_product(Value sum, Value feature, Value weight) const {

@@ -40,7 +40,7 @@ class KernelContext {
 
   kernel::Builder& builder;
   const SamplingSpec& spec;
-  kernel::Generator random;
+  mutable kernel::Generator random;
   Value unit_count;
   Value row_count;
   Value block;  // the number of the one that is running
@@ -55,6 +55,8 @@ class KernelContext {
 
   // Numbers from one of the generator's distributions. A single one is taken from a vector that was drawn ahead.
   Value draw(Noise noise, int lanes) const;
+  // Builder::parallel, for passes that draw random numbers.
+  void parallel(kernel::Operand begin, Value end, const std::function<void(Value)>& body) const;
   // Once the generator has a new seed.
   void forget_draws() const;
   // In each lane, a whole number below that lane's count.

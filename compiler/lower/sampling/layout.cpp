@@ -53,10 +53,13 @@ std::optional<LayoutCandidate> find_layout(const SamplingSpec& spec) {
                                std::pair("levels", consider_levels), std::pair("layers", consider_layers),
                                std::pair("potts", consider_potts),   std::pair("potts_levels", consider_potts_levels),
                                std::pair("tiles", consider_tiles),   std::pair("tracked", consider_tracked)};
+  constexpr std::array on_gpus{consider_lanes, consider_bits, consider_cached, consider_tracked};
   std::optional<LayoutCandidate> best;
   for (const auto& [name, consider] : layouts) {
     if (!spec.plan.layout.empty() && spec.plan.layout != name) continue;
     if (!spec.plan.batch.empty() && consider != consider_bits) continue;
+    if (spec.plan.plain_weights && consider != consider_lanes) continue;
+    if (spec.plan.for_gpu && (spec.summary.has_clusters || std::ranges::count(on_gpus, consider) == 0)) continue;
     spec.poll();
     std::optional<LayoutCandidate> candidate = consider(spec);
     if (!candidate || (spec.summary.has_clusters && !Clusters::suit(spec, *candidate))) continue;

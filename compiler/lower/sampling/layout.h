@@ -62,6 +62,7 @@ struct LayoutCandidate {
   bool holds_places = false;                        // it keeps the place of each categorical unit, and not its rows
   std::shared_ptr<const model::MoveGroups> groups;  // where the layout does not just update each unit
   double cycles = 0;                                // of a 256-bit CPU, to update one unit in all the chains
+  int threads = 0;                                  // of a GPU, for one block; `cycles` are then that GPU's
   std::function<std::unique_ptr<Layout>(const KernelContext&)> make;
 
   int chains_per_block() const { return lanes * parts; }
@@ -86,7 +87,7 @@ bool suits_single_precision(const SamplingSpec& spec);
 bool has_plain_chances(const SamplingSpec& spec);
 
 // The cheapest. The choice never depends on the machine, so neither does a result. There is always one, unless the plan
-// names a layout or has a batch.
+// names a layout, has a batch or plain weights, or is for a GPU.
 std::optional<LayoutCandidate> find_layout(const SamplingSpec& spec);
 LayoutCandidate choose_layout(const SamplingSpec& spec);
 

@@ -171,8 +171,9 @@ class TapePlayer {
   void record_number(Value measure, Value name) const {
     const Buffer numbers = builder_.argument("numbers", Element::f64);
     const Buffer cursors = builder_.argument("cursors", Element::i64);
+    const Value own_cursor = load(control_, Control::first_cursor) + name;
     const Buffer measured = builder_.scratch("measured", Element::f64, block_.candidate.lanes);
-    const Value cursor = cursors.load(name);
+    const Value cursor = cursors.load(own_cursor);
     const Value stride = load(control_, Control::numbers);
     block_.replicas.for_each_but_twins([&] {
       Measures(block_).measure(measure, [&](Value part, Value found) {
@@ -182,7 +183,7 @@ class TapePlayer {
         });
       });
     });
-    cursors.store(name, cursor + 1);
+    cursors.store(own_cursor, cursor + 1);
   }
 
   const Block& block_;
@@ -211,8 +212,8 @@ class TapePlayer {
 SamplingKernel lower_sampling(const model::Analysis& analysis, const ScheduleSummary& summary, const ChainPlan& plan) {
   const SamplingSpec spec(analysis, summary, plan);
   const LayoutCandidate candidate = choose_layout(spec);
-  kernel::Builder builder("sample_" + candidate.name);
-  const Buffer control = builder.argument("control", Element::i64);
+  kernel::Builder builder("sample_" + candidate.name, candidate.threads);
+  const Buffer control = builder.argument("control", Element::i64, static_cast<std::size_t>(Control::size));
   const Value block = load(control, Control::block);
 
   const Buffer saved_random = builder.scratch("random", Element::u64, kernel::Generator::state_size);

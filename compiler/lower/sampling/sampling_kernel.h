@@ -22,6 +22,7 @@ enum class Control : std::uint8_t {
   rung_stride,    // in `start`; zero when the rungs of a chain share one row
   state_records,  // for each chain
   numbers,        // for each chain, over all the names
+  first_cursor,   // the block's own, among `cursors`
   budget,         // work left to this call, as the tape counts it; the last step may overdraw it
   position,       // on the tape
   size,

@@ -42,7 +42,7 @@ void Stability::begin(Value depth) const {
   passes_.store(depth * 2, builder_.constant(Element::u32, 0, 2));
   block_.for_each_part([&](Value part) {
     moving_.store(place_of_flags(depth, part), moving_.load(place_of_flags(depth - 1, part), block_.candidate.lanes));
-    builder_.loop(0, block_.context.row_count, [&](Value row) {
+    builder_.parallel(0, block_.context.row_count, [&](Value row) {
       const Value features = block_.layout.read(row, part);
       for (const Buffer& copy : copies_) copy.store(place_of_copy(depth, part, row), features);
     });
@@ -53,28 +53,30 @@ void Stability::begin(Value depth) const {
 Value Stability::find_periods(Value depth, Value part) const {
   const int lanes = block_.candidate.lanes;
   const Value passes = passes_.load(depth * 2);
-  std::vector<Variable> differs(copies_.size());
-  for (Variable& flag : differs) flag = builder_.variable(builder_.constant(Element::u8, 0, lanes));
-  builder_.loop(0, block_.context.row_count, [&](Value row) {
+  const Value at_checkpoint = passes_.load(depth * 2 + 1);
+  const Value none = builder_.constant(Element::u8, 0, lanes);
+  // Sets a bit for each copy that differs.
+  const auto compare = [&](Value row, Variable differs) {
     const Value features = block_.layout.read(row, part);
     const Value place = place_of_copy(depth, part, row);
     std::vector<Value> old;
     for (std::size_t copy = 0; copy < copies_.size(); ++copy) {
       old.push_back(copies_[copy].load(place, lanes));
-      differs[copy].set(differs[copy].get() | convert(not_equal(features, old[copy]), Element::u8));
+      differs.set(differs.get() | select(not_equal(features, old[copy]), 1 << copy, none));
     }
     copies_[0].store(place, features);
     if (copies_.size() == 1) return;
     copies_[1].store(place, old[0]);
-    copies_[2].store(place, select(equal(passes & (passes - 1), 0), features, old[2]));
-  });
+    copies_[2].store(place, select(passes >= 2 * at_checkpoint, features, old[2]));
+  };
+  const Value differs = builder_.fold(block_.context.row_count, none, compare, std::bit_or{});
 
   Value periods = builder_.constant(Element::u32, 0, lanes);
   if (copies_.size() > 1) {
-    periods = select(equal(differs[2].get(), 0), passes - passes_.load(depth * 2 + 1), periods);
-    periods = select(equal(differs[1].get(), 0), 2, periods);
+    periods = select(equal(differs & 4, 0), passes - at_checkpoint, periods);
+    periods = select(equal(differs & 2, 0), 2, periods);
   }
-  return select(equal(differs[0].get(), 0), 1, periods);
+  return select(equal(differs & 1, 0), 1, periods);
 }
 
 Value Stability::end_pass(Value depth) const {
@@ -94,7 +96,7 @@ Value Stability::end_pass(Value depth) const {
       });
     });
   });
-  builder_.when(equal(passes & (passes - 1), 0), [&] { passes_.store(depth * 2 + 1, passes); });
+  builder_.when(passes >= 2 * passes_.load(depth * 2 + 1), [&] { passes_.store(depth * 2 + 1, passes); });
 
   const Value next_depth = select(goes_on.get(), depth, depth - 1);
   block_.for_each_part(

@@ -3,18 +3,16 @@
 namespace nnp::lower {
 namespace {
 
-// States are turned from lanes into rows this many units at a time, so that each chain writes whole lines.
-constexpr int tile_units = 64;
+// States are turned from lanes into rows this many units at a time, so that each chain writes whole lines. A GPU's
+// threads do that together.
+int tile_units_of(const kernel::Builder& builder) { return builder.is_for_gpu() ? 1 : 64; }
 
 Value is_known(Value value) { return is_float(value.element()) ? equal(value, value) : not_equal(value, INT8_MIN); }
 
 }  // namespace
 
 Transfer::Transfer(const Block& block, const std::optional<GivenStates>& clamp)
-    : block_(block),
-      context_(block.context),
-      clamp_(clamp),
-      tile_(context_.builder.scratch("tile", context_.spec.value, std::size_t{tile_units} * block.candidate.lanes)) {}
+    : block_(block), context_(block.context), clamp_(clamp) {}
 
 Value Transfer::fetch(const GivenStates& given, Value part, Value unit) const {
   const int lanes = block_.candidate.lanes;
@@ -25,17 +23,18 @@ Value Transfer::fetch(const GivenStates& given, Value part, Value unit) const {
   const Value first = block_.first_chain + part * lanes;
   const Variable values = context_.builder.variable(splat(given.values.load(first * given.stride + column), lanes));
   context_.builder.when(given.stride > 0, [&] {
-    tile_.store(0, values.get());
+    const Buffer tile = context_.builder.scratch("fetched", context_.spec.value, lanes);
+    tile.store(0, values.get());
     block_.for_each_chain(
-        part, [&](Value lane, Value chain) { tile_.store(lane, given.values.load(chain * given.stride + column)); });
-    values.set(tile_.load(0, lanes));
+        part, [&](Value lane, Value chain) { tile.store(lane, given.values.load(chain * given.stride + column)); });
+    values.set(tile.load(0, lanes));
   });
   return values.get();
 }
 
 void Transfer::load(const GivenStates& start, const std::optional<Clusters>& clusters) const {
   block_.for_each_part([&](Value part) {
-    context_.builder.loop(0, context_.unit_count, [&](Value unit) {
+    context_.parallel(0, context_.unit_count, [&](Value unit) {
       Value given = fetch(start, part, unit);
       if (clamp_) {
         const Value held = fetch(*clamp_, part, unit);
@@ -81,7 +80,7 @@ void Transfer::load_unit(Value unit, Value part, Value given) const {
 }
 
 Value Transfer::value_of(Value unit, Value part) const {
-  const Element element = tile_.element;
+  const Element element = context_.spec.value;
   const Value first = context_.first_row(unit);
   const Variable value = context_.builder.variable(convert(block_.layout.read(first, part), element));
   const auto categorical = [&] {
@@ -110,18 +109,20 @@ void Transfer::store(const Buffer& rows, Value records, Value record) const {
   const auto row_of = [&](Value chain) { return (block_.row_of(chain) * records + record) * context_.unit_count; };
   if (lanes == 1) {
     const Value row = row_of(block_.first_chain);
-    return builder.loop(0, context_.unit_count, [&](Value unit) {
+    return builder.parallel(0, context_.unit_count, [&](Value unit) {
       rows.store(row + unit, unrounded(value_of(unit, context_.index(0)), block_.first_chain, unit));
     });
   }
   block_.for_each_part([&](Value part) {
-    builder.loop(0, context_.unit_count, tile_units, [&](Value first) {
+    const int tile_units = tile_units_of(builder);
+    builder.parallel(0, context_.unit_count, tile_units, [&](Value first) {
+      const Buffer tile = builder.scratch("tile", context_.spec.value, static_cast<std::size_t>(tile_units) * lanes);
       const Value count = min(context_.unit_count - first, tile_units);
-      builder.loop(0, count, [&](Value place) { tile_.store(place * lanes, value_of(first + place, part)); });
+      builder.loop(0, count, [&](Value place) { tile.store(place * lanes, value_of(first + place, part)); });
       block_.for_each_chain(part, [&](Value lane, Value chain) {
         const Value start = row_of(chain) + first;
         builder.loop(0, count, [&](Value place) {
-          rows.store(start + place, unrounded(tile_.load(place * lanes + lane), chain, first + place));
+          rows.store(start + place, unrounded(tile.load(place * lanes + lane), chain, first + place));
         });
       });
     });

@@ -30,7 +30,6 @@ class Transfer {
   const Block& block_;
   const KernelContext& context_;
   std::optional<GivenStates> clamp_;
-  Buffer tile_;
 };
 
 }  // namespace nnp::lower

@@ -23,6 +23,9 @@ using Operation = ExpressionCode::Operation;
 constexpr int step_size = 3;
 constexpr int run_size = 3;  // the first factor, the end of the factors, the degree
 constexpr int long_run = 4;  // in terms
+// A team of threads shares out the runs.
+constexpr std::size_t longest_shared_run = 124;
+constexpr int most_run_strands = 64;
 
 std::int64_t code_of(const Operation& operation) {
   const auto own = std::visit([](auto value) { return static_cast<std::int64_t>(value); }, operation);
@@ -32,6 +35,7 @@ std::int64_t code_of(const Operation& operation) {
 // A run is terms of one degree and coefficient.
 struct Encoder {
   bool sorts_terms;
+  std::size_t longest_run;
   std::set<Operation> used;
   std::vector<std::int64_t> steps;
   std::vector<std::int64_t> runs;
@@ -66,7 +70,7 @@ struct Encoder {
       if (degree == 0) coefficients[first_run] += coefficient;
       if (degree == 0 || coefficient == 0) continue;
       const bool is_alike = static_cast<std::int64_t>(degree) == runs.back() && coefficient == coefficients.back();
-      if (!sorts_terms || !is_alike || length == INT16_MAX) {
+      if (!sorts_terms || !is_alike || length == longest_run) {
         add_run(coefficient, degree);
         length = 0;
       }
@@ -134,7 +138,7 @@ Value apply(RecordOperator op, const std::function<Value()>& pop) {
 ExpressionCode::ExpressionCode(kernel::Builder& builder, std::span<const model::Expression* const> expressions,
                                kernel::Type feature, bool sorts_terms, int parts)
     : builder_(builder), feature_(feature), parts_(parts) {
-  Encoder encoder{sorts_terms};
+  Encoder encoder{sorts_terms, builder.threads() > 1 ? longest_shared_run : INT16_MAX};
   std::vector<std::int64_t> starts{0};
   for (const model::Expression* expression : expressions) {
     encoder.add(*expression, 0);
@@ -194,20 +198,39 @@ void ExpressionCode::sum_terms(Value first_run, Value end_run, const Reader& rea
   const int lanes = feature_.lanes;
   for_each_part(reader,
                 [&](Value part) { stack_.store(top + part * lanes, splat(coefficients_.load(first_run), lanes)); });
-  builder_.loop(first_run + 1, end_run, [&](Value number) {
-    const Run run{factors_, runs_.load(number * run_size), runs_.load(number * run_size + 1),
-                  runs_.load(number * run_size + 2)};
-    const Take add = [&](Value part, Value sums) {
-      const Value place = top + part * lanes;
-      const Value total = stack_.load(place, lanes);
-      stack_.store(place, total + convert(sums, Element::f64) * coefficients_.load(number));
-    };
-    const auto part_by_part = [&] {
-      for_each_part(reader, [&](Value part) { add(part, sum_products(run, reader, part)); });
-    };
-    if (!reader.sum_run) return part_by_part();
-    builder_.when(run.end - run.begin >= run.degree * long_run, [&] { reader.sum_run(run, add); }, part_by_part);
+  if (builder_.threads() <= 1)
+    return builder_.loop(first_run + 1, end_run, [&](Value number) { add_run(number, reader, stack_, top); });
+
+  const int width = parts_ * lanes;
+  const int strands = std::min(builder_.threads(), most_run_strands);
+  const kernel::Buffer sums = builder_.local("strand_sums", Element::f64, static_cast<std::size_t>(strands) * width);
+  const Value used = min(end_run - first_run - 1, strands);
+  builder_.parallel(0, used, [&](Value strand) {
+    builder_.loop(strand * width, (strand + 1) * width, [&](Value place) { sums.store(place, 0); });
+    builder_.loop(first_run + 1 + strand, end_run, strands,
+                  [&](Value number) { add_run(number, reader, sums, strand * width); });
   });
+  builder_.parallel(0, builder_.constant(Element::i64, width), [&](Value chain) {
+    const Variable total = builder_.variable(stack_.load(top + chain));
+    builder_.loop(0, used, [&](Value strand) { total.set(total.get() + sums.load(strand * width + chain)); });
+    stack_.store(top + chain, total.get());
+  });
+}
+
+void ExpressionCode::add_run(Value number, const Reader& reader, const kernel::Buffer& sums, Value first) const {
+  const int lanes = feature_.lanes;
+  const Run run{factors_, runs_.load(number * run_size), runs_.load(number * run_size + 1),
+                runs_.load(number * run_size + 2)};
+  const Take add = [&](Value part, Value products) {
+    const Value place = first + part * lanes;
+    const Value total = sums.load(place, lanes);
+    sums.store(place, total + convert(products, Element::f64) * coefficients_.load(number));
+  };
+  const auto part_by_part = [&] {
+    for_each_part(reader, [&](Value part) { add(part, sum_products(run, reader, part)); });
+  };
+  if (!reader.sum_run) return part_by_part();
+  builder_.when(run.end - run.begin >= run.degree * long_run, [&] { reader.sum_run(run, add); }, part_by_part);
 }
 
 Value ExpressionCode::sum_products(const Run& run, const Reader& reader, Value part) const {

@@ -48,6 +48,7 @@ class ExpressionCode {
  private:
   void for_each_part(const Reader& reader, const std::function<void(kernel::Value part)>& body) const;
   void sum_terms(kernel::Value first_run, kernel::Value end_run, const Reader& reader, kernel::Value top) const;
+  void add_run(kernel::Value number, const Reader& reader, const kernel::Buffer& sums, kernel::Value first) const;
   kernel::Value sum_products(const Run& run, const Reader& reader, kernel::Value part) const;
 
   kernel::Builder& builder_;

@@ -170,7 +170,7 @@ Lines learning_lines(const Network& network, bool sums_exactly) {
   return lines;
 }
 
-std::string kernel_line(const model::Analysis& analysis, std::size_t chains, bool will_change) {
+std::string kernel_line(const model::Analysis& analysis, std::size_t chains, bool will_change, const Context& context) {
   const Network& network = analysis.network;
   if (!can_be_run(network)) return "none, as a gaussian unit is in a higher term or a constraint";
   const bool has_layers = model::kind_of(network) == model::Kind::restricted;
@@ -181,8 +181,9 @@ std::string kernel_line(const model::Analysis& analysis, std::size_t chains, boo
   }
   model::Schedule sweep;
   for (const model::Range layer : layers) sweep.add(model::Update{{layer}});
-  return text("for gibbs on {}: {}", counted(chains, "chain"),
-              engine::choose_layout(analysis, sweep, {.chains = chains, .changing_weights = will_change}).description);
+  return text(
+      "for gibbs on {}: {}", counted(chains, "chain"),
+      engine::choose_layout(analysis, sweep, {.chains = chains, .changing_weights = will_change}, context).description);
 }
 
 Value describe(Call& call) {
@@ -200,8 +201,8 @@ Value describe(Call& call) {
          section("energy", energy_lines(*network, connections)) +
          section("inference", inference_lines(*network, sums_exactly)) +
          section("learning", learning_lines(*network, sums_exactly)) +
-         section("kernel",
-                 {(waits ? "once trained, " : "") + kernel_line(analysed(network), call.count("chains", 1), waits)});
+         section("kernel", {(waits ? "once trained, " : "") +
+                            kernel_line(analysed(network), call.count("chains", 1), waits, call.context())});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "compiler/diagnostics/render.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/device/device.h"
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/elaborate/network_statements.h"
 #include "runtime/language/elaborate/parts.h"
@@ -164,6 +165,9 @@ Value Evaluator::call_builtin(const Function& function, std::vector<Argument> ar
   arguments.resize(named);
   Call call(*this, span, std::move(arguments), std::move(rest));
   Value value = function.builtin->function(call);
+  if (options_.context.wants_gpu()) {
+    for (const std::string& work : left_on_cpu_.take_news()) warn(device::left_on_cpu_text(work), span);
+  }
   // The library's own assertions give its caller no reason to drop the value.
   if (value.is(Kind::nothing) && !library_.holds(span)) note_action();
   return value;

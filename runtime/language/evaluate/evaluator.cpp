@@ -26,6 +26,7 @@ void free_unreachable(std::vector<std::weak_ptr<Scope>>& captured) {
 Evaluator::Evaluator(SessionOptions options)
     : options_(std::move(options)), globals_(std::make_shared<Scope>()), library_scope_(std::make_shared<Scope>()) {
   library_scope_->is_library = true;
+  options_.context.left_on_cpu = &left_on_cpu_;
 }
 
 Evaluator::~Evaluator() {

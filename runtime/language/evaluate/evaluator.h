@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/syntax/ast.h"
+#include "runtime/base/notices.h"
 #include "runtime/language/evaluate/library.h"
 #include "runtime/language/evaluate/scope.h"
 #include "runtime/language/session.h"
@@ -165,6 +166,7 @@ class Evaluator {
   Value default_of(const Parameter& parameter);
 
   SessionOptions options_;
+  Notices left_on_cpu_;
   Library library_;
   ScopePointer globals_;
   ScopePointer library_scope_;

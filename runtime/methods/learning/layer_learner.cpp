@@ -13,6 +13,7 @@
 #include "runtime/base/random.h"
 #include "runtime/execute/executable.h"
 #include "runtime/methods/learning/centring.h"
+#include "runtime/methods/learning/gpu_steps.h"
 #include "runtime/methods/learning/jumps.h"
 #include "runtime/methods/learning/parameters.h"
 
@@ -146,6 +147,13 @@ class LayerLearner : public Learner {
       bind_phase(phases_.emplace_back(phase));
       bind_update(updates_.emplace_back(update));
     }
+    if (context.wants_gpu() && lower::suits_gpu(layers_, plan_)) {
+      gpu_.emplace(layers_, plan_, longest, cases_, context);
+      gpu_->put("gains", gains_);
+      send_to_gpu();
+    } else {
+      context.on_cpu("training in layers with categorical units, mean field or `?`");
+    }
     if (!jumps_) return;
     const Executable marginal(lower::lower_marginal(layers_, plan_), context, instructions / 16);
     for (std::size_t worker = 0; worker < worker_count(context_); ++worker) {
@@ -159,6 +167,7 @@ class LayerLearner : public Learner {
     const std::size_t clamped = batch.cases.size();
     const std::size_t free = persistent() ? *settings_.rule.chains : clamped;
     const bool goes_on = persistent() && batch.step > 0;
+    if (gpu_) return learn_on_gpu(batch, free, goes_on);
     run_phase({0, clamped, derive_seed(batch.seed, 0), 0, 1 + (guesses() ? guessing_sweeps : 0), !goes_on},
               batch.cases);
     if (goes_on) {
@@ -183,17 +192,20 @@ class LayerLearner : public Learner {
   }
 
   model::Network network() const override {
+    fetch_from_gpu();
     model::Network network = start_;
     set_parameters(network, lower::layer_parameters(start_, layers_, weights_));
     return network;
   }
 
   double largest_magnitude() const override {
+    fetch_from_gpu();
     return std::max({largest_magnitude_of(weights_.up), largest_magnitude_of(weights_.even_biases),
                      largest_magnitude_of(weights_.odd_biases)});
   }
 
   Memory memory() const override {
+    fetch_from_gpu();
     Memory memory;
     cases_.remember(memory);
     if (plan_.mean_field) memory[mean_field_mark] = remembered(std::array{1});
@@ -206,6 +218,7 @@ class LayerLearner : public Learner {
     cases_.restore(memory);
     if (jumps_) jumps_->restore(memory);
     for_each_kept(*this, [&](const char* name, Floats& numbers) { recall(memory, name, numbers); });
+    send_to_gpu();
   }
 
  private:
@@ -231,6 +244,39 @@ class LayerLearner : public Learner {
     visit("hidden_velocity", self.odd_slots_.velocity);
     visit("hidden_offsets", self.odd_slots_.offsets);
     if (self.plan_.mean_field) visit("starts", self.starts_);
+  }
+
+  void send_to_gpu() {
+    if (gpu_) for_each_kept(*this, [&](const char* name, const Floats& numbers) { gpu_->put(name, numbers); });
+  }
+  // While a GPU learns, the arrays here are only copies.
+  void fetch_from_gpu() const {
+    if (gpu_)
+      for_each_kept(const_cast<LayerLearner&>(*this),
+                    [&](const char* name, Floats& numbers) { gpu_->get(name, numbers); });
+  }
+
+  void learn_on_gpu(const Batch& batch, std::size_t free, bool goes_on) {
+    const bool jumps = jumps_ && jumps_->are_due(batch);
+    if (jumps) fetch_from_gpu();
+    gpu_->run_phases({.seed = static_cast<std::int64_t>(batch.seed),
+                      .clamped = std::ssize(batch.cases),
+                      .free = static_cast<std::int64_t>(free),
+                      .rate = batch.rate,
+                      .momentum = settings_.momentum,
+                      .decay = settings_.weight_decay,
+                      .pull = settings_.centre ? pull_of_means(batch.step) : 0},
+                     batch.cases, settings_.rule.sweeps, goes_on);
+    if (jumps) {
+      const std::span moved = std::span(odd_).first(chains_.size());
+      gpu_->get("means", means_);
+      gpu_->get("chains", moved);
+      // The old chains are back in place in case the jumps are interrupted.
+      gpu_->put("chains", chains_);
+      jump(batch);
+      gpu_->put("chains", moved);
+    }
+    gpu_->update();
   }
 
   bool persistent() const { return settings_.rule.method == Method::pcd; }
@@ -417,6 +463,7 @@ class LayerLearner : public Learner {
   Floats starts_;  // of mean field: the even side's running means, which most of its units are near
   Floats chains_;  // the odd values that pcd goes on from
   std::optional<Jumps> jumps_;
+  std::optional<GpuSteps> gpu_;
   std::vector<std::uint8_t> even_held_;  // of the phase at work
   std::vector<std::uint8_t> odd_held_;
   std::vector<Instance> phases_;  // for each worker

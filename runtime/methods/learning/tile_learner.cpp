@@ -72,7 +72,7 @@ class TileLearner : public Learner {
         tiling_(std::move(tiling)),
         settings_(settings),
         context_(context),
-        phases_(start_, Cases(start_, data), settings.rule, "tiles", context),
+        phases_(start_, Cases(start_, data), settings.rule, "tiles", context.on_cpu("training a dense network")),
         weights_(std::make_shared<Floats>(tiling_.cell_count())),
         velocity_(settings.momentum > 0 ? tiling_.cell_count() : 0),
         joined_(tiling_.cell_count()),

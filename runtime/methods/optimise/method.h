@@ -46,7 +46,7 @@ using Methods = std::vector<std::shared_ptr<const Method>>;
 std::unique_ptr<Method> make_guided_annealer(const Landscape& landscape, std::optional<Features> start = {});
 
 // For spins and no forms: a vector of chains in integer lanes, whose best parts are put together at the end.
-std::unique_ptr<Method> make_lane_annealer(const Landscape& landscape);
+std::unique_ptr<Method> make_lane_annealer(const Landscape& landscape, const Context& context);
 
 // Each of these adds its methods if the problem suits them.
 void add_weighting_searches(const Landscape& landscape, Methods& methods);

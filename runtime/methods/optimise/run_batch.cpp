@@ -38,7 +38,7 @@ engine::Draws run_batch(const std::vector<const model::Analysis*>& batch, const 
   const bool has_own_starts = starts.start && starts.start->shape().front() > chains;
 
   const engine::ChainPlan together{.chains = batch.size() * chains, .clamps = starts.clamp.has_value(), .batch = batch};
-  if (engine::runs_best_as_batch(schedule, together)) {
+  if (engine::runs_best_as_batch(schedule, together, context)) {
     const auto for_each_network = [&](std::optional<Array>& given) {
       if (given && given->shape().front() > 1) given = gather(*given, tiling(given->shape(), {batch.size(), 1}));
     };

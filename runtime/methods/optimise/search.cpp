@@ -80,12 +80,13 @@ class Search {
         prover_(energy_),
         pool_(request.count),
         progress_(context, "solve", request.deadline ? Seconds(*request.deadline - Clock::now()).count() : fixed_work),
-        annealer_(request.in_lanes ? make_lane_annealer(landscape_) : make_guided_annealer(landscape_)),
+        annealer_(request.in_lanes ? make_lane_annealer(landscape_, context) : make_guided_annealer(landscape_)),
         methods_{annealer_} {
     stops_.deadline = deadline_at(request.count > 1 ? share_for_the_best : 1);
     stops_.on_time = [this, begun = Clock::now()](Clock::time_point now) {
       progress_.reach(Seconds(now - begun).count());
     };
+    if (!request.in_lanes) context.on_cpu("the search of a problem that has more than pairs of two-valued units");
     set_goal();
     check_interrupt();
     for (const auto add : {add_weighting_searches, add_flip_search, add_arrangement_search}) add(landscape_, methods_);

@@ -26,7 +26,7 @@ std::optional<Array> start_from(const model::Network& network, const Features* f
 Context search_context(Context context) {
   context.backend = Backend::automatic;
   context.dumps = {};
-  return context;
+  return context.on_cpu();
 }
 
 SearchBlock::SearchBlock(const engine::ChainProgram& program, std::uint64_t seed, std::optional<Array> start)

@@ -15,20 +15,28 @@ namespace {
 class World final : public Ranks {
  public:
   World() {
-    int granted = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted_);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &count_);
+    MPI_Comm machine{};
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
+    MPI_Comm_rank(machine, &local_rank_);
+    MPI_Comm_free(&machine);
   }
+
+  bool allows_threads() const { return granted_ >= MPI_THREAD_SERIALIZED; }
 
   std::size_t rank() const override { return rank_; }
   std::size_t count() const override { return count_; }
+  std::size_t local_rank() const override { return local_rank_; }
   void broadcast(std::span<std::byte> bytes, std::size_t from) const override {
     MPI_Bcast_c(bytes.data(), static_cast<MPI_Count>(bytes.size()), MPI_BYTE, static_cast<int>(from), MPI_COMM_WORLD);
   }
 
  private:
+  int granted_ = 0;
   int rank_ = 0;
+  int local_rank_ = 0;
   int count_ = 1;
 };
 
@@ -54,6 +62,12 @@ int run_quietly(const std::function<int()>& command, std::size_t rank) {
 
 int launch(const std::function<int()>& command) {
   static const World world;
+  if (!world.allows_threads()) {
+    if (world.rank() == 0)
+      std::fputs("error: nnp needs MPI_THREAD_SERIALIZED, which this MPI does not grant\n", stderr);
+    MPI_Finalize();
+    return 1;
+  }
   if (world.count() > 1) join_ranks(world);
   const int status = world.rank() == 0 ? command() : run_quietly(command, world.rank());
   // Leaving without MPI_Finalize ends the job. Unlike MPI_Abort, it lets the launcher pass on all that was printed.

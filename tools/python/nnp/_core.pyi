@@ -12,6 +12,12 @@ class Backend(enum.Enum):
     interp = 1
     jit = 2
 
+class Device(enum.Enum):
+    cpu = 0
+    gpu = 1
+    cuda = 2
+    opencl = 3
+
 class Kind(enum.Enum):
     nothing = 0
     number = 1
@@ -51,6 +57,7 @@ class Session:
         seed: int | None,
         threads: int,
         backend: Backend,
+        device: Device,
         params: Mapping[str, str],
         write: Callable[[str], None],
         warn: Callable[[str], None],

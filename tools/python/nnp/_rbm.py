@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nnp._session import Session
+from nnp._session import Device, Session
 from nnp._values import Object
 
 Matrix = NDArray[np.floating[Any]]
@@ -53,6 +53,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     """
 
     __module__ = "nnp"
+    device: Device = "cpu"  # a pickle may lack it
 
     def __init__(
         self,
@@ -65,6 +66,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         random_state: int | np.random.RandomState | None = None,
         rule: str = "pcd(1)",
         threads: int | None = None,
+        device: Device = "cpu",
     ) -> None:
         self.n_components = n_components
         self.learning_rate = learning_rate
@@ -74,6 +76,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.random_state = random_state
         self.rule = rule
         self.threads = threads
+        self.device = device
 
     def fit(self, X: ArrayLike, y: object = None, weights: ArrayLike | None = None) -> Self:
         """Trains a new machine. Each epoch draws its rows in proportion to `weights`."""
@@ -212,7 +215,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def _session(self, random: np.random.RandomState | None = None) -> Session:
         seed = None if random is None else int(random.randint(2**63, dtype=np.uint64))
-        return Session(Path(__file__).with_name("models.nnp"), seed=seed, threads=self.threads)
+        return Session(Path(__file__).with_name("models.nnp"), seed=seed, threads=self.threads, device=self.device)
 
     def _network(self, session: Session) -> Object:
         hidden, visible = np.shape(self.components_)

@@ -10,7 +10,7 @@ import dimod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nnp._session import Session
+from nnp._session import Device, Session
 from nnp._solver import check_model
 from nnp._values import Object
 
@@ -118,8 +118,9 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
 
     __module__ = "nnp"
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, device: Device = "cpu") -> None:
         self.threads = threads
+        self.device = device
 
     def __getattr__(self, name: str) -> Any:
         hint = "; nnp.Solver has" if name in ("sample_cqm", "sample_dqm", "sample_poly") else ""
@@ -180,7 +181,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
             raise ValueError("beta_schedule goes with beta_schedule_type='custom', and only with that")
         each = _count("num_sweeps_per_beta", num_sweeps_per_beta, 1)
         seed = secrets.randbits(64) if seed is None else operator.index(seed)
-        session = Session(Path(__file__).with_name("models.nnp"), seed=seed, threads=self.threads)
+        session = Session(Path(__file__).with_name("models.nnp"), seed=seed, threads=self.threads, device=self.device)
         reads, start = self._starts(bqm, initial_states, initial_states_generator, num_reads, seed)
 
         variables = list(bqm.variables)

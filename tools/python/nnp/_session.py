@@ -10,6 +10,8 @@ from nnp._values import Owner, to_python, to_value
 
 __version__ = _core.version
 
+Device = Literal["cpu", "gpu", "cuda", "opencl"]
+
 
 def _write(output: str) -> None:
     print(output, end="", flush=True)
@@ -23,7 +25,7 @@ class Session:
     """The names of a script and of nnp's library, as attributes or items: `session.anneal(session.net)`.
 
     `script` is a file to run first, with `params` in place of its params' defaults. `seed` wins over the
-    script's own. By default there is a thread for each core.
+    script's own. By default there is a thread for each core. `device` says where chains run.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class Session:
         seed: int | None = None,
         threads: int | None = None,
         backend: Literal["auto", "interp", "jit"] = "auto",
+        device: Device = "cpu",
     ) -> None:
         if params and script is None:
             raise ValueError("params need a script")
@@ -43,8 +46,12 @@ class Session:
             raise ValueError(f"threads must be at least 1, but it is {threads}")
         if backend not in _core.Backend.__members__:
             raise ValueError(f"backend must be 'auto', 'interp' or 'jit', but it is {backend!r}")
+        if device not in _core.Device.__members__:
+            raise ValueError(f"device must be 'cpu', 'gpu', 'cuda' or 'opencl', but it is {device!r}")
         texts = {name: to_value(param).text() for name, param in (params or {}).items()}
-        self._owner = Owner(_core.Session(seed, threads or 0, _core.Backend[backend], texts, _write, _warn))
+        self._owner = Owner(
+            _core.Session(seed, threads or 0, _core.Backend[backend], _core.Device[device], texts, _write, _warn)
+        )
         if script is not None:
             self._owner.session.run_file(os.fspath(script))
 

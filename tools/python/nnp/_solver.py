@@ -8,7 +8,7 @@ import dimod
 import numpy as np
 from numpy.typing import NDArray
 
-from nnp._session import Session
+from nnp._session import Device, Session
 
 _Table = Mapping[str, Any]
 
@@ -92,8 +92,9 @@ class Solver(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
 
     __module__ = "nnp"
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, device: Device = "cpu") -> None:
         self.threads = threads
+        self.device = device
 
     @property
     def parameters(self) -> dict[str, list[str]]:
@@ -172,7 +173,11 @@ class Solver(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         self.remove_unknown_kwargs(**unknown)
         if time_limit is not None and not time_limit > 0:
             raise ValueError(f"time_limit must be above 0, but it is {time_limit}")
-        session = Session(seed=secrets.randbits(64) if seed is None else operator.index(seed), threads=self.threads)
+        session = Session(
+            seed=secrets.randbits(64) if seed is None else operator.index(seed),
+            threads=self.threads,
+            device=self.device,
+        )
         result = session.solve(session.network_from_tables(*tables), seconds=time_limit, target=target)
         states = np.asarray(result.states)
         info = {"status": result.status, "proved": result.proved, "bound": result.bound}

@@ -1,11 +1,15 @@
 #include "compiler/lower/sampling/layouts/bit_coins.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/lower/sampling/rules.h"
 
 namespace nnp::lower {
 namespace {
+
+constexpr int vector_words = plane_words(false);
+constexpr int vector_bytes = 8 * vector_words;
 
 // One lookup covers a page of 16 sizes.
 constexpr int page_digits = 4;
@@ -16,14 +20,35 @@ Value look_up_digit(Value table, Value sizes) { return bitcast(lookup(table, siz
 
 Value as_bytes(Value mask) { return select(mask, 0xff, mask.builder->constant(Element::u8, 0)); }
 
-}  // namespace
+// A coin is a uniform number compared with the chance, digit by digit in base 256, and a digit is drawn only
+// while all before it have tied. So the chance is met in full, for about nine random bits a coin.
+class PagedCoins final : public BitCoins {
+ public:
+  PagedCoins(const KernelContext& context, const std::vector<Scale>& scales, int digits);
 
-BitCoins::BitCoins(const KernelContext& context, const std::vector<Scale>& scales, int digits)
+  void prepare(model::UpdateRule rule, Value beta) const override;
+  Value toss(Value scale, const Planes& size) const override;
+
+ private:
+  Value toss_page(Value page, const Planes& size, Value wanted, const Planes& full_size) const;
+  Value settle_ties(Value page, const Planes& size, Value ties, Value second_digit_used) const;
+
+  const KernelContext& context_;
+  kernel::Builder& builder_;
+  int entries_;  // for each scale
+  Value entry_count_;
+  Buffer rises_;
+  Buffer prepared_for_;
+  Buffer first_digits_;
+  Buffer second_digits_;
+  Buffer remainders_;  // what is left of the chance after one digit, and after two
+  Buffer page_is_open_;
+  Buffer spill_;
+};
+
+PagedCoins::PagedCoins(const KernelContext& context, const std::vector<Scale>& scales, int digits)
     : context_(context), builder_(context.builder), entries_(1 << std::max(digits, page_digits)) {
-  std::vector<double> rises;
-  for (const Scale& scale : scales) {
-    for (int size = 0; size < entries_; ++size) rises.push_back(scale.first + size * scale.slope);
-  }
+  std::vector<double> rises = rises_of(scales, entries_);
   const std::size_t count = rises.size();
   entry_count_ = builder_.parameter<std::int64_t>("chance_count", count);
   rises_ = builder_.table("rises", std::move(rises));
@@ -32,10 +57,10 @@ BitCoins::BitCoins(const KernelContext& context, const std::vector<Scale>& scale
   second_digits_ = builder_.scratch("second_digits", Element::u8, count);
   remainders_ = builder_.scratch("remainders", Element::f64, 2 * count);
   page_is_open_ = builder_.scratch("page_is_open", Element::i32, count / page_size);
-  spill_ = builder_.scratch("spill", Element::u64, plane_words * (digits + 3));
+  spill_ = builder_.scratch("spill", Element::u64, vector_words * (digits + 3));
 }
 
-void BitCoins::prepare(model::UpdateRule rule, Value beta) const {
+void PagedCoins::prepare(model::UpdateRule rule, Value beta) const {
   const int tag = static_cast<int>(rule);
   builder_.when(not_equal(prepared_for_.load(0), beta) | not_equal(prepared_for_.load(1), tag), [&] {
     prepared_for_.store(0, beta);
@@ -53,9 +78,9 @@ void BitCoins::prepare(model::UpdateRule rule, Value beta) const {
   });
 }
 
-Value BitCoins::toss(Value scale, const Planes& size) const {
+Value PagedCoins::toss(Value scale, const Planes& size) const {
   const Value first_page = scale * (entries_ / page_size);
-  const Value everyone = builder_.constant(Element::u64, -1, plane_words);
+  const Value everyone = builder_.constant(Element::u64, -1, vector_words);
   if (size.size() <= page_digits) return toss_page(first_page, size, everyone, size);
 
   // Once a page ends with two zero digits, so does every later size, and its last entry stands for them all.
@@ -89,16 +114,16 @@ Value BitCoins::toss(Value scale, const Planes& size) const {
   return coins.get();
 }
 
-Value BitCoins::toss_page(Value page, const Planes& size, Value wanted, const Planes& full_size) const {
+Value PagedCoins::toss_page(Value page, const Planes& size, Value wanted, const Planes& full_size) const {
   const std::array<Value, 8> sizes = spread_to_bytes(size);
   const Value first_digits = first_digits_.load(page * page_size, page_size);
-  const Value nothing = builder_.constant(Element::u8, 0, plane_bytes);
+  const Value nothing = builder_.constant(Element::u8, 0, vector_bytes);
   Value coins = nothing;
   Value ties = nothing;
   Value tied_size = nothing;
   for (int bit = 7; bit >= 0; --bit) {
     const Value digit = look_up_digit(first_digits, sizes[bit]);
-    const Value drawn = context_.random.bits(Element::i8, plane_bytes);
+    const Value drawn = context_.random.bits(Element::i8, vector_bytes);
     const Value tie = equal(drawn, digit);
     // Taking away a mask of all ones adds one.
     coins = coins + coins - as_bytes(drawn < digit);
@@ -109,7 +134,7 @@ Value BitCoins::toss_page(Value page, const Planes& size, Value wanted, const Pl
   // Of the eight chains in a byte, seldom more than one ties, and then it gets the byte's second digit.
   const Value is_alone = as_bytes(equal(ties & (ties - 1), 0));
   const Value digit = look_up_digit(second_digits_.load(page * page_size, page_size), tied_size);
-  const Value drawn = context_.random.bits(Element::i8, plane_bytes);
+  const Value drawn = context_.random.bits(Element::i8, vector_bytes);
   coins = coins | (ties & is_alone & as_bytes(drawn < digit));
   const Value unsettled = bitcast(ties & (~is_alone | as_bytes(equal(drawn, digit))), Element::u64) & wanted;
 
@@ -121,34 +146,49 @@ Value BitCoins::toss_page(Value page, const Planes& size, Value wanted, const Pl
 }
 
 // One chain at a time, against the whole remainder of its chance.
-Value BitCoins::settle_ties(Value page, const Planes& size, Value ties, Value second_digit_used) const {
+Value PagedCoins::settle_ties(Value page, const Planes& size, Value ties, Value second_digit_used) const {
   constexpr int tie_slot = 0;
   constexpr int used_slot = 1;
   constexpr int coin_slot = 2;
   constexpr int size_slot = 3;
-  spill_.store(tie_slot * plane_words, ties);
-  spill_.store(used_slot * plane_words, second_digit_used);
-  spill_.store(coin_slot * plane_words, ties ^ ties);
+  spill_.store(tie_slot * vector_words, ties);
+  spill_.store(used_slot * vector_words, second_digit_used);
+  spill_.store(coin_slot * vector_words, ties ^ ties);
   for (std::size_t digit = 0; digit < size.size(); ++digit)
-    spill_.store((size_slot + digit) * plane_words, size[digit]);
+    spill_.store((size_slot + digit) * vector_words, size[digit]);
 
-  builder_.loop(context_.index(0), plane_words, [&](Value word) {
-    const Variable left = builder_.variable(spill_.load(word + tie_slot * plane_words));
+  builder_.loop(context_.index(0), vector_words, [&](Value word) {
+    const Variable left = builder_.variable(spill_.load(word + tie_slot * vector_words));
     const auto settle_one = [&] {
       const Value bit = trailing_zeros(left.get());
       const auto bit_of = [&](std::size_t slot) {
-        return as_index((spill_.load(word + slot * plane_words) >> bit) & 1);
+        return as_index((spill_.load(word + slot * vector_words) >> bit) & 1);
       };
       Value entry = page * page_size + bit_of(used_slot) * entry_count_;
       for (std::size_t digit = 0; digit < size.size(); ++digit) entry = entry + (bit_of(size_slot + digit) << digit);
       const Value uniform = convert(as_index(context_.random.bits(Element::u64, 1) >> 11), Element::f64) * 0x1p-53;
       const Value coin = convert(uniform < remainders_.load(entry), Element::u64) << bit;
-      spill_.store(word + coin_slot * plane_words, spill_.load(word + coin_slot * plane_words) | coin);
+      spill_.store(word + coin_slot * vector_words, spill_.load(word + coin_slot * vector_words) | coin);
       left.set(left.get() & (left.get() - 1));
     };
     builder_.loop_while([&] { return not_equal(left.get(), 0); }, settle_one);
   });
-  return spill_.load(coin_slot * plane_words, plane_words);
+  return spill_.load(coin_slot * vector_words, vector_words);
+}
+
+}  // namespace
+
+std::vector<double> BitCoins::rises_of(const std::vector<Scale>& scales, int sizes) {
+  std::vector<double> rises;
+  for (const Scale& scale : scales) {
+    for (int size = 0; size < sizes; ++size) rises.push_back(scale.first + size * scale.slope);
+  }
+  return rises;
+}
+
+std::unique_ptr<BitCoins> make_cpu_coins(const KernelContext& context, const std::vector<BitCoins::Scale>& scales,
+                                         int largest) {
+  return std::make_unique<PagedCoins>(context, scales, std::bit_width(static_cast<unsigned>(largest)));
 }
 
 }  // namespace nnp::lower

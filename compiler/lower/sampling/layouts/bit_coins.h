@@ -1,16 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "compiler/lower/sampling/layouts/bit_planes.h"
 
 namespace nnp::lower {
 
-// Tosses a coin of its own for each of 256 chains: whether the unit goes against its field. The chance
+// Tosses a coin of its own for each chain of a plane: whether the unit goes against its field. The chance
 // depends on the size of the field, a small number given in planes.
-//
-// A coin is a uniform number compared with the chance, digit by digit in base 256, and a digit is drawn only
-// while all before it have tied. So the chance is met in full, for about nine random bits a coin.
 class BitCoins {
  public:
   // Going against a field of size k raises the energy by first + k * slope.
@@ -19,28 +17,22 @@ class BitCoins {
     double slope = 0;
   };
 
-  BitCoins(const KernelContext& context, const std::vector<Scale>& scales, int digits);
+  virtual ~BitCoins() = default;
 
-  // Works out the chances, unless they are those of the last call.
-  void prepare(model::UpdateRule rule, Value beta) const;
+  // Works out the chances.
+  virtual void prepare(model::UpdateRule rule, Value beta) const = 0;
   // A plane of the coins that came up. `scale` is an index among the scales.
-  Value toss(Value scale, const Planes& size) const;
+  virtual Value toss(Value scale, const Planes& size) const = 0;
 
- private:
-  Value toss_page(Value page, const Planes& size, Value wanted, const Planes& full_size) const;
-  Value settle_ties(Value page, const Planes& size, Value ties, Value second_digit_used) const;
-
-  const KernelContext& context_;
-  kernel::Builder& builder_;
-  int entries_;  // for each scale
-  Value entry_count_;
-  Buffer rises_;
-  Buffer prepared_for_;
-  Buffer first_digits_;
-  Buffer second_digits_;
-  Buffer remainders_;  // what is left of the chance after one digit, and after two
-  Buffer page_is_open_;
-  Buffer spill_;
+ protected:
+  // For each scale, those of the first sizes.
+  static std::vector<double> rises_of(const std::vector<Scale>& scales, int sizes);
 };
+
+// No size is above `largest`.
+std::unique_ptr<BitCoins> make_cpu_coins(const KernelContext& context, const std::vector<BitCoins::Scale>& scales,
+                                         int largest);
+std::unique_ptr<BitCoins> make_gpu_coins(const KernelContext& context, const std::vector<BitCoins::Scale>& scales,
+                                         int largest);
 
 }  // namespace nnp::lower

@@ -1,4 +1,4 @@
-// One bit for each of 256 chains, for small integer weights. A field is then a count of neighbours that are
+// One bit for each chain of a plane, for small integer weights. A field is then a count of neighbours that are
 // on (or off, across a negative weight), which a tree of bitwise adders finds for all the chains at once.
 // The other factors of a higher term count as one more neighbour: their XOR among spins, and else their AND.
 // In a batch, each lane may have a network of its own: a plane says in which of them a weight is negative.
@@ -7,10 +7,12 @@
 #include <bit>
 #include <numeric>
 
+#include "compiler/diagnostics/error.h"
 #include "compiler/lower/sampling/layout.h"
 #include "compiler/lower/sampling/layouts/bit_coins.h"
 #include "compiler/lower/sampling/layouts/lists.h"
 #include "compiler/lower/sampling/rules.h"
+#include "compiler/lower/sampling/teams.h"
 #include "compiler/model/rows.h"
 
 namespace nnp::lower {
@@ -30,7 +32,8 @@ struct Counts {
   std::vector<std::int64_t> totals;    // of those and the higher terms together
   std::vector<std::int64_t> thresholds;
   std::vector<bool> is_offset;
-  int digits = 0;  // of the largest size of count - threshold
+  int largest = 0;  // size of count - threshold
+  int digits = 0;   // of that
   bool has_positive = false;
   bool has_negative = false;
   bool products_are_spins = false;
@@ -112,6 +115,7 @@ std::optional<Counts> find_counts(const SamplingSpec& spec) {
   }
   counts.digits = std::bit_width(static_cast<std::uint64_t>(largest));
   if (counts.digits > most_digits) return std::nullopt;
+  counts.largest = static_cast<int>(largest);
   return counts;
 }
 
@@ -130,11 +134,11 @@ class BitLayout final : public Layout {
         counts_down_(counts.has_negative && !counts.has_positive && context.spec.plan.batch.empty()) {
     const SamplingSpec& spec = context.spec;
     // The last plane stays zero, for the lists' padding to point to.
-    const std::size_t words = (counts.lengths.size() + 1) * plane_words;
+    const std::size_t words = (counts.lengths.size() + 1) * words_;
     state_ = builder_.scratch("state", Element::u64, words);
     if (spec.summary.has(UpdateOrder::synchronously)) next_ = builder_.scratch("next", Element::u64, words);
     if (spec.plan.clamps) free_ = builder_.scratch("free", Element::u64, words);
-    if (spec.summary.stable_depth > 0) active_ = builder_.scratch("active", Element::u64, plane_words);
+    if (spec.summary.stable_depth > 0) active_ = builder_.scratch("active", Element::u64, words_);
     prefetches_ = wants_prefetch(static_cast<double>(words * sizeof(std::uint64_t)));
     describe_neighbours(counts);
     if (spec.has_higher_terms()) describe_products(counts);
@@ -155,7 +159,7 @@ class BitLayout final : public Layout {
     const Value entry = row - (context_.row_count + 1);
     return select(entry < 0, load(state_, min(row, context_.row_count)), signs_at(max(entry, 0)));
   }
-  void set_plane(Value row, Value bits) const override { state_.store(row * plane_words, bits); }
+  void set_plane(Value row, Value bits) const override { state_.store(row * words_, bits); }
 
   model::Polynomial energy_terms(const SamplingSpec& spec) const override {
     return signs_ ? batch_energy_ : Layout::energy_terms(spec);
@@ -163,31 +167,31 @@ class BitLayout final : public Layout {
 
   void update(UpdateKind kind, Value target, Value beta) const override {
     if (is_stochastic(kind.rule)) coins_->prepare(kind.rule, beta);
-    context_.for_each_unit(target, kind.order, [&](Value unit) {
+    for_each_unit_apart(context_, target, kind.order, [&](Value unit) {
       const Value old = load(state_, unit);
       Value flips = find_flips(kind.rule, unit, old);
       if (free_) flips = flips & load(*free_, unit);
-      if (active_) flips = flips & active_->load(0, plane_words);
-      (kind.order == UpdateOrder::synchronously ? *next_ : state_).store(unit * plane_words, old ^ flips);
+      if (active_) flips = flips & active_->load(0, words_);
+      (kind.order == UpdateOrder::synchronously ? *next_ : state_).store(unit * words_, old ^ flips);
     });
     if (kind.order != UpdateOrder::synchronously) return;
-    context_.for_each_unit(target, kind.order,
-                           [&](Value unit) { state_.store(unit * plane_words, load(*next_, unit)); });
+    for_each_unit_apart(context_, target, kind.order,
+                        [&](Value unit) { state_.store(unit * words_, load(*next_, unit)); });
   }
 
  private:
-  static Value load(const Buffer& planes, Value unit) { return planes.load(unit * plane_words, plane_words); }
+  Value load(const Buffer& planes, Value unit) const { return planes.load(unit * words_, words_); }
 
   // Clears the later parts, so that nothing of an earlier block stays in those that a short one leaves out.
-  static void set_bits(const Buffer& planes, Value unit, Value part, Value mask) {
+  void set_bits(const Buffer& planes, Value unit, Value part, Value mask) const {
     const Value shift = convert(part, Element::u64);
     const Value bits = bitcast(convert(mask, Element::u8), Element::u64) << shift;
-    planes.store(unit * plane_words, (load(planes, unit) & (((1 << shift) - 1) * 0x0101010101010101)) | bits);
+    planes.store(unit * words_, (load(planes, unit) & (((1 << shift) - 1) * 0x0101010101010101)) | bits);
   }
 
   void describe_neighbours(const Counts& counts) {
     const std::vector<double> off = off_values_of(context_.spec.network);
-    std::vector<std::uint32_t> places(lists_.entry_count(), off.size() * plane_words);
+    std::vector<std::uint32_t> places(lists_.entry_count(), off.size() * words_);
     std::vector<std::int32_t> negations(lists_.entry_count());
     for (Unit unit = 0; unit < off.size(); ++unit) {
       std::size_t entry = lists_.start(unit);
@@ -197,7 +201,7 @@ class BitLayout final : public Layout {
           batch_energy_.add_term(std::abs(change) * context_.spec.step->step / 2, std::array{unit, neighbour, sign});
         }
         for (std::int64_t left = std::abs(change); left > 0; left -= counts.quantum, ++entry) {
-          places[entry] = neighbour * plane_words;
+          places[entry] = neighbour * words_;
           negations[entry] = change < 0 ? -1 : 0;
         }
       });
@@ -212,18 +216,18 @@ class BitLayout final : public Layout {
   void describe_signs(const Counts& counts) {
     const SamplingSpec& spec = context_.spec;
     const std::vector<double> off = off_values_of(spec.network);
-    const std::size_t block_bytes = lists_.entry_count() * plane_bytes;
-    std::vector<std::uint8_t> signs(static_cast<std::size_t>(spec.blocks_of(8 * plane_bytes)) * block_bytes);
+    const std::size_t block_bytes = lists_.entry_count() * bytes_;
+    std::vector<std::uint8_t> signs(static_cast<std::size_t>(spec.blocks_of(8 * bytes_)) * block_bytes);
     const std::size_t chains_each = spec.plan.chains / spec.plan.batch.size();
     for (std::size_t chain = 0; chain < spec.plan.chains; ++chain) {
       spec.poll();
-      std::uint8_t* const lane = &signs[chain / (8 * plane_bytes) * block_bytes + chain % plane_bytes];
-      const int part = static_cast<int>(chain / plane_bytes % 8);
+      std::uint8_t* const lane = &signs[chain / (8 * bytes_) * block_bytes + chain % bytes_];
+      const int part = static_cast<int>(chain / bytes_ % 8);
       for (Unit unit = 0; unit < off.size(); ++unit) {
         std::size_t entry = lists_.start(unit);
         for_each_change(spec, *spec.plan.batch[chain / chains_each], off, unit, [&](Unit, std::int64_t change) {
           for (std::int64_t left = std::abs(change); left > 0; left -= counts.quantum, ++entry)
-            lane[entry * plane_bytes] |= static_cast<int>(change < 0) << part;
+            lane[entry * bytes_] |= static_cast<int>(change < 0) << part;
         });
       }
     }
@@ -232,7 +236,7 @@ class BitLayout final : public Layout {
   }
 
   Value signs_at(Value entry) const {
-    return bitcast(signs_->load(first_sign_ + entry * plane_bytes, plane_bytes), Element::u64);
+    return bitcast(signs_->load(first_sign_ + entry * bytes_, bytes_), Element::u64);
   }
 
   void describe_products(const Counts& counts) {
@@ -241,7 +245,7 @@ class BitLayout final : public Layout {
       return std::abs(change_by_product(spec, counts, term)) / counts.quantum;
     };
     products_are_spins_ = counts.products_are_spins;
-    products_.emplace(context_, plane_words, copies, !products_are_spins_);
+    products_.emplace(context_, words_, copies, !products_are_spins_);
     std::vector<std::int32_t> negations(products_->lists().entry_count());
     for (Unit unit = 0; unit < counts.lengths.size(); ++unit) {
       auto entry = negations.begin() + static_cast<std::ptrdiff_t>(products_->lists().start(unit));
@@ -285,7 +289,8 @@ class BitLayout final : public Layout {
     }
     records_ = builder_.table("unit_records", std::move(records));
     record_of_ = builder_.table("record_of", std::move(record_of));
-    if (spec.summary.has_stochastic_rule()) coins_.emplace(context_, scales, digits_);
+    if (spec.summary.has_stochastic_rule())
+      coins_ = (builder_.is_for_gpu() ? make_gpu_coins : make_cpu_coins)(context_, scales, counts.largest);
   }
 
   Planes count_neighbours(Value unit, Value record) const {
@@ -309,14 +314,14 @@ class BitLayout final : public Layout {
     };
     add(lists_, [&](Value entry) {
       if (prefetches_) state_.prefetch(neighbours_.load(entry + PaddedLists::lookahead));
-      const Value plane = state_.load(neighbours_.load(entry), plane_words);
+      const Value plane = state_.load(neighbours_.load(entry), words_);
       if (signs_) return plane ^ signs_at(entry);
       return negations_ ? plane ^ plane_from_mask(negations_->load(entry)) : plane;
     });
     if (products_) {
       add(products_->lists(), [&](Value entry) {
         const Value plane = products_->fold(
-            entry, [&](Value place) { return state_.load(place, plane_words); },
+            entry, [&](Value place) { return state_.load(place, words_); },
             [&](Value a, Value b) { return products_are_spins_ ? a ^ b : a & b; });
         return plane ^ plane_from_mask(product_negations_.load(entry));
       });
@@ -346,6 +351,8 @@ class BitLayout final : public Layout {
 
   const KernelContext& context_;
   kernel::Builder& builder_;
+  int words_ = plane_words(builder_);
+  int bytes_ = 8 * words_;
   PaddedLists lists_;
   int digits_;
   bool counts_down_;
@@ -364,7 +371,7 @@ class BitLayout final : public Layout {
   std::optional<Buffer> next_;
   std::optional<Buffer> free_;
   std::optional<Buffer> active_;
-  std::optional<BitCoins> coins_;
+  std::unique_ptr<BitCoins> coins_;
 };
 
 }  // namespace
@@ -382,15 +389,20 @@ std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
   const double loads = lists_of(*counts).mean_length() + 2 * entries / std::max<double>(counts->totals.size(), 1);
   // Longer numbers may take several pages of chances.
   const double rule = spec.summary.has_stochastic_rule() ? 70 + 20 * std::max(counts->digits - 5, 0) : 20;
-  return LayoutCandidate{.description = "256 chains at a time, one bit each, counting neighbours with bitwise adders",
-                         .lanes = plane_bytes,
-                         .parts = 8,
-                         .feature = Element::i8,
-                         .has_planes = true,
-                         .cycles = spec.blocks_of(8 * plane_bytes) * (rule + 1.8 * loads),
-                         .make = [counts = *counts](const KernelContext& context) {
-                           return std::make_unique<BitLayout>(context, counts);
-                         }};
+  const int lanes = 8 * plane_words(spec.plan.for_gpu);
+  const Team team = spec.plan.for_gpu ? team_for(spec, 8 * lanes, lanes, 300 + 150 * counts->digits + 10 * loads)
+                                      : Team{0, spec.blocks_of(8 * lanes) * (rule + 1.8 * loads)};
+  return LayoutCandidate{
+      .description = text("{} chains at a time, one bit each, counting neighbours with bitwise adders", 8 * lanes),
+      .lanes = lanes,
+      .parts = 8,
+      .feature = Element::i8,
+      .has_planes = true,
+      .cycles = team.cycles,
+      .threads = team.threads,
+      .make = [counts = *counts](const KernelContext& context) {
+        return std::make_unique<BitLayout>(context, counts);
+      }};
 }
 
 }  // namespace nnp::lower

@@ -31,7 +31,7 @@ Planes add_bits(Planes number, std::vector<Value> bits) {
 }
 
 std::array<Value, 8> spread_to_bytes(Planes number) {
-  number.resize(4, number[0].builder->constant(Element::u64, 0, plane_words));
+  number.resize(4, number[0].builder->constant(Element::u64, 0, number[0].lanes()));
   // A transposition of 4 by 4 bits, within each half of every byte.
   exchange_bits(number[0], number[1], 1, 0x5555555555555555);
   exchange_bits(number[2], number[3], 1, 0x5555555555555555);
@@ -46,7 +46,7 @@ std::array<Value, 8> spread_to_bytes(Planes number) {
   return bytes;
 }
 
-Value plane_from_mask(Value mask) { return bitcast(splat(mask, 2 * plane_words), Element::u64); }
+Value plane_from_mask(Value mask) { return bitcast(splat(mask, 2 * plane_words(*mask.builder)), Element::u64); }
 
 Value any_bit(Value plane) { return any(not_equal(plane, 0)); }
 

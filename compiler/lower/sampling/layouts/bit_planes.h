@@ -4,11 +4,12 @@
 
 #include "compiler/lower/sampling/kernel_context.h"
 
-// Arithmetic on 256 small numbers at once. A plane is a u64x4 that holds one binary digit of each.
+// Arithmetic on many small numbers at once. A plane is a vector of u64 that holds one binary digit of each: 256 on a
+// CPU, and 64 in a thread of a GPU.
 namespace nnp::lower {
 
-inline constexpr int plane_words = 4;
-inline constexpr int plane_bytes = 32;
+constexpr int plane_words(bool for_gpu) { return for_gpu ? 1 : 4; }
+inline int plane_words(const kernel::Builder& builder) { return plane_words(builder.is_for_gpu()); }
 
 // The lowest digit first.
 using Planes = std::vector<Value>;

@@ -16,7 +16,8 @@ constexpr int part_count = 8;
 void sum_in_planes(const ExpressionCode::Run& run, bool are_spins, const std::function<Value(Value row)>& plane_of,
                    Value parts, const ExpressionCode::Take& take) {
   kernel::Builder& builder = *parts.builder;
-  const Value nothing = builder.constant(Element::u64, 0, plane_words);
+  const int plane_bytes = 8 * plane_words(builder);
+  const Value nothing = builder.constant(Element::u64, 0, plane_words(builder));
   const Value terms = (run.end - run.begin) / run.degree;
   // Set where a product of binary units is 1, or one of spins is -1.
   const auto products_from = [&](Value first, int count) {

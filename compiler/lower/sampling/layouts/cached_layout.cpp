@@ -6,6 +6,7 @@
 #include "compiler/lower/sampling/layout.h"
 #include "compiler/lower/sampling/layouts/weight_rows.h"
 #include "compiler/lower/sampling/rules.h"
+#include "compiler/lower/sampling/teams.h"
 
 namespace nnp::lower {
 namespace {
@@ -20,7 +21,7 @@ class CachedLayout final : public Layout {
       : context_(context), builder_(context.builder), rows_(context, spans), reference_(reference_table(context)) {
     const SamplingSpec& spec = context.spec;
     const std::size_t padded = spec.network.row_count() + WeightRows::padding;
-    on_rows_ = builder_.scratch("on_rows", Element::i64, padded);
+    on_rows_ = builder_.scratch("on_rows", Element::u32, padded);
     state_ = builder_.scratch("state", spec.field, padded);
     fields_ = builder_.scratch("fields", spec.field, padded);
     next_ = builder_.scratch("next", spec.field, spec.summary.has(UpdateOrder::synchronously) ? padded : scan_width);
@@ -34,14 +35,14 @@ class CachedLayout final : public Layout {
 
   // Chains start from the fields of the state with every unit off, so only the spins that are on cost a row.
   void start() const override {
-    builder_.loop(0, context_.row_count, [&](Value row) { fields_.store(row, rows_.rest_field(row)); });
+    builder_.parallel(0, context_.row_count, [&](Value row) { fields_.store(row, rows_.rest_field(row)); });
     const Value usual =
         builder_.constant(state_.element, context_.spec.network.has_domain(model::Domain::spin) ? 2 : 1);
     const Variable count = builder_.variable(context_.index(0));
     builder_.loop(0, context_.row_count, [&](Value row) {
       const Value difference = state_.load(row) - context_.off_value(row, state_.element);
       const Value listed = count.get();
-      on_rows_.store(listed, row);
+      on_rows_.store(listed, convert(row, Element::u32));
       count.set(select(equal(difference, usual), listed + 1, listed));
       builder_.when(not_equal(difference, usual) & not_equal(difference, 0),
                     [&] { rows_.add(row, difference, fields_); });
@@ -91,15 +92,16 @@ class CachedLayout final : public Layout {
     if (free_) allowed = allowed & mask_bits(free_->load(first, scan_width) > 0);
 
     const Variable waiting = builder_.variable(allowed);
+    Value next;
     Value changing;
     const auto any_changes = [&] {
-      const Value next = rules.next_value(fields_.load(first, scan_width), old, off, reference, noise);
-      next_.store(0, next);
+      next = rules.next_value(fields_.load(first, scan_width), old, off, reference, noise);
       changing = mask_bits(not_equal(next, old)) & waiting.get();
       return not_equal(changing, 0);
     };
     builder_.loop_while(any_changes, [&] {
       const Value lane = as_index(trailing_zeros(changing));
+      next_.store(0, next);
       flip(first + lane, next_.load(lane));
       waiting.set(waiting.get() & ~(changing ^ (changing - 1)));
     });
@@ -141,12 +143,16 @@ std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec) {
   // A categorical unit changes about twice as often, and then changes two rows.
   const double change_rate = (summary.has_stochastic_rule() ? 0.2 : 0.15) * std::min(spec.rows_per_unit(), 4.0);
   const double test = scans ? 3 : spec.network.is_two_valued() ? 14 : 24 + 6 * spec.rows_per_unit();
+  if (spec.plan.for_gpu && !spans.dense) return std::nullopt;
+  const Team team = spec.plan.for_gpu ? team_along_rows(spec, 25 * test, change_rate, 5 * spans.cycles_per_row)
+                                      : Team{0, spec.blocks_of(1) * (test + change_rate * (30 + spans.cycles_per_row))};
   return LayoutCandidate{
       .description = text("one chain at a time, with {} fields that each change updates from {} rows",
                           spec.arithmetic_name(), spans.dense ? "dense" : "sparse"),
       .feature = spec.field,
       .has_energy = true,
-      .cycles = spec.blocks_of(1) * (test + change_rate * (30 + spans.cycles_per_row)),
+      .cycles = team.cycles,
+      .threads = team.threads,
       .make = [spans](const KernelContext& context) { return std::make_unique<CachedLayout>(context, spans); }};
 }
 

@@ -9,6 +9,7 @@
 #include "compiler/lower/sampling/layout.h"
 #include "compiler/lower/sampling/layouts/neighbour_sums.h"
 #include "compiler/lower/sampling/rules.h"
+#include "compiler/lower/sampling/teams.h"
 
 namespace nnp::lower {
 namespace {
@@ -19,7 +20,7 @@ using model::UpdateOrder;
 // That needs numbers well inside the range of f32.
 
 bool suits_rough_sums(const SamplingSpec& spec) {
-  if (spec.step || !spec.network.is_two_valued()) return false;
+  if (spec.step || spec.plan.plain_weights || !spec.network.is_two_valued()) return false;
   const double largest = spec.magnitudes().most;
   return 1e-15 < largest && largest < 1e15;
 }
@@ -52,7 +53,7 @@ class LaneLayout final : public Layout {
   void update(UpdateKind kind, Value target, Value beta) const override {
     const Rules rules(context_, kind.rule, beta, lanes_, reference_);
     const Buffer destination = kind.order == UpdateOrder::synchronously ? *next_ : state_;
-    context_.for_each_unit(target, kind.order, [&](Value unit) {
+    for_each_unit_apart(context_, target, kind.order, [&](Value unit) {
       const auto assign = [&](Value row, Value features) {
         if (free_) features = select(free_->load(unit * lanes_, lanes_) > 0, features, read(row, {}));
         if (active_) features = select(active_->load(0, lanes_) > 0, features, read(row, {}));
@@ -65,8 +66,8 @@ class LaneLayout final : public Layout {
     });
     if (kind.order != UpdateOrder::synchronously) return;
     context_.for_each_range(target, [&](Value begin, Value end) {
-      context_.builder.loop(context_.first_row(begin), context_.first_row(end),
-                            [&](Value row) { write(row, {}, next_->load(row * lanes_, lanes_)); });
+      context_.builder.parallel(context_.first_row(begin), context_.first_row(end),
+                                [&](Value row) { write(row, {}, next_->load(row * lanes_, lanes_)); });
     });
   }
 
@@ -95,11 +96,18 @@ std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec) {
   // Chains that share a vector would have to share a permutation too.
   const std::size_t chains = spec.summary.has_random_order() ? 1 : spec.plan.chains;
   const bool is_wide = spec.field == Element::i16 && !spec.summary.has_clusters;
-  const int lanes = static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, is_wide ? 32 : 16)));
-  const Element feature = lanes > 4 && suits_rough_sums(spec) ? Element::f32 : spec.field;
+  // A thread of a GPU loads 16 bytes at most, and draws four numbers at a time.
+  const std::size_t most_lanes = (is_wide ? 2 : 1) * (spec.plan.for_gpu ? 4 : 16);
+  const int lanes = static_cast<int>(std::bit_ceil(std::min(chains, most_lanes)));
+  const Element feature = (lanes > 4 || spec.plan.for_gpu) && suits_rough_sums(spec) ? Element::f32 : spec.field;
   const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(feature)) / 32);
   const double loads = spec.mean_degree + mean_other_factors(spec.network);
   const double rule = spec.summary.has_stochastic_rule() ? 14 + 1.6 * lanes : 6 + vectors;
+  const Team team =
+      spec.plan.for_gpu
+          ? team_for(spec, lanes, lanes * size_of(feature),
+                     60 + spec.rows_per_unit() * (50 * lanes + loads * (4 + lanes)))
+          : Team{0, spec.blocks_of(lanes) * spec.rows_per_unit() * (rule + (loads + 2) * (0.7 + 0.8 * vectors))};
   return LayoutCandidate{
       .description =
           lanes == 1 ? text("one chain at a time, summing {} fields from lists of neighbours", spec.arithmetic_name())
@@ -107,7 +115,8 @@ std::optional<LayoutCandidate> consider_lanes(const SamplingSpec& spec) {
       .lanes = lanes,
       .feature = feature,
       .has_energy = !spec.has_higher_terms(),
-      .cycles = spec.blocks_of(lanes) * spec.rows_per_unit() * (rule + (loads + 2) * (0.7 + 0.8 * vectors)),
+      .cycles = team.cycles,
+      .threads = team.threads,
       .make = [=](const KernelContext& context) { return std::make_unique<LaneLayout>(context, lanes, feature); }};
 }
 

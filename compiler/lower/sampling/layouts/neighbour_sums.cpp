@@ -9,13 +9,19 @@ namespace {
 
 using model::Row;
 
+constexpr int group_size = 4;
+
 // Rough sums need numbers well inside the range of f32.
 constexpr double smallest_rough = 1e-30;
 constexpr double largest_rough = 1e30;
 
-std::vector<std::uint32_t> degrees_of(const model::Adjacency& adjacency) {
+std::vector<std::uint32_t> degrees_of(const SamplingSpec& spec) {
+  const model::Adjacency& adjacency = spec.adjacency();
+  // A thread of a GPU loads a whole group of entries at once.
+  const std::uint32_t multiple = spec.plan.for_gpu ? group_size : 1;
   std::vector<std::uint32_t> degrees(adjacency.starts.size() - 1);
-  for (Row row = 0; row < degrees.size(); ++row) degrees[row] = adjacency.degree(row);
+  for (Row row = 0; row < degrees.size(); ++row)
+    degrees[row] = (adjacency.degree(row) + multiple - 1) / multiple * multiple;
   return degrees;
 }
 
@@ -72,11 +78,13 @@ NeighbourSums::NeighbourSums(const KernelContext& context, const Buffer& feature
       features_(features),
       lanes_(lanes),
       prefetches_(wants_prefetch(1.0 * context.spec.network.row_count() * lanes * size_of(features.element))),
-      lists_(degrees_of(context.spec.adjacency()), 4) {
+      lists_(degrees_of(context.spec), group_size) {
   const SamplingSpec& spec = context.spec;
   const model::Adjacency& adjacency = spec.adjacency();
   std::vector<std::uint32_t> places(lists_.entry_count());
   for (Row row = 0; row < spec.network.row_count(); ++row) {
+    // Padding points at the row itself, which no other thread of a GPU writes.
+    std::fill(&places[lists_.start(row)], &places[lists_.start(row + 1)], row * lanes);
     for (std::uint32_t entry = 0; entry < adjacency.degree(row); ++entry) {
       places[lists_.start(row) + entry] = adjacency.neighbours[adjacency.starts[row] + entry] * lanes;
     }
@@ -103,23 +111,28 @@ Value NeighbourSums::sum(Value row, const Weights& weights) const {
   const Element element = weights.pairs.element;
   const Variable total = builder.variable(builder.constant(element, 0, lanes_));
   // Unrolled, the second look at a close call would tie up registers on the fast path.
-  const auto walk = [&](const PaddedLists& lists, const std::function<void(Value entry)>& add) {
+  const bool unrolls = element == features_.element;
+  const auto walk = [&](const PaddedLists& lists, int stride, const std::function<void(Value entry)>& add) {
     lists.for_each_group(row, [&](Value first, int count) {
-      if (element != features_.element) return builder.loop(first, first + count, add);
-      for (int entry = 0; entry < count; ++entry) add(first + entry);
+      if (!unrolls) return builder.loop(first, first + count, stride, add);
+      for (int entry = 0; entry < count; entry += stride) add(first + entry);
     });
   };
-  walk(lists_, [&](Value entry) {
+  const int at_once = builder.is_for_gpu() && unrolls ? group_size : 1;
+  walk(lists_, at_once, [&](Value entry) {
     const int per_line = 64 / static_cast<int>(size_of(features_.element));
     for (int lane = 0; prefetches_ && lane < lanes_; lane += per_line) {
       features_.prefetch(as_index(neighbours_.load(entry + PaddedLists::lookahead)) + lane);
     }
-    const Value features = convert(features_.load(neighbours_.load(entry), lanes_), element);
-    const Value weight = weights.pairs.load(entry);
-    total.set(context_.add_product(total.get(), features, weight));
+    const Value places = neighbours_.load(aligned(entry, at_once), at_once);
+    const Value strengths = weights.pairs.load(aligned(entry, at_once), at_once);
+    for (int ahead = 0; ahead < at_once; ++ahead) {
+      const Value features = convert(features_.load(aligned(slice(places, ahead, 1), lanes_), lanes_), element);
+      total.set(context_.add_product(total.get(), features, slice(strengths, ahead, 1)));
+    }
   });
   if (products_) {
-    walk(products_->lists(), [&](Value entry) {
+    walk(products_->lists(), 1, [&](Value entry) {
       const Value product = products_->fold(
           entry, [&](Value place) { return features_.load(place, lanes_); }, [](Value a, Value b) { return a * b; });
       const Value weight = weights.products.load(entry);

@@ -6,6 +6,7 @@
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/lower/sampling/layout.h"
+#include "compiler/lower/sampling/teams.h"
 #include "compiler/lower/sampling/tracked/arrangement.h"
 #include "compiler/lower/sampling/tracked/moves.h"
 #include "compiler/model/rows.h"
@@ -126,7 +127,8 @@ std::optional<LayoutCandidate> consider_tracked(const SamplingSpec& spec) {
   const std::shared_ptr<const model::MoveGroups> groups = groups_for(spec);
   const Element element = FormValues::fits_single_precision(spec, *groups) ? Element::f32 : Element::f64;
   // Chains that share a vector visit the same rows.
-  const bool is_alone = spec.summary.has_random_order() || !groups->permutations.empty() || spec.is_general;
+  const bool is_alone =
+      plan.for_gpu || spec.summary.has_random_order() || !groups->permutations.empty() || spec.is_general;
   const std::size_t lanes = is_alone ? 1 : std::bit_ceil(std::min(plan.chains, 128 / size_of(element)));
   const double vectors = std::max(1.0, static_cast<double>(lanes * size_of(element)) / 32);
 
@@ -141,6 +143,9 @@ std::optional<LayoutCandidate> consider_tracked(const SamplingSpec& spec) {
       30 + 1.6 * static_cast<double>(lanes) + (spans ? keeping : summing) + mentions * (4 + 4 * vectors);
   const double tries = Trades::are_needed(spec, *groups) || !groups->permutations.empty() ? 3 : 1;
   const kernel::Type number{element, static_cast<std::uint16_t>(lanes)};
+  const double per_unit = tries * per_row * rows / std::max(spec.network.unit_count(), 1U);
+  const Team team =
+      plan.for_gpu ? lone_threads(spec, 1, 4 * per_unit) : Team{0, spec.blocks_of(number.lanes) * per_unit};
   return LayoutCandidate{
       .description = text("{}, keeping the sums of higher terms and constraints up to date",
                           lanes == 1 ? "one chain at a time" : text("{} chains in vector lanes", lanes)),
@@ -148,7 +153,8 @@ std::optional<LayoutCandidate> consider_tracked(const SamplingSpec& spec) {
       .feature = element,
       .has_energy = true,
       .groups = groups,
-      .cycles = spec.blocks_of(number.lanes) * tries * per_row * rows / std::max(spec.network.unit_count(), 1U),
+      .cycles = team.cycles,
+      .threads = team.threads,
       .make = [=](const KernelContext& context) {
         return std::make_unique<TrackedLayout>(context, *groups, number, spans);
       }};

@@ -164,14 +164,16 @@ Value WeightRows::weight(Value from, Value to) const {
   return found.get();
 }
 
+int WeightRows::lanes_at_once() const { return stride_of(field_) / (context_.builder.is_for_gpu() ? 8 : 1); }
+
 void WeightRows::add(Value row, Value multiple, const Buffer& fields, Value first) const {
-  const int lanes = dense_ ? stride_of(field_) : 1;
+  const int lanes = dense_ ? lanes_at_once() : 1;
   const Value begin = starts_.load(row);
   const Value origin = first.builder != nullptr ? first : context_.index(0);
   const Value shift = dense_ ? origin + as_index(columns_.load(row)) - begin : origin;
-  context_.builder.loop(begin, starts_.load(row + 1), lanes, [&](Value entry) {
-    const Value column = (dense_ ? entry : as_index(columns_.load(entry))) + shift;
-    const Value weights = convert(weights_.load(entry, lanes), fields.element);
+  context_.builder.parallel(begin, starts_.load(row + 1), lanes, [&](Value entry) {
+    const Value column = aligned((dense_ ? entry : as_index(columns_.load(entry))) + shift, lanes);
+    const Value weights = convert(weights_.load(aligned(entry, lanes), lanes), fields.element);
     const Value sums = fields.load(column, lanes);
     fields.store(column, context_.add_product(sums, multiple, weights));
   });
@@ -182,21 +184,21 @@ void WeightRows::add_all(const Buffer& rows, Value count, Value multiple, const 
   constexpr int together = 8;
   kernel::Builder& builder = context_.builder;
   const Value grouped = rows_match_ ? count & -together : context_.index(0);
-  builder.loop(grouped, count, [&](Value place) { add(rows.load(place), multiple, fields); });
+  builder.loop(grouped, count, [&](Value place) { add(as_index(rows.load(place)), multiple, fields); });
   if (!rows_match_) return;
-  const int lanes = stride_of(field_);
+  const int lanes = lanes_at_once();
   const bool narrow = weights_.element == Element::i8 && fields.element == Element::i32;
   builder.loop(0, grouped, together, [&](Value first) {
     std::array<Value, together> starts;
     for (int i = 0; i < together; ++i) starts[i] = as_index(starts_.load(rows.load(first + i)));
     const Value first_column = as_index(columns_.load(0));
-    builder.loop(0, as_index(starts_.load(1)), lanes, [&](Value entry) {
+    builder.parallel(0, as_index(starts_.load(1)), lanes, [&](Value entry) {
       const auto load = [&](Value start) {
-        return convert(weights_.load(start + entry, lanes), narrow ? Element::i16 : fields.element);
+        return convert(weights_.load(aligned(start + entry, lanes), lanes), narrow ? Element::i16 : fields.element);
       };
       Value sum = load(starts[0]);
       for (int i = 1; i < together; ++i) sum = sum + load(starts[i]);
-      const Value column = first_column + entry;
+      const Value column = aligned(first_column + entry, lanes);
       const Value before = fields.load(column, lanes);
       fields.store(column, add_exact_product(before, multiple, convert(sum, fields.element)));
     });

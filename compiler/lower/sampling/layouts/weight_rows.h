@@ -39,6 +39,8 @@ class WeightRows {
   void add_all(const Buffer& rows, Value count, Value multiple, const Buffer& fields) const;
 
  private:
+  int lanes_at_once() const;
+
   const KernelContext& context_;
   Element field_;
   bool dense_;

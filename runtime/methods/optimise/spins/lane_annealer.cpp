@@ -91,7 +91,8 @@ class Population {
 
 class LaneAnnealer final : public Method {
  public:
-  explicit LaneAnnealer(const Landscape& landscape) : landscape_(landscape), lanes_(landscape) {}
+  LaneAnnealer(const Landscape& landscape, const Context& context)
+      : landscape_(landscape), lanes_(landscape, context) {}
 
   double work_per_sweep() const override { return lanes_.work_per_sweep(); }
   void combine(Finding& finding, const Features& other) const override { lanes_.combine(finding, other); }
@@ -137,8 +138,8 @@ class LaneAnnealer final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> make_lane_annealer(const Landscape& landscape) {
-  return std::make_unique<LaneAnnealer>(landscape);
+std::unique_ptr<Method> make_lane_annealer(const Landscape& landscape, const Context& context) {
+  return std::make_unique<LaneAnnealer>(landscape, context);
 }
 
 }  // namespace nnp::optimise

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "compiler/lower/sampling/search_plans.h"
+#include "runtime/base/random.h"
+#include "runtime/engine/chain_batch.h"
 
 namespace nnp::optimise {
 namespace {
@@ -16,13 +18,18 @@ constexpr int quench_sweeps = 4;
 // Looking at one chain costs a few sweeps.
 constexpr std::uint64_t sweeps_between_looks = 256;
 
+constexpr std::size_t most_gpu_copies = 128;
+constexpr std::size_t most_gpu_spins = std::size_t{1} << 26;
+constexpr std::size_t sweeps_in_gpu_call = 32;
+
 }  // namespace
 
-Lanes::Lanes(const Landscape& landscape)
+Lanes::Lanes(const Landscape& landscape, const Context& context)
     : landscape_(landscape),
       energy_(landscape.energy),
       program_(energy_.analysis, lower::sweep_of(energy_.analysis.network, UpdateRule::metropolis),
-               lower::lane_search_plan(landscape.temperatures.cold), landscape.program.context) {}
+               lower::lane_search_plan(landscape.temperatures.cold), landscape.program.context),
+      context_(context) {}
 
 double Lanes::work_per_sweep() const {
   const auto links = static_cast<double>(energy_.analysis.adjacency().neighbours.size());
@@ -35,11 +42,17 @@ std::vector<Finding> Lanes::anneal(std::uint64_t seed, Pace& pace, std::span<con
   for (const Finding& start : starts) spins.insert(spins.end(), start.features.begin(), start.features.end());
   std::optional<Array> start;
   if (!starts.empty()) start = Array({starts.size(), energy_.row_count()}, std::move(spins));
+  try {
+    if (context_.wants_gpu() && energy_.row_count() > 0) return anneal_on_gpu(seed, pace, start, skipped);
+  } catch (const Interrupted&) {
+    // The request stands, so what follows only quenches the starts.
+    request_interrupt();
+  }
   SearchBlock lanes(program_, seed, std::move(start));
   double temperature = 0;
   for (double next_stage = 0; pace.next_sweep();) {
     if (pace.share() >= next_stage) {
-      temperature = landscape_.temperatures.at(std::lerp(skipped, 1, pace.share()));
+      temperature = temperature_at(pace, skipped);
       next_stage = pace.share() + 1 / stages;
     }
     lanes.sweep(UpdateRule::metropolis, temperature);
@@ -53,6 +66,45 @@ std::vector<Finding> Lanes::anneal(std::uint64_t seed, Pace& pace, std::span<con
   std::vector<Finding> ends;
   for (std::size_t lane = 0; lane < states.shape().front() && (lane == 0 || !pace.stops().are_due()); ++lane)
     ends.push_back(finding_in(states, lane));
+  return ends;
+}
+
+double Lanes::temperature_at(const Pace& pace, double skipped) const {
+  return landscape_.temperatures.at(std::lerp(skipped, 1, pace.share()));
+}
+
+std::vector<Finding> Lanes::anneal_on_gpu(std::uint64_t seed, Pace& pace, const std::optional<Array>& start,
+                                          double skipped) const {
+  const std::size_t spins = energy_.row_count();
+  const std::size_t lanes = start ? start->shape().front() : program_.plan.chains;
+  const std::size_t chains = lanes * std::clamp<std::size_t>(most_gpu_spins / (lanes * spins), 1, most_gpu_copies);
+  model::Update sweep{{{0, static_cast<model::Unit>(spins)}}, UpdateRule::metropolis};
+  const model::Schedule quench = repeated(quench_sweeps, model::Update{sweep.who, UpdateRule::descent});
+  model::Schedule repertoire = quench;
+  repertoire.append({sweep, engine::record_sampled_energy()});
+  engine::ChainBatch batch(energy_.analysis, repertoire, {.chains = chains}, context_);
+  std::vector<std::size_t> origins(chains);
+  for (std::size_t chain = 0; chain < chains; ++chain) origins[chain] = chain % lanes * spins;
+  if (start) batch.load({start->take({chains, spins}, origins, spins)});
+
+  std::uint64_t trips = 0;
+  while (pace.next_sweep()) {
+    model::Schedule sweeps;
+    do {
+      sweep.temperature = temperature_at(pace, skipped);
+      sweeps.add(sweep);
+    } while (sweeps.size() < sweeps_in_gpu_call && pace.next_sweep());
+    batch.run(sweeps, derive_seed(seed, trips++));
+  }
+  const Array states = batch.run(quench, seed, engine::ChainBatch::Gives::final_states_too).final_states;
+  const std::vector<double> energies = batch.energies();
+  std::vector<Finding> ends;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    std::size_t best = lane;
+    for (std::size_t chain = lane; chain < chains; chain += lanes)
+      best = energies[chain] < energies[best] ? chain : best;
+    ends.push_back(finding_in(states, best));
+  }
   return ends;
 }
 

@@ -19,6 +19,7 @@ struct nnp_session;
 struct nnp_value;
 
 enum nnp_backend { NNP_AUTO, NNP_INTERPRETER, NNP_JIT };
+enum nnp_device { NNP_CPU, NNP_GPU, NNP_CUDA, NNP_OPENCL };
 enum nnp_element { NNP_DOUBLE, NNP_INT8, NNP_UINT8, NNP_BOOL };
 enum nnp_kind {
   NNP_NOTHING,
@@ -58,6 +59,8 @@ struct nnp_options {
   int (*write)(void* user, const char* text, size_t size); /* else standard output */
   int (*warn)(void* user, const char* text, size_t size);  /* else standard error */
   int (*poll)(void* user);                                 /* 20 times a second */
+
+  enum nnp_device device;
 };
 
 const char* nnp_version(void);

@@ -146,6 +146,8 @@ struct Options {
   std::function<void(std::string_view)> write;  // else standard output
   std::function<void(std::string_view)> warn;   // else standard error
   std::function<bool()> should_stop;            // asked 20 times a second
+
+  nnp_device device = NNP_CPU;
 };
 
 namespace detail {
@@ -214,7 +216,8 @@ class Session {
                             hooks_.get(),
                             options.write ? detail::Hooks::write : nullptr,
                             options.warn ? detail::Hooks::warn : nullptr,
-                            options.should_stop ? detail::Hooks::poll : nullptr};
+                            options.should_stop ? detail::Hooks::poll : nullptr,
+                            options.device};
     session_.reset(nnp_session_new(&plain));
     if (!session_) throw Error(*nnp_last_error());
   }

@@ -1,0 +1,1 @@
+nnp_library(source USES kernel diagnostics)
