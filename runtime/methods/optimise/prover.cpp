@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/methods/optimise/linear/highs.h"
+#include "runtime/methods/optimise/unlimited.h"
 
 namespace nnp::optimise {
 namespace {
@@ -15,8 +16,6 @@ namespace {
 constexpr double first_steps_for(double bits) { return bits <= 20 ? 4e9 : bits <= 32 ? 1e8 : 4e6; }
 constexpr double steps_per_work = 0.02;
 constexpr double bits_worth_trying_unconstrained = 64;
-
-constexpr double unlimited = std::numeric_limits<double>::infinity();
 
 constexpr double share_for_the_simplex_method = 0.1;
 

@@ -1,6 +1,5 @@
 #include "runtime/methods/optimise/qubo.h"
 
-#include <limits>
 #include <numeric>
 
 #include "compiler/diagnostics/error.h"
@@ -9,6 +8,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/methods/optimise/qubo_energy.h"
 #include "runtime/methods/optimise/solve.h"
+#include "runtime/methods/optimise/unlimited.h"
 
 namespace nnp::optimise {
 namespace {
@@ -16,8 +16,6 @@ namespace {
 using model::Domain;
 using model::Relation;
 using model::Row;
-
-constexpr double unlimited = std::numeric_limits<double>::infinity();
 
 double common_step(const BinaryTerms& terms, const std::string& name) {
   model::Network coefficients;

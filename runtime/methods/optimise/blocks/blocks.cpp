@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <numeric>
 #include <string>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/methods/optimise/unlimited.h"
 
 namespace nnp::optimise {
 namespace {
@@ -20,7 +20,6 @@ constexpr std::size_t most_rows_in_block = 2000;
 constexpr std::size_t most_nodes_for_each_row = 250;
 constexpr double most_nodes_in_all = 2e7;
 constexpr double work_for_a_node = 100;
-constexpr double unlimited = std::numeric_limits<double>::infinity();
 
 // Requirements whose names differ only in their indices or numbers are a family.
 std::vector<std::size_t> families_of(const model::Analysis& analysis, const Inequalities& inequalities) {

@@ -2,28 +2,27 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <utility>
 
 #include "compiler/model/analysis/partial_state.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/methods/optimise/unlimited.h"
 
 namespace nnp::optimise {
 namespace {
 
-using Entry = LinearProgram::Entry;
+using ColumnEntry = LinearProgram::Entry;
 using model::Interval;
 using model::Operator;
 
-constexpr double unlimited = std::numeric_limits<double>::infinity();
 // A product of spins has a term for each subset of them.
 constexpr std::size_t most_spins_in_product = 6;
 
 // A constant and a sum over columns.
 struct Affine {
   double constant = 0;
-  std::vector<Entry> entries;
+  std::vector<ColumnEntry> entries;
 
   friend Affine operator+(Affine a, const Affine& b) {
     a.constant += b.constant;
@@ -32,7 +31,7 @@ struct Affine {
   }
   friend Affine operator*(Affine a, double factor) {
     a.constant *= factor;
-    for (Entry& entry : a.entries) entry.coefficient *= factor;
+    for (ColumnEntry& entry : a.entries) entry.coefficient *= factor;
     return a;
   }
   friend Affine operator-(Affine a, const Affine& b) { return std::move(a) + b * -1; }
@@ -99,9 +98,9 @@ class ProgramWriter {
   }
 
   void require(Affine sum, Interval limits) {
-    std::ranges::stable_sort(sum.entries, {}, &Entry::column);
-    std::vector<Entry> gathered;
-    for (const Entry entry : sum.entries) {
+    std::ranges::stable_sort(sum.entries, {}, &ColumnEntry::column);
+    std::vector<ColumnEntry> gathered;
+    for (const ColumnEntry entry : sum.entries) {
       if (gathered.empty() || gathered.back().column != entry.column) gathered.push_back({entry.column});
       gathered.back().coefficient += entry.coefficient;
       if (gathered.back().coefficient == 0) gathered.pop_back();
@@ -266,11 +265,11 @@ class ProgramWriter {
 
 // The multiple of an integer's value that a sum over its digits comes to, and the most by which the two can differ.
 struct Multiple {
-  Multiple(const model::IntegerRows& integer, std::span<const Entry> entries) {
-    const auto worth = [&](const Entry& entry) { return integer.digits.worth(entry.column - integer.first); };
-    const Entry widest = std::ranges::max(entries, {}, worth);
+  Multiple(const model::IntegerRows& integer, std::span<const ColumnEntry> entries) {
+    const auto worth = [&](const ColumnEntry& entry) { return integer.digits.worth(entry.column - integer.first); };
+    const ColumnEntry widest = std::ranges::max(entries, {}, worth);
     factor = widest.coefficient / worth(widest);
-    for (const Entry& entry : entries) error += std::abs(entry.coefficient - factor * worth(entry));
+    for (const ColumnEntry& entry : entries) error += std::abs(entry.coefficient - factor * worth(entry));
     is_close = entries.size() == integer.digits.count() && error <= 1e-9 * std::abs(widest.coefficient);
   }
 
@@ -281,12 +280,12 @@ struct Multiple {
 
 // Visits the entries of each integer together, and each other entry by itself and with a null integer.
 template <typename Visit>
-void for_each_variable(const model::Forms& forms, std::span<const Entry> entries, const Visit& visit) {
+void for_each_variable(const model::Forms& forms, std::span<const ColumnEntry> entries, const Visit& visit) {
   while (!entries.empty()) {
     const std::uint32_t column = entries.front().column;
     const model::IntegerRows* const integer = column < forms.row_count() ? forms.integer_at(column) : nullptr;
     const std::uint32_t end = integer ? integer->first + integer->digits.count() : column + 1;
-    const std::size_t count = std::ranges::lower_bound(entries, end, {}, &Entry::column) - entries.begin();
+    const std::size_t count = std::ranges::lower_bound(entries, end, {}, &ColumnEntry::column) - entries.begin();
     visit(integer, entries.first(count));
     entries = entries.subspan(count);
   }
@@ -296,12 +295,13 @@ void for_each_variable(const model::Forms& forms, std::span<const Entry> entries
 void merge_digits(LinearProgram& program, const model::Forms& forms) {
   std::vector<bool> needs_digits(forms.row_count());  // by its first row
   for (std::size_t sum = 0; sum < program.limits.size(); ++sum) {
-    for_each_variable(forms, program.sums[sum], [&](const model::IntegerRows* integer, std::span<const Entry> entries) {
-      if (integer && !Multiple(*integer, entries).is_close) needs_digits[integer->first] = true;
-    });
+    for_each_variable(forms, program.sums[sum],
+                      [&](const model::IntegerRows* integer, std::span<const ColumnEntry> entries) {
+                        if (integer && !Multiple(*integer, entries).is_close) needs_digits[integer->first] = true;
+                      });
   }
   for (const model::IntegerRows& integer : forms.integers) {
-    std::vector<Entry> costs(integer.digits.count());
+    std::vector<ColumnEntry> costs(integer.digits.count());
     for (Row place = 0; place < costs.size(); ++place)
       costs[place] = {integer.first + place, program.columns[integer.first + place].cost};
     const Multiple cost(integer, costs);
@@ -316,18 +316,19 @@ void merge_digits(LinearProgram& program, const model::Forms& forms) {
     program.columns[integer.first] = {cost.factor, range, true};
     program.constant -= cost.error;
   }
-  model::Lists<Entry> sums;
+  model::Lists<ColumnEntry> sums;
   for (std::size_t sum = 0; sum < program.limits.size(); ++sum) {
-    std::vector<Entry> merged;
-    for_each_variable(forms, program.sums[sum], [&](const model::IntegerRows* integer, std::span<const Entry> entries) {
-      if (integer && !needs_digits[integer->first]) {
-        const Multiple multiple(*integer, entries);
-        merged.push_back({integer->first, multiple.factor});
-        program.limits[sum] = program.limits[sum] + Interval{-multiple.error, multiple.error};
-      } else {
-        merged.insert(merged.end(), entries.begin(), entries.end());
-      }
-    });
+    std::vector<ColumnEntry> merged;
+    for_each_variable(forms, program.sums[sum],
+                      [&](const model::IntegerRows* integer, std::span<const ColumnEntry> entries) {
+                        if (integer && !needs_digits[integer->first]) {
+                          const Multiple multiple(*integer, entries);
+                          merged.push_back({integer->first, multiple.factor});
+                          program.limits[sum] = program.limits[sum] + Interval{-multiple.error, multiple.error};
+                        } else {
+                          merged.insert(merged.end(), entries.begin(), entries.end());
+                        }
+                      });
     sums.push_back(merged);
   }
   program.sums = std::move(sums);

@@ -15,7 +15,7 @@ namespace {
 // A stage takes a share of the run, but is not worth its bookkeeping with fewer sweeps than these.
 constexpr double sweeps_for_population = 1500;
 constexpr double first_share = 0.2;
-constexpr double first_sweeps = 8000;
+constexpr double first_cooling_sweeps = 8000;
 constexpr double most_first_share = 0.75;
 constexpr double generation_share = 0.025;
 constexpr double generation_sweeps = 1500;
@@ -100,7 +100,7 @@ class LaneAnnealer final : public Method {
   Finding run(std::uint64_t seed, Pace& pace) const override {
     const double sweeps = pace.likely_sweeps(work_per_sweep());
     const bool is_long = sweeps >= sweeps_for_population;
-    Pace first = pace.stage(is_long ? std::clamp(first_sweeps / sweeps, first_share, most_first_share) : 1);
+    Pace first = pace.stage(is_long ? std::clamp(first_cooling_sweeps / sweeps, first_share, most_first_share) : 1);
     std::vector<Finding> ends = lanes_.anneal(seed, first);
     pace.count(static_cast<double>(first.sweeps_done()));
     std::ranges::stable_sort(ends, {}, &Finding::score);
