@@ -113,7 +113,7 @@ class TermLoss : public Loss {
 // square's rows together moves one bit of the row's index into the column's.
 NNP_WIDE void transpose_lines(const Line* from, Line* to) {
   constexpr std::size_t side = 16;
-  using Run = float __attribute__((vector_size(side * sizeof(float)), may_alias));
+  using Run [[gnu::may_alias]] = float __attribute__((vector_size(side * sizeof(float))));
   for (std::size_t down = 0; down < strip_cases; down += side) {
     for (std::size_t across = 0; across < strip_cases; across += side) {
       Run runs[2][side];

@@ -38,7 +38,7 @@ std::vector<GroupColumn> grouped_codes(const Array& rows) {
 NNP_WIDE std::uint32_t count_near(const GroupColumn* own, std::size_t lane, const GroupColumn* others,
                                   std::size_t width, std::uint32_t least_agreements, std::uint32_t count,
                                   GroupCounts& counts) {
-  using Bytes = std::uint8_t __attribute__((vector_size(group_rows), aligned(1), may_alias));
+  using Bytes [[gnu::aligned(1), gnu::may_alias]] = std::uint8_t __attribute__((vector_size(group_rows)));
   GroupCounts agreements{};
   for (std::size_t first = 0; first < width; first += UINT8_MAX) {
     Bytes part{};

@@ -12,7 +12,8 @@ using model::Row;
 
 // A strip is taken in parts that fit the registers.
 constexpr std::size_t part_cases = 32;
-using Part = double __attribute__((vector_size(part_cases * sizeof(double)), aligned(64), may_alias));
+// On the type after the `=`, these attributes would be ignored.
+using Part [[gnu::aligned(64), gnu::may_alias]] = double __attribute__((vector_size(part_cases * sizeof(double))));
 constexpr std::size_t no_factor = ~std::size_t{0};
 
 const Part& part_of(const Across<double>& across, std::size_t first) {

@@ -13,7 +13,7 @@ namespace {
 // With fewer, a network is quick to learn anyway, and keeps 64 bits.
 constexpr double least_tiled_weights = 1500;
 
-using LineVector = float __attribute__((vector_size(sizeof(Line)), aligned(64), may_alias));
+using LineVector [[gnu::aligned(64), gnu::may_alias]] = float __attribute__((vector_size(sizeof(Line))));
 
 // The factors may be null, and then the scale stands for each.
 NNP_WIDE void add_lines(const Line* lines, const std::uint32_t* starts, const std::uint16_t* indices,
