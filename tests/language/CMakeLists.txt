@@ -4,7 +4,12 @@ set(run ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/run.py --nnp $<TARGET_
 foreach(entry IN LISTS entries)
   cmake_path(GET entry FILENAME topic)
   if(IS_DIRECTORY ${entry} AND NOT topic MATCHES "^_")
-    add_test(NAME language.${topic} COMMAND ${run} ${entry})
+    # The instrumented interpreter takes minutes over these, and the other topics cover it.
+    set(backends "")
+    if(CMAKE_BUILD_TYPE STREQUAL "Asan" AND topic MATCHES "^(boltzmann|engine|optimisation)$")
+      set(backends --backend jit)
+    endif()
+    add_test(NAME language.${topic} COMMAND ${run} ${entry} ${backends})
   endif()
 endforeach()
 add_test(NAME lessons COMMAND ${run} ${PROJECT_SOURCE_DIR}/examples)
