@@ -174,11 +174,9 @@ class TemporaryFile {
 }  // namespace
 
 std::size_t workspace_bytes(const kernel::Program& program) {
-  std::size_t bytes = 0;
-  for (const BufferInfo& buffer : program.buffers) {
-    if (buffer.storage == Storage::scratch) bytes = std::max(bytes, cache_line) + whole_lines(buffer);
-  }
-  return bytes;
+  const std::size_t bytes = workspace_offsets(program).back();
+  // The extra line leaves room to align it.
+  return bytes == 0 ? 0 : bytes + cache_line;
 }
 
 std::vector<std::size_t> workspace_offsets(const kernel::Program& program) {

@@ -61,13 +61,12 @@ bool runs_best_as_batch(const model::Schedule& schedule, ChainPlan plan, const C
   const lower::ScheduleSummary summary = lower::summary_of(schedule);
   const model::Analysis& first = *plan.batch.front();
   plan = placed(first, summary, std::move(plan), context);
-  const bool for_gpu = plan.for_gpu;
   const auto together = lower::find_layout(lower::SamplingSpec(first, summary, plan));
   if (!together) return false;
   const std::size_t networks = std::exchange(plan.batch, {}).size();
   plan.chains /= networks;
-  return together->cycles <
-         static_cast<double>(networks) * choose_layout(first, schedule, plan, for_gpu ? context : Context{}).cycles;
+  return together->cycles < static_cast<double>(networks) *
+                                choose_layout(first, schedule, plan, plan.for_gpu ? context : Context{}).cycles;
 }
 
 lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule, ChainPlan plan,

@@ -16,6 +16,7 @@
 #include "runtime/methods/learning/gpu_steps.h"
 #include "runtime/methods/learning/jumps.h"
 #include "runtime/methods/learning/parameters.h"
+#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {
@@ -36,10 +37,7 @@ std::size_t parts(std::size_t count, std::size_t size) { return (count + size - 
 std::size_t whole_streams(std::size_t chains) { return parts(chains, lower::stream_chains) * lower::stream_chains; }
 
 // Adds up `count` rows that begin `stride` apart.
-#ifdef __x86_64__
-__attribute__((target_clones("avx512f", "avx2", "default")))
-#endif
-void sum_rows(const float* rows, std::size_t count, std::size_t stride, std::span<float> sums) {
+NNP_WIDE void sum_rows(const float* rows, std::size_t count, std::size_t stride, std::span<float> sums) {
   for (std::size_t column = 0; column < sums.size(); column += tile_lanes) {
     std::array<float, tile_lanes> tile{};
     for (std::size_t row = 0; row < count; ++row) {
