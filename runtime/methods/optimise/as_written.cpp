@@ -103,7 +103,7 @@ class ArrangementRounds {
     std::vector<Finding> findings(runs);
     const WorkSplit share(runs);
     share.run(context_, [&](std::size_t index, std::size_t) {
-      Pace pace(static_cast<std::uint64_t>(sweeps), stops_);
+      Pace pace(Pace::whole_sweeps(sweeps), stops_);
       const Method& method = method_from_start_ && (index + round) % 2 == 0 ? *method_from_start_ : *method_;
       findings[index] = method.run(derive_seed(derive_seed(options_.seed, round), index), pace);
       // Without a deadline, which run is first must not matter.

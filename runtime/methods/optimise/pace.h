@@ -30,11 +30,20 @@ struct Stops {
 // Counts off the sweeps of one run. With a deadline the run hurries as much as it must to end in time, and cold.
 class Pace {
  public:
+  // More sweeps than any run makes, yet few enough that a share of them is exact as a double.
+  static constexpr std::uint64_t endless = std::uint64_t{1} << 53;
+
   Pace(std::uint64_t sweeps, const Stops& stops) : sweeps_(sweeps), stops_(stops), goal_(stops.goal) {}
+
+  // At least one, and at most `endless`.
+  static std::uint64_t whole_sweeps(double sweeps) {
+    return sweeps > 1 ? static_cast<std::uint64_t>(std::min(sweeps, static_cast<double>(endless))) : 1;
+  }
 
   // For a stage of the run, which takes that share of the whole. Call `count` after it.
   Pace stage(double share) const {
-    Pace part(std::max<std::uint64_t>(static_cast<std::uint64_t>(share * static_cast<double>(sweeps_)), 1), stops_);
+    share = std::min(share, 1.0);
+    Pace part(whole_sweeps(share * static_cast<double>(sweeps_)), stops_);
     if (end_)
       part.end_ = std::min(*end_, part.start_ + std::chrono::duration_cast<Clock::duration>((*end_ - start_) * share));
     part.goal_ = goal_;

@@ -111,7 +111,7 @@ class Search {
  private:
   using Scores = std::map<std::shared_ptr<const Method>, Score>;
 
-  static constexpr std::uint64_t endless = std::numeric_limits<std::uint64_t>::max();
+  static constexpr std::uint64_t endless = Pace::endless;
 
   // Clocks differ, so with a deadline each rank searches alone until the first of them is done.
   Ending run_on_each_rank() {
@@ -240,7 +240,7 @@ class Search {
     const WorkSplit share(findings.size());
     share.run(context_, [&](std::size_t index, std::size_t) {
       const Method& method = *methods_[index % methods_.size()];
-      Pace pace(sweeps == endless ? endless : std::llround(std::max(work_each / method.work_per_sweep(), 1.0)), stops_);
+      Pace pace(sweeps == endless ? endless : Pace::whole_sweeps(work_each / method.work_per_sweep()), stops_);
       findings[index] = method.run(derive_seed(request_.seed, runs_ + index), pace);
       // Without a deadline, which run is first must not matter.
       if (stops_.deadline && stops_.is_enough(findings[index].score)) stops_.goal_met = true;
