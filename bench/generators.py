@@ -1,6 +1,5 @@
 """How good the default reads of nnp.Sampler are beside those of dwave-samplers, on the families of dimod.generators."""
 
-import sys
 from pathlib import Path
 
 import dimod
@@ -8,9 +7,7 @@ import dimod.generators as generators
 import networkx as nx
 import numpy as np
 from dwave.samplers import SimulatedAnnealingSampler
-from harness import NNP, print_table
-
-sys.path.insert(0, str(NNP.parents[1] / "python"))
+from harness import print_table
 
 READS = 400
 

@@ -3,11 +3,18 @@
 import argparse
 import importlib
 import os
+import sys
 from pathlib import Path
+
+from harness import NNP
 
 # Peers get one thread. Their libraries read these when they are first imported.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
+
+# The Python module of the build whose command is measured. Compiling is always counted, there too.
+sys.path.insert(0, str(NNP.parents[1] / "python"))
+os.environ["NNP_CACHE"] = ""
 
 
 def main() -> None:
