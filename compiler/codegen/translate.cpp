@@ -17,19 +17,28 @@ using kernel::Instruction;
 using kernel::Op;
 using llvm::Value;
 
-// The CPU's instruction for `lookup`, which LLVM has no portable intrinsic for.
-struct ByteShuffle {
-  const char* intrinsic = nullptr;
+// An instruction of the CPU that LLVM has no portable name for.
+struct Intrinsic {
+  const char* name = nullptr;
   int lanes = 0;
 };
 
-ByteShuffle find_byte_shuffle(const llvm::TargetMachine& machine, int lanes) {
+Intrinsic find_byte_shuffle(const llvm::TargetMachine& machine, int lanes) {
   if (lanes % 16 != 0) return {};
   if (machine.getTargetTriple().isAArch64()) return {"llvm.aarch64.neon.tbl1.v16i8", 16};
   const llvm::MCSubtargetInfo& cpu = *machine.getMCSubtargetInfo();
   if (lanes % 32 == 0 && cpu.checkFeatures("+avx2")) return {"llvm.x86.avx2.pshuf.b", 32};
   if (cpu.checkFeatures("+ssse3")) return {"llvm.x86.ssse3.pshuf.b.128", 16};
   return {};
+}
+
+// LLVM finds this one by itself only while the operands are widened next to the product, which it does not keep to.
+Intrinsic find_high_product(const llvm::TargetMachine& machine, int lanes) {
+  if (!machine.getTargetTriple().isX86() || lanes % 8 != 0) return {};
+  const llvm::MCSubtargetInfo& cpu = *machine.getMCSubtargetInfo();
+  if (lanes % 32 == 0 && cpu.checkFeatures("+avx512bw")) return {"llvm.x86.avx512.pmulhu.w.512", 32};
+  if (lanes % 16 == 0 && cpu.checkFeatures("+avx2")) return {"llvm.x86.avx2.pmulhu.w", 16};
+  return {"llvm.x86.sse2.pmulhu.w", 8};
 }
 
 class Translator {
@@ -92,6 +101,8 @@ class Translator {
         return ir_.CreateBinOp(pick(Code::FSub, Code::Sub, Code::Sub), a, b);
       case Op::multiply:
         return ir_.CreateBinOp(pick(Code::FMul, Code::Mul, Code::Mul), a, b);
+      case Op::multiply_high:
+        return multiply_high(a, b, instruction.type.lanes);
       case Op::divide:
         return ir_.CreateBinOp(pick(Code::FDiv, Code::SDiv, Code::UDiv), a, b);
       case Op::remainder:
@@ -103,6 +114,7 @@ class Translator {
       case Op::bit_and:
         return ir_.CreateAnd(a, b);
       case Op::bit_or:
+        if (Value* carry = as_majority(instruction)) return carry;
         return ir_.CreateOr(a, b);
       case Op::bit_xor:
         return ir_.CreateXor(a, b);
@@ -128,6 +140,26 @@ class Translator {
       default:
         return ir_.CreateSelect(a, b, operand(instruction, 2));
     }
+  }
+
+  // (x & y) | ((x ^ y) & z), the carry of a full adder, is one instruction of AVX-512. LLVM misses that, as the sum
+  // uses x ^ y too.
+  Value* as_majority(const Instruction& carry) {
+    const auto part = [&](const Instruction& whole, int position, Op op) {
+      const Instruction& found = program_.instructions[whole.operands[position]];
+      return found.op == op ? &found : nullptr;
+    };
+    const Instruction* both = part(carry, 0, Op::bit_and);
+    const Instruction* passed = part(carry, 1, Op::bit_and);
+    const Instruction* odd = passed ? part(*passed, 0, Op::bit_xor) : nullptr;
+    if (!both || !odd || both->operands != odd->operands || carry.type != kernel::Type{Element::u64, 4} ||
+        !machine_.getTargetTriple().isX86() || !machine_.getMCSubtargetInfo()->checkFeatures("+avx512vl"))
+      return nullptr;
+    constexpr int majority = 0xe8;
+    llvm::Type* type = type_of(carry.type);
+    const llvm::FunctionCallee logic = function_.getParent()->getOrInsertFunction(
+        "llvm.x86.avx512.pternlog.q.256", type, type, type, type, ir_.getInt32Ty());
+    return ir_.CreateCall(logic, {operand(*both, 0), operand(*both, 1), operand(*passed, 1), ir_.getInt32(majority)});
   }
 
   Value* rearrangement(const Instruction& instruction) {
@@ -166,13 +198,27 @@ class Translator {
     return ir_.CreateInsertElement(ir_.CreateVectorSplat(2, low), high, 1);
   }
 
-  Value* lookup(Value* table, Value* indices, int lanes) {
-    const ByteShuffle shuffle = find_byte_shuffle(machine_, lanes);
-    if (shuffle.lanes == lanes) {
-      llvm::Type* type = indices->getType();
-      return ir_.CreateCall(function_.getParent()->getOrInsertFunction(shuffle.intrinsic, type, type, type),
-                            {lanes == 32 ? concat(table, table) : table, indices});
+  Value* call(Intrinsic intrinsic, Value* a, Value* b) {
+    llvm::Type* type = a->getType();
+    return ir_.CreateCall(function_.getParent()->getOrInsertFunction(intrinsic.name, type, type, type), {a, b});
+  }
+
+  Value* multiply_high(Value* a, Value* b, int lanes) {
+    const Intrinsic product = find_high_product(machine_, lanes);
+    if (product.lanes == lanes) return call(product, a, b);
+    if (product.lanes == 0) {
+      llvm::Type* wide = a->getType()->getWithNewBitWidth(32);
+      return ir_.CreateTrunc(ir_.CreateLShr(ir_.CreateMul(ir_.CreateZExt(a, wide), ir_.CreateZExt(b, wide)), 16),
+                             a->getType());
     }
+    const int half = lanes / 2;
+    Value* low = multiply_high(slice(a, 0, half), slice(b, 0, half), half);
+    return concat(low, multiply_high(slice(a, half, half), slice(b, half, half), half));
+  }
+
+  Value* lookup(Value* table, Value* indices, int lanes) {
+    const Intrinsic shuffle = find_byte_shuffle(machine_, lanes);
+    if (shuffle.lanes == lanes) return call(shuffle, lanes == 32 ? concat(table, table) : table, indices);
     if (shuffle.lanes != 0) {
       Value* low = lookup(table, slice(indices, 0, lanes / 2), lanes / 2);
       return concat(low, lookup(table, slice(indices, lanes / 2, lanes / 2), lanes / 2));

@@ -69,6 +69,7 @@ Value equal(Operand a, Operand b) { return binary(Op::equal, a, b); }
 Value not_equal(Operand a, Operand b) { return ~equal(a, b); }
 Value min(Operand a, Operand b) { return binary(Op::min, a, b); }
 Value max(Operand a, Operand b) { return binary(Op::max, a, b); }
+Value multiply_high(Operand a, Operand b) { return binary(Op::multiply_high, a, b); }
 
 Value select(Value condition, Operand if_true, Operand if_false) {
   Builder& builder = *condition.builder;

@@ -56,6 +56,8 @@ Value max(Operand a, Operand b);
 // These two win over std::min and std::max, in code that is written for any kind of number.
 inline Value min(Value a, Value b) { return min(Operand(a), Operand(b)); }
 inline Value max(Value a, Value b) { return max(Operand(a), Operand(b)); }
+// Of u16: a * b / 65536, rounded down.
+Value multiply_high(Operand a, Operand b);
 Value select(Value condition, Operand if_true, Operand if_false);
 // sum + a * b, where the product is exact, as when a is -1, 0 or 1.
 Value add_exact_product(Value sum, Operand a, Operand b);

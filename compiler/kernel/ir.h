@@ -75,10 +75,11 @@ enum class Op : std::uint8_t {
   add,
   subtract,
   multiply,
-  divide,     // integers: b is above zero
-  remainder,  // integers only
-  min,        // a < b ? a : b
-  max,        // a > b ? a : b
+  multiply_high,  // of u16: the upper half of the product
+  divide,         // integers: b is above zero
+  remainder,      // integers only
+  min,            // a < b ? a : b
+  max,            // a > b ? a : b
   bit_and,
   bit_or,
   bit_xor,

@@ -35,6 +35,8 @@ bool is_well_typed(const Program& program, const Instruction& instruction) {
     case Op::min:
     case Op::max:
       return alike && is_number(a);
+    case Op::multiply_high:
+      return alike && a.element == Element::u16;
     case Op::remainder:
     case Op::shift_left:
     case Op::shift_right:

@@ -143,6 +143,8 @@ std::string Operations::expression(const Instruction& instruction) const {
     case Op::shift_left:
       if (is_real) return text("{} {} {}", a, symbol_of(op), b);
       return text("({0})(({1}){2} {3} ({1}){4})", type, wrapping, a, symbol_of(op), b);
+    case Op::multiply_high:
+      return text("(u16)((u32){} * (u32){} >> 16)", a, b);
     case Op::divide:
       if (is_real) return text("QUOTIENT_{}({}, {})", type, a, b);
       [[fallthrough]];

@@ -71,6 +71,17 @@ TEST(Kernel, IntegersWrapAndKeepTheirSign) {
             (std::vector<float>{128, 200, 0, 127}));
 }
 
+TEST(Kernel, HighProductsWorkAtEveryWidth) {
+  std::vector<std::uint16_t> inputs(64);
+  std::vector<std::uint16_t> expected(64);
+  for (std::uint64_t index = 0; index < 64; ++index) {
+    inputs[index] = 65535 - 1031 * index;
+    expected[index] = (65535 - 1031 * index) * 40000 / 65536;
+  }
+  for (const int lanes : {1, 4, 8, 16, 32, 64})
+    EXPECT_EQ(run_on<std::uint16_t>(inputs, lanes, [](Value x) { return multiply_high(x, 40000); }), expected);
+}
+
 TEST(Kernel, LookupWorksAtEveryWidth) {
   std::vector<std::uint8_t> indices(64);
   std::vector<std::uint8_t> squares(64);

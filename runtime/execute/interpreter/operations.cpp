@@ -36,6 +36,7 @@ auto apply(T a, T b) {
   if constexpr (op == Op::add) return static_cast<T>(static_cast<W>(a) + static_cast<W>(b));
   if constexpr (op == Op::subtract) return static_cast<T>(static_cast<W>(a) - static_cast<W>(b));
   if constexpr (op == Op::multiply) return static_cast<T>(static_cast<W>(a) * static_cast<W>(b));
+  if constexpr (op == Op::multiply_high) return static_cast<T>(static_cast<W>(a) * static_cast<W>(b) >> 16);
   if constexpr (op == Op::divide) return static_cast<T>(a / b);
   if constexpr (op == Op::remainder) return static_cast<T>(a % b);
   if constexpr (op == Op::min) return a < b ? a : b;
@@ -163,6 +164,7 @@ template <typename T>
 Step::Handler handler_for(Op op, Element result) {
   if (op == Op::select) return select<T>;
   if (op == Op::splat) return splat<T>;
+  if (op == Op::multiply_high) return arithmetic<Op::multiply_high, std::uint16_t>;
   if (op == Op::convert) return with_type_of(result, []<typename To>(To) -> Step::Handler { return convert<T, To>; });
   const Step::Handler common = arithmetic_among<T, Op::add, Op::subtract, Op::multiply, Op::divide, Op::min, Op::max,
                                                 Op::abs, Op::equal, Op::less, Op::less_equal>(op);
