@@ -5,7 +5,7 @@ set_target_properties(nnp_prebuild PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_C
 nnp_precompile(nnp_prebuild)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(cpus x86-64-v4 x86-64-v3 x86-64)
+  set(cpus x86-64-v4 x86-64-v3)
 else()
   set(cpus generic)
 endif()

@@ -1,4 +1,4 @@
-// Writes CPU.o for each CPU named, from the best to one that every machine has, and the definition of prebuild::find.
+// Writes CPU.o for each CPU named, the best first, and the definition of prebuild::find.
 
 #include <fmt/os.h>
 
@@ -17,8 +17,7 @@ int main(int count, char** words) {
   std::string cases;
   for (std::size_t level = 0; level < cpus.size(); ++level) {
     std::vector<codegen::NamedProgram> named;
-    const bool is_last = level + 1 == cpus.size();
-    cases += is_last ? "{\n" : fmt::format("if (__builtin_cpu_supports(\"{}\")) {{\n", cpus[level]);
+    cases += cpus[level] == "generic" ? "{\n" : fmt::format("if (__builtin_cpu_supports(\"{}\")) {{\n", cpus[level]);
     for (const kernel::Program& program : programs) {
       const std::string symbol = fmt::format("prebuilt_kernel_{}_{}", level, named.size());
       named.push_back({&program, symbol});
@@ -32,6 +31,6 @@ int main(int count, char** words) {
   fmt::output_file("prebuilt_table.cpp")
       .print(
           "#include \"compiler/prebuild/prebuilt.h\"\n{}nnp::prebuild::Entry nnp::prebuild::find(std::string_view "
-          "digest) {{\n{}}}\n",
+          "digest) {{\n{}return nullptr;\n}}\n",
           declarations, cases);
 }

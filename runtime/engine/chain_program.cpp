@@ -11,11 +11,29 @@ namespace {
 
 constexpr double instructions_per_cycle = 2;
 
-ChainPlan placed(const model::Analysis& analysis, const lower::ScheduleSummary& summary, ChainPlan plan,
-                 const Context& context) {
+// Code for steps that never come still has scratch memory, and past this many units compiling hardly counts.
+constexpr std::size_t most_units_for_usual_code = 20'000;
+
+bool is_plain(const lower::SamplingSpec& spec) {
+  const ChainPlan& plan = spec.plan;
+  const model::Network& network = spec.network;
+  return !plan.for_gpu && !plan.clamps && !plan.search && !plan.changing_weights && plan.batch.empty() &&
+         lower::has_plain_chances(spec) && !spec.has_higher_terms() &&
+         network.has_domain(model::Domain::spin) != network.has_domain(model::Domain::binary) &&
+         network.unit_count() <= most_units_for_usual_code;
+}
+
+// Leaves the spec's plan for a GPU if the context wants one and a layout suits.
+std::optional<lower::LayoutCandidate> place(const lower::SamplingSpec& spec, ChainPlan& plan, const Context& context) {
   plan.for_gpu = context.wants_gpu();
-  if (plan.for_gpu) plan.for_gpu = lower::find_layout(lower::SamplingSpec(analysis, summary, plan)).has_value();
-  return plan;
+  std::optional<lower::LayoutCandidate> candidate = lower::find_layout(spec);
+  if (candidate || !std::exchange(plan.for_gpu, false)) return candidate;
+  return lower::find_layout(spec);
+}
+
+lower::LayoutCandidate required(std::optional<lower::LayoutCandidate> candidate, const ChainPlan& plan) {
+  if (!candidate) throw std::logic_error("the layout " + plan.layout + " cannot run this");
+  return *std::move(candidate);
 }
 
 }  // namespace
@@ -36,14 +54,16 @@ ChainPlan plan_for(const model::Network& network, std::size_t chains, const std:
 ChainProgram::ChainProgram(const model::Analysis& analysis, const model::Schedule& repertoire, ChainPlan given_plan,
                            const Context& given_context)
     : summary(lower::summary_of(repertoire)),
-      plan(placed(analysis, summary, std::move(given_plan), given_context)),
-      context(plan.for_gpu
-                  ? given_context
-                  : given_context.on_cpu(summary.has_clusters ? "the rule `cluster`" : "this kind of sampling")),
+      plan(std::move(given_plan)),
+      context(given_context),
       units(analysis.network.unit_count()) {
   if (context.dumps.model) std::fputs((model::print(analysis.network) + model::print(repertoire)).c_str(), stderr);
   element_count(Shape{plan.chains, summary.replicas_per_chain(), units});
-  kernel_ = lower::lower_sampling(analysis, summary, plan);
+  const lower::SamplingSpec spec(analysis, summary, plan);
+  const lower::LayoutCandidate candidate = required(place(spec, plan, context), plan);
+  if (!plan.for_gpu) context = context.on_cpu(summary.has_clusters ? "the rule `cluster`" : "this kind of sampling");
+  if (candidate.is_common && is_plain(spec)) summary = lower::usual_repertoire_around(summary).value_or(summary);
+  kernel_ = lower::lower_sampling(spec, candidate);
   if (!plan.for_gpu) return;
   if (context.dumps.kernel) std::fputs(print(kernel_.program).c_str(), stderr);
   gpu_program_ = std::make_shared<const kernel::Program>(std::move(kernel_.program));
@@ -60,8 +80,7 @@ Instance ChainProgram::make_block(double visits) const {
 bool runs_best_as_batch(const model::Schedule& schedule, ChainPlan plan, const Context& context) {
   const lower::ScheduleSummary summary = lower::summary_of(schedule);
   const model::Analysis& first = *plan.batch.front();
-  plan = placed(first, summary, std::move(plan), context);
-  const auto together = lower::find_layout(lower::SamplingSpec(first, summary, plan));
+  const auto together = place(lower::SamplingSpec(first, summary, plan), plan, context);
   if (!together) return false;
   const std::size_t networks = std::exchange(plan.batch, {}).size();
   plan.chains /= networks;
@@ -72,8 +91,7 @@ bool runs_best_as_batch(const model::Schedule& schedule, ChainPlan plan, const C
 lower::LayoutCandidate choose_layout(const model::Analysis& analysis, const model::Schedule& schedule, ChainPlan plan,
                                      const Context& context) {
   const lower::ScheduleSummary summary = lower::summary_of(schedule);
-  plan = placed(analysis, summary, std::move(plan), context);
-  return lower::choose_layout(lower::SamplingSpec(analysis, summary, plan));
+  return required(place(lower::SamplingSpec(analysis, summary, plan), plan, context), plan);
 }
 
 }  // namespace nnp::engine

@@ -26,10 +26,10 @@ class ChainProgram {
   ChainProgram(const model::Analysis& analysis, const model::Schedule& repertoire, ChainPlan plan,
                const Context& context);
 
-  const lower::ScheduleSummary summary;
-  const ChainPlan plan;  // it is for a GPU if the context wants one and a layout suits
-  const Context context;
-  const std::size_t units;
+  lower::ScheduleSummary summary;  // it may have more than the repertoire, if that spares compiling
+  ChainPlan plan;                  // it is for a GPU if the context wants one and a layout suits
+  Context context;
+  std::size_t units;
 
   const lower::SamplingKernel& kernel() const { return kernel_; }
   std::size_t block_count() const { return (plan.chains + kernel_.chains_per_block - 1) / kernel_.chains_per_block; }

@@ -107,7 +107,7 @@ TEST(CostModel, PicksTheUsualLayouts) {
   EXPECT_EQ(layout_for(sparse, 1), "levels");
   EXPECT_EQ(layout_for(sparse, 32), "bytes");
   EXPECT_EQ(layout_for(sparse, 256), "bits");
-  EXPECT_EQ(layout_for(ring(2000, 3, real), 64), "lanes");
+  EXPECT_EQ(layout_for(ring(2000, 3, real), 64), "bytes");
   EXPECT_EQ(layout_for(ring(500, 500, real), 8), "cached");
 
   Network potts;
@@ -135,7 +135,7 @@ TEST(CostModel, PicksTheUsualLayouts) {
   EXPECT_EQ(layout_for(limited, 256), "tracked");
 }
 
-TEST(Prebuilt, CoversTheSearchOfAnyNetworkAndTheUsualAnneal) {
+TEST(Prebuilt, CoversTheSearchOfAnyNetwork) {
   const auto is_prebuilt = [](const Network& network, const model::Schedule& schedule, const ChainPlan& plan) {
     return Executable(lower::lower_sampling(Analysis(network), lower::summary_of(schedule), plan).program, {})
         .is_prebuilt();
@@ -150,10 +150,26 @@ TEST(Prebuilt, CoversTheSearchOfAnyNetworkAndTheUsualAnneal) {
     const Network spins = ring(3000, 2, [&] { return 1 + std::floor(scale * static_cast<double>(random()) / 0x1p32); });
     EXPECT_TRUE(is_prebuilt(spins, sweep_at(spins, 1, UpdateRule::metropolis), lower::lane_search_plan(1))) << scale;
     EXPECT_TRUE(is_prebuilt(spins, lower::tracked_search_repertoire(spins), lower::tracked_search_plan())) << scale;
-    const model::Schedule anneal{sweep_at(spins, 2, UpdateRule::metropolis), sweep_at(spins, 1),
-                                 until_stable(sweep_at(spins, 1, UpdateRule::descent))};
-    EXPECT_EQ(is_prebuilt(spins, anneal, {.chains = 32}), scale == 1);
   }
+}
+
+TEST(Prebuilt, CoversEveryKernelThatItsLayoutCallsCommon) {
+  std::mt19937 random(5);
+  std::set<std::string> layouts;
+  for (int trial = 0; trial < 150; ++trial) {
+    const std::vector domains(10 + random() % 150, random() % 2 == 0 ? Domain::spin : Domain::binary);
+    const double density = std::array{0.01, 0.04, 0.15, 0.9}[random() % 4];
+    const Network network = testing::random_network({domains, density, std::array{0.0, 1.0}[random() % 2]}, random);
+    const ChainPlan plan{.chains = std::array<std::size_t, 6>{1, 10, 32, 64, 100, 1000}[random() % 6]};
+    const model::Schedule schedule = sweep_at(network, 1, trial % 2 == 0 ? UpdateRule::gibbs : UpdateRule::metropolis);
+    const Analysis analysis(network);
+    const lower::LayoutCandidate layout = choose_layout(analysis, schedule, plan);
+    if (!layout.is_common) continue;
+    layouts.insert(layout.name);
+    const ChainProgram program(analysis, schedule, plan, {});
+    EXPECT_TRUE(Executable(program.kernel().program, {}).is_prebuilt()) << trial << " " << layout.description;
+  }
+  EXPECT_TRUE(layouts.contains("bits") && layouts.contains("bytes") && layouts.contains("cached"));
 }
 
 }  // namespace

@@ -76,6 +76,7 @@ const std::vector<Case> cases{
     {"levels", {{spin, spin, spin, spin, spin}, 0.5}, {UpdateOrder::by_index}},
     {"bytes", {{spin, spin, spin, spin}, 0.8, 1.0 / 3}, {UpdateOrder::by_index}},
     {"bytes", {{binary, spin, binary, spin, spin}, 1, 0.05}, {UpdateOrder::by_index}},
+    {"bytes", {{spin, binary, spin, binary, spin}, 0.8}, {UpdateOrder::by_index}},
     {"lanes", {{spin, categorical, binary, spin}, 0.8, 0.25}, in_lanes, 3},
     {"lanes", {{spin, binary, spin, spin}}, {UpdateOrder::by_index}, 3},
     {"bits", {{spin, spin, spin, spin, spin}, 0.5, 0.25}, in_lanes, 4},
@@ -208,6 +209,42 @@ TEST(Sampler, DeterministicRulesFollowTheDefinitionOnLargerNetworks) {
             state[unit] = transition(network, state, unit, rule, 1).begin()->first;
         }
         EXPECT_EQ(row_of(draws.states, chain), state) << layout << " " << density;
+      }
+    }
+  }
+}
+
+// Lists that `bits` splits by sign, whole gains that need 16 bits, and real ones with many exact ties.
+TEST(Sampler, DeterministicRulesFollowTheDefinitionInWideFields) {
+  std::mt19937 random(8);
+  const auto sign = [&] { return random() % 2 == 0 ? 1.0 : -1.0; };
+  const std::vector<std::tuple<const char*, double, std::function<double()>>> trials{
+      {"bits", 1, sign},
+      {"bytes", 0.1, [&] { return sign() * static_cast<double>(1 + 100 * (random() % 2)); }},
+      {"bytes", 0.02, [&] { return sign() * (random() % 4 == 0 ? 0x1.6a09e667f3p0 : 0x1.bb67ae858p-1); }}};
+  for (const auto& [layout, density, weight] : trials) {
+    constexpr model::Unit units = 150;
+    Network network = testing::random_network({std::vector(units, spin), density}, random);
+    std::ranges::fill(network.biases, 0);
+    for (model::Edge& edge : network.edges) edge.weight = weight();
+    for (const std::size_t chains : {5, 40, 70}) {
+      std::vector<double> start(chains * units);
+      std::ranges::generate(start, sign);
+      const Array starts({chains, units}, start);
+      const Draws draws = run(network, {sweep(network, UpdateRule::threshold), sweep(network, UpdateRule::descent)},
+                              {.chains = chains, .layout = layout}, {.starts = {starts}}, {});
+      for (const std::size_t chain : {std::size_t{1}, chains - 7 * (chains / 70) - 1}) {
+        State state = row_of(starts, chain);
+        for (const UpdateRule rule : {UpdateRule::threshold, UpdateRule::descent}) {
+          for (model::Unit unit = 0; unit < units; ++unit) {
+            double field = 0;
+            for (const model::Edge& edge : network.edges) {
+              if (edge.from == unit || edge.to == unit) field += edge.weight * state[edge.from + edge.to - unit];
+            }
+            if (field != 0 || rule == UpdateRule::threshold) state[unit] = field >= 0 ? 1 : -1;
+          }
+        }
+        EXPECT_EQ(row_of(draws.states, chain), state) << layout << " " << density << " " << chains;
       }
     }
   }

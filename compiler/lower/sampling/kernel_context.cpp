@@ -180,6 +180,11 @@ Value KernelContext::off_value(Value row, Element element, int lanes) const {
   return builder.constant(element, spec.network.has_domain(Domain::spin) ? -1 : 0, lanes);
 }
 
+Value KernelContext::passed_off_value(Value row, Element element) const {
+  if (off_values_) return off_value(row, element);
+  return convert(builder.parameter<std::int8_t>("off", spec.network.has_domain(Domain::spin) ? -1 : 0), element);
+}
+
 // Half the sum of x (z + b) counts each connection once.
 Value KernelContext::energy_from_fields(int lanes, const std::function<RowNumbers(Value)>& numbers_of) const {
   const Element exact = spec.step ? Element::i64 : Element::f64;

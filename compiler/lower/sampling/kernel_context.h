@@ -68,6 +68,8 @@ class KernelContext {
   Value first_row(Value unit) const;
   // The features of rows that are off, from that row on: -1 for a spin, and else 0.
   Value off_value(Value row, Element element, int lanes = 1) const;
+  // The same off the fast path, by code that serves both spins and binary units.
+  Value passed_off_value(Value row, Element element) const;
   // The value, as f64, that a row of a categorical unit stands for.
   Value category(Value row) const { return categories_->load(row); }
   // Of an integer unit, as f64. Its height is how far it is above its lowest value.

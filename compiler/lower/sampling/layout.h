@@ -59,7 +59,8 @@ struct LayoutCandidate {
   Element feature = Element::i8;
   bool has_energy = false;  // quicker than summing over the connections
   bool has_planes = false;
-  bool holds_places = false;                        // it keeps the place of each categorical unit, and not its rows
+  bool is_common = false;     // with the usual repertoire, its code is among that which is compiled along with nnp
+  bool holds_places = false;  // it keeps the place of each categorical unit, and not its rows
   std::shared_ptr<const model::MoveGroups> groups;  // where the layout does not just update each unit
   double cycles = 0;                                // of a 256-bit CPU, to update one unit in all the chains
   int threads = 0;                                  // of a GPU, for one block; `cycles` are then that GPU's

@@ -211,7 +211,10 @@ class TapePlayer {
 
 SamplingKernel lower_sampling(const model::Analysis& analysis, const ScheduleSummary& summary, const ChainPlan& plan) {
   const SamplingSpec spec(analysis, summary, plan);
-  const LayoutCandidate candidate = choose_layout(spec);
+  return lower_sampling(spec, choose_layout(spec));
+}
+
+SamplingKernel lower_sampling(const SamplingSpec& spec, const LayoutCandidate& candidate) {
   kernel::Builder builder("sample_" + candidate.name, candidate.threads);
   const Buffer control = builder.argument("control", Element::i64, static_cast<std::size_t>(Control::size));
   const Value block = load(control, Control::block);
@@ -232,12 +235,12 @@ SamplingKernel lower_sampling(const model::Analysis& analysis, const ScheduleSum
 
   std::vector<std::uint32_t> constraint_of_form;
   if (candidate.groups) {
-    for (const model::Form& form : analysis.forms().list) constraint_of_form.push_back(form.constraint);
+    for (const model::Form& form : spec.analysis.forms().list) constraint_of_form.push_back(form.constraint);
   }
   return {builder.finish(),
           spec.value,
           static_cast<std::size_t>(candidate.chains_per_block()),
-          candidate.cycles * static_cast<double>(summary.replicas_per_chain()) /
+          candidate.cycles * static_cast<double>(spec.summary.replicas_per_chain()) /
               spec.blocks_of(candidate.chains_per_block()),
           candidate.groups,
           std::move(constraint_of_form),

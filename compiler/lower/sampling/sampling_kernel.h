@@ -3,7 +3,7 @@
 #include <string>
 
 #include "compiler/kernel/ir.h"
-#include "compiler/lower/sampling/kernel_context.h"
+#include "compiler/lower/sampling/layout.h"
 
 namespace nnp::lower {
 
@@ -55,6 +55,8 @@ struct SamplingKernel {
   std::vector<double> penalties_by_form(std::span<const double> weights) const;
 };
 
+SamplingKernel lower_sampling(const SamplingSpec& spec, const LayoutCandidate& candidate);
+// In the cheapest layout.
 SamplingKernel lower_sampling(const model::Analysis& analysis, const ScheduleSummary& summary, const ChainPlan& plan);
 
 }  // namespace nnp::lower

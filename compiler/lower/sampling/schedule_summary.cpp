@@ -16,6 +16,19 @@ bool ScheduleSummary::has_stochastic_rule() const {
   return std::ranges::any_of(updates, model::is_stochastic, &UpdateKind::rule);
 }
 
+std::optional<ScheduleSummary> usual_repertoire_around(ScheduleSummary summary) {
+  using enum model::UpdateRule;
+  using enum model::UpdateOrder;
+  const model::UpdateOrder order = summary.has(with_replacement) ? with_replacement : by_index;
+  const std::vector<UpdateKind> usual{{descent}, {gibbs, order}, {metropolis, order}};
+  if (!std::ranges::includes(usual, summary.updates) || !summary.measures.empty() || summary.rungs > 0 ||
+      summary.has_clusters || summary.stable_depth > 1)
+    return std::nullopt;
+  summary.updates = usual;
+  summary.stable_depth = 1;
+  return summary;
+}
+
 ScheduleSummary summary_of(const model::Schedule& schedule) {
   ScheduleSummary found;
   std::size_t repeats = 0;

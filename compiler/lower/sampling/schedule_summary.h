@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "compiler/model/schedule.h"
@@ -45,6 +46,10 @@ std::vector<const Key*> by_number(const std::map<Key, std::size_t>& numbered) {
   for (const auto& [key, number] : numbered) keys[number] = &key;
   return keys;
 }
+
+// The usual repertoire is that of `Anneal`: sweeps in index order by `metropolis`, `gibbs` and `descent`, and one
+// `until stable`. The first two may both be `with_replacement`. This gives it for a summary that is a part of it.
+std::optional<ScheduleSummary> usual_repertoire_around(ScheduleSummary summary);
 
 ScheduleSummary summary_of(const model::Schedule& schedule);
 std::uint32_t unit_count_of(const std::vector<model::Range>& who);

@@ -58,7 +58,7 @@ void Transfer::load_unit(Value unit, Value part, Value given) const {
   };
   const auto two_valued = [&] {
     const Value drawn =
-        select(context_.random.bits(Element::i8, lanes) < 0, 1, context_.off_value(first, given.element()));
+        select(context_.random.bits(Element::i8, lanes) < 0, 1, context_.passed_off_value(first, given.element()));
     write(first, select(known, given, drawn));
   };
   const auto categorical = [&] {

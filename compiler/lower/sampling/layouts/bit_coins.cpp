@@ -117,25 +117,27 @@ Value PagedCoins::toss(Value scale, const Planes& size) const {
 Value PagedCoins::toss_page(Value page, const Planes& size, Value wanted, const Planes& full_size) const {
   const std::array<Value, 8> sizes = spread_to_bytes(size);
   const Value first_digits = first_digits_.load(page * page_size, page_size);
-  const Value nothing = builder_.constant(Element::u8, 0, vector_bytes);
-  Value coins = nothing;
-  Value ties = nothing;
-  Value tied_size = nothing;
+  Value heads = builder_.constant(Element::u64, 0, vector_words);
+  Value tied = heads;
+  Value tied_size = sizes[7];
   for (int bit = 7; bit >= 0; --bit) {
     const Value digit = look_up_digit(first_digits, sizes[bit]);
     const Value drawn = context_.random.bits(Element::i8, vector_bytes);
     const Value tie = equal(drawn, digit);
-    // Taking away a mask of all ones adds one.
-    coins = coins + coins - as_bytes(drawn < digit);
-    ties = ties + ties - as_bytes(tie);
-    tied_size = tied_size | (sizes[bit] & as_bytes(tie));
+    const auto as_bit = [&](Value mask) {
+      return bitcast(as_bytes(mask), Element::u64) & (0x0101010101010101U << bit);
+    };
+    heads = heads | as_bit(drawn < digit);
+    tied = tied | as_bit(tie);
+    tied_size = select(tie, sizes[bit], tied_size);
   }
 
   // Of the eight chains in a byte, seldom more than one ties, and then it gets the byte's second digit.
+  const Value ties = bitcast(tied, Element::u8);
   const Value is_alone = as_bytes(equal(ties & (ties - 1), 0));
   const Value digit = look_up_digit(second_digits_.load(page * page_size, page_size), tied_size);
   const Value drawn = context_.random.bits(Element::i8, vector_bytes);
-  coins = coins | (ties & is_alone & as_bytes(drawn < digit));
+  const Value coins = bitcast(heads, Element::u8) | (ties & is_alone & as_bytes(drawn < digit));
   const Value unsettled = bitcast(ties & (~is_alone | as_bytes(equal(drawn, digit))), Element::u64) & wanted;
 
   const Variable result = builder_.variable(bitcast(coins, Element::u64) & wanted);

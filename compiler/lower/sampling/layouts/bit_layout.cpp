@@ -27,9 +27,10 @@ constexpr int most_digits = 10;
 // Each field as quantum * (count - threshold), plus half a quantum where `is_offset`. A weight of several
 // quanta counts its neighbour that many times.
 struct Counts {
-  std::int64_t quantum = 0;            // in steps
-  std::vector<std::uint32_t> lengths;  // of the lists of neighbours
-  std::vector<std::int64_t> totals;    // of those and the higher terms together
+  std::int64_t quantum = 0;              // in steps
+  std::vector<std::uint32_t> lengths;    // of the lists of neighbours
+  std::vector<std::uint32_t> positives;  // of those entries, with a weight above zero
+  std::vector<std::int64_t> totals;      // of those and the higher terms together
   std::vector<std::int64_t> thresholds;
   std::vector<bool> is_offset;
   int largest = 0;  // size of count - threshold
@@ -84,16 +85,18 @@ std::optional<Counts> find_counts(const SamplingSpec& spec) {
   std::vector<std::int64_t> lowest(off.size());
   std::vector<std::int64_t> range(off.size());
   std::vector<std::int64_t> range_of_pairs(off.size());
+  std::vector<std::int64_t> rises(off.size());
   for (Unit unit = 0; unit < off.size(); ++unit) {
     lowest[unit] = has_bias_links(spec) ? 0 : spec.step->in_steps(spec.network.biases[unit]);
     const auto include = [&](bool from_spin, std::int64_t change) {
       lowest[unit] += std::min<std::int64_t>(change, 0) - (from_spin ? change / 2 : 0);
       range[unit] += std::abs(change);
-      counts.quantum = std::gcd(counts.quantum, change);
+      if (std::abs(change) != counts.quantum) counts.quantum = std::gcd(counts.quantum, change);
     };
     for_each_change(spec, spec.analysis, off, unit, [&](Unit neighbour, std::int64_t change) {
       include(is_spin(neighbour), change);
       (change > 0 ? counts.has_positive : counts.has_negative) = true;
+      rises[unit] += std::max<std::int64_t>(change, 0);
     });
     range_of_pairs[unit] = range[unit];
     for (const std::uint32_t term : spec.analysis.higher_terms_of_rows()[unit]) {
@@ -109,6 +112,7 @@ std::optional<Counts> find_counts(const SamplingSpec& spec) {
     const std::int64_t threshold = ((is_offset ? quantum / 2 : 0) - lowest[unit]) / quantum;
     largest = std::max({largest, std::abs(threshold), std::abs(range[unit] / quantum - threshold)});
     counts.lengths.push_back(static_cast<std::uint32_t>(range_of_pairs[unit] / quantum));
+    counts.positives.push_back(static_cast<std::uint32_t>(rises[unit] / quantum));
     counts.totals.push_back(range[unit] / quantum);
     counts.thresholds.push_back(threshold);
     counts.is_offset.push_back(is_offset);
@@ -119,9 +123,29 @@ std::optional<Counts> find_counts(const SamplingSpec& spec) {
   return counts;
 }
 
-PaddedLists lists_of(const Counts& counts) {
-  const double entries = std::accumulate(counts.lengths.begin(), counts.lengths.end(), 0.0);
-  return {counts.lengths, entries > 6.0 * counts.lengths.size() ? 8 : 4};
+double mean_length(const Counts& counts) {
+  return std::accumulate(counts.lengths.begin(), counts.lengths.end(), 0.0) /
+         std::max<double>(counts.lengths.size(), 1);
+}
+
+// A long list is held as two, of its positive weights and of its negative ones. That spares negating each neighbour.
+bool is_split(const SamplingSpec& spec, const Counts& counts) {
+  return spec.plan.batch.empty() && !spec.plan.for_gpu && mean_length(counts) > 128;
+}
+
+PaddedLists lists_of(const SamplingSpec& spec, const Counts& counts) {
+  if (!is_split(spec, counts)) return {counts.lengths, mean_length(counts) > 6 ? 8 : 4};
+  std::vector<std::uint32_t> lengths;
+  for (std::size_t unit = 0; unit < counts.lengths.size(); ++unit)
+    lengths.insert(lengths.end(), {counts.positives[unit], counts.lengths[unit] - counts.positives[unit]});
+  return {lengths, 16};
+}
+
+// The square and cubic lattices, and random graphs of up to some hundred neighbours. See compiler/prebuild.
+bool is_common(const SamplingSpec& spec, const Counts& counts, const PaddedLists& lists) {
+  if (is_split(spec, counts) || wants_prefetch(32.0 * static_cast<double>(counts.lengths.size() + 1))) return false;
+  if (lists.is_uniform()) return (lists.group() == 4 || lists.group() == 6) && counts.digits == 2;
+  return lists.group() == 4 ? 3 <= counts.digits && counts.digits <= 4 : 4 <= counts.digits && counts.digits <= 6;
 }
 
 class BitLayout final : public Layout {
@@ -129,9 +153,11 @@ class BitLayout final : public Layout {
   BitLayout(const KernelContext& context, const Counts& counts)
       : context_(context),
         builder_(context.builder),
-        lists_(lists_of(counts)),
+        lists_(lists_of(context.spec, counts)),
+        is_split_(is_split(context.spec, counts)),
         digits_(counts.digits),
-        counts_down_(counts.has_negative && !counts.has_positive && context.spec.plan.batch.empty()) {
+        counts_down_(is_split_ || (counts.has_negative && !counts.has_positive && context.spec.plan.batch.empty())),
+        down_mask_(builder_.parameter<std::int32_t>("counts_down", counts_down_ ? -1 : 0)) {
     const SamplingSpec& spec = context.spec;
     // The last plane stays zero, for the lists' padding to point to.
     const std::size_t words = (counts.lengths.size() + 1) * words_;
@@ -147,7 +173,7 @@ class BitLayout final : public Layout {
 
   Value read(Value row, Value part) const override {
     const Value bytes = bitcast(plane(row) >> convert(part, Element::u64), Element::u8);
-    return select(equal(bytes & 1, 1), 1, context_.off_value(row, Element::i8));
+    return select(equal(bytes & 1, 1), 1, context_.passed_off_value(row, Element::i8));
   }
   void write(Value row, Value part, Value features) const override { set_bits(state_, row, part, features > 0); }
   void set_free(Value unit, Value part, Value mask) const override { set_bits(*free_, unit, part, mask); }
@@ -192,24 +218,27 @@ class BitLayout final : public Layout {
   void describe_neighbours(const Counts& counts) {
     const std::vector<double> off = off_values_of(context_.spec.network);
     std::vector<std::uint32_t> places(lists_.entry_count(), off.size() * words_);
-    std::vector<std::int32_t> negations(lists_.entry_count());
+    const bool negates = counts.has_positive && counts.has_negative && !is_split_;
+    std::vector<std::int32_t> negations(negates ? lists_.entry_count() : 0);
     for (Unit unit = 0; unit < off.size(); ++unit) {
-      std::size_t entry = lists_.start(unit);
+      const Unit list = is_split_ ? 2 * unit : unit;
+      std::array entries{lists_.start(list), lists_.start(list + 1)};
       for_each_change(context_.spec, context_.spec.analysis, off, unit, [&](Unit neighbour, std::int64_t change) {
+        std::size_t& entry = entries[is_split_ && change < 0 ? 1 : 0];
         if (!context_.spec.plan.batch.empty() && neighbour > unit) {
           const auto sign = static_cast<model::Row>(off.size() + 1 + entry);
           batch_energy_.add_term(std::abs(change) * context_.spec.step->step / 2, std::array{unit, neighbour, sign});
         }
         for (std::int64_t left = std::abs(change); left > 0; left -= counts.quantum, ++entry) {
           places[entry] = neighbour * words_;
-          negations[entry] = change < 0 ? -1 : 0;
+          if (negates) negations[entry] = change < 0 ? -1 : 0;
         }
       });
     }
     lists_.declare(builder_);
     neighbours_ = builder_.table("neighbours", std::move(places));
     if (!context_.spec.plan.batch.empty()) return describe_signs(counts);
-    if (counts.has_positive && counts.has_negative) negations_ = builder_.table("negations", std::move(negations));
+    if (negates) negations_ = builder_.table("negations", std::move(negations));
   }
 
   // For each block and entry, a plane of the chains in which its weight is negative.
@@ -277,10 +306,13 @@ class BitLayout final : public Layout {
       const auto [scale, is_new_scale] = scale_numbers.try_emplace({slope, is_offset}, scales.size());
       if (is_new_scale) scales.push_back({is_offset ? slope / 2 : 0, slope});
 
-      // The top digit ends up set where the count reaches the threshold. With only negative weights, adding
-      // to the complement takes away, and spares negating each neighbour.
+      // The top digit ends up set where the count reaches the threshold. Adding to the complement takes away.
       std::int64_t start = (std::int64_t{1} << digits_) - counts.thresholds[unit];
-      if (counts_down_) start = ~(start + counts.totals[unit]);
+      if (is_split_) {
+        start += counts.totals[unit] - counts.positives[unit];
+      } else if (counts_down_) {
+        start = ~(start + counts.totals[unit]);
+      }
       const auto [record, is_new_record] = record_places.try_emplace({scale->second, start}, records.size());
       record_of.push_back(record->second);
       if (!is_new_record) continue;
@@ -304,22 +336,27 @@ class BitLayout final : public Layout {
       std::ranges::transform(counter, planes.begin(), &Variable::get);
       return planes;
     };
-    const auto add = [&](const PaddedLists& lists, const std::function<Value(Value entry)>& plane_at) {
-      lists.for_each_group(unit, [&](Value first, int count) {
+    const auto add = [&](const PaddedLists& lists, Value list, const std::function<Value(Value entry)>& plane_at) {
+      lists.for_each_group(list, [&](Value first, int count) {
         std::vector<Value> bits(count);
         for (int entry = 0; entry < count; ++entry) bits[entry] = plane_at(first + entry);
         const Planes sum = add_bits(digits(), bits);
         for (int digit = 0; digit <= digits_; ++digit) counter[digit].set(sum[digit]);
       });
     };
-    add(lists_, [&](Value entry) {
+    const auto neighbour = [&](Value entry) {
       if (prefetches_) state_.prefetch(neighbours_.load(entry + PaddedLists::lookahead));
       const Value plane = state_.load(neighbours_.load(entry), words_);
       if (signs_) return plane ^ signs_at(entry);
       return negations_ ? plane ^ plane_from_mask(negations_->load(entry)) : plane;
-    });
+    };
+    if (is_split_) {
+      add(lists_, unit * 2, neighbour);
+      for (const Variable& digit : counter) digit.set(~digit.get());
+    }
+    add(lists_, is_split_ ? unit * 2 + 1 : unit, neighbour);
     if (products_) {
-      add(products_->lists(), [&](Value entry) {
+      add(products_->lists(), unit, [&](Value entry) {
         const Value plane = products_->fold(
             entry, [&](Value place) { return state_.load(place, words_); },
             [&](Value a, Value b) { return products_are_spins_ ? a ^ b : a & b; });
@@ -334,7 +371,7 @@ class BitLayout final : public Layout {
     Planes size = count_neighbours(unit, record);
     const Value top = size.back();
     size.pop_back();
-    const Value favoured = counts_down_ ? ~top : top;  // where the field is not below zero
+    const Value favoured = top ^ plane_from_mask(down_mask_);  // where the field is not below zero
     const Value opposed = old ^ favoured;
 
     // Below the threshold, the digits' complement is one short of the size, which is right with an offset.
@@ -354,8 +391,10 @@ class BitLayout final : public Layout {
   int words_ = plane_words(builder_);
   int bytes_ = 8 * words_;
   PaddedLists lists_;
+  bool is_split_;
   int digits_;
   bool counts_down_;
+  Value down_mask_;
   bool prefetches_ = false;
   Buffer state_;
   Buffer neighbours_;
@@ -386,7 +425,9 @@ std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
   if (!counts) return std::nullopt;
   const double entries = std::accumulate(counts->totals.begin(), counts->totals.end(), 0.0) -
                          std::accumulate(counts->lengths.begin(), counts->lengths.end(), 0.0);
-  const double loads = lists_of(*counts).mean_length() + 2 * entries / std::max<double>(counts->totals.size(), 1);
+  const PaddedLists lists = lists_of(spec, *counts);
+  const double loads = lists.mean_length() * (is_split(spec, *counts) ? 1.4 : 1) +
+                       2 * entries / std::max<double>(counts->totals.size(), 1);
   // Longer numbers may take several pages of chances.
   const double rule = spec.summary.has_stochastic_rule() ? 70 + 20 * std::max(counts->digits - 5, 0) : 20;
   const int lanes = 8 * plane_words(spec.plan.for_gpu);
@@ -398,6 +439,7 @@ std::optional<LayoutCandidate> consider_bits(const SamplingSpec& spec) {
       .parts = 8,
       .feature = Element::i8,
       .has_planes = true,
+      .is_common = is_common(spec, *counts, lists),
       .cycles = team.cycles,
       .threads = team.threads,
       .make = [counts = *counts](const KernelContext& context) {

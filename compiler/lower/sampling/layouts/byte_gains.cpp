@@ -83,19 +83,86 @@ ByteGains rounded_gains(const SamplingSpec& spec, double coldest) {
   return gains;
 }
 
+// A rough guess at how often a gain lies within its error of a change of mind. Strong weights may cancel, so the weak
+// ones set the scale.
+double share_in_doubt(std::span<const ByteGains::Link> links, std::int64_t error) {
+  double inverses = 0;
+  for (const ByteGains::Link& link : links) inverses += 1 / std::sqrt(static_cast<double>(std::abs(link.change) + 1));
+  const double inverse = inverses / std::max<double>(links.size(), 1);
+  return std::min(0.1 * static_cast<double>(error) * inverse * inverse, 1.0);
+}
+
+std::optional<ByteGains> bounded_gains(const SamplingSpec& spec) {
+  const model::Adjacency& adjacency = spec.adjacency();
+  const std::vector<double> off = off_values_of(spec.network);
+  ByteGains gains{.element = Element::i16};
+  std::vector<double> changes;
+  std::vector<ByteGains::Link> links;
+  for (Unit unit = 0; unit < off.size(); ++unit) {
+    spec.poll();
+    const std::span neighbours =
+        std::span(adjacency.neighbours).subspan(adjacency.starts[unit], adjacency.degree(unit));
+    double base = (1 - off[unit]) * spec.held(spec.network.biases[unit]);
+    double swing = 0;
+    double middle = base;
+    changes.clear();
+    for (const Unit neighbour : neighbours) {
+      const double weight = (1 - off[unit]) * spec.held(adjacency.weights[adjacency.starts[unit] + changes.size()]);
+      changes.push_back(weight * (1 - off[neighbour]));
+      base += weight * off[neighbour];
+      middle += weight * (1 + off[neighbour]) / 2;
+      swing += std::abs(changes.back()) / 2;
+    }
+    const double reach = std::abs(middle) + swing;
+    const double room = INT16_MAX - 2.0 - static_cast<double>(neighbours.size());
+    if (room < 0.5 * INT16_MAX || (reach != 0 && !(1e-100 < reach && reach < 1e100))) return std::nullopt;
+    const bool is_exact = reach == 0 || (spec.step && 2 * reach <= room);
+    const double scale = is_exact ? 2 * std::floor(room / std::max(2 * reach, 1.0)) : room / reach;
+
+    // The base takes up half of what each change loses, so that the error is as likely to go either way.
+    double error = 0;
+    base *= scale;
+    links.clear();
+    for (const double change : changes) {
+      const double rounded = 2 * model::nearest_whole(change * scale / 2);
+      links.push_back({neighbours[links.size()], static_cast<std::int64_t>(rounded)});
+      base += (change * scale - rounded) / 2;
+      error += std::abs(change * scale - rounded) / 2;
+    }
+    error += std::abs(base - model::nearest_whole(base)) + 1e-6;
+    gains.bases.push_back(static_cast<std::int64_t>(model::nearest_whole(base)));
+    gains.roundings.push_back(
+        {(spec.step ? spec.step->step : 1) / scale, is_exact ? 0 : static_cast<std::int64_t>(error) + 1});
+    gains.share_in_doubt += share_in_doubt(links, gains.roundings.back().error) / static_cast<double>(off.size());
+    links.resize((links.size() + links_at_once - 1) / links_at_once * links_at_once, {unit, 0});
+    gains.links.push_back(links);
+  }
+  return gains;
+}
+
 }  // namespace
+
+std::uint32_t repeated_in_word(std::int64_t number, Element element) {
+  if (element == Element::i8) return static_cast<std::uint8_t>(number) * 0x01010101U;
+  return element == Element::i16 ? static_cast<std::uint16_t>(number) * 0x00010001U
+                                 : static_cast<std::uint32_t>(number);
+}
+
+kernel::Value spread_word(kernel::Value word, Element element, int lanes) {
+  return bitcast(splat(word, lanes * static_cast<int>(size_of(element)) / 4), element);
+}
 
 std::optional<ByteGains> find_byte_gains(const SamplingSpec& spec) {
   const std::optional<double>& coldest = spec.plan.search;
   if (spec.step) {
     ByteGains gains = gains_in(spec, spec.step->step);
-    if (!coldest) return farthest_of(gains) <= INT8_MAX ? std::optional(std::move(gains)) : std::nullopt;
-    if (farthest_of(gains) <= INT16_MAX) {
+    if (!coldest && farthest_of(gains) <= INT8_MAX) return gains;
+    if (coldest && farthest_of(gains) <= INT16_MAX) {
       if (!search_suits_bytes(gains, *coldest)) gains.element = Element::i16;
       return gains;
     }
   }
-  return coldest ? std::optional(rounded_gains(spec, *coldest)) : std::nullopt;
+  return coldest ? rounded_gains(spec, *coldest) : bounded_gains(spec);
 }
 
 std::vector<Unit> sweep_order(const ByteGains& gains, bool is_search) {
@@ -113,6 +180,20 @@ std::vector<Unit> sweep_order(const ByteGains& gains, bool is_search) {
   std::ranges::stable_sort(units, {},
                            [&](Unit unit) { return std::tuple(levels[unit], gains.links[unit].size(), unit % 2); });
   return units;
+}
+
+std::vector<std::int64_t> independent_runs(const ByteGains& gains, const std::vector<Unit>& order,
+                                           std::size_t longest) {
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::size_t> run_of(order.size());  // counting from 1
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const auto is_in_run = [&](const ByteGains::Link& link) { return run_of[link.neighbour] == starts.size(); };
+    if (place - starts.back() == longest || std::ranges::any_of(gains.links[order[place]], is_in_run))
+      starts.push_back(static_cast<std::int64_t>(place));
+    run_of[order[place]] = starts.size();
+  }
+  starts.push_back(std::ssize(order));
+  return starts;
 }
 
 }  // namespace nnp::lower

@@ -14,6 +14,7 @@ namespace {
 using model::UpdateOrder;
 
 constexpr int scan_width = 16;
+constexpr int units_per_draw = 512;
 
 class CachedLayout final : public Layout {
  public:
@@ -25,7 +26,7 @@ class CachedLayout final : public Layout {
     state_ = builder_.scratch("state", spec.field, padded);
     fields_ = builder_.scratch("fields", spec.field, padded);
     next_ = builder_.scratch("next", spec.field, spec.summary.has(UpdateOrder::synchronously) ? padded : scan_width);
-
+    noise_ = builder_.scratch("noise", Element::f32, builder_.is_for_gpu() ? 0 : units_per_draw);
     if (spec.plan.clamps) free_ = builder_.scratch("free", Element::u8, padded);
   }
 
@@ -54,7 +55,8 @@ class CachedLayout final : public Layout {
     const Rules rules(context_, kind.rule, beta, 1, reference_);
     if (kind.order == UpdateOrder::by_index && context_.spec.network.is_two_valued()) {
       return context_.for_each_range(target, [&](Value begin, Value end) {
-        builder_.loop(begin, end, scan_width, [&](Value first) { scan(rules, first, min(end - first, scan_width)); });
+        builder_.loop(begin, end, units_per_draw,
+                      [&](Value first) { scan_all(rules, first, min(first + units_per_draw, end)); });
       });
     }
     walk(rules, kind, target);
@@ -82,9 +84,20 @@ class CachedLayout final : public Layout {
     rows_.add(row, difference, fields_);
   }
 
+  // The noise is made ahead, as each flip is a branch that the CPU did not foresee, and would have to wait for it.
+  void scan_all(const Rules& rules, Value begin, Value end) const {
+    const bool draws_ahead = is_stochastic(rules.rule()) && !builder_.is_for_gpu();
+    if (draws_ahead)
+      builder_.loop(0, end - begin, 2 * scan_width,
+                    [&](Value place) { noise_.store(place, rules.noise(2 * scan_width)); });
+    builder_.loop(begin, end, scan_width, [&](Value first) {
+      scan(rules, first, min(end - first, scan_width),
+           draws_ahead ? noise_.load(first - begin, scan_width) : rules.noise(scan_width));
+    });
+  }
+
   // Tests a vector of units at once, flips the first that wants to, and tests those after it again.
-  void scan(const Rules& rules, Value first, Value count) const {
-    const Value noise = rules.noise(scan_width);
+  void scan(const Rules& rules, Value first, Value count, Value noise) const {
     const Value old = state_.load(first, scan_width);
     const Value off = context_.off_value(first, state_.element, scan_width);
     const Value reference = rules.load_reference(first, scan_width);
@@ -128,6 +141,7 @@ class CachedLayout final : public Layout {
   Buffer state_;
   Buffer fields_;
   Buffer next_;
+  Buffer noise_;
 
   std::optional<Buffer> free_;
 };
@@ -151,6 +165,7 @@ std::optional<LayoutCandidate> consider_cached(const SamplingSpec& spec) {
                           spec.arithmetic_name(), spans.dense ? "dense" : "sparse"),
       .feature = spec.field,
       .has_energy = true,
+      .is_common = spec.weight == Element::f64 || (spec.weight == Element::i8 && spec.field == Element::i16 && scans),
       .cycles = team.cycles,
       .threads = team.threads,
       .make = [spans](const KernelContext& context) { return std::make_unique<CachedLayout>(context, spans); }};

@@ -80,6 +80,7 @@ std::optional<LayoutCandidate> consider_levels(const SamplingSpec& spec) {
                           spec.arithmetic_name()),
       .feature = spec.field,
       .has_energy = true,
+      .is_common = spec.weight == Element::f64 || (spec.weight == Element::i8 && spec.field == Element::i16),
       .cycles = cycles_in_slices(spec, *slices, 1, 50),
       .make = [slices](const KernelContext& context) { return std::make_unique<LevelLayout>(context, slices); }};
 }

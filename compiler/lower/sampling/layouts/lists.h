@@ -18,6 +18,8 @@ class PaddedLists {
 
   std::size_t start(model::Row row) const { return starts_[row]; }
   std::size_t entry_count() const { return starts_.back() + lookahead; }
+  bool is_uniform() const { return uniform_; }
+  int group() const { return group_; }
   double mean_length() const {
     return static_cast<double>(starts_.back()) / std::max<std::size_t>(starts_.size() - 1, 1);
   }

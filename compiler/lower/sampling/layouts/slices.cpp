@@ -76,7 +76,7 @@ void add_slice(const SamplingSpec& spec, const model::Adjacency& adjacency, cons
       all.push_back({levels.place_of[adjacency.neighbours[entry]] - lane, lane, spec.held(adjacency.weights[entry])});
     }
   }
-  std::ranges::stable_sort(all, {}, &Term::origin);
+  std::ranges::sort(all, {}, &Term::origin);
   std::size_t origins = 0;
   for (std::size_t term = 0; term < all.size(); ++term)
     origins += term == 0 || all[term].origin != all[term - 1].origin;
@@ -113,7 +113,8 @@ bool may_suit_slices(const SamplingSpec& spec) {
   const ScheduleSummary& summary = spec.summary;
   // Past these, another layout always wins, and the levels are not worth finding.
   const bool may_win =
-      (spec.plan.chains < width || !spec.plan.layout.empty()) && spec.mean_degree <= 32 && summary.targets.size() <= 4;
+      (spec.plan.chains < (spec.network.is_two_valued() ? width / 2 : width) || !spec.plan.layout.empty()) &&
+      spec.mean_degree <= 32 && summary.targets.size() <= 4;
   return may_win && !spec.network.is_directed() && !summary.has_random_order() &&
          !summary.has(model::UpdateOrder::synchronously);
 }
