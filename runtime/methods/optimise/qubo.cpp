@@ -82,8 +82,10 @@ class Reducer {
   }
 
   model::Network finish() && {
-    const BinaryTerms energy = energy_.finish();
-    if (range_ > 0 && !(0x1p-53 * energy.magnitude() <= mean_term_)) {
+    const std::vector<model::Edge> energy = energy_.finish();
+    double magnitude = 0;
+    for (const model::Edge& term : energy) magnitude += std::abs(term.weight);
+    if (range_ > 0 && !(0x1p-53 * magnitude <= mean_term_)) {
       fail(
           "the QUBO's penalties are so large that its objective is lost in rounding; give a smaller `penalty`, or "
           "round the constraints' coefficients to fewer digits");
@@ -102,10 +104,14 @@ class Reducer {
     while (qubo.find_group(helpers.name)) helpers.name += '_';
     if (energy_.row_count() > qubo.row_count()) qubo.add_group(std::move(helpers));
 
-    for (const auto& [rows, coefficient] : energy) {
-      if (rows.empty()) qubo.offset += coefficient;
-      if (rows.size() == 1) qubo.biases[rows[0]] = -coefficient;
-      if (rows.size() == 2) qubo.edges.push_back({rows[0], rows[1], -coefficient});
+    for (const auto [from, to, coefficient] : energy) {
+      if (from == QuadraticTerms::no_row) {
+        qubo.offset += coefficient;
+      } else if (to == QuadraticTerms::no_row) {
+        qubo.biases[from] = -coefficient;
+      } else {
+        qubo.edges.push_back({from, to, -coefficient});
+      }
     }
     return qubo;
   }

@@ -20,6 +20,35 @@ void check_qubo_size(double terms) {
   if (terms > most_terms) fail("the QUBO would have {:.0f} terms or more, and the limit is {:.0f}", terms, most_terms);
 }
 
+void QuadraticTerms::add(model::Row a, model::Row b, double coefficient) {
+  terms_.push_back({std::min(a, b), a == b ? no_row : std::max(a, b), coefficient});
+  if (terms_.size() > 2 * gathered_ + 100'000) gather();
+}
+
+void QuadraticTerms::gather() {
+  const auto rows = [](const model::Edge& term) { return std::uint64_t{term.from} << 32 | term.to; };
+  const auto added = terms_.begin() + static_cast<std::ptrdiff_t>(gathered_);
+  std::ranges::stable_sort(added, terms_.end(), {}, rows);
+  std::ranges::inplace_merge(terms_, added, {}, rows);
+  std::size_t kept = 0;
+  for (const model::Edge term : terms_) {
+    if (kept > 0 && rows(terms_[kept - 1]) == rows(term)) {
+      terms_[kept - 1].weight += term.weight;
+    } else {
+      terms_[kept++] = term;
+    }
+  }
+  terms_.resize(kept);
+  std::erase_if(terms_, [](const model::Edge& term) { return term.weight == 0; });
+  gathered_ = terms_.size();
+  check_qubo_size(size());
+}
+
+std::vector<model::Edge> QuadraticTerms::take() && {
+  gather();
+  return std::move(terms_);
+}
+
 Rows QuboEnergy::shortened(Rows rows, std::size_t degree, Stake stake) {
   while (rows.size() > degree) {
     const auto [product, is_new] = products_.try_emplace({rows[0], rows[1]}, rows_, Stake{});
@@ -39,7 +68,7 @@ BinaryTerms QuboEnergy::shortened(const BinaryTerms& terms, std::size_t degree, 
 }
 
 // Rosenberg's substitution: xy - 2xh - 2yh + 3h is 0 when h = xy, and else at least 1.
-BinaryTerms QuboEnergy::finish() {
+std::vector<model::Edge> QuboEnergy::finish() {
   for (const auto& [factors, product] : products_) {
     const auto& [helper, stake] = product;
     const double weight = stake.energy + stake.penalty;
@@ -48,7 +77,7 @@ BinaryTerms QuboEnergy::finish() {
     energy_.add({factors.second, helper}, -2 * weight);
     energy_.add({helper}, 3 * weight);
   }
-  return std::move(energy_);
+  return std::move(energy_).take();
 }
 
 void QuboEnergy::add(const BinaryTerms& terms, double factor) {
@@ -62,13 +91,13 @@ void QuboEnergy::add_objective(const BinaryTerms& terms) {
 
 void QuboEnergy::add_square(const BinaryTerms& linear, double factor) {
   check_qubo_size(energy_.size() + linear.size() * linear.size() / 2);
-  for (const auto& [left, left_coefficient] : linear) {
+  std::vector<std::pair<model::Row, double>> terms;
+  for (const auto& [rows, coefficient] : linear)
+    terms.emplace_back(rows.empty() ? QuadraticTerms::no_row : rows[0], coefficient);
+  for (auto left = terms.begin(); left != terms.end(); ++left) {
     check_interrupt();
-    for (const auto& [right, right_coefficient] : linear) {
-      Rows both;
-      std::ranges::set_union(left, right, std::back_inserter(both));
-      energy_.add(both, factor * left_coefficient * right_coefficient);
-    }
+    for (auto right = left; right != terms.end(); ++right)
+      energy_.add(left->first, right->first, (right == left ? 1 : 2) * factor * left->second * right->second);
   }
 }
 

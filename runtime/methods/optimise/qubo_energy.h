@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/model/polynomial.h"
+#include "compiler/model/network.h"
 
 namespace nnp::optimise {
 
@@ -53,6 +53,28 @@ class BinaryTerms {
 
 void check_qubo_size(double terms);
 
+// The same for degree 2 at most, and quicker where squares of long sums make many terms.
+class QuadraticTerms {
+ public:
+  static constexpr model::Row no_row = ~model::Row{0};
+
+  void add(const Rows& rows, double coefficient) {
+    add(rows.empty() ? no_row : rows[0], rows.size() < 2 ? no_row : rows[1], coefficient);
+  }
+  // In either order. A row times itself is that row.
+  void add(model::Row a, model::Row b, double coefficient);
+  // It may lag behind.
+  double size() const { return static_cast<double>(gathered_); }
+  // Sorted, with `from` below `to`. A term that lacks a factor has no_row in its place.
+  std::vector<model::Edge> take() &&;
+
+ private:
+  void gather();
+
+  std::vector<model::Edge> terms_;
+  std::size_t gathered_ = 0;  // of the first terms, which are sorted and unlike
+};
+
 // Biases and weights over binary rows and over helpers, which it numbers after them. What each call adds is exact once
 // the helpers are at their best. A `sum` is of whole numbers, and has no constant.
 class QuboEnergy {
@@ -66,7 +88,7 @@ class QuboEnergy {
   void add_steps(const BinaryTerms& sum, const std::map<double, double>& steps);
 
   // Ties the helpers of products to their factors.
-  BinaryTerms finish();
+  std::vector<model::Edge> finish();
   model::Row row_count() const { return rows_; }
 
  private:
@@ -90,7 +112,7 @@ class QuboEnergy {
   void add_step(const BinaryTerms& sum, double last_free, double cost);
 
   model::Row rows_;  // with the helpers so far
-  BinaryTerms energy_;
+  QuadraticTerms energy_;
   std::map<std::pair<model::Row, model::Row>, std::pair<model::Row, Stake>> products_;
 };
 
