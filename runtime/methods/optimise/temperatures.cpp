@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/base/random.h"
 #include "runtime/methods/optimise/coefficients.h"
 
 namespace nnp::optimise {
@@ -26,6 +27,7 @@ constexpr double hot_share_of_dearest = 0.5;
 
 constexpr std::size_t wanted_samples = 512;
 constexpr std::size_t most_minima = 8;
+constexpr int descending_sweeps = 4;
 
 // The sizes of one part of the cost of moves.
 class Sizes {
@@ -100,23 +102,49 @@ std::vector<double> swings_of(const model::Analysis& analysis, const model::Move
   return swings;
 }
 
-}  // namespace
+constexpr auto width = static_cast<std::size_t>(lower::Surveyed::size);
 
-Scales measure_scales(const SearchChain::Program& program) {
-  constexpr auto width = static_cast<std::size_t>(lower::Surveyed::size);
-  const model::Network& network = program.analysis.network;
-  const std::size_t minima = std::min(1 + wanted_samples / (network.row_count() + 1), most_minima);
-  const double magnitude = Coefficients(network).total;
-  const std::vector<bool> matters = groups_that_matter(program.analysis, *program.kernel().groups);
-  const std::vector<double> swings = swings_of(program.analysis, *program.kernel().groups);
+// What SearchChain::survey gives after a short descent, where all moves are flips under plain weights. Lowering that
+// chain's kernel would take longer than annealing a small network.
+std::vector<double> survey_of_flips(const model::Analysis& analysis, std::uint64_t seed) {
+  const model::Adjacency& adjacency = analysis.adjacency();
+  const std::optional<model::WeightStep>& step = analysis.weight_step();
+  const Features& off = analysis.forms().off;
+  Random random(seed);
+  std::vector<double> state(off.size());
+  for (Row row = 0; row < off.size(); ++row) state[row] = random.below(2) == 0 ? off[row] : 1;
+  std::vector<double> found(2 * width * off.size());
+  for (int sweep = 0; sweep <= descending_sweeps; ++sweep) {
+    for (Row row = 0; row < off.size(); ++row) {
+      double field = analysis.network.biases[row];
+      for (std::uint32_t entry = adjacency.starts[row]; entry < adjacency.starts[row + 1]; ++entry)
+        field += adjacency.weights[entry] * state[adjacency.neighbours[entry]];
+      if (step) field = step->in_steps(field) * step->step;
+      if (field != 0) state[row] = field > 0 ? 1 : off[row];
+      const double cost = std::abs(field) * (1 - off[row]);
+      const auto part = [&](lower::Surveyed which) -> double& {
+        return found[2 * width * row + static_cast<std::size_t>(which)];
+      };
+      part(lower::Surveyed::count) = cost > 0 ? 1 : 0;
+      part(lower::Surveyed::sum) = part(lower::Surveyed::least) = cost;
+    }
+  }
+  return found;
+}
+
+// `survey` gives the costs of each group's moves at the local minimum of that number. So the answer belongs to the
+// network, and not to the script's seed.
+Scales scales_from(const model::Analysis& analysis, const model::MoveGroups& groups,
+                   const std::function<std::vector<double>(std::size_t minimum)>& survey) {
+  const std::size_t minima = std::min(1 + wanted_samples / (analysis.network.row_count() + 1), most_minima);
+  const std::vector<bool> matters = groups_that_matter(analysis, groups);
+  const std::vector<double> swings = swings_of(analysis, groups);
   Sizes energies;
   Sizes penalties;
   for (std::size_t minimum = 0; minimum < minima; ++minimum) {
     check_interrupt();
-    SearchChain chain(program, minimum);  // the answer belongs to the network, and not to the script's seed
-    // A few sweeps are enough, and a deadline in the past allows no more.
-    chain.descend({.deadline = Clock::time_point::min()}, magnitude);
-    const std::span<const double> found = chain.survey();
+    const std::vector<double> surveyed = survey(minimum);
+    const std::span found(surveyed);
     for (std::size_t first = 0; first < found.size(); first += 2 * width) {
       if (!matters[first / (2 * width)]) continue;
       energies.add(found.subspan(first, width), swings[first / (2 * width)]);
@@ -126,10 +154,26 @@ Scales measure_scales(const SearchChain::Program& program) {
   return {energies.temperatures(minima), penalties.temperatures(minima)};
 }
 
+}  // namespace
+
+Scales measure_scales(const SearchChain::Program& program) {
+  const double magnitude = Coefficients(program.analysis.network).total;
+  return scales_from(program.analysis, *program.kernel().groups, [&](std::size_t minimum) {
+    SearchChain chain(program, minimum);
+    // A few sweeps are enough, and a deadline in the past allows no more.
+    chain.descend({.deadline = Clock::time_point::min()}, magnitude);
+    const std::span<const double> found = chain.survey();
+    return std::vector(found.begin(), found.end());
+  });
+}
+
 double first_penalty(const Scales& scales) { return scales.energy ? frozen_cost * scales.energy->hot : 1; }
 
 Temperatures find_temperatures(const model::Analysis& analysis, const Context& context) {
-  const Scales scales = measure_scales(SearchChain::Program(analysis, context));
+  const bool has_only_flips = analysis.network.is_pairwise() && analysis.network.is_two_valued();
+  const auto survey = [&](std::size_t minimum) { return survey_of_flips(analysis, minimum); };
+  const Scales scales = has_only_flips ? scales_from(analysis, *analysis.move_groups(), survey)
+                                       : measure_scales(SearchChain::Program(analysis, context));
   std::optional<Temperatures> widest;
   const auto cover = [&](const std::optional<Temperatures>& part, double factor) {
     if (!part) return;
