@@ -62,10 +62,25 @@ std::vector<std::size_t> positions_among(std::span<const Row> rows, std::span<co
   return found;
 }
 
-// Sorts by `key`, and adds up the weights of repeats in the order written.
-template <typename Key>
-void merge_repeats(const Network& network, std::vector<Edge>& edges, const Key& key) {
-  if (!std::ranges::is_sorted(edges, {}, key)) std::ranges::stable_sort(edges, {}, key);
+// Edges that tie keep their order.
+void sort_by_counting(std::vector<Edge>& edges, Row Edge::* end, Row rows, Poll poll) {
+  std::vector<std::size_t> places(std::size_t{rows} + 1);
+  for (const Edge& edge : edges) ++places[edge.*end + 1];
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  std::vector<Edge> sorted(edges.size());
+  for (std::size_t index = 0; index < edges.size(); ++index) {
+    if (index % 4096 == 0) poll();
+    sorted[places[edges[index].*end]++] = edges[index];
+  }
+  edges = std::move(sorted);
+}
+
+// Sorts by one end and then the other, and adds up the weights of repeats in the order written.
+void merge_repeats(const Network& network, std::vector<Edge>& edges, Row Edge::* first, Row Edge::* second, Poll poll) {
+  const auto key = [&](const Edge& edge) { return std::pair(edge.*first, edge.*second); };
+  if (!std::ranges::is_sorted(edges, {}, key)) {
+    for (const auto end : {second, first}) sort_by_counting(edges, end, network.row_count(), poll);
+  }
   std::size_t kept = 0;
   for (const Edge& edge : edges) {
     if (kept > 0 && key(edges[kept - 1]) == key(edge)) {
@@ -406,10 +421,9 @@ std::shared_ptr<const Network> NetworkBuilder::finish() {
   if (is_directed_) check_circuit_units(network);
   if (!std::isfinite(network.offset)) refuse_number(network.offset, "the constant term");
   finish_blocks();
-  merge_repeats(network, network.edges, [&](const Edge& edge) { return poll_(), std::pair(edge.from, edge.to); });
-  const auto by_target = [&](const Edge& arc) { return poll_(), std::pair(arc.to, arc.from); };
-  merge_repeats(network, network.arcs, by_target);
-  merge_repeats(network, network.inhibitions, by_target);
+  merge_repeats(network, network.edges, &Edge::from, &Edge::to, poll_);
+  merge_repeats(network, network.arcs, &Edge::to, &Edge::from, poll_);
+  merge_repeats(network, network.inhibitions, &Edge::to, &Edge::from, poll_);
   network.higher_terms.polynomial = gathered(network.higher_terms.polynomial, poll_);
   check_finite(network.higher_terms);
   return network_;

@@ -39,6 +39,8 @@ class NetworkBuilder {
   void add_bias(Row row, double bias);
   // A pair that appears both ways round is joined once, and no unit is joined to itself.
   void connect(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights);
+  // Of two different rows of units that are not gaussian.
+  void add_edge(Row a, Row b, double weight);
   void add_arcs(std::span<const Row> sources, std::span<const Row> targets, const Weights& weights);
   void inhibit(std::span<const Row> sources, std::span<const Row> targets);
   // The first objective decides whether the network is said to maximize.
@@ -59,7 +61,6 @@ class NetworkBuilder {
   std::vector<Run> runs_of(std::span<const Row> rows) const;
   void connect_runs(const Run& sources, const Run& targets, const Pairing& pairing);
   DenseBlock& block_between(const Group& first, const Group& second);
-  void add_edge(Row a, Row b, double weight);
   void check_ends_of_arcs(std::span<const Row> sources, std::span<const Row> targets);
   void use_symmetric();
   void check_finite(const Expression& expression) const;

@@ -78,6 +78,9 @@ SOUND = {
     '"saved.npz"': "save.file",
     '{name: ["a", "b"], kind: ["spin", "binary"]}': "network_from_tables.variables",
     "{coefficient: [2], degree: [2], factors: [0, 1]}": "network_from_tables.terms",
+    "[0, 0.5, 0]": "network_from_edges.biases",
+    "[[0, 1], [2, 1]]": "network_from_edges.edges",
+    "[1, -2]": "network_from_edges.weights",
 }
 # These are always given, to keep the work short.
 SHORT = {

@@ -129,6 +129,36 @@ Value network_from_tables(Call& call) {
   return io::network_of(std::move(problem));
 }
 
+Value network_from_edges(Call& call) {
+  const Array biases = call.array("biases");
+  const Array edges = call.array("edges");
+  const Array weights = call.array("weights");
+  if (biases.rank() != 1 || biases.size() == 0)
+    call.fail_at("biases", "`biases` is a vector with a number for each unit");
+  if (weights.rank() != 1) call.fail_at("weights", "`weights` is a vector with a number for each edge");
+  if (edges.shape() != Shape{weights.size(), 2} && edges.size() + weights.size() > 0) {
+    call.fail_at("edges", "`edges` has two positions for each weight, so its shape must be [{}, 2], but it is {}",
+                 weights.size(), shape_text(edges.shape()));
+  }
+  const auto units = static_cast<std::uint32_t>(biases.size());
+  const bool is_spin = call.choice("domain", {"spin", "binary"}) == 0;
+  model::NetworkBuilder builder("Edges", check_interrupt);
+  builder.add_group(
+      {.name = "x", .domain = is_spin ? model::Domain::spin : model::Domain::binary, .dimensions = {{units}}});
+  for (model::Row row = 0; row < units; ++row) builder.add_bias(row, biases[row]);
+  for (std::size_t edge = 0; edge < weights.size(); ++edge) {
+    const double from = edges[2 * edge];
+    const double to = edges[2 * edge + 1];
+    const auto is_unit = [&](double end) { return 0 <= end && end < units && end == static_cast<model::Row>(end); };
+    if (!is_unit(from) || !is_unit(to) || from == to) {
+      call.fail_at("edges", "edge {} must join two different positions from 0 to {}, but it is [{}, {}]", edge,
+                   units - 1, number_text(from), number_text(to));
+    }
+    builder.add_edge(static_cast<model::Row>(from), static_cast<model::Row>(to), weights[edge]);
+  }
+  return builder.finish();
+}
+
 std::string encode_network(const NetworkPointer& network, std::string_view format) {
   if (format == "npz") return io::encode_npz(io::members_of(*network));
   const auto pairs = [&] { return model::as_pairs_if_possible(network, check_interrupt); };
@@ -228,6 +258,12 @@ extern const Topic files_topic{
       "Variables with a number of `cases` in place of `kind` are categorical, and the factors then count all cases in "
       "turn.",
       network_from_tables},
+     {"network_from_edges(biases, edges, weights, domain = \"spin\")",
+      "A network with one group `x`, from arrays. Each row of `edges` has the positions of two units, and the weight "
+      "in "
+      "the same place of `weights` joins them. Repeated edges add up. `domain` is \"spin\" or \"binary\". This is "
+      "quicker than a `<->` for each of many edges.",
+      network_from_edges},
      {"save(x, file, format = ...)",
       "Writes a value in the format that the file's name ends in: an array as .npy, .csv or .tsv; a record as .npz; a "
       "table or ratings also as .csv or .tsv; a graph as .txt; an alignment as .fasta; a network whole as .npz, as a "

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t any_chains = 0;
 
 inference::Request read_request(const Call& call, const Starts& starts) {
+  element_count(Shape{starts.chains, call.symmetric_network("net")->unit_count()});
   return {.rows = call.count("rows", 1),
           .start = starts.start,
           .chains = starts.chains == any_chains ? std::nullopt : std::optional(starts.chains),

@@ -99,6 +99,11 @@ Value run_schedule(Call& call, bool hurries) {
   Shape axes;
   if (is_batch) axes.push_back(networks.size());
   if (summary.rungs > 0) axes.push_back(summary.rungs);
+  const std::optional<std::size_t> keep = call.has("keep") ? std::optional(call.count("keep", 1)) : std::nullopt;
+  if (keep && !axes.empty()) call.fail_at("keep", "`keep` is for one network, and a schedule without a ladder");
+  if (keep && networks.front()->is_directed())
+    call.fail_at("keep", "`{}` has directed connections, so it has no energy to judge chains by",
+                 networks.front()->name);
   std::size_t chains = 0;
   engine::Starts starts = starts_along(call, *networks.front(), axes, chains);
   call.evaluator().begin_work();
@@ -110,10 +115,12 @@ Value run_schedule(Call& call, bool hurries) {
     if (summary.has_clusters) network = model::as_pairs_if_possible(network, check_interrupt);
     analyses.push_back(&analysed(network));
   }
+  const std::uint64_t seed = call.fresh_seed();
+  const Context& context = call.context();
   engine::Draws draws =
-      hurries ? optimise::run_chains(*analyses[0], schedule, chains, call.fresh_seed(), std::move(starts),
-                                     call.context(), true)
-              : optimise::run_batch(analyses, schedule, chains, call.fresh_seed(), std::move(starts), call.context());
+      keep      ? optimise::run_keeping(*analyses[0], schedule, chains, *keep, seed, starts, context, hurries)
+      : hurries ? optimise::run_chains(*analyses[0], schedule, chains, seed, std::move(starts), context, true)
+                : optimise::run_batch(analyses, schedule, chains, seed, std::move(starts), context);
   if (hurries && interrupt_is_postponed())
     call.warn("`anneal` was interrupted, and its chains went straight downhill from where they were");
 
@@ -132,14 +139,15 @@ Value run_schedule(Call& call, bool hurries) {
 
 extern const Topic schedules_topic{
     "Schedules",
-    {{"run(net, schedule, chains = ..., start = ..., clamp = ...)",
+    {{"run(net, schedule, chains = ..., start = ..., clamp = ..., keep = ...)",
       "Runs the schedule on independent chains, and gives a result. The chains start from random states unless "
       "`start` is given. `clamp` holds units fixed, and leaves free those given as `?` or not given. There is one "
       "chain unless `chains` says otherwise, or one for each row of a batch given as `start` or `clamp`. `net` may be "
       "a row of networks with the same units. What is recorded is then [networks, rungs, chains, records], less the "
-      "axes not in use.",
+      "axes not in use. With `keep`, the result has only that many chains: those that reached the lowest energy in a "
+      "feasible state, with the best first. Memory then does not grow with `chains`.",
       [](Call& call) { return run_schedule(call, false); }},
-     {"_cool(net, schedule, chains = ..., start = ..., clamp = ...)",
+     {"_cool(net, schedule, chains = ..., start = ..., clamp = ..., keep = ...)",
       "`run`, for one network and a schedule of `Anneal`.",
       [](Call& call) { return run_schedule(call, !call.value("net").is(Value::Kind::list)); }},
      {"twin(x)",

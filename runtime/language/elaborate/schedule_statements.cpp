@@ -123,7 +123,11 @@ bool ScheduleDraft::is_group(Symbol name, const Value& value) const {
       groups_, [&](const auto& group) { return group.first == name && value.as<Units>() == &group.second.object(); });
 }
 
-std::vector<Range> ScheduleDraft::ranges_of(const syntax::Expression& who, Frame& frame) {
+model::UnitRanges ScheduleDraft::shared_target(std::vector<Range> ranges) {
+  return *targets_.emplace(merged(std::move(ranges))).first;
+}
+
+model::UnitRanges ScheduleDraft::ranges_of(const syntax::Expression& who, Frame& frame) {
   const model::Network& network = *network_;
   std::vector<Range> ranges;
   const auto* name = std::get_if<syntax::Name>(&who.node);
@@ -133,32 +137,43 @@ std::vector<Range> ScheduleDraft::ranges_of(const syntax::Expression& who, Frame
                          !is_group(name->name, *bound);
   std::string word = name && !is_hidden ? name->name.text() : "";
   // A word is looked up without listing its units, as a long schedule says `all` a million times.
+  if (const auto known = targets_of_words_.find(word); known != targets_of_words_.end()) return known->second;
   if (!network.find_group(word) && !cover_called(word)) {
     const Value value = evaluator_.evaluate(who, frame);
-    if (!value.is(Kind::string)) return ranges_of_units(value, space_);
+    if (!value.is(Kind::string)) return shared_target(ranges_of_units(value, space_));
     word = value.string();
   }
-  if (const model::Group* group = network.find_group(word)) return {group->units};
-  if (!cover_called(word)) throw Error(text("there is no group \"{}\"", word)).with_note(groups_text());
-  for (const model::Group* group : covered_groups(network, *cover_called(word))) ranges.push_back(group->units);
-  return ranges;
+  const model::Group* named = network.find_group(word);
+  if (!named && !cover_called(word)) throw Error(text("there is no group \"{}\"", word)).with_note(groups_text());
+  for (const model::Group* group : named ? std::vector{named} : covered_groups(network, *cover_called(word)))
+    ranges.push_back(group->units);
+  return targets_of_words_.try_emplace(word, shared_target(std::move(ranges))).first->second;
 }
 
 // A rule or an order may also be given by a name that holds its word as a string.
 std::size_t ScheduleDraft::choose_word(const syntax::Word& word, std::string_view what,
                                        std::span<const std::string_view> choices, Frame& frame) {
-  const bool is_choice = std::ranges::find(choices, word.name.text()) != choices.end();
-  const Value* bound = is_choice ? nullptr : evaluator_.find(word.name, *frame.scope);
-  return choose(bound && bound->is(Kind::string) ? syntax::Word{Symbol(bound->string()), word.span} : word, what,
-                choices);
+  const auto place_of = [&](std::string_view text) {
+    return static_cast<std::size_t>(std::ranges::find(choices, text) - choices.begin());
+  };
+  if (const std::size_t place = place_of(word.name.text()); place < choices.size()) return place;
+  const Value* bound = evaluator_.find(word.name, *frame.scope);
+  if (!bound || !bound->is(Kind::string)) return choose(word, what, choices);
+  const std::size_t place = place_of(bound->string());
+  return place < choices.size() ? place : choose({Symbol(bound->string()), word.span}, what, choices);
 }
 
 void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
-  std::vector<Range> ranges;
-  for (const syntax::Expression& who : node.who) {
-    std::ranges::copy(located(who.span, [&] { return ranges_of(who, frame); }), std::back_inserter(ranges));
+  const auto target_of = [&](const syntax::Expression& who) {
+    return located(who.span, [&] { return ranges_of(who, frame); });
+  };
+  model::Update update{target_of(node.who.front())};
+  if (node.who.size() > 1) {
+    std::vector<Range> ranges = update.who.ranges();
+    for (const syntax::Expression& who : std::span(node.who).subspan(1))
+      std::ranges::copy(target_of(who), std::back_inserter(ranges));
+    update.who = shared_target(std::move(ranges));
   }
-  model::Update update{*targets_.emplace(merged(std::move(ranges))).first};
   update.rule = static_cast<model::UpdateRule>(choose_word(node.rule, "a rule", model::rule_names, frame));
   if (node.order)
     update.order = static_cast<model::UpdateOrder>(choose_word(*node.order, "an order", model::order_names, frame));
@@ -175,7 +190,7 @@ void ScheduleDraft::add(const syntax::Update& node, Frame& frame) {
 }
 
 void ScheduleDraft::read_temperatures(const Value& given, model::Update& update) {
-  if (shape_of(given).empty()) {
+  if (given.is(Kind::number) || shape_of(given).empty()) {
     update.temperature = checked_temperature(given.number());
     return;
   }

@@ -36,7 +36,8 @@ class ScheduleDraft {
   void add_step(model::Step step);
   Body evaluate_body(const syntax::Block& block, Frame& frame);
   bool is_group(Symbol name, const Value& value) const;
-  std::vector<model::Range> ranges_of(const syntax::Expression& who, Frame& frame);
+  model::UnitRanges shared_target(std::vector<model::Range> ranges);
+  model::UnitRanges ranges_of(const syntax::Expression& who, Frame& frame);
   std::size_t choose_word(const syntax::Word& word, std::string_view what, std::span<const std::string_view> choices,
                           Frame& frame);
   void read_temperatures(const Value& given, model::Update& update);
@@ -52,6 +53,7 @@ class ScheduleDraft {
   std::size_t rungs_ = 0;
   std::optional<Span> first_exchange_;
   std::set<model::UnitRanges> targets_;
+  std::map<std::string, model::UnitRanges, std::less<>> targets_of_words_;
   model::Schedule steps_;
   std::size_t step_count_ = 0;
   std::size_t loop_depth_ = 0;

@@ -293,7 +293,6 @@ Starts read_starts(const Call& call, const Network& network, std::size_t default
   };
   Starts starts{0, started ? std::nullopt : read("start"), read("clamp")};
   starts.chains = chains.value_or(default_chains);
-  element_count(std::array<std::size_t, 2>{starts.chains, network.unit_count()});
   return starts;
 }
 
