@@ -1,8 +1,6 @@
 import operator
-import secrets
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from time import perf_counter_ns
 from typing import Any
 
@@ -10,6 +8,7 @@ import dimod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nnp._models import checked_seed, kept_session, set_seed
 from nnp._session import Device, Session
 from nnp._solver import check_model
 from nnp._values import Object
@@ -40,13 +39,14 @@ def _network(session: Session, bqm: dimod.BinaryQuadraticModel) -> Object:
     """Without the offset, and with the units in the order of the variables."""
     variables = bqm.variables
     linear, (rows, columns, quadratic), _ = bqm.to_numpy_vectors(variable_order=variables)
-    linear, quadratic = linear.astype(float), quadratic.astype(float)
-    for at in np.flatnonzero(~np.isfinite(linear)):
+    # dimod minimises what nnp subtracts.
+    biases, weights = -linear.astype(float), -quadratic.astype(float)
+    for at in np.flatnonzero(~np.isfinite(biases)):
         raise ValueError(f"the bias of {variables[at]!r} is {linear[at]}, but it must be finite")
-    for at in np.flatnonzero(~np.isfinite(quadratic)):
+    for at in np.flatnonzero(~np.isfinite(weights)):
         pair = variables[rows[at]], variables[columns[at]]
         raise ValueError(f"the bias of {pair!r} is {quadratic[at]}, but it must be finite")
-    net: Object = session.Quadratic(bqm.vartype is dimod.SPIN, linear, rows, columns, quadratic)
+    net: Object = session.network_from_edges(biases, np.array([rows, columns]).T, weights, bqm.vartype.name.lower())
     return net
 
 
@@ -72,7 +72,9 @@ def _spaced_betas(beta_range: Sequence[float], spacing: str, sweeps: int, each: 
         return np.linspace(ends[0], ends[1], count)
     if not ends.all():
         raise ValueError("a geometric beta_range cannot start or end at 0")
-    return np.geomspace(ends[0], ends[1], count)
+    # np.geomspace would take a tenth of the time of a small model.
+    logs = np.log(ends)
+    return np.exp(logs[0] + np.arange(count) * ((logs[1] - logs[0]) / (count - 1)))
 
 
 def _custom_betas(given: ArrayLike, ends: Sequence[float] | None, sweeps: int | None, each: int) -> NDArray[np.float64]:
@@ -180,11 +182,11 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         if (beta_schedule_type == "custom") != (beta_schedule is not None):
             raise ValueError("beta_schedule goes with beta_schedule_type='custom', and only with that")
         each = _count("num_sweeps_per_beta", num_sweeps_per_beta, 1)
-        seed = secrets.randbits(64) if seed is None else operator.index(seed)
-        session = Session(Path(__file__).with_name("models.nnp"), seed=seed, threads=self.threads, device=self.device)
+        seed = checked_seed(seed)
         reads, start = self._starts(bqm, initial_states, initial_states_generator, num_reads, seed)
 
         variables = list(bqm.variables)
+        session = kept_session(self.threads, self.device)
         net = _network(session, bqm) if variables else None
         is_automatic = beta_range is None and beta_schedule is None
         if beta_schedule is not None:
@@ -205,6 +207,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         def run(first: int, last: int) -> _Reads:
             if not variables:
                 return np.zeros((last - first, 0)), np.zeros(last - first)
+            set_seed(session, seed, first)
             result = session.run(net, schedule, chains=last - first, start=None if start is None else start[first:last])
             return np.asarray(result.states), result.energies
 

@@ -1,5 +1,3 @@
-import operator
-import secrets
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from time import perf_counter
 from typing import Any
@@ -8,7 +6,8 @@ import dimod
 import numpy as np
 from numpy.typing import NDArray
 
-from nnp._session import Device, Session
+from nnp._models import checked_seed, kept_session, set_seed
+from nnp._session import Device
 
 _Table = Mapping[str, Any]
 
@@ -173,11 +172,8 @@ class Solver(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         self.remove_unknown_kwargs(**unknown)
         if time_limit is not None and not time_limit > 0:
             raise ValueError(f"time_limit must be above 0, but it is {time_limit}")
-        session = Session(
-            seed=secrets.randbits(64) if seed is None else operator.index(seed),
-            threads=self.threads,
-            device=self.device,
-        )
+        session = kept_session(self.threads, self.device)
+        set_seed(session, checked_seed(seed))
         result = session.solve(session.network_from_tables(*tables), seconds=time_limit, target=target)
         states = np.asarray(result.states)
         info = {"status": result.status, "proved": result.proved, "bound": result.bound}

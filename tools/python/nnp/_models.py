@@ -1,0 +1,29 @@
+"""The sessions in which the samplers run. Starting one takes longer than sampling a small model, so they are kept."""
+
+import operator
+import secrets
+import threading
+from pathlib import Path
+
+from nnp._session import Device, Session
+
+_of_this_thread = threading.local()
+
+
+def kept_session(threads: int | None, device: Device) -> Session:
+    sessions: dict[tuple[int | None, Device], Session] = vars(_of_this_thread).setdefault("sessions", {})
+    if (threads, device) not in sessions:
+        sessions[threads, device] = Session(Path(__file__).with_name("models.nnp"), threads=threads, device=device)
+    return sessions[threads, device]
+
+
+def checked_seed(given: int | None) -> int:
+    seed = secrets.randbits(64) if given is None else operator.index(given)
+    if not 0 <= seed < 2**64:
+        raise ValueError(f"seed must be from 0 to 2**64 - 1, but it is {seed}")
+    return seed
+
+
+def set_seed(session: Session, seed: int, part: int = 0) -> None:
+    """A script's numbers have 53 bits, so the seed is folded into those."""
+    session.seed((seed + part * 0x9E3779B97F4A7C15) % (2**53 - 111))
