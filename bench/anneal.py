@@ -59,28 +59,41 @@ def run_openjij(model: Any, betas: Any, chains: int) -> Any:
     return openjij.SASampler().sample(model, num_reads=chains, schedule=[[beta, 1] for beta in betas], sparse=is_sparse)
 
 
-def compare(work: Work) -> list[list[object]]:
+@dataclass(frozen=True)
+class Side:
+    name: str
+    chains: int
+    rate: float  # updates a second
+    cut: str
+
+
+def measure(work: Work, repeats: int = REPEATS) -> list[Side]:
+    """nnp, and then the peers."""
     model = read_cut(work.file)
     per_chain = model.num_variables * work.sweeps
     betas = 1 / np.geomspace(work.hot, work.cold, work.sweeps)
     chains = min(work.chains, max(8, round(PEER_UPDATES / per_chain)))
     # In turns, so that a slow spell of the machine falls on every side.
     ours, dwave, openjij_runs = [], [], []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         ours.append(run_nnp(BENCH / "anneal.nnp", 1, "auto", **work.settings()))
         dwave.append(cpu_timed(lambda: run_dwave(model, betas, chains)))
         openjij_runs.append(cpu_timed(lambda: run_openjij(model, betas, chains)))
 
     rate = per_chain * work.chains / min(measured.cpu_seconds for measured in ours)
-    rows: list[list[object]] = [
-        [work.name, work.chains, "nnp", f"{rate:.3g}", "", "{:.1f} ± {:.1f}".format(*ours[0].numbers)]
-    ]
+    sides = [Side("nnp", work.chains, rate, "{:.1f} ± {:.1f}".format(*ours[0].numbers))]
     for name, runs in (("dwave-samplers", dwave), ("OpenJij", openjij_runs)):
         cuts = -np.concatenate([model.energies(samples) for samples, _ in runs])
         peer_rate = per_chain * chains / min(seconds for _, seconds in runs)
         mean = f"{cuts.mean():.1f} ± {cuts.std() / np.sqrt(len(cuts)):.1f}"
-        rows.append(["", chains, name, f"{peer_rate:.3g}", f"{rate / peer_rate:.1f}", mean])
-    return rows
+        sides.append(Side(name, chains, peer_rate, mean))
+    return sides
+
+
+def compare(work: Work) -> list[list[object]]:
+    ours, *peers = measure(work)
+    rows: list[list[object]] = [[work.name, ours.chains, ours.name, f"{ours.rate:.3g}", "", ours.cut]]
+    return rows + [["", p.chains, p.name, f"{p.rate:.3g}", f"{ours.rate / p.rate:.1f}", p.cut] for p in peers]
 
 
 def write_graph(file: Path, nodes: int, pairs: Any, weights: Any) -> Path:

@@ -1,7 +1,9 @@
 """nnp against itself: start-up, growth with size, threads, and the choice of back end."""
 
+import tempfile
 from pathlib import Path
 
+from anneal import generated_work
 from harness import BENCH, print_table, quickest
 
 TEN_LINES = """
@@ -27,6 +29,12 @@ network Ring {
 print(min(anneal(Ring, chains = chains, sweeps = 200).energies) / n)
 """
 
+BEST = """
+param chains = 1
+let net = network_from_edges(normal(100), column_stack([0..100, (1..101) % 100]), normal(100))
+print(anneal(net, chains = chains, sweeps = 20, keep = 10).energies[0])
+"""
+
 
 def print_growth(data: Path) -> None:
     cut = {"file": data / "gset" / "G55.txt"}
@@ -36,6 +44,7 @@ def print_growth(data: Path) -> None:
         "G55: 1024 to 10,240 chains": [
             quickest(3, BENCH / "anneal.nnp", 1, "auto", chains=n, sweeps=300, **cut) for n in (1024, 10_240)
         ],
+        "the best of 100,000 to 10,000,000 chains": [quickest(1, BEST, chains=n) for n in (100_000, 10_000_000)],
     }
     rows = [
         [
@@ -47,16 +56,25 @@ def print_growth(data: Path) -> None:
         ]
         for name, (small, large) in pairs.items()
     ]
-    print_table(["ten times the work", "time", "ratio", "memory", "ratio"], rows)
+    print_table(["more work", "time", "ratio", "memory", "ratio"], rows)
 
 
 def print_threads(data: Path) -> None:
     file = data / "gset" / "G55.txt"
-    one, two = (quickest(5, BENCH / "anneal.nnp", threads, file=file, chains=8192).wall_seconds for threads in (1, 2))
-    print_table(
-        ["work", "one thread", "two", "ratio"],
-        [["G55, 8192 chains", f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}"]],
-    )
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        real = generated_work(Path(folder))[0].file
+        for name, graph, chains, sweeps in (
+            ("G55", file, 8192, 1000),
+            ("G55", file, 32, 20_000),
+            ("real", real, 32, 20_000),
+        ):
+            settings = {"file": graph, "chains": chains, "sweeps": sweeps}
+            one, two = (
+                quickest(5, BENCH / "anneal.nnp", threads, "auto", **settings).wall_seconds for threads in (1, 2)
+            )
+            rows.append([f"{name}, {chains} chains", f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}"])
+    print_table(["work", "one thread", "two", "ratio"], rows)
 
 
 def print_back_ends(data: Path) -> None:
