@@ -155,6 +155,29 @@ def test_threads_take_turns_at_a_session(session: nnp.Session) -> None:
         assert list(pool.map(session.same, range(100))) == list(range(100))
 
 
+def test_a_hook_may_use_another_session(session: nnp.Session, monkeypatch: pytest.MonkeyPatch) -> None:
+    other, answers = nnp.Session(), []
+    monkeypatch.setattr("nnp._session.print", lambda text, **_: answers.append(other.eval(text)), raising=False)
+    assert session.eval('print("1 + 1"); print("2 + 2"); 5') == 5
+    assert answers == [2, 4]
+
+
+def test_a_session_goes_on_in_the_child_of_a_fork() -> None:
+    program = (
+        "import os, nnp; session = nnp.Session(threads=1); session.eval('let x = 20')\n"
+        "if os.fork() != 0: os.wait()\n"
+        "print(session.eval('x + 1'))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120) == "21.0\n21.0\n"
+
+
+@pytest.mark.parametrize("dtype", ["float32", ">f8", "int32", "int64", "uint16"])
+def test_any_layout_of_an_array_gives_its_numbers(session: nnp.Session, dtype: str) -> None:
+    whole = np.arange(24).reshape(4, 6).astype(dtype)
+    for array in (whole, whole.T, whole[::2, 1:], whole[:0]):
+        np.testing.assert_array_equal(session.same(array), array)
+
+
 @pytest.fixture
 def ctrl_c_after_print(monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
     """So it cannot come before the work. The timer's thread can run only if the GIL is free."""

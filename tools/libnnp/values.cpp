@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/diagnostics/unicode.h"
+#include "runtime/array/writer.h"
 #include "runtime/language/evaluate/indexing.h"
 #include "runtime/language/values/text.h"
 #include "tools/libnnp/boundary.h"
@@ -14,14 +15,21 @@ static_assert(NNP_ARRAY == static_cast<int>(Value::Kind::array) && NNP_OBJECT ==
 
 namespace {
 
-Array make_array(Shape shape, nnp_element type, const void* elements) {
+template <typename T>
+Array array_of(Shape shape, const void* elements) {
   const std::size_t count = element_count(shape);
-  if (type == NNP_DOUBLE) {
-    const auto* numbers = static_cast<const double*>(elements);
-    return {std::move(shape), {numbers, numbers + count}};
-  }
+  std::vector<double> numbers = room_for(count);
+  numbers.assign(static_cast<const T*>(elements), static_cast<const T*>(elements) + count);
+  return {std::move(shape), std::move(numbers)};
+}
+
+Array make_array(Shape shape, nnp_element type, const void* elements) {
+  if (type == NNP_DOUBLE) return array_of<double>(std::move(shape), elements);
+  if (type == NNP_FLOAT) return array_of<float>(std::move(shape), elements);
+  if (type == NNP_INT32) return array_of<std::int32_t>(std::move(shape), elements);
+  if (type == NNP_INT64) return array_of<std::int64_t>(std::move(shape), elements);
   const auto* first = static_cast<const std::uint8_t*>(elements);
-  std::vector<std::uint8_t> bytes(first, first + count);
+  std::vector<std::uint8_t> bytes(first, first + element_count(shape));
   if (type == NNP_BOOL) {
     for (std::uint8_t& byte : bytes) byte = byte != 0;
     return Array::from_booleans(std::move(shape), std::move(bytes));

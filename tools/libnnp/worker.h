@@ -1,9 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 
 namespace nnp::libnnp {
 
@@ -22,15 +20,14 @@ class Worker {
   void hand_over(const Hook& hook);
 
  private:
-  void serve();
+  struct Thread;
+
+  void serve(const std::function<void()>& job);
 
   Hook poll_;
   std::atomic<bool> is_busy_ = false;
   std::atomic<bool> stop_ = false;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  const Hook* waiting_ = nullptr;
-  bool is_done_ = false;
+  Thread* thread_ = nullptr;  // while it works
 };
 
 }  // namespace nnp::libnnp

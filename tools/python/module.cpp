@@ -67,19 +67,27 @@ void bind_enums(nb::module_& module) {
   }
 }
 
+nnp_element element_of(nb::dlpack::dtype type) {
+  if (type == nb::dtype<double>()) return NNP_DOUBLE;
+  if (type == nb::dtype<float>()) return NNP_FLOAT;
+  if (type == nb::dtype<std::int8_t>()) return NNP_INT8;
+  if (type == nb::dtype<std::int32_t>()) return NNP_INT32;
+  if (type == nb::dtype<std::int64_t>()) return NNP_INT64;
+  if (type == nb::dtype<std::uint8_t>()) return NNP_UINT8;
+  if (type == nb::dtype<bool>()) return NNP_BOOL;
+  throw nb::type_error("the elements must be float64, float32, int64, int32, int8, uint8 or bool");
+}
+
 Value from_array(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& array) {
-  const Value::Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
-  if (array.dtype() == nb::dtype<double>()) return {shape, NNP_DOUBLE, array.data()};
-  if (array.dtype() == nb::dtype<std::int8_t>()) return {shape, NNP_INT8, array.data()};
-  if (array.dtype() == nb::dtype<std::uint8_t>()) return {shape, NNP_UINT8, array.data()};
-  if (array.dtype() == nb::dtype<bool>()) return {shape, NNP_BOOL, array.data()};
-  throw nb::type_error("the elements must be float64, int8, uint8 or bool");
+  return {{array.shape_ptr(), array.shape_ptr() + array.ndim()}, element_of(array.dtype()), array.data()};
 }
 
 void bind_value(nb::module_& module) {
   using Numbers = nb::ndarray<double, nb::c_contig, nb::device::cpu>;
   nb::class_<Value>(module, "Value")
       .def_static("from_array", from_array)
+      .def_static("from_boolean", [](bool truth) { return Value(truth); })
+      .def_static("from_number", [](double number) { return Value(number); })
       .def_static("from_string", [](const std::string& text) { return Value(text); })
       .def_static("from_items", &Value::list)
       .def_static("from_fields", [](const Pairs& fields) { return Value::record(named(fields)); })

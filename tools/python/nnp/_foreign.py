@@ -13,9 +13,21 @@ def would_round(integers: Iterable[Any]) -> bool:
     return any(integer.bit_length() > 1023 or float(integer) != integer for integer in map(int, integers))
 
 
+_NATIVE_TYPES = frozenset(map(np.dtype, ["float64", "float32", "int32", "int8", "uint8", "bool"]))
+
+
+def is_native(array: np.ndarray[Any, Any]) -> bool:
+    """Whether nnp can copy it as it lies."""
+    if not (array.flags.c_contiguous and array.flags.aligned):
+        return False
+    if array.dtype == np.int64:
+        return bool(array.size and array.min() >= -(2**53) and array.max() <= 2**53)
+    return array.dtype in _NATIVE_TYPES
+
+
 def _is_a(given: object, module: str, name: str) -> bool:
     """A value cannot be from a package that was never imported."""
-    return isinstance(given, getattr(sys.modules.get(module), name, ()))
+    return module in sys.modules and isinstance(given, getattr(sys.modules[module], name, ()))
 
 
 def is_sparse(given: object) -> bool:

@@ -157,6 +157,8 @@ def _from_array(array: NDArray[Any]) -> Value:
 
 
 def to_value(given: object) -> Value:
+    if type(given) is np.ndarray and _foreign.is_native(given):
+        return Value.from_array(given)
     if isinstance(given, Object):
         return given._value
     if isinstance(given, States) and given._source is not None:
@@ -166,7 +168,7 @@ def to_value(given: object) -> Value:
     if isinstance(given, int) and _foreign.would_round([given]):
         return Value.from_string(str(given))
     if isinstance(given, int | float):
-        return _from_array(np.array(given if isinstance(given, bool) else float(given)))
+        return Value.from_boolean(given) if isinstance(given, bool) else Value.from_number(float(given))
     given = _foreign.plain(given)
     if isinstance(given, Mapping):
         return Value.from_fields([(str(name), to_value(item)) for name, item in given.items()])

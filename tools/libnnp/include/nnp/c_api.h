@@ -20,7 +20,7 @@ struct nnp_value;
 
 enum nnp_backend { NNP_AUTO, NNP_INTERPRETER, NNP_JIT };
 enum nnp_device { NNP_CPU, NNP_GPU, NNP_CUDA, NNP_OPENCL };
-enum nnp_element { NNP_DOUBLE, NNP_INT8, NNP_UINT8, NNP_BOOL };
+enum nnp_element { NNP_DOUBLE, NNP_INT8, NNP_UINT8, NNP_BOOL, NNP_FLOAT, NNP_INT32, NNP_INT64 };
 enum nnp_kind {
   NNP_NOTHING,
   NNP_NUMBER,
