@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -100,19 +101,69 @@ void add_to_block(DenseBlock& block, Row low, Row high, double weight) {
   block.connected[cell] = true;
 }
 
-// Goes tile by tile, as the reads run down columns.
-void mirror_upper_triangle(DenseBlock& block, Poll poll) {
-  constexpr std::size_t tile = 32;
-  const std::size_t size = block.rows.size();
-  for (std::size_t first = 0; first < size; first += tile) {
+// Calls visit(lower, upper) with the cells of a square matrix. It goes tile by tile, as the reads run down columns.
+template <typename Visit>
+void for_each_mirror_pair(std::size_t size, Poll poll, const Visit& visit) {
+  constexpr std::size_t tile = 8;
+  constexpr std::size_t band = 128;
+  for (std::size_t top = 0; top < size; top += band) {
     poll();
-    for (std::size_t row = first; row < size; ++row) {
-      for (std::size_t column = first; column < std::min(first + tile, row); ++column) {
-        block.weights[row * size + column] = block.weights[column * size + row];
-        block.connected[row * size + column] = block.connected[column * size + row];
+    for (std::size_t first = 0; first < std::min(top + band, size); first += tile) {
+      for (std::size_t row = top; row < std::min(top + band, size); ++row) {
+        for (std::size_t column = first; column < std::min(first + tile, row); ++column)
+          visit(row * size + column, column * size + row);
       }
     }
   }
+}
+
+void mirror_upper_triangle(DenseBlock& block, Poll poll) {
+  const std::size_t size = block.rows.size();
+  for (std::size_t row = 0; row < size; ++row) std::fill_n(block.connected.begin() + row * size, row, true);
+  for_each_mirror_pair(size, poll, [&](std::size_t lower, std::size_t upper) {
+    block.weights[lower] = block.weights[upper];
+    if (block.weights[upper] == 0) block.connected[lower] = block.connected[upper];
+  });
+}
+
+// The group, if the rows are all of its own in their order.
+const Group* whole_group(const Network& network, std::span<const Row> rows) {
+  if (rows.size() < 2) return nullptr;
+  const Group& group = network.group_of_row(rows.front());
+  return std::ranges::equal(rows, std::views::iota(group.rows.begin, group.rows.end)) ? &group : nullptr;
+}
+
+// What joining the pairs one by one would make, but much sooner. There is none if some weight may be at fault.
+std::optional<DenseBlock> whole_block(Range sources, Range targets, const Weights& weights, Poll poll) {
+  const auto [rows, columns] = std::minmax(sources, targets);
+  const std::size_t width = columns.size();
+  const bool is_square = rows == columns;
+  DenseBlock block{rows, columns, {}, std::vector<bool>(rows.size() * width, true)};
+  block.weights.reserve(rows.size() * width);
+  double largest = 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    poll();
+    block.weights.resize((row + 1) * width);
+    const auto connected = block.connected.begin() + row * width;
+    for (std::size_t column = 0; column < width; ++column) {
+      const double weight = sources == rows ? weights.at(row, column) : weights.at(column, row);
+      if (!std::isfinite(weight)) return std::nullopt;
+      block.weights[row * width + column] = weight + 0.0;  // not -0
+      largest = std::max(largest, std::abs(weight));
+      if (weight == 0 && weights.form == Weights::Form::matrix) connected[column] = false;
+    }
+    if (!is_square) continue;
+    if (std::exchange(block.weights[row * width + row], 0) != 0 && weights.form == Weights::Form::matrix)
+      return std::nullopt;
+    std::fill_n(connected, row + 1, false);
+  }
+  bool is_symmetric = true;
+  if (is_square) {
+    for_each_mirror_pair(width, poll, [&](std::size_t lower, std::size_t upper) {
+      is_symmetric &= std::abs(block.weights[lower] - block.weights[upper]) <= symmetry_tolerance * largest;
+    });
+  }
+  return is_symmetric ? std::optional(std::move(block)) : std::nullopt;
 }
 
 }  // namespace
@@ -225,6 +276,16 @@ void NetworkBuilder::connect(std::span<const Row> sources, std::span<const Row> 
   if (weights.form == Weights::Form::to_be_learned) network_->training = Training::awaited;
   if (weights.form == Weights::Form::uniform && weights.uniform == 0) return;
   check_count(pair_count(sources.size(), targets.size()), max_block_cells);
+  const Group* from = whole_group(*network_, sources);
+  const Group* to = whole_group(*network_, targets);
+  const bool is_plain = from && to && (from->domain != Domain::gaussian || to->domain != Domain::gaussian) &&
+                        (from != to || from->rows_per_unit() == 1);
+  if (is_plain && !blocks_.contains(std::minmax(from->rows.begin, to->rows.begin))) {
+    if (std::optional<DenseBlock> block = whole_block(from->rows, to->rows, weights, poll_)) {
+      blocks_[std::minmax(from->rows.begin, to->rows.begin)] = *std::move(block);
+      return;
+    }
+  }
   const Pairing pairing(*network_, sources, targets, weights, poll_);
   const std::vector<Run> target_runs = runs_of(targets);
   for (const Run& source_run : runs_of(sources)) {
@@ -405,7 +466,7 @@ void NetworkBuilder::finish_blocks() {
         pair_count(connected, is_square ? 2 : 1) < least_block_density * static_cast<double>(held.weights.size());
     for_each_connection(alone, [&](Row from, Row to, double weight) {
       if (to % 1024 == 0) poll_();
-      check_weight(*network_, from, to, weight);
+      if (!std::isfinite(weight)) check_weight(*network_, from, to, weight);
       if (is_sparse) add_edge(from, to, weight);
     });
     if (is_sparse) continue;

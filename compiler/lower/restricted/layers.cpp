@@ -150,10 +150,21 @@ std::optional<Layers> layers_of(const model::Network& network) {
   Layers layers;
   Parities parities(network.unit_count());
   bool has_two_sides = true;
-  model::for_each_connection(network, [&](Row from, Row to, double) {
+  const auto oppose = [&](Row from, Row to) {
     has_two_sides = has_two_sides && parities.oppose(unit_of_row[from], unit_of_row[to]);
-    ++layers.connections;
-  });
+  };
+  if (std::ranges::all_of(network.blocks, [](const model::DenseBlock& block) { return block.connected.empty(); })) {
+    // The first row and column of a full block settle all its sides.
+    for (const model::DenseBlock& block : network.blocks) {
+      for (Row row = block.rows.begin; row < block.rows.end; ++row) oppose(row, block.columns.begin);
+      for (Row row = block.columns.begin; row < block.columns.end; ++row) oppose(block.rows.begin, row);
+      layers.connections += block.weights.size();
+    }
+    for (const model::Edge& edge : network.edges) oppose(edge.from, edge.to);
+    layers.connections += network.edges.size();
+  } else {
+    model::for_each_connection(network, [&](Row from, Row to, double) { oppose(from, to), ++layers.connections; });
+  }
   if (!has_two_sides || layers.connections == 0) return std::nullopt;
   layers.parts = parts_of(network, parities);
   for (const Part& part : layers.parts) layers.is_odd.resize(part.group.rows.end, part.is_odd);

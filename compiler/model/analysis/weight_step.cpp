@@ -1,6 +1,8 @@
 #include "compiler/model/analysis/weight_step.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -52,8 +54,8 @@ void for_each_term_of_a_field(const Network& network, Poll poll, const Visit& vi
 std::optional<double> find_step(const Network& network, double reference, double most_divisions, Poll poll) {
   double divisions = 1;
   std::int64_t multiple = 0;
-  for_each_term_of_a_field(network, poll, [&](Row, double value) {
-    if (value == 0 || divisions > most_divisions) return;
+  const auto take = [&](double value) {
+    if (value == 0) return;
     double steps = std::abs(value) / reference * divisions;
     if (!is_whole_multiple(steps)) {
       const double finer = denominator_of(steps);
@@ -63,6 +65,12 @@ std::optional<double> find_step(const Network& network, double reference, double
       multiple *= static_cast<std::int64_t>(finer);
     }
     if (multiple != 1) multiple = std::gcd(multiple, std::llround(steps));
+  };
+  // Whole weights take few values, and one that was taken before changes nothing.
+  std::array<double, 1024> taken{};
+  for_each_term_of_a_field(network, poll, [&](Row, double value) {
+    double& slot = taken[std::bit_cast<std::uint64_t>(std::abs(value)) * 0x9e3779b97f4a7c15 >> 54];
+    if (slot != std::abs(value) && divisions <= most_divisions) take(slot = std::abs(value));
   });
   if (divisions > most_divisions) return std::nullopt;
   return reference * static_cast<double>(multiple) / divisions;
