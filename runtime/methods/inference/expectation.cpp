@@ -11,10 +11,12 @@
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
 #include "runtime/engine/features.h"
+#include "runtime/methods/inference/binary_rbm.h"
 #include "runtime/methods/inference/chains.h"
 #include "runtime/methods/inference/conditional.h"
 #include "runtime/methods/inference/exact_draws.h"
 #include "runtime/methods/inference/feasibility.h"
+#include "runtime/methods/inference/free_part.h"
 #include "runtime/methods/inference/mean_field.h"
 #include "runtime/methods/inference/mixture.h"
 #include "runtime/methods/inference/sample.h"
@@ -35,6 +37,9 @@ constexpr double most_drawn_values = 1 << 26;
 // With `sweeps`.
 constexpr std::size_t chains_per_row = 32;
 constexpr std::size_t rows_at_once = 8;
+// What repays making a network of each row's free units: the work of one sweep, and of all; see sweep_cost.
+constexpr double least_cost_apart = 1e4;
+constexpr double least_work_apart = 2e6;
 constexpr std::uint64_t max_records = 256;
 constexpr std::uint64_t records_at_once = 16;
 
@@ -65,21 +70,39 @@ Array clamps_for(const ScaledNetwork& scaled, const Array& data, std::span<const
   return {{rows.size() * chains_per_row, scaled.infos.size()}, std::move(clamps)};
 }
 
-// Adds the features of states [chains, records, units] to totals [chains, machine's rows].
-void add_features(const ScaledNetwork& scaled, const Array& states, std::vector<double>& totals) {
+// Adds states [chains, records, units] to totals [chains, machine's rows].
+void add_states(const ScaledNetwork& scaled, const Array& states, std::vector<double>& totals) {
   const std::size_t width = scaled.biases.size();
   const std::size_t records = states.shape()[1];
   totals.resize(states.shape().front() * width);
   std::vector<double> state(scaled.infos.size());
   for (std::size_t index = 0; index < states.shape().front() * records; ++index) {
     states.copy_to(index * state.size(), state);
-    add_scaled(&totals[index / records * width], 1, engine::features_of(scaled.network, state).data(), width);
+    add_to_shares(scaled, state, std::span(totals).subspan(index / records * width));
   }
 }
 
-std::vector<double> divided(std::vector<double> totals, std::uint64_t records) {
-  for (double& total : totals) total /= records;
+// From the totals of shares, for one chain or several.
+std::vector<double> means_of(const ScaledNetwork& scaled, std::vector<double> totals, std::uint64_t records = 1) {
+  for (std::size_t index = 0; index < totals.size();) {
+    for (const Unit unit : scaled.unit_of_row) {
+      double& mean = totals[index++] /= records;
+      if (scaled.infos[unit].domain == Domain::spin) mean = 2 * mean - 1;
+    }
+  }
   return totals;
+}
+
+// Gives the means of a pairwise network's rows, from those that `find` gives for its free part.
+std::vector<double> means_by_free_part(const ScaledNetwork& scaled, const std::vector<double>& state,
+                                       const std::function<std::vector<double>(const model::Analysis&)>& find) {
+  Conditional conditional(scaled, {});
+  conditional.condition_on(state);
+  const FreePart part(scaled.network, conditional);
+  const std::vector<double> found = find(model::Analysis(part.network, check_interrupt));
+  std::vector<double> means(conditional.features().begin(), conditional.features().end());
+  for (Row row = 0; row < found.size(); ++row) means[part.whole_rows[row]] = found[row];
+  return means;
 }
 
 // A chain cannot hold a unit at a probability, but it can hold it at 1 with its weights scaled down to match.
@@ -117,6 +140,12 @@ std::size_t draws_for_means(const ScaledNetwork& scaled, std::span<const double>
 // The mean of each of the network's rows, from draws that `sample` vouches for.
 std::vector<double> checked_means(const model::Analysis& analysis, const ScaledNetwork& scaled,
                                   const std::vector<double>& state, const Request& request, const Context& context) {
+  if (scaled.network.is_pairwise()) {
+    return means_by_free_part(scaled, state, [&](const model::Analysis& part) {
+      const ScaledNetwork own(part, 1);
+      return means_of(own, shares_in(own, sample({.analysis = part, .context = context}, request).states));
+    });
+  }
   std::vector<double> clamp = state;
   std::vector<double> factors(scaled.biases.size(), 1);
   for (Unit unit = 0; unit < state.size(); ++unit) {
@@ -130,12 +159,9 @@ std::vector<double> checked_means(const model::Analysis& analysis, const ScaledN
   if (std::ranges::min(factors) < 1) rescaled = with_rows_scaled(scaled.network, factors);
   const Array states = rescaled ? draw(model::Analysis(*rescaled, check_interrupt)) : draw(analysis);
 
-  std::vector<double> means = shares_in(scaled, states);
+  std::vector<double> means = means_of(scaled, shares_in(scaled, states));
   for (Unit unit = 0; unit < state.size(); ++unit) {
-    const UnitInfo& info = scaled.infos[unit];
-    double& mean = means[info.first_row];
-    if (info.domain == Domain::spin) mean = 2 * mean - 1;
-    if (!std::isnan(state[unit]) && !info.is_categorical()) mean = state[unit];
+    if (is_probability(scaled.infos[unit], state[unit])) means[scaled.infos[unit].first_row] = state[unit];
   }
   return means;
 }
@@ -163,9 +189,9 @@ std::vector<double> chain_means(const ScaledNetwork& scaled, GibbsChains& chains
   chains.advance(sweeps - sweeps / 4 - records * every);
   std::vector<double> totals;
   for (std::uint64_t done = 0; done < records; done += records_at_once) {
-    add_features(scaled, record_feasible(chains, std::min(records_at_once, records - done), every).states, totals);
+    add_states(scaled, record_feasible(chains, std::min(records_at_once, records - done), every).states, totals);
   }
-  return divided(std::move(totals), records);
+  return means_of(scaled, std::move(totals), records);
 }
 
 // Pools the chains of one row into `means`, and gives the largest standard error among its free units.
@@ -212,6 +238,38 @@ double sample_rows_as_set(const model::Analysis& analysis, const ScaledNetwork& 
   return largest_error;
 }
 
+// Each row has a network of its free units, so it may have no probabilities. A GPU prefers many rows at once.
+bool repays_free_parts(const ScaledNetwork& scaled, const Array& data, std::uint64_t sweeps, const Context& context) {
+  const double cost = sweep_cost(scaled.network);
+  if (!scaled.network.is_pairwise() || context.wants_gpu() || cost < least_cost_apart ||
+      cost * sweeps < least_work_apart)
+    return false;
+  for (std::size_t index = 0; index < data.size(); ++index) {
+    if (is_probability(scaled.infos[scaled.visible[index % scaled.visible.size()]], data[index])) return false;
+  }
+  return true;
+}
+
+double sample_free_parts(const ScaledNetwork& scaled, const Array& data, std::span<const std::size_t> rows,
+                         const Estimation& estimation, const Context& context, const VisitMeans& visit) {
+  Progress progress(context, "sampling", rows.size());
+  std::vector<double> errors(rows.size() + 1);
+  parallel_for(context, rows.size(), [&](std::size_t index, std::size_t /*worker*/) {
+    const auto find = [&](const model::Analysis& part) {
+      const ScaledNetwork own(part, 1);
+      GibbsChains chains({.analysis = part, .context = context}, random_starts(part.network, chains_per_row),
+                         derive_seed(estimation.seed, rows[index]));
+      const std::vector<double> by_chain = chain_means(own, chains, *estimation.sweeps);
+      std::vector<double> means(own.biases.size());
+      errors[index] = pool_chains(own, UnitValues(own.infos.size(), unknown), by_chain.data(), means);
+      return means;
+    };
+    visit(rows[index], means_by_free_part(scaled, scaled.state_from(data, rows[index]), find));
+    progress.advance(1);
+  });
+  return std::ranges::max(errors);
+}
+
 // Any row without a `?`.
 Conditional whole_row(const ScaledNetwork& scaled, const Context& context) {
   std::vector<double> state(scaled.infos.size(), unknown);
@@ -252,7 +310,9 @@ Expected expect_rows(const model::Analysis& analysis, const ScaledNetwork& scale
     if (is_left[row]) left.push_back(row);
   }
   double largest_error = 0;
-  if (estimation.sweeps) {
+  if (estimation.sweeps && repays_free_parts(scaled, data, *estimation.sweeps, context)) {
+    largest_error = sample_free_parts(scaled, data, left, estimation, context, write);
+  } else if (estimation.sweeps) {
     largest_error = sample_rows_as_set(analysis, scaled, data, left, estimation, context, write);
   } else if (by_mean_field) {
     for_each_mean_field(scaled.network, data, left, context, write);
@@ -324,6 +384,7 @@ std::optional<Samples> checked_dreams(const TargetDistribution& target, std::siz
 Expected features(const model::Analysis& analysis, const Array& data, const Estimation& estimation,
                   const Context& context) {
   const model::Network& network = analysis.network;
+  if (std::optional<Array> means = rbm_features(network, data, context)) return {*std::move(means)};
   if (std::optional<Array> means = engine::independent_features(network, data, context)) return {*std::move(means)};
   std::vector<Row> hidden;
   for (const model::Group& group : network.groups) {
@@ -356,6 +417,7 @@ Expected reconstruct(const model::Analysis& analysis, const Array& data, const E
                      const Context& context) {
   const model::Network& network = analysis.network;
   check_pairwise(network, "`reconstruct`");
+  if (std::optional<Array> means = rbm_reconstruction(network, data, context)) return {*std::move(means)};
   const ScaledNetwork scaled(analysis, 1);
   return expect_rows(
       analysis, scaled, data, scaled.visible.size(), estimation, context,

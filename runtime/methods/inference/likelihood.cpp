@@ -1,5 +1,6 @@
 #include "runtime/methods/inference/likelihood.h"
 
+#include "runtime/methods/inference/binary_rbm.h"
 #include "runtime/methods/inference/conditional.h"
 #include "runtime/methods/inference/listing.h"
 
@@ -18,7 +19,11 @@ double log_sum(const ScaledNetwork& scaled, const std::optional<Array>& clamp, c
   return total;
 }
 
-std::vector<double> log_sums(const ScaledNetwork& scaled, const Array& data, const Context& context) {
+std::vector<double> log_sums(const model::Analysis& analysis, const Array& data, double temperature,
+                             const Context& context) {
+  if (auto sums = temperature == 1 ? rbm_log_sums(analysis.network, data, context) : std::nullopt)
+    return *std::move(sums);
+  const ScaledNetwork scaled(analysis, temperature);
   std::vector<double> sums(data.shape().front());
   for_each_conditional(scaled, data, context,
                        [&](std::size_t row, const Conditional& conditional) { sums[row] = conditional.log_sum(); });
@@ -44,7 +49,7 @@ double log_partition(const model::Analysis& analysis, double temperature, const 
 std::vector<double> free_energies(const model::Analysis& analysis, const Array& data, double temperature,
                                   const Context& context) {
   const model::Network& network = analysis.network;
-  std::vector<double> energies = log_sums(ScaledNetwork(analysis, temperature), data, context);
+  std::vector<double> energies = log_sums(analysis, data, temperature, context);
   for (double& energy : energies) energy = network.offset - temperature * energy;
   return energies;
 }
@@ -52,10 +57,9 @@ std::vector<double> free_energies(const model::Analysis& analysis, const Array& 
 std::vector<double> log_likelihoods(const model::Analysis& analysis, const Array& data, double temperature,
                                     const Context& context, std::optional<double> known_log_partition) {
   const model::Network& network = analysis.network;
-  const ScaledNetwork scaled(analysis, temperature);
-  const double whole =
-      known_log_partition ? *known_log_partition + network.offset / temperature : log_sum(scaled, {}, context);
-  std::vector<double> likelihoods = log_sums(scaled, data, context);
+  const double whole = known_log_partition ? *known_log_partition + network.offset / temperature
+                                           : log_sum(ScaledNetwork(analysis, temperature), {}, context);
+  std::vector<double> likelihoods = log_sums(analysis, data, temperature, context);
   for (double& likelihood : likelihoods) likelihood -= whole;
   return likelihoods;
 }

@@ -1,25 +1,15 @@
 #include "runtime/methods/inference/sums.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <numeric>
+
+#include "runtime/base/wide.h"
 
 namespace nnp::inference {
 namespace {
 
-// Several running totals let the compiler use vectors without changing the order of the additions.
-template <typename Term>
-double add_terms(std::size_t count, const Term& term) {
-  constexpr std::size_t lanes = 8;
-  std::array<double, lanes> totals{};
-  std::size_t index = 0;
-  for (; index + lanes <= count; index += lanes) {
-    for (std::size_t lane = 0; lane < lanes; ++lane) totals[lane] += term(index + lane);
-  }
-  double total = std::accumulate(totals.begin(), totals.end(), 0.0);
-  for (; index < count; ++index) total += term(index);
-  return total;
+NNP_WIDE void add_scaled_widely(double* target, double factor, const double* source, std::size_t count) {
+  for (std::size_t index = 0; index < count; ++index) target[index] += factor * source[index];
 }
 
 }  // namespace
@@ -41,7 +31,7 @@ double dot(const double* first, const double* second, std::size_t count) {
 }
 
 void add_scaled(double* target, double factor, const double* source, std::size_t count) {
-  for (std::size_t index = 0; index < count; ++index) target[index] += factor * source[index];
+  add_scaled_widely(target, factor, source, count);
 }
 
 double log_add(double first, double second) {

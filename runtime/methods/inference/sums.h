@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -9,6 +11,21 @@
 namespace nnp::inference {
 
 inline constexpr double log_zero = -std::numeric_limits<double>::infinity();
+
+// Several running totals let the compiler use vectors without changing the order of the additions.
+template <typename Term>
+auto add_terms(std::size_t count, const Term& term) {
+  constexpr std::size_t lanes = 8;
+  using Real = decltype(term(0));
+  std::array<Real, lanes> totals{};
+  std::size_t index = 0;
+  for (; index + lanes <= count; index += lanes) {
+    for (std::size_t lane = 0; lane < lanes; ++lane) totals[lane] += term(index + lane);
+  }
+  Real total = std::accumulate(totals.begin(), totals.end(), Real{0});
+  for (; index < count; ++index) total += term(index);
+  return total;
+}
 
 double sum(std::span<const double> values);
 double mean(std::span<const double> values);

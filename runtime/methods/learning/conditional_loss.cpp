@@ -4,11 +4,11 @@
 #include <numeric>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/base/wide.h"
 #include "runtime/methods/inference/sums.h"
 #include "runtime/methods/learning/parameters.h"
 #include "runtime/methods/learning/terms.h"
 #include "runtime/methods/learning/tile_cases.h"
-#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {

@@ -11,12 +11,12 @@
 #include "compiler/lower/restricted/mean_field.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
+#include "runtime/base/wide.h"
 #include "runtime/execute/executable.h"
 #include "runtime/methods/learning/centring.h"
 #include "runtime/methods/learning/gpu_steps.h"
 #include "runtime/methods/learning/jumps.h"
 #include "runtime/methods/learning/parameters.h"
-#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <optional>
 
+#include "runtime/base/wide.h"
 #include "runtime/methods/inference/sums.h"
-#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {

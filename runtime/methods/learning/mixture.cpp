@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/methods/learning/wide.h"
+#include "runtime/base/wide.h"
 
 namespace nnp::learning {
 namespace {

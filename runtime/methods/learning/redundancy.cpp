@@ -10,7 +10,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
-#include "runtime/methods/learning/wide.h"
+#include "runtime/base/wide.h"
 
 namespace nnp::learning {
 namespace {

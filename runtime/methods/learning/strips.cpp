@@ -6,7 +6,8 @@
 #include <numbers>
 #include <type_traits>
 
-#include "runtime/methods/learning/wide.h"
+#include "runtime/base/wide.h"
+#include "runtime/methods/inference/elementary.h"
 
 namespace nnp::learning {
 namespace {
@@ -18,19 +19,12 @@ struct Elementary {
   using Bits = std::conditional_t<is_short, std::int32_t, std::int64_t>;
   static constexpr int fraction_width = std::numeric_limits<Real>::digits - 1;
   static constexpr Real ln2 = std::numbers::ln2_v<Real>;
-  // Adding it rounds a number to a whole one, which is left in the low bits.
-  static constexpr Real rounder = Real{1.5} * (Bits{1} << fraction_width);
 
   // exp(-x), for x of at least 0. It stops falling well before a product with it could be denormal.
   [[gnu::always_inline]] static Real decay(Real x) {
-    const Real held = x < 50 ? -x : -50;
-    const Real shifted = held * std::numbers::log2e_v<Real> + rounder;
-    const Real rest = held - (shifted - rounder) * ln2;
-    Real sum = 1;
-#pragma GCC unroll 16
-    for (int power = is_short ? 7 : 13; power > 0; --power) sum = 1 + sum * (rest * (Real{1} / power));
-    const Bits twos = std::bit_cast<Bits>(shifted) - std::bit_cast<Bits>(rounder);
-    return std::bit_cast<Real>(std::bit_cast<Bits>(sum) + (twos << fraction_width));
+    Real held = x < 50 ? x : 50;
+    inference::decay<Real>(held);
+    return held;
   }
 
   // For x of at least 1. With x = 2^n m, log m is 2 atanh((m - 1) / (m + 1)).

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/base/wide.h"
 #include "runtime/methods/learning/parameters.h"
-#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {

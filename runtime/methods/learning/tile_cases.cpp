@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/base/wide.h"
 #include "runtime/methods/learning/learner.h"
 #include "runtime/methods/learning/parameters.h"
-#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "compiler/lower/sampling/schedule_summary.h"
+#include "runtime/base/wide.h"
 #include "runtime/methods/learning/centring.h"
 #include "runtime/methods/learning/parameters.h"
 #include "runtime/methods/learning/phases.h"
 #include "runtime/methods/learning/tile_cases.h"
-#include "runtime/methods/learning/wide.h"
 
 namespace nnp::learning {
 namespace {
