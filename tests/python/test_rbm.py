@@ -133,3 +133,61 @@ def test_rows_count_by_their_weights(form: Any, monkeypatch: pytest.MonkeyPatch)
     assert np.exp(free_energies[0] - free_energies[1]) == pytest.approx(4, rel=0.15)
     with pytest.raises(ValueError, match="for each row"):
         machine.fit(rows, weights=[1, 2])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+@pytest.mark.parametrize(("rows", "inputs", "hidden"), [(1, 5, 3), (3, 37, 70), (9, 200, 64), (300, 97, 17)])
+def test_every_form_of_data_and_weights_gives_the_formulas(
+    rows: int, inputs: int, hidden: int, real: Any, order: Any
+) -> None:
+    random = np.random.default_rng(rows)
+    rbm = nnp.RBM(hidden, random_state=0)
+    rbm.components_ = np.asarray(random.normal(size=(hidden, inputs)), real, order=order)
+    rbm.intercept_hidden_, rbm.intercept_visible_ = random.normal(size=hidden), random.normal(size=inputs)
+    bits = random.random((rows, inputs)) < 0.4
+    for _ in range(2):
+        expected = 1 / (1 + np.exp(-(bits @ rbm.components_.T.astype(float) + rbm.intercept_hidden_)))
+        scores = rbm.score_samples(bits.astype(float))
+        forms = [bits, bits.astype(real), np.asfortranarray(bits, real), bits.tolist()]
+        for given in [*forms, scipy.sparse.csr_array(bits), scipy.sparse.csr_matrix(bits.astype(real))]:
+            np.testing.assert_allclose(rbm.transform(given), expected, atol=300 * np.finfo(real).eps)
+            np.testing.assert_allclose(rbm.score_samples(given), scores, rtol=1e-3)
+        # A change in place is seen by the next call.
+        rbm.components_[:, 0] += 1
+
+    hiddens = random.random((rows, hidden)) < 0.5
+    rbm.components_ *= 1e5
+    certain = hiddens @ rbm.components_ + rbm.intercept_visible_
+    drawn = rbm._sample_visibles(hiddens, np.random.RandomState(0))
+    np.testing.assert_array_equal(drawn[abs(certain) > 50], certain[abs(certain) > 50] > 0)
+
+
+def test_partial_fit_takes_the_step_of_train() -> None:
+    random = np.random.default_rng(0)
+    rows = np.tile(random.random((4, 5)), (20000, 1))
+    start = random.normal(size=(3, 5)), random.normal(size=5), random.normal(size=3)
+    rbm = nnp.RBM(3, learning_rate=1, random_state=0)
+    rbm.components_, rbm.intercept_visible_, rbm.intercept_hidden_ = start
+    session = rbm.partial_fit(rows)._session(np.random.RandomState(0))
+    net = session.train(session.Layers(*start), rows, session.cd(1), 1, len(rows), 1, final_rate=1)
+    assert np.abs(rbm.components_ - start[0]).max() > 0.04
+    np.testing.assert_allclose(rbm.components_, session.weights(net, "h", "v"), atol=0.005)
+    np.testing.assert_allclose(rbm.intercept_visible_, session.biases(net, "v"), atol=0.015)
+    np.testing.assert_allclose(rbm.intercept_hidden_, session.biases(net, "h"), atol=0.01)
+
+
+def test_draws_do_not_depend_on_the_threads(digits: tuple[NDArray[Any], NDArray[Any]]) -> None:
+    first, second = (nnp.RBM(8, n_iter=1, random_state=0, threads=n).fit(digits[0]).gibbs(digits[0]) for n in (1, 2))
+    np.testing.assert_array_equal(first, second)
+
+
+def test_arrays_that_do_not_fit_are_refused() -> None:
+    rbm = nnp.RBM(2, random_state=0).fit(np.eye(3))
+    with pytest.raises(ValueError, match="NaN"):
+        rbm.transform(np.array([[0, np.nan, 1]]))
+    with pytest.raises(ValueError, match="rows of 3"):
+        rbm._mean_hiddens(np.ones((1, 4)))
+    rbm.intercept_hidden_ = np.zeros(5)
+    with pytest.raises(ValueError, match="do not fit"):
+        rbm.transform(np.eye(3))

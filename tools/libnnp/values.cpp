@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "compiler/diagnostics/unicode.h"
 #include "runtime/array/writer.h"
@@ -34,8 +35,10 @@ Array make_array(Shape shape, nnp_element type, const void* elements) {
     for (std::uint8_t& byte : bytes) byte = byte != 0;
     return Array::from_booleans(std::move(shape), std::move(bytes));
   }
+  // To Array::from_int8, -128 is `?`.
+  if (type == NNP_INT8 && (bytes.empty() || !std::memchr(bytes.data(), 128, bytes.size())))
+    return Array::from_int8(std::move(shape), std::move(bytes));
   const Array array = Array::from_uint8(std::move(shape), std::move(bytes));
-  // Not Array::from_int8, to which -128 is `?`.
   return type == NNP_INT8 ? array.map([](double byte) { return byte < 128 ? byte : byte - 256; }) : array;
 }
 

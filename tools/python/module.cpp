@@ -103,6 +103,57 @@ void bind_value(nb::module_& module) {
       .def("text", &Value::text, WithoutGil());
 }
 
+using Input = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+template <typename T>
+using Indices = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+// An array that is None has no data.
+void answer_layer(nnp_layer_answer answer, const nb::ndarray<nb::c_contig, nb::device::cpu>& out, const Input& data,
+                  const Indices<std::int64_t>& starts, const Indices<std::int32_t>& columns, const Input& weights,
+                  bool is_transposed, const Input& biases, const Input& input_biases, std::uint64_t seed, int threads) {
+  if (weights.ndim() != 2 || out.ndim() == 0) throw nb::value_error("the weights must be a matrix");
+  const std::size_t rows = out.shape(0);
+  const std::size_t inputs = weights.shape(is_transposed ? 1 : 0);
+  const std::size_t units = weights.shape(is_transposed ? 0 : 1);
+  const bool are_booleans = data.dtype() == nb::dtype<bool>();
+  const auto fits = [&](const auto& array, std::size_t size) {
+    return !array.is_valid() || (array.size() == size && array.dtype() == weights.dtype());
+  };
+  const bool covers_rows = starts.is_valid() ? starts.size() == rows + 1 && columns.size() == data.size() &&
+                                                   std::cmp_less_equal(starts(rows), data.size())
+                                             : data.size() == rows * inputs;
+  if (!covers_rows || !(are_booleans || fits(data, data.size())) || !fits(biases, units) ||
+      !fits(input_biases, inputs) || !fits(out, answer == NNP_SCORES ? rows : rows * units)) {
+    throw nb::value_error("the data, the weights and the biases have shapes that do not fit");
+  }
+  const nnp_layer layer{element_of(weights.dtype()),
+                        rows,
+                        inputs,
+                        units,
+                        data.data(),
+                        are_booleans,
+                        starts.data(),
+                        columns.data(),
+                        weights.data(),
+                        is_transposed,
+                        biases.data(),
+                        input_biases.data(),
+                        seed,
+                        threads};
+  const nb::gil_scoped_release without_gil;
+  if (nnp_answer_layer(&layer, answer, out.data()) != 0) throw nnp::Error(*nnp_last_error());
+}
+
+void bind_layer(nb::module_& module) {
+  nb::enum_<nnp_layer_answer>(module, "Answer")
+      .value("fields", NNP_FIELDS)
+      .value("means", NNP_MEANS)
+      .value("draws", NNP_DRAWS)
+      .value("scores", NNP_SCORES);
+  module.def("answer_layer", answer_layer, nb::arg(), nb::arg().noconvert(), nb::arg(), nb::arg().none(),
+             nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+}
+
 void make_session(Session* place, std::optional<std::uint64_t> seed, int threads, nnp_backend backend,
                   nnp_device device, std::map<std::string, std::string> params, Writer write, Writer warn) {
   new (place) Session(
@@ -134,5 +185,6 @@ NB_MODULE(_core, module) {
   module.attr("version") = nnp_version();
   bind_enums(module);
   bind_value(module);
+  bind_layer(module);
   bind_session(module);
 }

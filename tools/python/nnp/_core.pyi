@@ -32,6 +32,27 @@ class Kind(enum.Enum):
     schedule = 10
     object = 11
 
+class Answer(enum.Enum):
+    fields = 0
+    means = 1
+    draws = 2
+    scores = 3
+
+def answer_layer(
+    answer: Answer,
+    out: NDArray[Any],
+    data: NDArray[Any],
+    starts: NDArray[np.int64] | None,
+    columns: NDArray[np.int32] | None,
+    weights: NDArray[Any],
+    is_transposed: bool,
+    biases: NDArray[Any] | None,
+    input_biases: NDArray[Any] | None,
+    seed: int,
+    threads: int,
+    /,
+) -> None: ...
+
 class Value:
     @staticmethod
     def from_array(array: NDArray[Any], /) -> Value: ...

@@ -63,6 +63,31 @@ struct nnp_options {
   enum nnp_device device;
 };
 
+/* A layer of binary units and rows of its inputs, all in your own memory. Nothing is kept or built, so this suits
+ * weights that change between calls. The numbers are all of `type`, which is NNP_FLOAT or NNP_DOUBLE. */
+struct nnp_layer {
+  enum nnp_element type;
+  size_t rows;
+  size_t inputs;
+  size_t units;
+  const void* data; /* [rows, inputs], or the stored numbers of sparse rows */
+  int data_are_booleans;
+  const int64_t* row_starts; /* these two for sparse rows, as in CSR; else NULL */
+  const int32_t* columns;
+  const void* weights; /* [inputs, units], or if transposed [units, inputs] */
+  int is_transposed;
+  const void* biases;       /* with NULL, the fields are added to what `out` holds */
+  const void* input_biases; /* for NNP_SCORES */
+  uint64_t seed;            /* for NNP_DRAWS */
+  int threads;
+};
+
+/* Each is [rows, units], but a score is one number for a row: its log pseudo-likelihood, estimated from 16 inputs. */
+enum nnp_layer_answer { NNP_FIELDS, NNP_MEANS, NNP_DRAWS, NNP_SCORES };
+
+/* Gives 0, or -1 on failure. */
+int nnp_answer_layer(const struct nnp_layer* layer, enum nnp_layer_answer answer, void* out);
+
 const char* nnp_version(void);
 /* Of this thread. It lasts until the thread's next failure. */
 const struct nnp_error* nnp_last_error(void);
