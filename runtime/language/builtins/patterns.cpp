@@ -14,6 +14,7 @@
 #include "runtime/base/random.h"
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/values/text.h"
+#include "runtime/methods/hopfield/spin_rows.h"
 
 namespace nnp::language {
 namespace {
@@ -53,7 +54,8 @@ bool is_binary(const Array& patterns) {
   std::optional<double> off;
   for (std::size_t i = 0; i < patterns.size(); ++i) {
     const double value = patterns[i];
-    if (value == 1 || value == off || std::isnan(value)) continue;
+    // Without a branch for each, as on and off come in no order.
+    if (int{value == 1} + int{value == off.value_or(1)} + int{std::isnan(value)} > 0) continue;
     if (off || (value != 0 && value != -1))
       fail("patterns hold only 1 and {}, but there is {} at {}", off.value_or(-1), number_text(value),
            position_text(patterns.shape(), i));
@@ -165,6 +167,7 @@ Value overlap(Call& call) {
   const Array a = call.about("a", read);
   const Array b = call.about("b", read);
   if (call.boolean("pairs")) {
+    if (std::optional<Array> counted = hopfield::overlaps_of_pairs(a, b, call.context())) return *std::move(counted);
     const Array rows = b.reshaped(resolve_reshape(b.shape(), std::array<std::int64_t, 2>{-1, std::int64_t(width)}));
     const Array sums = matmul(call.context(), a, gather(rows, transposing(rows.shape())));
     return combine(Operation::divide, sums, scalar_array(static_cast<double>(width)));

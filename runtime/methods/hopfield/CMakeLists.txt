@@ -1,1 +1,1 @@
-nnp_library(hopfield USES engine)
+nnp_library(hopfield USES inference)

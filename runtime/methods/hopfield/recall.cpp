@@ -2,11 +2,17 @@
 
 #include <cmath>
 
+#include "runtime/methods/hopfield/shortcuts.h"
+
 namespace nnp::hopfield {
 
 engine::Draws recall(const model::Analysis& analysis, const Array& probes, model::UpdateOrder order, std::uint64_t seed,
                      const Context& context) {
   const model::Network& network = analysis.network;
+  if (order == model::UpdateOrder::by_index && !context.wants_gpu()) {
+    if (std::optional<Array> states = nearest_patterns(network, probes, context)) return {.final_states = *states};
+    if (std::optional<Array> states = settle_together(analysis, probes, context)) return {.final_states = *states};
+  }
   engine::ChainPlan plan{.chains = probes.shape()[0]};
   Array start = probes;
   for (const model::Group& group : network.groups) {
