@@ -1,10 +1,9 @@
 #include "runtime/methods/recommendation/gradient.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/methods/inference/dense_layer.h"
 
 namespace nnp::recommendation {
 namespace {
@@ -18,17 +17,6 @@ struct Slot {
   std::span<float> weights;
 };
 
-// For each vote, the score that the biases foretell.
-std::vector<float> usual_scores(const RatingsRbm& machine, const Taste& taste, std::span<const Vote> votes) {
-  std::vector<float> scores;
-  std::vector<double> usual(machine.levels.size());
-  for (const Vote vote : votes) {
-    taste.usual_levels(vote.item, usual);
-    scores.push_back(std::inner_product(usual.begin(), usual.end(), machine.scores.begin(), 0.0));
-  }
-  return scores;
-}
-
 std::uint32_t draw_level(std::span<const double> probabilities, Random& random) {
   double left = random.uniform();
   std::uint32_t level = 0;
@@ -38,8 +26,9 @@ std::uint32_t draw_level(std::span<const double> probabilities, Random& random) 
 
 void add_phase(const RatingsRbm& machine, std::span<const Vote> votes, std::vector<float> fields,
                std::span<const float> usual, float sign, const Gradient& out) {
+  inference::fields_to_means(fields);
   for (std::size_t j = 0; j < fields.size(); ++j) {
-    fields[j] = sign * (sigmoid(fields[j]) - 0.5F);
+    fields[j] = sign * (fields[j] - 0.5F);
     out.hidden_biases[j] += fields[j];
   }
   for (std::size_t at = 0; at < votes.size(); ++at) {
@@ -54,7 +43,7 @@ void add_phase(const RatingsRbm& machine, std::span<const Vote> votes, std::vect
 
 void pseudolikelihood_gradient(const RatingsRbm& machine, std::span<const Vote> votes, const Gradient& out) {
   const Taste taste(machine, votes);
-  const std::vector<float> usual = usual_scores(machine, taste, votes);
+  const std::vector<float>& usual = taste.usual_scores();
   std::vector<float> others(machine.hidden);
   std::vector<double> probabilities(machine.levels.size());
   std::vector<float> hidden_means(probabilities.size() * machine.hidden);
@@ -62,7 +51,7 @@ void pseudolikelihood_gradient(const RatingsRbm& machine, std::span<const Vote> 
   for (std::size_t at = 0; at < votes.size(); ++at) {
     check_interrupt();
     others = taste.fields();
-    taste.add_vote(votes[at], -1, others);
+    taste.add_weights(votes[at], -1, others);
     taste.foresee(votes[at].item, others, probabilities, hidden_means);
     const Slot slot(machine, out, at);
     for (std::size_t level = 0; level < probabilities.size(); ++level) {
@@ -91,13 +80,14 @@ void contrastive_gradient(const RatingsRbm& machine, std::span<const Vote> votes
   for (std::uint32_t sweep = 0; sweep < sweeps; ++sweep) {
     check_interrupt();
     std::vector<float> hidden = taste.fields_of(chain);
-    for (float& unit : hidden) unit = random.uniform() < sigmoid(unit);
+    inference::fields_to_means(hidden);
+    for (float& unit : hidden) unit = random.uniform() < unit;
     for (Vote& vote : chain) {
       taste.levels_given(vote.item, hidden, probabilities);
       vote.level = draw_level(probabilities, random);
     }
   }
-  const std::vector<float> usual = usual_scores(machine, taste, votes);
+  const std::vector<float>& usual = taste.usual_scores();
   add_phase(machine, votes, taste.fields(), usual, 1, out);
   add_phase(machine, chain, taste.fields_of(chain), usual, -1, out);
 }

@@ -8,6 +8,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/progress.h"
+#include "runtime/methods/inference/dense_layer.h"
 #include "runtime/methods/recommendation/baselines.h"
 
 namespace nnp::recommendation {
@@ -93,8 +94,9 @@ Array Recommender::features() const {
   std::vector<double> means(element_count(shape));
   parallel_for(context_, votes_.size(), [&](std::size_t user, std::size_t /*worker*/) {
     check_interrupt();
-    std::ranges::transform(Taste(machine_, votes_[user]).fields(), means.begin() + user * machine_.hidden, sigmoid);
+    std::ranges::copy(Taste(machine_, votes_[user]).fields(), means.begin() + user * machine_.hidden);
   });
+  inference::fields_to_means(means);
   return {shape, std::move(means)};
 }
 

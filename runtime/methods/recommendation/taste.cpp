@@ -5,6 +5,12 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/base/wide.h"
+#include "runtime/methods/inference/dense_layer.h"
+#include "runtime/methods/inference/elementary.h"
+#include "runtime/methods/inference/sums.h"
+#include "runtime/methods/recommendation/level_rows.h"
+
 namespace nnp::recommendation {
 namespace {
 
@@ -13,40 +19,68 @@ constexpr double generosity_prior = 3;
 constexpr double leaning_prior = 3;
 constexpr int habit_rounds = 2;
 
-void to_probabilities(std::span<double> logits) {
-  const double largest = std::ranges::max(logits);
+// Eight go at once, whatever the CPU.
+NNP_WIDE void to_probabilities(std::span<double> logits) {
+  using Lanes [[gnu::vector_size(32)]] = float;
+  double largest = logits[0];
+  for (std::size_t at = 1; at < logits.size(); ++at) largest = std::max(largest, logits[at]);
   double sum = 0;
-  for (double& logit : logits) sum += logit = std::exp(static_cast<float>(logit - largest));
-  for (double& probability : logits) probability /= sum;
+  for (std::size_t first = 0; first < logits.size(); first += 8) {
+    Lanes odds;
+#pragma GCC unroll 8
+    for (std::size_t lane = 0; lane < 8; ++lane)
+      odds[lane] = largest - logits[std::min(first + lane, logits.size() - 1)];
+    inference::decay<float>(odds);
+    for (std::size_t at = first; at < std::min(first + 8, logits.size()); ++at) sum += logits[at] = odds[at - first];
+  }
+  const double share = 1 / sum;
+  for (std::size_t at = logits.size(); at-- > 0;) logits[at] *= share;
+}
+
+// What the habits make of a row of probabilities, given their odds.
+void tilt_by(std::span<const double> odds, const double* plain, std::span<double> out) {
+  double sum = 0;
+  for (std::size_t level = 0; level < out.size(); ++level) sum += out[level] = plain[level] * odds[level];
+  const double share = 1 / sum;
+  for (double& probability : out) probability *= share;
 }
 
 }  // namespace
 
 Taste::Taste(const RatingsRbm& machine, std::span<const Vote> votes)
-    : machine_(machine), habits_(machine.levels.size()) {
-  fit_habits(votes);
+    : machine_(machine), habits_(machine.levels.size()), centred_biases_(machine.hidden_biases) {
+  const std::size_t levels = habits_.size();
+  std::vector<double> plain(votes.size() * levels);
+  for (std::size_t at = 0; at < votes.size(); ++at) usual_levels(votes[at].item, {&plain[at * levels], levels});
+  const std::vector<double> odds = fit_habits(votes, plain);
+  std::vector<double> usual(levels);
+  for (std::size_t at = 0; at < votes.size(); ++at) {
+    tilt_by(odds, &plain[at * levels], usual);
+    take_centre(votes[at].item, usual, centred_biases_);
+    usual_scores_.push_back(std::inner_product(usual.begin(), usual.end(), machine.scores.begin(), 0.0));
+  }
   fields_ = fields_of(votes);
 }
 
 std::vector<float> Taste::fields_of(std::span<const Vote> votes) const {
-  std::vector<float> fields = machine_.hidden_biases;
-  for (const Vote vote : votes) add_vote(vote, 1, fields);
+  std::vector<float> fields = centred_biases_;
+  for (const Vote vote : votes) add_weights(vote, 1, fields);
   return fields;
 }
 
 // A habit is generosity times the level's score, plus a leaning to that level. They take turns at Newton steps,
 // which are cut short so that none overshoots.
-void Taste::fit_habits(std::span<const Vote> votes) {
+std::vector<double> Taste::fit_habits(std::span<const Vote> votes, std::span<const double> plain) {
   const std::vector<double>& scores = machine_.scores;
   const std::size_t levels = scores.size();
-  std::vector<double> counts(levels), leanings(levels), usual(levels), expected(levels);
+  std::vector<double> counts(levels), leanings(levels), usual(levels), expected(levels), odds(levels, 1);
   for (const Vote vote : votes) ++counts[vote.level];
   double generosity = 0;
   for (int round = 0; round < 2 * habit_rounds; ++round) {
     std::ranges::fill(expected, 0);
     double curvature = generosity_prior;
-    for (const Vote vote : votes) {
-      usual_levels(vote.item, usual);
+    for (std::size_t first = 0; first < plain.size(); first += levels) {
+      tilt_by(odds, &plain[first], usual);
       curvature -= std::pow(std::inner_product(usual.begin(), usual.end(), scores.begin(), 0.0), 2);
       for (std::size_t level = 0; level < levels; ++level) expected[level] += usual[level];
     }
@@ -60,54 +94,46 @@ void Taste::fit_habits(std::span<const Vote> votes) {
     }
     if (round % 2 == 0) generosity += std::clamp(slope / curvature, -1.0, 1.0);
     for (std::size_t level = 0; level < levels; ++level) habits_[level] = generosity * scores[level] + leanings[level];
+    std::ranges::transform(habits_, odds.begin(), [](double habit) { return std::exp(habit); });
   }
+  return odds;
 }
 
-void Taste::usual_levels(std::uint32_t item, std::span<double> out) const { levels_given(item, {}, out); }
+void Taste::usual_levels(std::uint32_t item, std::span<double> out) const {
+  std::ranges::transform(habits_, std::span(machine_.biases).subspan(machine_.row(item, 0)), out.begin(), std::plus{});
+  to_probabilities(out);
+}
 
 void Taste::levels_given(std::uint32_t item, std::span<const float> hidden, std::span<double> out) const {
   for (std::size_t level = 0; level < out.size(); ++level) {
     const std::span<const float> weights = machine_.weights_of(item, level);
     out[level] = machine_.biases[machine_.row(item, level)] + habits_[level];
-    for (std::size_t j = 0; j < hidden.size(); ++j) out[level] += weights[j] * (hidden[j] - 0.5F);
+    out[level] += inference::add_terms(hidden.size(), [&](std::size_t j) { return weights[j] * (hidden[j] - 0.5F); });
   }
   to_probabilities(out);
 }
 
-void Taste::add_centre(std::uint32_t item, float sign, std::span<float> fields) const {
-  std::vector<double> usual(habits_.size());
-  usual_levels(item, usual);
-  for (std::size_t level = 0; level < usual.size(); ++level) {
-    const float share = sign * usual[level];
-    const std::span<const float> weights = machine_.weights_of(item, level);
-    for (std::size_t j = 0; j < fields.size(); ++j) fields[j] += share * weights[j];
-  }
+void Taste::take_centre(std::uint32_t item, std::span<const double> usual, std::span<float> fields) const {
+  sum_levels(usual, -1, machine_.weights_of(item, 0).data(), fields);
 }
 
-void Taste::add_vote(Vote vote, float sign, std::span<float> fields) const {
-  add_centre(vote.item, -sign, fields);
+void Taste::add_weights(Vote vote, float factor, std::span<float> fields) const {
   const std::span<const float> weights = machine_.weights_of(vote.item, vote.level);
-  for (std::size_t j = 0; j < fields.size(); ++j) fields[j] += sign * weights[j];
+  for (std::size_t j = 0; j < fields.size(); ++j) fields[j] += factor * weights[j];
 }
 
 void Taste::foresee(std::uint32_t item, std::span<const float> fields, std::span<double> out,
                     std::span<float> hidden_means) const {
-  std::vector<float> centred(fields.begin(), fields.end());
-  add_centre(item, -1, centred);
   for (std::size_t level = 0; level < out.size(); ++level) {
     const std::span<const float> weights = machine_.weights_of(item, level);
-    // log(1 + exp(z)) is max(z, 0) plus the log of a factor from 1 to 2, so few logs are needed.
-    double sum = machine_.biases[machine_.row(item, level)] + habits_[level];
-    double product = 1;
-    for (std::size_t j = 0; j < centred.size(); ++j) {
-      const float field = centred[j] + weights[j];
-      const float tail = std::exp(-std::abs(field));
-      hidden_means[level * centred.size() + j] = 0.5F + std::copysign(0.5F * (1 - tail) / (1 + tail), field);
-      sum += (field + std::abs(field) - weights[j]) / 2;
-      product *= 1 + tail;
-      if (j % 512 == 511) sum += std::log(std::exchange(product, 1));
-    }
-    out[level] = sum + std::log(product);
+    std::ranges::transform(fields, weights, &hidden_means[level * fields.size()], std::plus{});
+  }
+  for (std::size_t level = 0; level < out.size(); ++level) {
+    const std::span<const float> weights = machine_.weights_of(item, level);
+    const std::span<float> own = hidden_means.subspan(level * fields.size(), fields.size());
+    out[level] = machine_.biases[machine_.row(item, level)] + habits_[level] -
+                 inference::add_terms(weights.size(), [&](std::size_t j) { return weights[j]; }) / 2 +
+                 inference::log_sum_of_bits(own, own.data());
   }
   to_probabilities(out);
 }
@@ -115,7 +141,10 @@ void Taste::foresee(std::uint32_t item, std::span<const float> fields, std::span
 double Taste::expected_rating(std::uint32_t item) const {
   std::vector<double> probabilities(habits_.size());
   std::vector<float> hidden_means(habits_.size() * machine_.hidden);
-  foresee(item, fields_, probabilities, hidden_means);
+  std::vector<float> centred = fields_;
+  usual_levels(item, probabilities);
+  take_centre(item, probabilities, centred);
+  foresee(item, centred, probabilities, hidden_means);
   return std::inner_product(probabilities.begin(), probabilities.end(), machine_.levels.begin(), 0.0);
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/methods/learning/fingerprint.h"
 #include "runtime/methods/recommendation/catalogue.h"
 #include "runtime/methods/recommendation/gradient.h"
+#include "runtime/methods/recommendation/level_rows.h"
 
 namespace nnp::recommendation {
 namespace {
@@ -62,7 +63,9 @@ class RatingsLearner : public learning::Learner {
     for (const std::uint32_t item : touched) move_item(item, batch.rate);
     for (std::size_t j = 0; j < machine_.hidden; ++j) {
       const double step = hidden_sums[j] / (bias_prior + bias_curvature * votes_.size());
-      machine_.hidden_biases[j] += batch.rate * with_momentum(sums_.size() + j, step);
+      float& velocity = velocities_[sums_.size() + j];
+      velocity = settings_.momentum * velocity + step;
+      machine_.hidden_biases[j] += batch.rate * velocity;
     }
   }
 
@@ -117,7 +120,7 @@ class RatingsLearner : public learning::Learner {
       }
     }
     for (float& count : popularity) count = std::log(count / rating_count());
-    usual_slope_ = slope_of(popularity.data(), 1);
+    usual_slope_ = std::inner_product(popularity.begin(), popularity.end(), machine_.scores.begin(), 0.0) / levels;
     weight_prior_ =
         weight_prior * std::sqrt(1.0 * rating_count() / votes_.size()) + settings_.weight_decay * votes_.size();
 
@@ -128,7 +131,9 @@ class RatingsLearner : public learning::Learner {
     Random random(settings_.seed);
     for (std::size_t item = 0; item < machine_.items; ++item) {
       for (std::size_t j = 0; j < machine_.hidden && counts_[item] > 0; ++j) {
-        tilt(first_weight(item, j), machine_.hidden, first_weight_size * random.normal());
+        const double slope = first_weight_size * random.normal();
+        for (std::size_t level = 0; level < levels; ++level)
+          first_weight(item, j)[level * machine_.hidden] = slope * machine_.scores[level];
       }
     }
   }
@@ -159,38 +164,26 @@ class RatingsLearner : public learning::Learner {
     return &machine_.weights[machine_.row(item, 0) * machine_.hidden + j];
   }
 
-  // Of one number for each level, `stride` apart, against the levels' scores.
-  double slope_of(const float* values, std::size_t stride) const {
-    double sum = 0;
-    for (std::size_t level = 0; level < machine_.scores.size(); ++level)
-      sum += values[level * stride] * machine_.scores[level];
-    return sum / machine_.scores.size();
-  }
-
-  void tilt(float* values, std::size_t stride, double slope) const {
-    for (std::size_t level = 0; level < machine_.scores.size(); ++level)
-      values[level * stride] += slope * machine_.scores[level];
-  }
-
-  double with_momentum(std::size_t place, double step) {
-    return velocities_[place] = settings_.momentum * velocities_[place] + step;
-  }
-
   void move_item(std::uint32_t item, double rate) {
     // An item meets its whole prior once in an epoch, in step with its ratings.
     const double share = 1.0 * std::exchange(hits_[item], 0) / counts_[item];
-    const auto move = [&](std::size_t part, float* values, std::size_t stride, double centre, double prior,
+    // Of `count` parameters from `part` on, which have a row of `values` for each level.
+    const auto move = [&](std::size_t part, std::size_t count, float* values, float centre, double prior,
                           double curvature) {
-      const std::size_t place = item * width_ + part;
-      const double slope = std::exchange(sums_[place], 0) - share * prior * (slope_of(values, stride) - centre);
+      const std::vector<double>& scores = machine_.scores;
+      float* const slopes = &sums_[item * width_ + part];
+      float* const velocities = &velocities_[item * width_ + part];
+      sum_levels(scores, -share * prior / scores.size(), values, {slopes, count});
+      const float pull = share * prior * centre;
+      const float momentum = settings_.momentum;
       // With the rate in the divisor, the prior can never push a parameter past its centre.
-      const double step = slope / (curvature * counts_[item] + prior * (0.5 + rate * share));
-      tilt(values, stride, rate * with_momentum(place, step));
+      const float pace = 1 / (curvature * counts_[item] + prior * (0.5 + rate * share));
+      for (std::size_t j = 0; j < count; ++j)
+        velocities[j] = momentum * velocities[j] + (std::exchange(slopes[j], 0.0F) + pull) * pace;
+      spread_over_levels(scores, rate, {velocities, count}, values);
     };
-    move(0, &machine_.biases[machine_.row(item, 0)], 1, usual_slope_, bias_prior, bias_curvature);
-    for (std::size_t j = 0; j < machine_.hidden; ++j) {
-      move(1 + j, first_weight(item, j), machine_.hidden, 0, weight_prior_, weight_curvature);
-    }
+    move(0, 1, &machine_.biases[machine_.row(item, 0)], usual_slope_, bias_prior, bias_curvature);
+    move(1, machine_.hidden, first_weight(item, 0), 0, weight_prior_, weight_curvature);
   }
 
   const model::Network& start_;
