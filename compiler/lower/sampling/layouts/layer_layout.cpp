@@ -264,6 +264,8 @@ std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
   const int lanes = static_cast<int>(std::bit_ceil(std::min<std::size_t>(chains, most_lanes)));
   const double blocks = spec.blocks_of(most_block_chains);
   const int parts = static_cast<int>(std::ceil(spec.blocks_of(lanes) / blocks));
+  // Parts that are not in use cost only memory, and one size of block needs only one kernel.
+  const int room = blocks == 1 && parts > 1 ? most_block_chains / most_lanes : parts;
 
   const auto slots = static_cast<double>(layers->even.width() + layers->odd.width());
   const auto cells = static_cast<double>(2 * layers->even.width() * layers->odd.width());
@@ -276,12 +278,12 @@ std::optional<LayoutCandidate> consider_layers(const SamplingSpec& spec) {
       .description = text("block Gibbs on {} at a time, adding 32-bit weights of the units that are on",
                           lanes == 1 ? "one chain" : text("{} chains", lanes * parts)),
       .lanes = lanes,
-      .parts = parts,
+      .parts = room,
       .feature = Element::f32,
       .has_energy = true,
       .cycles = sweep / spec.network.unit_count(),
       .make = [=](const KernelContext& context) {
-        return std::make_unique<LayerLayout>(context, *layers, lanes, parts);
+        return std::make_unique<LayerLayout>(context, *layers, lanes, room);
       }};
 }
 
