@@ -1,5 +1,5 @@
 # A kernel's code depends on structure alone, so the common ones are compiled here, once for each level of CPU.
-add_executable(nnp_prebuild main.cpp common_kernels.cpp)
+add_executable(nnp_prebuild main.cpp common_kernels.cpp layer_kernels.cpp)
 target_link_libraries(nnp_prebuild PRIVATE nnp_lower nnp_codegen)
 set_target_properties(nnp_prebuild PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 nnp_precompile(nnp_prebuild)

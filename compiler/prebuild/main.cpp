@@ -8,10 +8,12 @@
 
 #include "compiler/codegen/target.h"
 #include "compiler/prebuild/common_kernels.h"
+#include "compiler/prebuild/layer_kernels.h"
 
 int main(int count, char** words) {
   using namespace nnp;
-  const std::vector<kernel::Program> programs = prebuild::common_kernels();
+  std::vector<kernel::Program> programs = prebuild::common_kernels();
+  std::ranges::move(prebuild::layer_kernels(), std::back_inserter(programs));
   const std::vector<std::string> cpus(words + 1, words + count);
   std::string declarations;
   std::string cases;
