@@ -1,8 +1,14 @@
 """The parts of `bench width`. Each module here has a function rows(data), which yields one Row for each job."""
 
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import run_nnp
 
 
 @dataclass(frozen=True)
@@ -26,3 +32,14 @@ def in_turns(sides: Sequence[Callable[[int], object]], repeats: int = 5) -> list
             side(repeat)
             least[index] = min(least[index], time.process_time() - start)
     return least
+
+
+def script_seconds(setup: str, work: str, repeats: int = 3, **arrays: Any) -> float:
+    """The CPU time that `work` adds to the script `setup`, with its compilation. The arrays are loaded by name."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, array in arrays.items():
+            np.save(Path(folder, name), array)
+            setup = f'let {name} = load("{folder}/{name}.npy")\n{setup}'
+        texts = (setup, f"{setup}\n{work}")
+        before, after = np.min([[run_nnp(text).cpu_seconds for text in texts] for _ in range(repeats)], axis=0)
+    return float(after - before)
