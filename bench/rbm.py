@@ -1,4 +1,4 @@
-"""Training and block Gibbs sampling of restricted and deep machines on MNIST, beside PyTorch and scikit-learn."""
+"""Training of restricted and deep machines on MNIST, beside PyTorch and scikit-learn."""
 
 import gzip
 import tempfile
@@ -17,7 +17,6 @@ BATCH = 64
 EPOCHS = 2
 RATE = 0.1
 SKLEARN_RATE = 0.02  # its rate cannot fall, so it needs a lower one
-SWEEPS = 2000
 TOP = 1000  # the deep machine's second hidden layer
 DEEP_RATE = 0.01
 TOLERANCE = 1 / 64  # PyTorch's mean field stops where nnp's does
@@ -51,11 +50,6 @@ param images = ""
 let test = load(images)
 print(mean(log_likelihood(Machine, test, log_partition = ais(Machine, chains = 64, steps = 5000))))
 print(mean(reconstruction_error(Machine, test)))
-"""
-GIBBS = f"""
-param sweeps = 1
-schedule Blocks {{ repeat sweeps {{ update hidden by gibbs; update visible by gibbs }} }}
-print(mean(run(Machine, Blocks, chains = {BATCH}).states.h))
 """
 DEEP_START = f"""
 param images = ""
@@ -175,17 +169,6 @@ def sklearn_pcd(rows: NDArray[np.float32]) -> Parts:
     return {"W": model.components_.T, "b": model.intercept_visible_, "c": model.intercept_hidden_}
 
 
-def torch_gibbs(parts: Parts) -> float:
-    weights, visible_biases, hidden_biases = (torch.tensor(parts[name]) for name in "Wbc")
-    transposed = weights.T.contiguous()
-    visible, hidden = torch.rand(BATCH, 784).round(), torch.empty(BATCH, HIDDEN)
-    visible_chances, hidden_chances = torch.empty_like(visible), torch.empty_like(hidden)
-    for _ in range(SWEEPS):
-        draw(torch.addmm(hidden_biases, visible, weights, out=hidden_chances).sigmoid_(), hidden)
-        draw(torch.addmm(visible_biases, hidden, transposed, out=visible_chances).sigmoid_(), visible)
-    return float(hidden.mean())
-
-
 def save_parts(path: Path, parts: Parts) -> None:
     np.savez(path, W=parts["W"], b=parts["b"], c=parts["c"])
 
@@ -246,24 +229,6 @@ def compare_deep(mnist: Path, folder: Path) -> None:
     print_table(["Deep machine from", "Program", "Seconds an epoch", "Times nnp's", "Squared error"], table)
 
 
-def compare_gibbs(mnist: Path, folder: Path) -> None:
-    """On Salakhutdinov's trained model, as the time depends on how many units are on."""
-    names = {"W": "vishid", "b": "visbiases", "c": "hidbiases"}
-    parts = {part: np.load(mnist / "cd25" / f"{name}.npy").astype(np.float32) for part, name in names.items()}
-    model = folder / "published.npz"
-    save_parts(model, parts)
-    measured = run_nnp(MACHINE + GIBBS, model=model, sweeps=SWEEPS)
-    ours = measured.cpu_seconds - run_nnp(MACHINE + GIBBS, model=model, sweeps=0).cpu_seconds
-    activity, theirs = cpu_timed(lambda: torch_gibbs(parts))
-    print_table(
-        ["Block Gibbs", f"Milliseconds a sweep of {BATCH} chains", "Times nnp's", "Hidden units on"],
-        [
-            ["nnp", f"{1000 * ours / SWEEPS:.2f}", "1", f"{measured.numbers[0]:.2f}"],
-            ["PyTorch", f"{1000 * theirs / SWEEPS:.2f}", f"{theirs / ours:.1f}", f"{activity:.2f}"],
-        ],
-    )
-
-
 def compare_threads(mnist: Path) -> None:
     """From the grey levels in the original file."""
     images = mnist / "train-images-idx3-ubyte.gz"
@@ -285,4 +250,3 @@ def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
         compare_training(data / "mnist", Path(folder))
         compare_deep(data / "mnist", Path(folder))
-        compare_gibbs(data / "mnist", Path(folder))
