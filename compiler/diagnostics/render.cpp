@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/diagnostics/errors.h"
 #include "compiler/diagnostics/unicode.h"
 
 namespace nnp {
@@ -12,6 +13,9 @@ namespace {
 // A longer line is shown only around the span.
 constexpr std::size_t bytes_before_span = 80;
 constexpr std::size_t bytes_from_span = 120;
+
+// More would push the first off the screen.
+constexpr std::size_t most_errors_shown = 20;
 
 std::size_t line_start(std::string_view source, std::size_t offset) { return source.substr(0, offset).rfind('\n') + 1; }
 
@@ -82,6 +86,12 @@ std::string render(const Error& error, std::string_view severity) {
   std::string rendered = text("{}: {}\n", severity, error.message);
   if (error.span.source) rendered += excerpt(error.span);
   for (const std::string& note : error.notes) rendered += text("note: {}\n", note);
+  const auto* several = dynamic_cast<const Errors*>(&error);
+  for (std::size_t index = 0; several && index < several->later.size(); ++index) {
+    if (index + 1 == most_errors_shown)
+      return rendered + text("\nnote: only the first {} errors are shown\n", most_errors_shown);
+    rendered += '\n' + render(several->later[index], severity);
+  }
   return rendered;
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/syntax/parse.h"
 
+#include "compiler/diagnostics/errors.h"
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/diagnostics/unicode.h"
@@ -12,6 +13,8 @@ using antlr4::Token;
 using P = NnpParser;
 
 constexpr std::size_t max_source_bytes = 16 << 20;
+// A longer text was made by a program, and its first fault should be told at once.
+constexpr std::size_t max_recovered_bytes = 1 << 20;
 constexpr std::size_t max_rule_depth = 1500;
 
 // The parser recurses on each prefix operator and each power, which no bracket announces.
@@ -49,10 +52,19 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
   }
 
  private:
-  static bool ends_line(const Token& token) { return token.getType() == P::NEWLINE || token.getType() == Token::EOF; }
+  // A block's last statement may be parsed by itself, and its text then ends at the brace.
+  bool ends_block(const Token& token) const {
+    const std::size_t place = token.getStartIndex();
+    return token.getType() == Token::EOF && place < span_.end && span_.source->text[place] == '}';
+  }
+
+  bool ends_line(const Token& token) const {
+    return token.getType() == P::NEWLINE || (token.getType() == Token::EOF && !ends_block(token));
+  }
 
   std::string found_text(const Token& token) const {
-    if (ends_line(token)) return token.getType() == P::NEWLINE ? "the end of the line" : "the end of the text";
+    if (ends_block(token)) return "`}`";
+    if (ends_line(token)) return token.getStartIndex() < span_.end ? "the end of the line" : "the end of the text";
     if (token.getType() == P::STRING) return "a string";
     return token.getType() == P::ROW ? "`[`" : text("`{}`", text_of(span_of(token, span_)));
   }
@@ -94,7 +106,7 @@ class FirstFault : public antlr4::DefaultErrorStrategy {
   }
 
   // Most of these are for habits from Python.
-  static std::optional<std::string> advice(antlr4::TokenStream& tokens, const Token& token, std::string_view wanted) {
+  std::optional<std::string> advice(antlr4::TokenStream& tokens, const Token& token, std::string_view wanted) const {
     const std::size_t type = token.getType();
     const std::size_t index = token.getTokenIndex();
     const std::string before = index > 0 ? tokens.get(index - 1)->getText() : "";
@@ -166,7 +178,7 @@ void parse(Tokens& tokens, const Piece& piece, const std::function<void(NnpParse
   parser.setErrorHandler(std::make_shared<FirstFault>(tokens.whole));
   parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
   read(parser);
-  tokens.list.release(piece.begin, piece.end);
+  if (!tokens.is_mended) tokens.list.release(piece.begin, piece.end);
 }
 
 Span make_source(std::string name, std::string contents, std::size_t first_line) {
@@ -186,12 +198,26 @@ Span make_source(std::string name, std::string contents, std::size_t first_line)
   return {std::make_shared<Source>(Source{std::move(name), std::move(*normal), first_line}), 0, size};
 }
 
-Block parse_statements(const Span& span, Mode mode, Poll poll) {
+// A text without faults is read in one go, which takes less time and memory than going statement by statement.
+Parsed parse_script(const Span& span, Mode mode, Poll poll) try {
   Tokens tokens = read_tokens(span, poll);
-  Block statements;
+  Parsed parsed;
   parse(tokens, {.end = tokens.list.size()},
-        [&](P& parser) { statements = TreeReader(tokens, mode).block(parser.script()->statements()); });
-  return statements;
+        [&](P& parser) { parsed.statements = TreeReader(tokens, mode).block(parser.script()->statements()); });
+  return parsed;
+} catch (const Error& first) {
+  std::optional<Tokens> tokens =
+      span.end - span.begin <= max_recovered_bytes ? read_mended_tokens(span, poll) : std::nullopt;
+  Parsed parsed = tokens ? TreeReader(*tokens, mode).recover() : Parsed{};
+  // The limits on nesting count the blocks around a statement too.
+  if (parsed.errors.empty()) return {.errors = {first}, .lacks_names = true};
+  return parsed;
+}
+
+Block parse_statements(const Span& span, Mode mode, Poll poll) {
+  Parsed parsed = parse_script(span, mode, poll);
+  throw_all(std::move(parsed.errors));
+  return std::move(parsed.statements);
 }
 
 Expression parse_expression(const Span& span) {
@@ -210,6 +236,7 @@ std::string comment_above(const Span& span) {
     before.remove_suffix(1);
     std::string_view line = before.substr(before.rfind('\n') + 1);
     before.remove_suffix(line.size());
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
     if (!line.starts_with('#')) break;
     line.remove_prefix(line.starts_with("# ") ? 2 : 1);
     if (line.ends_with('\r')) line.remove_suffix(1);

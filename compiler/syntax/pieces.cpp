@@ -82,6 +82,11 @@ class PieceWriter {
     for (std::size_t index = begin; index < end;) {
       const Lexeme& token = list_[index];
       add(token);
+      if (tokens_.is_mended && token.brace == Brace::block) {
+        add<StandIn>({NnpParser::NAME, token.end, token.end}).block = {PieceKind::statements, index + 1, token.closer};
+        index = token.closer;
+        continue;
+      }
       if (token.closer != 0) {
         add_level(index + 1, token.closer, token.type() == NnpParser::OPEN_BRACKET && !follows_value(index));
         index = token.closer;

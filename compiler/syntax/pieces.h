@@ -8,6 +8,8 @@
 // In a long run of statements, of an array's items or of a sum's terms, one name stands in for all but the first and
 // the last. When the reader of the tree meets that name, it has the pieces parsed in turn.
 //
+// In a text with faults a name stands in for the inside of every block, so that each statement is parsed by itself.
+//
 // This header is private to the folder, as it brings in ANTLR's.
 namespace nnp::syntax {
 
@@ -23,6 +25,7 @@ struct StandIn : antlr4::CommonToken {
   using CommonToken::CommonToken;
   std::vector<Piece> pieces;
   std::size_t count = 0;  // of the statements, items or terms in them
+  std::optional<Piece> block;
 };
 
 // Null unless the tree is that name alone.

@@ -32,6 +32,7 @@ Block TreeReader::block(P::StatementsContext* tree) {
       statements.push_back(statement(each));
       continue;
     }
+    if (stand_in->block) return recover_block(*stand_in->block);
     statements.reserve(trees.size() + stand_in->count);
     for (const Piece& piece : stand_in->pieces) {
       parse(tokens_, piece, [&](P& parser) {

@@ -4,9 +4,11 @@
 #include <utf8proc.h>
 
 #include <deque>
+#include <utility>
 
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/unicode.h"
+#include "compiler/syntax/brackets.h"
 
 namespace nnp::syntax {
 namespace {
@@ -44,113 +46,96 @@ class ByteStream : public antlr4::CharStream {
   std::size_t index_;
 };
 
-struct Lexing {
-  explicit Lexing(const Span& span) : stream(span), lexer(&stream) { lexer.removeErrorListeners(); }
+class Lexing {
+ public:
+  explicit Lexing(const Span& span) : span_(span), stream_(span), lexer_(&stream_) { lexer_.removeErrorListeners(); }
 
-  ByteStream stream;
-  Lexer lexer;
+  // What no script may hold comes as STRAY.
+  Lexeme next() {
+    const std::unique_ptr<Token> token = lexer_.nextToken();
+    Lexeme lexeme{static_cast<std::int32_t>(token->getType()), static_cast<std::uint32_t>(token->getStartIndex()),
+                  static_cast<std::uint32_t>(token->getStopIndex() + 1)};
+    if (token->getType() == Token::EOF) return lexeme;
+    const std::string_view rest = std::string_view(span_.source->text).substr(0, span_.end).substr(lexeme.begin);
+    const std::string_view spelling = rest.substr(0, lexeme.end - lexeme.begin);
+    // A string without an end takes the rest of its line.
+    if (lexeme.type() == Lexer::STRAY && spelling == "\"") {
+      lexeme.end = lexeme.begin + std::min(rest.find('\n'), rest.size());
+      stream_.seek(lexeme.end);
+    }
+    // Word processors put in curly quotes, long dashes and hard spaces, which must not pass for letters.
+    if (lexeme.type() == Lexer::NAME && name_size(spelling) < spelling.size()) lexeme.kind = Lexer::STRAY;
+    if (lexeme.type() == Lexer::DOT && previous_ == Lexer::NUMBER) lexeme.kind = Lexer::STRAY;
+    previous_ = lexeme.type();
+    return lexeme;
+  }
+
+ private:
+  const Span& span_;
+  ByteStream stream_;
+  Lexer lexer_;
+  Type previous_ = Lexer::NEWLINE;
 };
 
 bool is_one_of(Type type, std::initializer_list<Type> types) { return std::ranges::find(types, type) != types.end(); }
-bool is_word(Type type) { return type >= Lexer::LET && type <= Lexer::AT; }
 bool starts_statements(Type type) { return type >= Lexer::NETWORK && type <= Lexer::UNTIL; }
 bool follows_values(Type type) { return type >= Lexer::BIAS && type <= Lexer::AT; }
-bool opens(Type type) { return type >= Lexer::OPEN_PARENTHESIS && type <= Lexer::OPEN_BRACE; }
-bool closes(Type type) { return type >= Lexer::CLOSE_PARENTHESIS && type <= Lexer::CLOSE_BRACE; }
-
-// The grammar leaves operators unnamed, and ANTLR numbers such tokens first.
-bool wants_more(Type type) {
-  return type < Lexer::LET ||
-         is_one_of(type, {Lexer::COMMA, Lexer::COLON, Lexer::ASSIGN, Lexer::AND, Lexer::OR, Lexer::IN, Lexer::ELSE});
-}
 
 bool changes_a_name(std::string_view spelling) {
   return spelling == "+=" || spelling == "-=" || spelling == "*=" || spelling == "/=";
 }
 
-[[noreturn]] void refuse_stray(const Span& span) {
-  const char stray = text_of(span).front();
-  if (stray == '"') {
-    throw Error("this string does not end on its line", span)
-        .with_note("`{` starts a value to put into a string; write `{{` for the brace itself");
-  }
-  static const std::map<char, std::string_view> advice{{'\'', "; strings are written in double quotes"},
-                                                       {'^', "; a power is written `**`"},
-                                                       {'&', "; write `and`"},
-                                                       {'|', "; write `or`"},
-                                                       {'!', "; write `not`"},
-                                                       {'~', "; write `not`"},
-                                                       {'\\', "; a line goes on after an operator or in brackets"}};
-  if (std::iscntrl(stray)) throw Error(text("a script cannot hold the control character {:#04x}", int{stray}), span);
-  throw Error(text("`{}` has no meaning here{}", stray, advice.contains(stray) ? advice.at(stray) : ""), span);
-}
-
-// Word processors put in curly quotes, long dashes and hard spaces, which must not pass for letters.
-void check_letters(Span span) {
-  while (span.begin < span.end) {
-    const auto [character, size] = first_character(text_of(span));
-    const char category = utf8proc_category_string(character)[0];
-    if (character != '_' && category != 'L' && category != 'M' && category != 'N') {
-      span.end = span.begin + size;
-      throw Error(text("`{}` (U+{:04X}) can only be in a string or a comment", text_of(span), character), span)
-          .with_note("it may have been pasted in place of a plain quote, minus sign or space");
-    }
-    span.begin += size;
-  }
-}
-
 class Filter {
  public:
   explicit Filter(Tokens& tokens) : tokens_(tokens), lexing_(tokens.whole) {}
+  Filter(Tokens& tokens, const std::vector<Lexeme>& mended) : Filter(tokens) {
+    ahead_.assign(mended.begin(), mended.end());
+  }
 
   void run() {
     for (; type_at(0) != Token::EOF; ahead_.pop_front()) {
       if (tokens_.poll) tokens_.poll();
       Lexeme& token = ahead_.front();
-      if (token.type() == Lexer::NAME) check_letters(place_of(token));
-      if (token.type() == Lexer::DOT && previous_ == Lexer::NUMBER) {
-        throw Error("a number needs a digit after its point, as in `1.0`", place_of(token));
-      }
       if (token.type() == Lexer::NEWLINE && !ends_statement()) continue;
       if (is_word(token.type()) && is_name()) token.kind = Lexer::NAME;
+      track_choices(token.type());
       track_brackets(token);
       previous_ = token.type();
       tokens_.list.push_back(token);
     }
-    if (!open_.empty()) throw never_closed();
+    if (!open_.empty()) throw unclosed_fault(last_opened(), tokens_.whole.end);
   }
 
  private:
   struct Bracket {
     Type type;
     std::size_t index;
-    bool is_block;
+    Brace brace;
+    bool was_in_choice;
   };
 
-  Span place_of(const Lexeme& token) const { return {tokens_.whole.source, token.begin, token.end}; }
-
-  Error never_closed() const {
-    const Span bracket = place_of(tokens_.list[open_.back().index]);
-    return Error(text("this `{}` is never closed", text_of(bracket)), bracket);
-  }
+  Span last_opened() const { return tokens_.place(tokens_.list[open_.back().index]); }
 
   // Of the token so far after the one at hand. It lexes only as far as is asked, so that a fault near the start of a
   // long text is found at once.
   Type type_at(std::size_t index) {
+    if (tokens_.is_mended && ahead_.size() <= index) return Token::EOF;
     while (ahead_.size() <= index) {
-      const std::unique_ptr<Token> token = lexing_.lexer.nextToken();
-      const Span place = span_of(*token, tokens_.whole);
-      if (token->getType() == Lexer::STRAY) refuse_stray(place);
-      ahead_.push_back({static_cast<std::int32_t>(token->getType()), place.begin, place.end});
+      ahead_.push_back(lexing_.next());
+      if (ahead_.back().type() == Lexer::STRAY) throw stray_fault(tokens_.place(ahead_.back()));
     }
     return ahead_[index].type();
   }
 
-  bool in_block() const { return open_.empty() || open_.back().is_block; }
+  bool in_block() const { return open_.empty() || open_.back().brace != Brace::record; }
+  bool at_line_start() const { return is_one_of(previous_, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::OPEN_BRACE}); }
 
   // Of several line ends in a row, the last one does.
   bool ends_statement() {
-    if (!in_block() || wants_more(previous_) || previous_ == Lexer::NEWLINE) return false;
+    if (!in_block() || previous_ == Lexer::NEWLINE) return false;
+    // A statement that was left unfinished must not take the next one with it.
+    if (wants_more(previous_))
+      return tokens_.is_mended && (type_at(1) == Lexer::FOR || only_start_statement(type_at(1), type_at(2)));
     return !is_one_of(type_at(1), {Lexer::NEWLINE, Lexer::ELSE});
   }
 
@@ -166,7 +151,7 @@ class Filter {
 
   // No expression has two names in a row, so `hidden h` is a declaration and `hidden = 3` is not.
   bool begins_its_statement(Type type, Type next) {
-    if (!in_block() || !is_one_of(previous_, {Lexer::NEWLINE, Lexer::SEMICOLON, Lexer::OPEN_BRACE})) return false;
+    if (!in_block() || !at_line_start()) return false;
     if (is_one_of(next, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING})) return true;
     if (next >= Lexer::MINIMIZE && next <= Lexer::AT) return true;
     if (type == Lexer::REPEAT) return comes_before_assignment(Lexer::OPEN_BRACE);
@@ -187,24 +172,30 @@ class Filter {
     return false;
   }
 
-  void track_brackets(const Lexeme& token) {
+  // An `if` that starts no statement is followed by branches, or else is a clause and by no braces.
+  void track_choices(Type type) {
+    if (is_one_of(type, {Lexer::FN, Lexer::NEWLINE, Lexer::SEMICOLON})) in_choice_ = false;
+    if (type == Lexer::IF && previous_ != Lexer::ELSE)
+      in_choice_ = !at_line_start() || (!open_.empty() && open_.back().brace != Brace::block);
+  }
+
+  void track_brackets(Lexeme& token) {
     const Type type = token.type();
-    if (!opens(type) && !closes(type)) return;
-    const Span span = place_of(token);
     if (opens(type)) {
       if (open_.size() == max_bracket_depth) {
-        throw Error(text("brackets can be nested only {} deep", max_bracket_depth), span);
+        throw Error(text("brackets can be nested only {} deep", max_bracket_depth), tokens_.place(token));
       }
       // Where a value is due, a brace opens a record.
-      open_.push_back({type, tokens_.list.size(),
-                       type == Lexer::OPEN_BRACE && (ends_value(previous_) || previous_ == Lexer::ELSE)});
-      return;
+      if (type == Lexer::OPEN_BRACE && (ends_value(previous_) || previous_ == Lexer::ELSE))
+        token.brace = in_choice_ ? Brace::branch : Brace::block;
+      open_.push_back({type, tokens_.list.size(), token.brace, std::exchange(in_choice_, false)});
     }
-    if (open_.empty()) throw Error(text("this `{}` closes nothing", text_of(span)), span);
-    if (type - Lexer::CLOSE_PARENTHESIS != open_.back().type - Lexer::OPEN_PARENTHESIS) {
-      throw never_closed().with_note(text("a `{}` comes first, at {}", text_of(span), place_text(span)));
-    }
+    if (!closes(type)) return;
+    if (open_.empty()) throw stray_fault(tokens_.place(token));
+    if (type - Lexer::CLOSE_PARENTHESIS != open_.back().type - Lexer::OPEN_PARENTHESIS)
+      throw unclosed_fault(last_opened(), token.begin);
     tokens_.list[open_.back().index].closer = tokens_.list.size();
+    in_choice_ = open_.back().was_in_choice;
     open_.pop_back();
   }
 
@@ -213,6 +204,7 @@ class Filter {
   std::deque<Lexeme> ahead_;
   Type previous_ = Lexer::NEWLINE;
   std::vector<Bracket> open_;
+  bool in_choice_ = false;
 };
 
 }  // namespace
@@ -237,6 +229,94 @@ Tokens read_tokens(const Span& span, Poll poll) {
   return tokens;
 }
 
+std::optional<Tokens> read_mended_tokens(const Span& span, Poll poll) try {
+  Tokens tokens{span, {}, poll, true};
+  Filter(tokens, mend_brackets(lex(span, poll), span)).run();
+  return tokens;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+Error stray_fault(const Span& stray) {
+  const std::string_view spelling = text_of(stray);
+  Span span = stray;
+  span.begin += name_size(spelling);
+  const auto [character, size] = first_character(text_of(span));
+  span.end = span.begin + size;
+  if (character >= 0x80) {
+    return Error(text("`{}` (U+{:04X}) can only be in a string or a comment", text_of(span), character), span)
+        .with_note("it may have been pasted in place of a plain quote, minus sign or space");
+  }
+  if (character == '"') {
+    return Error("this string does not end on its line", span)
+        .with_note("`{` starts a value to put into a string; write `{{` for the brace itself");
+  }
+  if (character == '.') return Error("a number needs a digit after its point, as in `1.0`", span);
+  if (spelling.find_first_of(")]}") == 0) return Error(text("this `{}` closes nothing", spelling), span);
+  static const std::map<int, std::string_view> advice{{'\'', "; strings are written in double quotes"},
+                                                      {'^', "; a power is written `**`"},
+                                                      {'&', "; write `and`"},
+                                                      {'|', "; write `or`"},
+                                                      {'!', "; write `not`"},
+                                                      {'~', "; write `not`"},
+                                                      {'\\', "; a line goes on after an operator or in brackets"}};
+  if (std::iscntrl(character))
+    return Error(text("a script cannot hold the control character {:#04x}", character), span);
+  return Error(text("`{}` has no meaning here{}", spelling, advice.contains(character) ? advice.at(character) : ""),
+               span);
+}
+
+Error unclosed_fault(const Span& bracket, std::uint32_t given_up_at) {
+  Error error(text("this `{}` is never closed", text_of(bracket)), bracket);
+  const Span other{bracket.source, given_up_at, given_up_at + 1};
+  if (text_of(other).find_first_of(")]}") == 0)
+    error.notes.push_back(text("a `{}` comes first, at {}", text_of(other), place_text(other)));
+  return error;
+}
+
+std::vector<Lexeme> lex(const Span& span, Poll poll) {
+  Lexing lexing(span);
+  std::vector<Lexeme> lexemes;
+  for (Lexeme lexeme; (lexeme = lexing.next()).type() != Token::EOF; lexemes.push_back(lexeme)) {
+    if (poll) poll();
+  }
+  return lexemes;
+}
+
+bool is_word(Type type) { return type >= Lexer::LET && type <= Lexer::AT; }
+bool opens(Type type) { return type >= Lexer::OPEN_PARENTHESIS && type <= Lexer::OPEN_BRACE; }
+bool closes(Type type) { return type >= Lexer::CLOSE_PARENTHESIS && type <= Lexer::CLOSE_BRACE; }
+
+// The grammar leaves operators unnamed, and ANTLR numbers such tokens first.
+bool wants_more(Type type) {
+  return type < Lexer::LET ||
+         is_one_of(type, {Lexer::COMMA, Lexer::COLON, Lexer::ASSIGN, Lexer::AND, Lexer::OR, Lexer::IN, Lexer::ELSE});
+}
+
+bool only_start_statement(Type first, Type second) {
+  if (first == Lexer::FN || starts_statements(first)) return is_one_of(second, {Lexer::NAME, Lexer::STRING});
+  const bool is_reserved = is_one_of(first, {Lexer::LET, Lexer::WHILE, Lexer::BREAK, Lexer::CONTINUE, Lexer::RETURN}) ||
+                           (first >= Lexer::MINIMIZE && first <= Lexer::RECORD);
+  return is_reserved && !is_one_of(second, {Lexer::ASSIGN, Lexer::COLON});  // which would make it a label
+}
+
+std::size_t name_size(std::string_view text) {
+  std::size_t end = 0;
+  while (end < text.size()) {
+    const auto [character, size] = first_character(text.substr(end));
+    const char category = character < 0 ? '?' : utf8proc_category_string(character)[0];
+    if (character != '_' && category != 'L' && category != 'M' && category != 'N') break;
+    end += size;
+  }
+  return end;
+}
+
+std::size_t indent_at(const Source& source, std::size_t offset) {
+  const std::string_view before = std::string_view(source.text).substr(0, offset);
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  return std::min(line.find_first_not_of(" \t"), line.size());
+}
+
 bool ends_value(Type type) {
   return closes(type) || is_one_of(type, {Lexer::NAME, Lexer::NUMBER, Lexer::STRING, Lexer::ROW, Lexer::UNKNOWN,
                                           Lexer::TRUE, Lexer::FALSE});
@@ -244,9 +324,9 @@ bool ends_value(Type type) {
 
 LineEnd line_end(std::string_view line) {
   const Span span{std::make_shared<Source>(Source{"", std::string(line)}), 0, static_cast<std::uint32_t>(line.size())};
-  Lexing lexing(span);
   LineEnd end;
-  for (Type type = 0; (type = lexing.lexer.nextToken()->getType()) != Token::EOF;) {
+  for (const Lexeme& lexeme : lex(span)) {
+    const Type type = lexeme.type();
     end.opened += opens(type) ? 1 : closes(type) ? -1 : 0;
     if (type != Lexer::NEWLINE) end.wants_more = wants_more(type);
   }

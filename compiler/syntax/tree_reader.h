@@ -14,6 +14,8 @@ class TreeReader {
 
   Block block(NnpParser::StatementsContext* tree);
   Expression expression(NnpParser::ValueContext* tree);
+  // Reads the whole of a text whose tokens are mended.
+  Parsed recover();
 
  private:
   using P = NnpParser;
@@ -70,11 +72,19 @@ class TreeReader {
   void check_dropped(const Expression& value) const;
   void require_inside(Definition::Kind kind, const antlr4::Token* keyword) const;
 
+  // In recovery.cpp.
+  Block recover_block(const Piece& piece);
+  std::optional<Error> try_statement(const Piece& piece, Block& statements);
+  Statement stub(const Piece& piece);
+  Block stub_body(const Piece& piece, const Surroundings& inside);
+  void doubt_names(std::size_t begin, std::size_t end);
+
   Tokens& tokens_;
   const Span& whole_;
   Mode mode_;
   Surroundings around_;
   std::size_t depth_ = 0;
+  Parsed recovered_;
 };
 
 }  // namespace nnp::syntax

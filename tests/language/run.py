@@ -2,7 +2,7 @@
 """Runs scripts on both back ends, and holds them to what their comments expect.
 
     # expect: LINE    the next line of standard output
-    # error: TEXT     the script fails on this line, with a message that contains TEXT
+    # error: TEXT     the script fails on this line, with a message that contains TEXT, and on no unmarked line
     # note: TEXT      standard error contains TEXT in a note
     # warning: TEXT   the same for a warning
     # args: WORDS     more words for the command line; `--backend jit` suits work too long to interpret
@@ -90,10 +90,13 @@ def faults(case: Case, result: subprocess.CompletedProcess[str]) -> Iterator[str
     errors = case.marks("error")
     if result.returncode != (1 if errors else 0):
         yield f"the exit status is {result.returncode}"
+    reports = re.findall(r"^error: (.*\n(?:(?!error: ).*\n)*)", result.stderr, re.MULTILINE)
     for number, message in errors:
-        place = rf"^error: .*{re.escape(message)}.*\n(?:.*\n)*? *--> .*{re.escape(case.path.name)}:{number}:"
-        if not re.search(place, result.stderr, re.MULTILINE):
+        place = rf".*{re.escape(message)}.*\n(?:.*\n)*? *--> .*{re.escape(case.path.name)}:{number}:"
+        if not any(re.match(place, report) for report in reports):
             yield f"no error on line {number} says: {message}"
+    if len(reports) > len(errors) > 0:
+        yield f"it gives {len(reports)} errors"
     for kind in ("note", "warning"):
         for _, message in case.marks(kind):
             if not re.search(rf"^{kind}: .*{re.escape(message)}", result.stderr, re.MULTILINE):

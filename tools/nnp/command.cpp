@@ -13,10 +13,11 @@ const std::vector<std::string> devices{"cpu", "gpu", "cuda", "opencl"};  // as i
 
 }  // namespace
 
-Error as_error(const std::exception& fault) {
-  if (const auto* error = dynamic_cast<const Error*>(&fault)) return *error;
-  if (dynamic_cast<const std::bad_alloc*>(&fault)) return Error("there is not enough memory for this");
-  return Error(text("nnp itself is at fault here; please report this: {}", fault.what()));
+Errors as_error(const std::exception& fault) {
+  if (const auto* several = dynamic_cast<const Errors*>(&fault)) return *several;
+  if (const auto* error = dynamic_cast<const Error*>(&fault)) return Errors(*error);
+  if (dynamic_cast<const std::bad_alloc*>(&fault)) return Errors(Error("there is not enough memory for this"));
+  return Errors(Error(text("nnp itself is at fault here; please report this: {}", fault.what())));
 }
 
 void flush_output() {

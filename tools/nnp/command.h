@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/diagnostics/errors.h"
 #include "runtime/language/session.h"
 
 // Subcommands describe their options as data, so that only main.cpp compiles CLI11.
@@ -45,13 +46,15 @@ struct SessionFlags {
 };
 
 // Whatever went wrong, in words for the user.
-Error as_error(const std::exception& fault);
+Errors as_error(const std::exception& fault);
 
 // Fails if anything that was written to standard output has been lost, as on a full disk.
 void flush_output();
 
 Command run_command();
 Command check_command();
+Command fmt_command();
+Command lsp_command();
 Command solve_command();
 Command compile_command();
 Command devices_command();

@@ -3,13 +3,30 @@
 #include <span>
 #include <vector>
 
+#include "compiler/syntax/parse.h"
 #include "runtime/language/evaluate/evaluator.h"
 
 namespace nnp::language {
 
+// A place that binds a name.
+struct Declaration {
+  enum class Kind { let, param, definition, parameter, loop_variable, group };
+  Kind kind = Kind::let;
+  syntax::Word word;
+  Span statement;  // for a parameter, all of its function
+  Span scope;      // without a source at the top level of a file
+  std::shared_ptr<const syntax::Definition> definition;
+};
+
+struct NameFaults {
+  std::vector<Error> errors;         // an unknown name has one, at its first use
+  std::vector<Error> dropped_calls;  // looked for only under `nnp check`
+};
+
 // Finds unknown names and arguments that do not fit before anything runs, so that a slip on a script's last
 // line does not wait for an hour's training. `known` are the names bound before the statements.
-void check_names(Evaluator& evaluator, const syntax::Block& statements, std::span<const Symbol> known);
+NameFaults check_names(Evaluator& evaluator, const syntax::Parsed& parsed, std::span<const Symbol> known,
+                       std::vector<Declaration>* declarations = nullptr);
 
 // The message for an unknown name, with what may have been meant.
 std::string undefined_text(Symbol name, std::span<const std::string> known);
