@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <functional>
 
+#include "compiler/syntax/cursor.h"
+#include "compiler/syntax/format.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/io/alignments/fasta.h"
 #include "runtime/io/arrays/images.h"
@@ -40,7 +42,12 @@ void must_succeed(const std::function<void()>& read) {
 
 void syntax_only(const File& file) {
   syntax::line_end(file.bytes);
-  syntax::parse_statements(syntax::make_source(file.name, file.bytes), syntax::Mode::script);
+  const Span source = syntax::make_source(file.name, file.bytes);
+  syntax::cursor_at(source, source.end);
+  const std::string formatted = syntax::format_script(file.name, file.bytes);
+  must_succeed([&] {
+    if (syntax::format_script("formatted", formatted) != formatted) fail("a second `nnp fmt` changes it");
+  });
 }
 
 void evaluation(const File& file) {

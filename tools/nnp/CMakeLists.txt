@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp lsp/*.cpp)
 add_library(nnp_command OBJECT ${sources})
 target_link_libraries(nnp_command PUBLIC nnp_language nnp_exporter CLI11::CLI11 nlohmann_json::nlohmann_json ${EDIT_LIBRARY})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS NNP_VERSION="${PROJECT_VERSION}")

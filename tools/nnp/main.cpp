@@ -62,6 +62,8 @@ void add_option(CLI::App& app, const Option& option) {
   if (names != option.names) added->type_name(option.names.substr(names.size() + 1));
   if (std::holds_alternative<bool*>(option.target)) added->expected(0);
   if (std::holds_alternative<std::vector<std::string>*>(option.target)) added->take_all();
+  if (std::holds_alternative<std::vector<std::string>*>(option.target) && added->get_positional())
+    added->expected(1, -1)->allow_extra_args();
   if (!option.choices.empty())
     added->check(CLI::IsMember(option.choices))->option_text(text("{}", fmt::join(option.choices, "|")));
 }
@@ -77,8 +79,8 @@ void refuse_unknown_command(const std::string& word, const std::vector<Command>&
 }
 
 int dispatch(int count, char** words) {
-  const std::vector<Command> commands{run_command(),     check_command(),   solve_command(),
-                                      compile_command(), devices_command(), help_command()};
+  const std::vector<Command> commands{run_command(),   check_command(),   fmt_command(),     lsp_command(),
+                                      solve_command(), compile_command(), devices_command(), help_command()};
   const Command prompt = repl_command();
   CLI::App app("A language for McCulloch-Pitts circuits, Hopfield memories and Boltzmann machines", "nnp");
   app.footer(prompt.summary);

@@ -1,0 +1,1 @@
+nnp_pytest(editor)
