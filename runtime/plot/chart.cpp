@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "runtime/plot/scale.h"
 
@@ -52,6 +53,20 @@ Scale scale_up(const Chart& chart) {
   return {values, chart.up.logarithmic};
 }
 
+// Of the points that follow one another within half a pixel across, only the ends and the extremes can be seen.
+std::vector<Point> thinned(std::span<const Point> points) {
+  std::vector<Point> kept;
+  while (!points.empty()) {
+    const auto is_beyond = [&](Point point) { return std::abs(point.x - points.front().x) >= 0.5; };
+    const std::span column(points.begin(), std::ranges::find_if(points, is_beyond));
+    const auto [top, bottom] = std::ranges::minmax_element(column, {}, &Point::y);
+    for (auto each = column.begin(); each != column.end(); ++each)
+      if (each == column.begin() || each == top || each == bottom || each + 1 == column.end()) kept.push_back(*each);
+    points = points.subspan(column.size());
+  }
+  return kept;
+}
+
 class ChartDrawing {
  public:
   ChartDrawing(const Chart& chart, const Medium& medium)
@@ -64,8 +79,9 @@ class ChartDrawing {
       size_ = {std::clamp(medium.width - widest - 4 * character_width, 160.0, 560.0), 16.5 * line_height};
     } else {
       corner_ = {std::ceil(widest) + (labelled ? 3 : 1.5) * line_height + 0.5, line_height + 0.5};
-      size_ = {std::max(560.0, std::ceil(medium.text_width(chart.across.label))),
-               std::max(340.0, std::ceil(medium.text_width(chart.up.label)))};
+      const double width = std::min(560.0, medium.width);
+      size_ = {std::max(width, std::ceil(medium.text_width(chart.across.label))),
+               std::max(std::round(width * 340 / 560), std::ceil(medium.text_width(chart.up.label)))};
     }
     scene_.size =
         corner_ + size_ +
@@ -147,15 +163,19 @@ class ChartDrawing {
   }
 
   void add_line(std::size_t curve) {
-    Path path{{}, {.stroke = colour_of(curve), .width = 1.8}};
+    std::vector<Point> unbroken;
     for (std::size_t i = 0; i <= chart_.x.size(); ++i) {
-      const auto next = i < chart_.x.size() ? point(curve, i) : std::nullopt;
-      if (next) path.points.push_back(*next);
-      if (next && path.points.size() < points_per_path) continue;
-      if (path.points.size() == 1) scene_.add(Circle{path.points[0], 1.5, {.fill = colour_of(curve)}});
-      if (path.points.size() > 1) scene_.add(path);
-      path.points.clear();
-      if (next) path.points.push_back(*next);
+      if (const auto next = i < chart_.x.size() ? point(curve, i) : std::nullopt) {
+        unbroken.push_back(*next);
+        continue;
+      }
+      if (unbroken.size() == 1) scene_.add(Circle{unbroken[0], 1.5, {.fill = colour_of(curve)}});
+      const std::vector<Point> line = thinned(unbroken);
+      for (std::size_t first = 0; first + 1 < line.size(); first += points_per_path - 1) {
+        const auto part = std::span(line).subspan(first, std::min(points_per_path, line.size() - first));
+        scene_.add(Path{{part.begin(), part.end()}, {.stroke = colour_of(curve), .width = 1.8}});
+      }
+      unbroken.clear();
     }
   }
 

@@ -46,6 +46,16 @@ class Files(unittest.TestCase):
             drawing.text_place("the long name of day 0", "y"), drawing.text_place("the long name of day 1", "y")
         )
 
+    def test_a_long_line_is_thinned_but_keeps_its_spikes(self) -> None:
+        drawing = Drawing("let y = zeros(200000)\ny[[50001, 150001]] = [1, -1]\nplot(y, file = out)")
+        lines = [points_of(each) for each in drawing.all("polyline") if each.attrib["stroke"] == "#0072b2"]
+        self.assertEqual([line[-1] for line in lines[:-1]], [line[0] for line in lines[1:]])
+        points = sorted((point for line in lines for point in line), key=lambda point: point.imag)
+        self.assertLess(len(points), 5000)
+        for spike, x, y in [(points[0], "50000", "1.0"), (points[-1], "150000", "-1.0")]:
+            self.assertAlmostEqual(spike.real, drawing.text_place(x, "x"), delta=0.1)
+            self.assertAlmostEqual(spike.imag, drawing.text_place(y, "y"), delta=5)
+
     def test_whole_numbers_get_whole_ticks(self) -> None:
         drawing = Drawing("plot([50, 70], file = out)")
         self.assertEqual([each.text for each in drawing.all("text")][-2:], ["0", "1"])
