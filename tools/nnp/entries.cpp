@@ -1,6 +1,7 @@
 #include "tools/nnp/entries.h"
 
 #include <algorithm>
+#include <sstream>
 #include <utility>
 
 #include "compiler/syntax/parse.h"
@@ -66,6 +67,17 @@ void EntryGatherer::drop() {
   entry_ = {};
   open_brackets_ = 0;
   awaits_else_ = false;
+}
+
+Entries entries_of(const std::string& lines) {
+  Entries found;
+  EntryGatherer gatherer([&](const Entry& entry) { found.entries.push_back(entry); });
+  std::istringstream stream(lines);
+  for (std::string line; std::getline(stream, line);) gatherer.add_line(line);
+  gatherer.expect_no_else();
+  found.is_whole = !gatherer.is_in_entry();
+  gatherer.finish();
+  return found;
 }
 
 }  // namespace nnp::tool

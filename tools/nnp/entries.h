@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace nnp::tool {
 
@@ -39,6 +40,12 @@ class EntryGatherer {
   std::string gap_;  // the `#` lines, and blank ones before an `else`, that no entry has yet
   std::size_t line_count_ = 0;
 };
+
+struct Entries {
+  std::vector<Entry> entries;
+  bool is_whole = true;  // or else the last one wants more lines
+};
+Entries entries_of(const std::string& lines);
 
 std::string trimmed(const std::string& input);
 

@@ -98,9 +98,9 @@ const std::vector<std::string> keywords{
 
 std::size_t output_width() { return language::output_width(isatty(STDOUT_FILENO) != 0); }
 
-std::string help_on(language::Session& session, const std::string& name) {
+std::string help_on(language::Session& session, const std::string& name, std::size_t width) {
   if (const auto entry = session.documentation(name)) {
-    return entry->signature + '\n' + wrapped(entry->text, "  ", output_width());
+    return entry->signature + '\n' + wrapped(entry->text, "  ", width);
   }
   if (std::ranges::find(keywords, name) != keywords.end()) {
     return text("`{}` is a word of the language, which docs/language.md describes\n", name);

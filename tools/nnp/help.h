@@ -14,7 +14,7 @@ extern const std::vector<std::string> keywords;
 std::size_t output_width();
 
 // How a name is called and what it does. Fails for an unknown name.
-std::string help_on(language::Session& session, const std::string& name);
+std::string help_on(language::Session& session, const std::string& name, std::size_t width = output_width());
 
 // The library's names, topic by topic.
 std::string library_overview(const language::Session& session);

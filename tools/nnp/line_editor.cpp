@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <clocale>
 #include <cstdlib>
@@ -22,7 +21,7 @@ namespace {
 constexpr int history_size = 1000;
 
 // libedit calls plain functions, so what they need is global.
-LineEditor::Vocabulary current_vocabulary;
+LineEditor::Completer current_completer;
 std::vector<std::string> matches;
 
 char* next_match(const char* /*typed*/, int index) {
@@ -32,18 +31,16 @@ char* next_match(const char* /*typed*/, int index) {
 // The word may hold operators and points, which would break a file's name if they parted words.
 std::vector<std::string> completions(const std::string& before, const std::string& word) {
   if (word.empty() && before.find_first_not_of(' ') == std::string::npos) return {"  "};
-  const std::size_t name = word.find_last_of("./-:") + 1;
-  std::vector<std::string> found;
-  for (const std::string& candidate : current_vocabulary(before + word.substr(0, name)))
-    if (candidate.starts_with(word.substr(name))) found.push_back(word.substr(0, name) + candidate);
-  return found;
+  Completion found = current_completer(before + word);
+  for (std::string& each : found.words) each.insert(0, word.substr(0, word.size() - found.typed.size()));
+  return found.words;
 }
 
 // Giving no list leaves libedit to complete the name of a file. A tab that is pasted stays a tab.
 char** complete(const char* typed, int start, int /*end*/) {
   const std::string before(rl_line_buffer, start);
   const bool pasted = is_pasting();
-  if (!pasted && (before.starts_with(":load ") || std::ranges::count(before, '"') % 2 == 1)) return nullptr;
+  if (!pasted && ends_in_path(before)) return nullptr;
   rl_attempted_completion_over = 1;
   rl_completion_append_character = '\0';
   matches = pasted ? std::vector{std::string(typed) + '\t'} : completions(before, typed);
@@ -98,10 +95,10 @@ bool is_pasting() {
   return poll(&input, 1, 0) > 0;
 }
 
-LineEditor::LineEditor(Vocabulary vocabulary) : history_file_(history_path()) {
+LineEditor::LineEditor(Completer completer) : history_file_(history_path()) {
   // Scripts are UTF-8 whatever the locale.
   std::setlocale(LC_CTYPE, "C.UTF-8");
-  current_vocabulary = std::move(vocabulary);
+  current_completer = std::move(completer);
   rl_readline_name = "nnp";
   rl_basic_word_break_characters = " \t\n\"()[]{},;=+*%@<>|";
   rl_attempted_completion_function = complete;

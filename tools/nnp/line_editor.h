@@ -3,7 +3,8 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "tools/nnp/completion.h"
 
 namespace nnp::tool {
 
@@ -13,10 +14,9 @@ bool is_pasting();
 // Reads lines from a terminal, with editing, completion and a history that outlasts the run. Only one can exist.
 class LineEditor {
  public:
-  // Gives the words that may stand at the end of `before`. The editor keeps those that fit what has been typed.
-  using Vocabulary = std::function<std::vector<std::string>(const std::string& before)>;
+  using Completer = std::function<Completion(const std::string& before_cursor)>;
 
-  explicit LineEditor(Vocabulary vocabulary);
+  explicit LineEditor(Completer completer);
 
   // Nothing at the end of the input, or after Ctrl-C.
   std::optional<std::string> read(const char* prompt);

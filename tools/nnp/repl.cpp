@@ -1,33 +1,19 @@
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <iostream>
 #include <utility>
 
 #include "compiler/diagnostics/render.h"
-#include "compiler/diagnostics/suggest.h"
 #include "runtime/base/interrupt.h"
-#include "runtime/language/evaluate/indexing.h"
 #include "runtime/language/values/display.h"
 #include "tools/nnp/command.h"
-#include "tools/nnp/entries.h"
 #include "tools/nnp/help.h"
 #include "tools/nnp/line_editor.h"
+#include "tools/nnp/prompt.h"
 
 namespace nnp::tool {
 namespace {
-
-using Names = std::vector<std::string>;
-
-const Names commands{":help", ":load", ":time", ":quit"};
-constexpr std::string_view command_help = R"(:help NAME       what a function takes and does
-:load FILE       run a script, and keep its names
-:time STATEMENT  run a statement, and say how long it took
-:quit            leave, as does Ctrl-D
-Tab completes names. Ctrl-C stops the work at hand, and loses no name.
-
-)";
 
 constexpr const char* input_name = "<input>";
 
@@ -54,13 +40,14 @@ class PipedLines {
   int last_ = 0;
 };
 
-// Carries out statements and commands.
+// Reads entries from standard input, and reports their faults.
 class Repl {
  public:
-  explicit Repl(language::Session& session) : session_(session) {}
+  explicit Repl(language::Session& session)
+      : prompt_{session, [](std::string_view words) { std::cout << words; }, show, [this] { quitting_ = true; }} {}
 
   int read_terminal() {
-    LineEditor editor([&](const std::string& before) { return vocabulary(before); });
+    LineEditor editor([&](const std::string& before) { return prompt_.complete(before); });
     EntryGatherer gatherer([&](const Entry& entry) {
       editor.remember(trimmed(entry.text));
       try {
@@ -111,9 +98,7 @@ class Repl {
 
   void carry_out(const Entry& entry, std::size_t first_line) {
     try {
-      const std::string command = entry.command();
-      command.empty() ? show(session_.evaluate(entry.comment + entry.text, input_name, first_line))
-                      : obey(command, entry.argument(), first_line + std::ranges::count(entry.comment, '\n'));
+      if (const auto value = prompt_.carry_out(entry, input_name, first_line)) show(*value);
     } catch (const std::exception& fault) {
       check_interrupt();  // a read or a write that Ctrl-C cut short
       std::cerr << render(as_error(fault));
@@ -122,59 +107,11 @@ class Repl {
     std::cout << std::flush;
   }
 
-  static void show(const std::optional<language::Value>& value) {
-    if (value) std::cout << language::display_text(*value, {.width = output_width()}) << '\n';
+  static void show(const language::Value& value) {
+    std::cout << language::display_text(value, {.width = output_width()}) << '\n';
   }
 
-  void obey(const std::string& command, const std::string& argument, std::size_t line) {
-    if (command == ":help") {
-      std::cout << (argument.empty() ? std::string(command_help) + library_overview(session_)
-                                     : help_on(session_, argument));
-    } else if (command == ":load") {
-      if (argument.empty()) fail("`:load` needs a file");
-      const bool quoted = argument.size() > 1 && argument.starts_with('"') && argument.ends_with('"');
-      session_.run_file(quoted ? argument.substr(1, argument.size() - 2) : argument);
-    } else if (command == ":time") {
-      if (argument.empty()) fail("`:time` needs a statement");
-      const auto start = std::chrono::steady_clock::now();
-      const auto value = session_.evaluate(argument, input_name, line);
-      const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      show(value);
-      std::cout << (seconds < 1 ? text("{:.2f} ms\n", 1000 * seconds) : text("{:.2f} s\n", seconds));
-    } else if (command == ":quit" || command == ":q") {
-      quitting_ = true;
-    } else {
-      fail("there is no command `{}`{}", command, suggest_choice(command, commands));
-    }
-  }
-
-  Names vocabulary(const std::string& before) {
-    if (before == ":") return {"help", "load", "time", "quit"};
-    if (before.ends_with('.') && !before.ends_with("..")) return fields_after(before);
-    Names names = session_.names();
-    names.insert(names.end(), keywords.begin(), keywords.end());
-    std::ranges::sort(names);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
-    return names;
-  }
-
-  // The fields of what `name.field.` names. It calls nothing, so it cannot change anything.
-  Names fields_after(const std::string& before) {
-    const std::string path = before.substr(before.find_last_of(" \t\n()[]{},;:=+-*/%@<>|") + 1);
-    std::size_t end = path.find('.');
-    try {
-      std::optional<language::Value> value = session_.find(path.substr(0, end));
-      for (std::size_t first = end + 1; value && first < path.size(); first = end + 1) {
-        end = path.find('.', first);
-        value = language::field_of(*value, path.substr(first, end - first));
-      }
-      return value ? language::field_names(*value) : Names{};
-    } catch (...) {  // nothing may be thrown through the editor, which is C
-      return {};
-    }
-  }
-
-  language::Session& session_;
+  Prompt prompt_;
   bool quitting_ = false;
   bool failed_ = false;
 };
