@@ -23,6 +23,8 @@ struct SessionOptions {
   bool writes_to_terminal = false;
   // Leaves out sampling, training and writing, and every statement that needs their results.
   bool only_checks = false;
+  // For a notebook: takes each picture, and what `show` shows, as a view (see values/view.h). Else they are written.
+  std::function<void(const Record& view)> show;
 };
 
 // A fault in how nnp was started, such as a --set that names no `param`.

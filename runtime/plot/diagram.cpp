@@ -264,9 +264,11 @@ std::string roles_caption(const model::Network& network) {
 
 }  // namespace
 
-Scene draw_diagram(const model::Network& network, const Medium& medium) {
+Scene draw_diagram(const model::Network& network, const Medium& medium, bool unit_by_unit) {
   if (network.unit_count() == 0) fail("`{}` has no units to draw", network.name);
-  const Outline outline = outline_of(network, medium.terminal ? max_terminal_units : max_file_units);
+  const Outline outline = outline_of(network, !unit_by_unit     ? 0
+                                              : medium.terminal ? max_terminal_units
+                                                                : max_file_units);
   Scene scene = DiagramDrawing(outline, medium).draw();
   if (medium.terminal && scene.size.x > medium.width) scene = list_links(outline, medium);
   if (const std::string roles = roles_caption(network); !roles.empty()) add_caption(scene, roles, medium);

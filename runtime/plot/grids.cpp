@@ -103,7 +103,7 @@ double pixel_scale(const Sheet& sheet, const Medium& medium) {
   if (!medium.terminal) {
     const double fitting =
         std::min(0.7 * medium.width / sheet.wanted_per_row() / columns, 400 / std::max(rows, columns));
-    return std::clamp(std::floor(fitting), 1.0, 32.0);
+    return std::clamp(std::floor(fitting), 1.0, medium.cell);
   }
   const bool fits_large = sheet.wanted_per_row() * (columns + 1) * line_height <= medium.width + line_height;
   if (std::max(rows, columns) <= (fits_large ? 16 : 8)) return line_height;
@@ -176,7 +176,8 @@ class Margins {
 Scene draw_squares(const Panels& panels, const AxisNames& names, const Medium& medium) {
   const Sheet sheet(panels, medium);
   const double longest = std::max(sheet.rows, sheet.columns) * sheet.wanted_per_row();
-  const double cell = medium.terminal ? line_height : std::clamp(std::floor(medium.width * 0.7 / longest), 4.0, 32.0);
+  const double cell =
+      medium.terminal ? line_height : std::clamp(std::floor(medium.width * 0.7 / longest), 4.0, medium.cell);
   const auto [low, high] = finite_range(panels.values);
   const double greatest = std::max(-low, high);
   const Margins margins(names, cell, medium);
@@ -219,6 +220,20 @@ Scene draw_images(const Panels& panels, const Medium& medium) {
     scene.add(rectangle(corner - Point{0.5, 0.5}, size + Point{1, 1}, {.stroke = grey, .sketch = Sketch::omitted}));
     scene.add(Bitmap{corner, scale, sheet.rows, sheet.columns, std::move(levels)});
   });
+}
+
+void mark_changes(Scene& image, std::span<const double> before, std::span<const double> after) {
+  constexpr Colour mark = 0xd55e00;
+  const auto is_bitmap = [](const Element& element) { return std::holds_alternative<Bitmap>(element); };
+  const Bitmap bitmap = std::get<Bitmap>(*std::ranges::find_if(image.elements, is_bitmap));
+  if (bitmap.scale < 4) return;  // the outline would hide the pixel
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    if (before[i] == after[i] || std::isnan(after[i])) continue;
+    const std::size_t row = i / bitmap.columns;
+    const Point place{static_cast<double>(i % bitmap.columns), static_cast<double>(row)};
+    image.add(rectangle(bitmap.corner + place * bitmap.scale, {bitmap.scale, bitmap.scale},
+                        {.stroke = mark, .width = std::max(1.0, bitmap.scale / 10)}));
+  }
 }
 
 Scene draw_hinton(const Panels& panels, const AxisNames& names, const Medium& medium) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Panels {
 
 // Each value as a level of grey, on one scale for all. On, and high, is dark.
 Scene draw_images(const Panels& panels, const Medium& medium);
+
+// Outlines the pixels of a lone image in which `before` and `after` differ.
+void mark_changes(Scene& image, std::span<const double> before, std::span<const double> after);
 
 // The names along a matrix's axes. Either may be empty.
 struct AxisNames {

@@ -8,9 +8,11 @@ namespace nnp::plot {
 
 // Lines of text. With `coloured` they hold escape codes.
 std::string to_terminal(const Scene& scene, bool coloured);
-// The bytes of a file.
-std::string to_svg(const Scene& scene);
+// The bytes of a file. `backdrop` is markup to go behind the scene.
+std::string to_svg(const Scene& scene, std::string_view backdrop = "");
 std::string to_png(const Scene& scene);
+// Text that stays text inside XML or HTML.
+std::string escaped(std::string_view content);
 
 inline constexpr double font_size = 13;
 // From the middle of the letters down to the line that they stand on.

@@ -90,6 +90,7 @@ struct Scene {
 struct Medium {
   bool terminal = false;
   double width = 1200;  // the most that a picture should take
+  double cell = 32;     // the most that one value of a matrix should take, outside a terminal
 
   double text_width(std::string_view content) const;
 };

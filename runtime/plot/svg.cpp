@@ -7,17 +7,6 @@
 namespace nnp::plot {
 namespace {
 
-std::string escape(std::string_view content) {
-  std::string escaped;
-  for (const char character : content) {
-    if (character == '&' || character == '<' || character == '>')
-      escaped += text("&#{};", static_cast<int>(character));
-    else
-      escaped += character;
-  }
-  return escaped;
-}
-
 std::string paint(std::optional<Colour> colour) { return colour ? text("#{:06x}", *colour) : "none"; }
 
 std::string attributes(const Style& style) {
@@ -42,7 +31,8 @@ std::string markup(const Text& label) {
   const Point at = label.at;
   return text(R"(<text x="{:.6g}" y="{:.6g}" text-anchor="{}" fill="{}"{}>{}</text>)", at.x, at.y + baseline_drop,
               anchors[static_cast<int>(label.anchor)], paint(label.colour),
-              label.upright ? text(" transform=\"rotate(-90 {:.6g} {:.6g})\"", at.x, at.y) : "", escape(label.content));
+              label.upright ? text(" transform=\"rotate(-90 {:.6g} {:.6g})\"", at.x, at.y) : "",
+              escaped(label.content));
 }
 
 // A rectangle for each run of one colour, so the pixels stay sharp in every viewer.
@@ -65,7 +55,18 @@ std::string markup(const Bitmap& bitmap) {
 
 }  // namespace
 
-std::string to_svg(const Scene& scene) {
+std::string escaped(std::string_view content) {
+  std::string markup;
+  for (const char character : content) {
+    if (character == '&' || character == '<' || character == '>')
+      markup += text("&#{};", static_cast<int>(character));
+    else
+      markup += character;
+  }
+  return markup;
+}
+
+std::string to_svg(const Scene& scene, std::string_view backdrop) {
   std::string svg =
       text(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" )"
            R"(font-family="DejaVu Sans, Verdana, sans-serif" font-size="{2}" stroke-linejoin="round">)"
@@ -73,6 +74,7 @@ std::string to_svg(const Scene& scene) {
            R"(<rect width="100%" height="100%" fill="{3}"/>)"
            "\n",
            scene.size.x, scene.size.y, font_size, paint(paper));
+  svg += backdrop;
   for (const Element& element : scene.elements) {
     check_interrupt();
     svg += std::visit([](const auto& each) { return markup(each); }, element) + '\n';

@@ -7,11 +7,14 @@
 #include "runtime/array/shape.h"
 #include "runtime/io/file.h"
 #include "runtime/language/builtins/builtin.h"
+#include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/display.h"
+#include "runtime/language/values/states.h"
 #include "runtime/language/values/text.h"
 #include "runtime/plot/chart.h"
 #include "runtime/plot/diagram.h"
 #include "runtime/plot/grids.h"
+#include "runtime/plot/html.h"
 #include "runtime/plot/render.h"
 #include "runtime/plot/scale.h"
 
@@ -21,8 +24,9 @@ namespace {
 using Kind = Value::Kind;
 using Texts = std::vector<std::string>;
 
-// Sends what `draw` lays out to the argument `file`, or else to the output.
-Value present(const Call& call, const std::function<plot::Scene(const plot::Medium&)>& draw) {
+// Sends what `draw` lays out to the argument `file`, or else to the output. A notebook gets `html`, if there is any.
+Value present(const Call& call, const std::function<plot::Scene(const plot::Medium&)>& draw,
+              const std::function<std::string()>& html = {}) {
   const auto titled = [&](const plot::Medium& medium) {
     plot::Scene scene = draw(medium);
     plot::add_title(scene, call.string("title"), medium);
@@ -32,7 +36,14 @@ Value present(const Call& call, const std::function<plot::Scene(const plot::Medi
     const bool terminal = call.writes_to_terminal();
     const char* const no_colour = std::getenv("NO_COLOR");
     const plot::Medium medium{true, plot::character_width * static_cast<double>(output_width(terminal))};
-    call.write(plot::to_terminal(titled(medium), terminal && !(no_colour && *no_colour)));
+    const std::string lines = plot::to_terminal(titled(medium), terminal && !(no_colour && *no_colour));
+    if (!call.evaluator().options().show) {
+      call.write(lines);
+    } else if (html) {
+      call.evaluator().show({{{"text/plain", lines}, {"text/html", plot::without_mathematics(html())}}});
+    } else {
+      call.evaluator().show({{{"text/plain", lines}, {"image/svg+xml", plot::to_light_svg(titled(plot::notebook))}}});
+    }
     return {};
   }
   const std::string path = call.string("file");
@@ -235,6 +246,89 @@ Value diagram(Call& call) {
   return present(call, [&](const plot::Medium& medium) { return plot::draw_diagram(*network, medium); });
 }
 
+// A recall at some of its steps.
+struct Moments {
+  std::vector<double> steps;
+  std::vector<double> energies;
+  std::vector<double> states;  // one after another
+  Texts captions;
+};
+
+// The start, and the updates that change a unit. Of more than `limit`, evenly spaced ones are kept, with the last.
+Moments moments_of(const Record& trace, const model::Network& network, std::vector<double> state, std::size_t limit) {
+  const Array fields = trace.find("field")->array();
+  const Array values = trace.find("value")->array();
+  const Array energies = trace.find("energy")->array();
+  const std::size_t units = state.size();
+  std::vector<std::size_t> changes;
+  for (std::size_t update = 0; update < values.size(); ++update)
+    if (values[update] != (update < units ? state[update] : values[update - units])) changes.push_back(update);
+
+  Moments moments;
+  const auto keep = [&](std::size_t step, double energy, const std::string& event) {
+    moments.steps.push_back(static_cast<double>(step));
+    moments.energies.push_back(energy);
+    moments.states.insert(moments.states.end(), state.begin(), state.end());
+    moments.captions.push_back(text("{} The energy is {}.", event, cell_text(energy)));
+  };
+  // A trace counts `?` as 0.
+  keep(0, energies[0] + (values[0] - (std::isnan(state[0]) ? 0 : state[0])) * fields[0], "The probe.");
+  const std::size_t kept = std::min(changes.size(), limit - 1);
+  for (std::size_t index = 0; index < changes.size(); ++index) {
+    const std::size_t update = changes[index];
+    const auto unit = static_cast<model::Unit>(update % units);
+    state[unit] = values[update];
+    if ((index + 1) * kept / changes.size() == index * kept / changes.size()) continue;
+    keep(update + 1, energies[update],
+         text("Step {}: {} has the field {}, so it becomes {}.", update + 1, network.unit_name(unit),
+              cell_text(fields[update]), values[update]));
+  }
+  moments.captions.back() += " No unit changes any more.";
+  return moments;
+}
+
+// Each state with what has just changed in it, beside the energy so far.
+std::vector<plot::Frame> frames_of(const Moments& moments, const Array& pictures, const std::string& title) {
+  const plot::Medium medium{.width = 380};
+  const std::size_t count = moments.steps.size();
+  const std::size_t size = pictures.size() / count;
+  const std::vector<double> pixels = pictures.to_vector();
+  const auto picture = [&](std::size_t index) { return std::span(pixels).subspan(index * size, size); };
+  plot::Chart chart{.x = moments.steps,
+                    .curves = {{.y = moments.energies}, {.y = std::vector(count, unknown)}},
+                    .across = {"step"},
+                    .up = {"energy"}};
+  std::vector<plot::Frame> frames;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Shape shape = with_axis(without_axis(pictures.shape(), 0), 0, 1);
+    plot::Scene state = plot::draw_images({pictures.take(shape, std::array{index * size}, size)}, medium);
+    if (index > 0) plot::mark_changes(state, picture(index - 1), picture(index));
+    plot::add_title(state, title, medium);
+    chart.curves[1].y[index] = moments.energies[index];
+    frames.push_back({{std::move(state), plot::draw_chart(chart, medium)}, moments.captions[index]});
+  }
+  return frames;
+}
+
+Value watch(Call& call) {
+  const std::size_t limit = call.count("frames", 2);
+  const auto passed_on = [&](std::string_view name) { return Argument{call.value(name), name, &call.span(name)}; };
+  const Value trace = call.invoke(call.library("trace"), {passed_on("net"), passed_on("probe")});
+  const NetworkPointer network = call.symmetric_network_as_pairs("net");
+  if (network->unit_count() == 0) call.fail_at("net", "`{}` has no units to draw", network->name);
+  const Array probe = read_states(call, "probe", *network, partial_states).rows;
+  const Moments moments = moments_of(trace.record(), *network, probe.to_vector(), limit);
+  const Value states = state_value(Array({moments.steps.size(), probe.size()}, moments.states), network);
+
+  List each{{moments.steps.size()}};
+  for (std::size_t index = 0; index < moments.steps.size(); ++index) each.items.push_back(item_of(states, index));
+  plot::Panels panels{stack_panels(call, each)};
+  for (const double energy : moments.energies) panels.labels.push_back("E = " + cell_text(energy));
+  return present(
+      call, [&](const plot::Medium& medium) { return plot::draw_images(panels, medium); },
+      [&] { return plot::to_player(frames_of(moments, panels.values, call.string("title"))); });
+}
+
 }  // namespace
 
 extern const Topic pictures_topic{
@@ -259,6 +353,10 @@ extern const Topic pictures_topic{
          "Draws a network's units and connections. A dot marks an inhibitory input. A large network is drawn group "
          "by group.",
          diagram, true},
+        {R"(watch(net, probe, shape = ..., frames = 60, title = "", file = ...))",
+         "Draws a recall step by step: the probe, and the state and its energy after each update that changes a unit. "
+         "A notebook shows one at a time, with a slider. Of more than `frames`, evenly spaced ones are drawn.",
+         watch, true},
     }};
 
 }  // namespace nnp::language

@@ -7,9 +7,10 @@
 #include "compiler/diagnostics/unicode.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/language/builtins/builtin.h"
+#include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/evaluate/operators.h"
-#include "runtime/language/values/display.h"
 #include "runtime/language/values/text.h"
+#include "runtime/language/values/view.h"
 
 namespace nnp::language {
 namespace {
@@ -134,8 +135,12 @@ Value number(Call& call) {
 }
 
 Value show(Call& call) {
-  const bool whole = call.boolean("all");
-  call.write(display_text(call.value("x"), {.width = output_width(call.writes_to_terminal()), .whole = whole}) + '\n');
+  const DisplayOptions options{.width = output_width(call.writes_to_terminal()), .whole = call.boolean("all")};
+  if (call.evaluator().options().show) {
+    call.evaluator().show(view_of(call.value("x"), options));
+  } else {
+    call.write(display_text(call.value("x"), options) + '\n');
+  }
   return {};
 }
 

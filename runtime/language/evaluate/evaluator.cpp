@@ -87,6 +87,12 @@ void Evaluator::write(std::string_view output) {
   if (!options_.only_checks) options_.write(output);
 }
 
+void Evaluator::show(const Record& view) {
+  effects_.drew_or_wrote = true;
+  note_action();
+  options_.show(view);
+}
+
 void Evaluator::warn(std::string_view message, const Span& span) {
   options_.warn(Error(std::string(message), users_call_ && library_.holds(span) ? *users_call_ : span));
 }

@@ -111,6 +111,8 @@ class Evaluator {
   Value load_library_declaration(Symbol name, const Span& declaration);
 
   void write(std::string_view output);
+  // Only if the options have `show`.
+  void show(const Record& view);
   void warn(std::string_view message, const Span& span);
   std::uint64_t seed() const { return options_.seed.value_or(seed_); }
   void set_seed(std::uint64_t seed);

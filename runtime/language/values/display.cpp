@@ -12,7 +12,6 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/language/values/states.h"
 #include "runtime/language/values/text.h"
-#include "runtime/plot/grids.h"
 #include "runtime/plot/render.h"
 
 namespace nnp::language {
@@ -29,21 +28,7 @@ constexpr std::size_t max_matrices = 4;
 constexpr std::size_t max_grids = 12;
 constexpr std::size_t max_grid_side = 64;
 constexpr std::size_t max_cell_elements = 32;
-constexpr std::size_t max_nesting = 6;
 constexpr std::string_view gap = "...";
-
-// The positions to show out of `count`: all, or `kept` of them from the two ends, with nothing for the gap.
-std::vector<std::optional<std::size_t>> shown(std::size_t count, std::size_t limit, std::size_t kept) {
-  std::vector<std::optional<std::size_t>> positions;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (count > limit && i == kept / 2) {
-      positions.emplace_back();
-      i = count - kept / 2;
-    }
-    positions.emplace_back(i);
-  }
-  return positions;
-}
 
 std::string indented(const std::string& lines, std::size_t depth) {
   std::string result;
@@ -54,17 +39,6 @@ std::string indented(const std::string& lines, std::size_t depth) {
 std::string rounded(double number) {
   const bool whole = number == std::floor(number) && std::abs(number) < 1e15;
   return whole || !std::isfinite(number) ? number_text(number) : text("{:.6g}", number);
-}
-
-std::string cell_text(const Value& value) {
-  check_interrupt();
-  if (value.is(Kind::number)) return rounded(value.number());
-  if (value.is_scalar() || value.is(Kind::string)) return literal_text(value);
-  const Shape shape = shape_of(value);
-  if (shape.size() != 1 || shape[0] > max_cell_elements) return value.description();
-  Texts items;
-  for (const Value& item : to_list(value).items) items.push_back(item.is(Kind::list) ? "[...]" : cell_text(item));
-  return text("[{}]", fmt::join(items, ", "));
 }
 
 // Pads a column's cells to one width. Numbers line up at their points, and other things at the left.
@@ -127,21 +101,19 @@ class Display {
     check_interrupt();
     if (value.is(Kind::string) && value.string().find('\n') != std::string::npos)
       return value.string().substr(0, value.string().find_last_not_of('\n') + 1);
-    if (value.is(Kind::record)) return depth > max_nesting ? "{...}" : of_record(value.record(), depth);
+    if (value.is(Kind::record)) return depth > max_shown_nesting ? "{...}" : of_record(value.record(), depth);
     if (!value.is(Kind::array) && !value.is(Kind::list)) return literal_text(value);
-    if (value.notes().network && shape_of(value).size() == 1) return of_state(value, depth);
-    const auto pictures = picture_of_states(value);
-    if (const auto off = grid_background(pictures.value_or(value), from_states || pictures))
-      return of_grids(pictures.value_or(value).elements(), *off);
+    if (value.notes().network && shape_of(value).size() == 1) return of_fields(groups_of_state(value), depth, true);
+    if (const auto grids = grids_of(value, from_states, options_.whole)) return of_grids(*grids);
     cut_ = false;
     const std::string body = of_array(value);
     return cut_ || element_count(shape_of(value)) == 0 ? text("{}\nshape {}", body, shape_text(shape_of(value))) : body;
   }
 
  private:
-  std::vector<std::optional<std::size_t>> positions(std::size_t count, std::size_t limit, std::size_t kept) {
+  Positions positions(std::size_t count, std::size_t limit, std::size_t kept) {
     cut_ |= !options_.whole && count > limit;
-    return shown(count, options_.whole ? count : limit, kept);
+    return shown_positions(count, options_.whole ? count : limit, kept);
   }
 
   std::string of_array(const Value& value, std::size_t row_limit = max_rows) {
@@ -157,8 +129,7 @@ class Display {
   }
 
   std::string of_vector(const Value& value) {
-    if (const Texts labels = axis_labels(value, 0); !labels.empty())
-      return of_table({{{" ", List{{labels.size()}, {labels.begin(), labels.end()}}}, {"value", value}}});
+    if (const auto labelled = as_labelled_table(value)) return of_table(*labelled);
     std::string result = "[";
     std::size_t used = 1;
     for (const auto at : positions(length_of(value), max_vector_items, 10)) {
@@ -216,20 +187,15 @@ class Display {
     return text("[{}]", fmt::join(lines, ",\n "));
   }
 
-  std::string of_grids(const Array& array, double off) const {
-    const std::size_t rows = array.shape()[array.rank() - 2];
-    const std::size_t columns = array.shape().back();
-    const std::size_t count = array.size() / rows / columns;
-    const std::size_t drawn = options_.whole ? count : std::min(count, max_grids);
-    const plot::Panels panels{array.take({drawn, rows, columns}, std::array<std::size_t, 1>{}, drawn * rows * columns)};
+  std::string of_grids(const Grids& grids) const {
     const plot::Medium medium{true, plot::character_width * static_cast<double>(options_.width)};
-    return text("{}{}shape {}: █ is 1, · is {}", plot::to_terminal(plot::draw_images(panels, medium), false),
-                drawn < count ? text("the first {} of ", drawn) : "", shape_text(array.shape()), off);
+    return text("{}{}: █ is 1, · is {}", plot::to_terminal(plot::draw_images(grids.panels, medium), false),
+                grids.extent, grids.off);
   }
 
   std::string of_table(const Record& table) {
     const std::size_t count = length_of(table.fields.front().second);
-    const auto rows = shown(count, options_.whole ? count : max_rows, rows_when_cut);
+    const auto rows = shown_rows(count, options_.whole);
     std::vector<Texts> columns;
     for (const auto& [name, column] : table.fields) {
       Texts& cells = columns.emplace_back();
@@ -257,15 +223,6 @@ class Display {
 
   std::string of_record(const Record& record, std::size_t depth) {
     return is_table(record) ? of_table(record) : of_fields(record, depth, false);
-  }
-
-  std::string of_state(const Value& state, std::size_t depth) {
-    Record groups;
-    for (const model::Group* group : covered_groups(*state.notes().network, state.notes().cover)) {
-      const Value part = *group_of_states(state, group->name);
-      groups.set(group->name, Value(part.array(), {.labels = part.notes().labels}));
-    }
-    return of_fields(groups, depth, true);
   }
 
   const DisplayOptions& options_;
@@ -306,6 +263,64 @@ std::optional<Value> picture_of_states(const Value& states) {
   if (groups.size() > 1) std::erase_if(groups, [](const auto* group) { return group->role == model::Role::hidden; });
   if (groups.size() != 1 || groups.front()->dimensions.size() != 2) return std::nullopt;
   return group_of_states(states, groups.front()->name);
+}
+
+Positions shown_positions(std::size_t count, std::size_t limit, std::size_t kept) {
+  Positions positions;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (count > limit && i == kept / 2) {
+      positions.emplace_back();
+      i = count - kept / 2;
+    }
+    positions.emplace_back(i);
+  }
+  return positions;
+}
+
+Positions shown_rows(std::size_t count, bool whole) {
+  return shown_positions(count, whole ? count : max_rows, rows_when_cut);
+}
+
+std::string cell_text(const Value& value) {
+  check_interrupt();
+  if (value.is(Kind::number)) return rounded(value.number());
+  if (value.is_scalar() || value.is(Kind::string)) return literal_text(value);
+  const Shape shape = shape_of(value);
+  if (shape.size() != 1 || shape[0] > max_cell_elements) return value.description();
+  Texts items;
+  for (const Value& item : to_list(value).items) items.push_back(item.is(Kind::list) ? "[...]" : cell_text(item));
+  return text("[{}]", fmt::join(items, ", "));
+}
+
+std::optional<Record> as_labelled_table(const Value& value) {
+  if (shape_of(value).size() != 1) return std::nullopt;
+  const Texts labels = axis_labels(value, 0);
+  if (labels.empty()) return std::nullopt;
+  return Record{{{" ", List{{labels.size()}, {labels.begin(), labels.end()}}}, {"value", value}}};
+}
+
+Record groups_of_state(const Value& state) {
+  Record groups;
+  for (const model::Group* group : covered_groups(*state.notes().network, state.notes().cover)) {
+    const Value part = *group_of_states(state, group->name);
+    groups.set(group->name, Value(part.array(), {.labels = part.notes().labels}));
+  }
+  return groups;
+}
+
+std::optional<Grids> grids_of(const Value& value, bool from_states, bool whole) {
+  const auto pictures = picture_of_states(value);
+  const Value& candidate = pictures ? *pictures : value;
+  const auto off = grid_background(candidate, from_states || pictures);
+  if (!off) return std::nullopt;
+  const Array& array = candidate.elements();
+  const std::size_t rows = array.shape()[array.rank() - 2];
+  const std::size_t columns = array.shape().back();
+  const std::size_t count = array.size() / rows / columns;
+  const std::size_t drawn = whole ? count : std::min(count, max_grids);
+  return Grids{{array.take({drawn, rows, columns}, std::array<std::size_t, 1>{}, drawn * rows * columns)},
+               *off,
+               text("{}shape {}", drawn < count ? text("the first {} of ", drawn) : "", shape_text(array.shape()))};
 }
 
 }  // namespace nnp::language
