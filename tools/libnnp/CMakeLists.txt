@@ -1,5 +1,5 @@
 # All of nnp as one shared library, which the installed command, C++ programs and the Python module share.
-add_library(libnnp SHARED boundary.cpp layers.cpp sessions.cpp values.cpp worker.cpp)
+add_library(libnnp SHARED boundary.cpp layers.cpp notebooks.cpp sessions.cpp values.cpp worker.cpp)
 add_library(nnp::nnp ALIAS libnnp)
 set_target_properties(libnnp PROPERTIES
   OUTPUT_NAME nnp EXPORT_NAME nnp LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

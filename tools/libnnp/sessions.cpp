@@ -1,8 +1,13 @@
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/progress_watch.h"
 #include "runtime/language/session.h"
+#include "runtime/language/values/view.h"
 #include "tools/libnnp/boundary.h"
 #include "tools/libnnp/worker.h"
+#include "tools/nnp/help.h"
+#include "tools/nnp/prompt.h"
 
 using namespace nnp;
 using language::Value;
@@ -27,25 +32,53 @@ language::SessionOptions session_options(const nnp_options& given, libnnp::Worke
   if (given.warn) {
     options.warn = [send, hook = given.warn](const Error& warning) { send(hook, render(warning, "warning")); };
   }
+  if (given.show) {
+    options.show = [&worker, user = given.user, hook = given.show](const language::Record& view) {
+      auto owned = std::make_unique<nnp_value>(Value(view));
+      worker.hand_over([&] { return hook(user, owned.release()) != 0; });
+    };
+  }
   return options;
 }
 
 }  // namespace
 
 struct nnp_session {
-  explicit nnp_session(const nnp_options& options)
-      : worker([poll = options.poll, user = options.user] { return poll && poll(user) != 0; }),
-        session(session_options(options, worker)) {}
+  explicit nnp_session(const nnp_options& given)
+      : hooks(given),
+        worker([this] { return report_progress() || (hooks.poll && hooks.poll(hooks.user) != 0); }),
+        options(session_options(given, worker)),
+        session(options) {}
 
   nnp_value* answer(const std::function<Value(language::Session&)>& question) {
-    return libnnp::attempt_value([&] {
+    nnp_value* const given = libnnp::attempt_value([&] {
       Value value;
-      worker.run([&] { value = question(session); });
+      worker.run([&] {
+        const ProgressWatch::Scope scope(hooks.progress ? &watch : nullptr);
+        value = question(session);
+      });
       return value;
     });
+    // The work may have ended since the last poll.
+    if (!report_progress()) return given;
+    nnp_value_free(given);
+    return libnnp::attempt_value([]() -> Value { throw Interrupted{}; });
   }
 
+  // True to stop the work.
+  bool report_progress() {
+    const auto news = hooks.progress ? watch.take_news() : std::nullopt;
+    return news && hooks.progress(hooks.user, news->words.c_str(), news->share) != 0;
+  }
+
+  tool::Prompt prompt() {
+    return {session, options.write, [this](const Value& value) { options.show(language::view_of(value)); }};
+  }
+
+  nnp_options hooks;  // its other pointers last no longer than the constructor
+  ProgressWatch watch;
   libnnp::Worker worker;
+  language::SessionOptions options;
   language::Session session;
 };
 
@@ -88,4 +121,23 @@ nnp_value* nnp_call(nnp_session* session, const nnp_value* function, size_t coun
     for (std::size_t index = 0; index < count; ++index) given[index] = {arguments[index]->value, names[index]};
     return script.call(function->value, std::move(given));
   });
+}
+
+nnp_value* nnp_run_cell(nnp_session* session, const char* text, size_t size, const char* name) {
+  return session->answer([&](language::Session&) {
+    if (!session->hooks.write || !session->hooks.show) fail("a cell needs the hooks `write` and `show`");
+    return session->prompt().run_cell({text, size}, name).value_or(Value());
+  });
+}
+
+nnp_value* nnp_complete(nnp_session* session, const char* text, size_t size) {
+  return session->answer([&](language::Session&) {
+    const tool::Completion found = session->prompt().complete({text, size});
+    return language::Record{{{"words", libnnp::list_of(found.words)}, {"typed", found.typed}}};
+  });
+}
+
+nnp_value* nnp_help(nnp_session* session, const char* name) {
+  constexpr std::size_t tooltip_width = 80;
+  return session->answer([&](language::Session& script) { return tool::help_on(script, name, tooltip_width); });
 }

@@ -61,6 +61,11 @@ struct nnp_options {
   int (*poll)(void* user);                                 /* 20 times a second */
 
   enum nnp_device device;
+
+  /* Hooks for a notebook. `show` takes each picture and each value that is shown, in the form that nnp_view gives,
+   * and frees it; else they are written. `progress` hears of long work, and gets empty words when that ends. */
+  int (*show)(void* user, struct nnp_value* view);
+  int (*progress)(void* user, const char* words, double share);
 };
 
 /* A layer of binary units and rows of its inputs, all in your own memory. Nothing is kept or built, so this suits
@@ -107,6 +112,20 @@ struct nnp_value* nnp_names(struct nnp_session* session);
 /* An argument with an empty name goes by position. */
 struct nnp_value* nnp_call(struct nnp_session* session, const struct nnp_value* function, size_t count,
                            const char* const* names, const struct nnp_value* const* arguments);
+
+/* For a notebook. A cell is read as the prompt reads its lines, commands too. It gives the value of the last entry,
+ * and shows those of the others, so it needs the hooks `write` and `show`. Messages call the cell by `name`. */
+struct nnp_value* nnp_run_cell(struct nnp_session* session, const char* text, size_t size, const char* name);
+/* A boolean: false if the cell's last statement wants more lines. */
+struct nnp_value* nnp_is_whole(const char* text, size_t size);
+/* A record of the `words` that would finish the text, and the end of it that is `typed` already. */
+struct nnp_value* nnp_complete(struct nnp_session* session, const char* text, size_t size);
+struct nnp_value* nnp_help(struct nnp_session* session, const char* name); /* a string, as `:help` writes it */
+/* A record of strings that show the value, named by their media types: "text/plain", and perhaps "text/html". */
+struct nnp_value* nnp_view(const struct nnp_value* value);
+/* A record of a function's `name`, its `help`, and its `parameters` as strings: "x", "n = 8", "start = ...", "more...".
+ */
+struct nnp_value* nnp_signature(const struct nnp_value* function);
 
 /* These copy what they are given. Elements are row-major, NaN is `?`, and a rank of 0 makes a scalar. */
 struct nnp_value* nnp_make_array(size_t rank, const size_t* shape, enum nnp_element type, const void* elements);

@@ -148,6 +148,10 @@ struct Options {
   std::function<bool()> should_stop;            // asked 20 times a second
 
   nnp_device device = NNP_CPU;
+
+  // For a notebook; c_api.h describes them.
+  std::function<void(const Value& view)> show;
+  std::function<void(std::string_view words, double share)> progress;
 };
 
 namespace detail {
@@ -185,6 +189,12 @@ struct Hooks {
   static int poll(void* user) {
     return guard(user, [](const Options& options) { return options.should_stop() ? 1 : 0; });
   }
+  static int show(void* user, nnp_value* view) {
+    return guard(user, [&](const Options& options) { return options.show(Value(view)), 0; });
+  }
+  static int progress(void* user, const char* words, double share) {
+    return guard(user, [&](const Options& options) { return options.progress(words, share), 0; });
+  }
 
   Options options;
   std::exception_ptr thrown;
@@ -217,7 +227,9 @@ class Session {
                             options.write ? detail::Hooks::write : nullptr,
                             options.warn ? detail::Hooks::warn : nullptr,
                             options.should_stop ? detail::Hooks::poll : nullptr,
-                            options.device};
+                            options.device,
+                            options.show ? detail::Hooks::show : nullptr,
+                            options.progress ? detail::Hooks::progress : nullptr};
     session_.reset(nnp_session_new(&plain));
     if (!session_) throw Error(*nnp_last_error());
   }
@@ -225,6 +237,13 @@ class Session {
   void run_file(const std::string& path) { take(nnp_run_file(session_.get(), detail::c_string(path))); }
   // As at the prompt: gives the value of the last statement, if it has one.
   Value evaluate(std::string_view text) { return take(nnp_evaluate(session_.get(), text.data(), text.size())); }
+
+  // For a notebook; c_api.h describes them.
+  Value run_cell(std::string_view text, const std::string& name) {
+    return take(nnp_run_cell(session_.get(), text.data(), text.size(), detail::c_string(name)));
+  }
+  Value complete(std::string_view text) { return take(nnp_complete(session_.get(), text.data(), text.size())); }
+  std::string help(const std::string& name) { return take(nnp_help(session_.get(), detail::c_string(name))).string(); }
 
   // A name of the script or the library.
   Value operator[](const std::string& name) { return take(nnp_find(session_.get(), detail::c_string(name))); }
