@@ -155,9 +155,10 @@ void bind_layer(nb::module_& module) {
 }
 
 void make_session(Session* place, std::optional<std::uint64_t> seed, int threads, nnp_backend backend,
-                  nnp_device device, std::map<std::string, std::string> params, Writer write, Writer warn) {
-  new (place) Session(
-      {seed, threads, backend, std::move(params), std::move(write), std::move(warn), run_signal_handlers, device});
+                  nnp_device device, std::map<std::string, std::string> params, Writer write, Writer warn,
+                  decltype(nnp::Options::show) show, decltype(nnp::Options::progress) progress) {
+  new (place) Session({seed, threads, backend, std::move(params), std::move(write), std::move(warn),
+                       run_signal_handlers, device, std::move(show), std::move(progress)});
 }
 
 void bind_session(nb::module_& module) {
@@ -167,7 +168,10 @@ void bind_session(nb::module_& module) {
   };
   nb::class_<Session>(module, "Session")
       .def("__init__", make_session, nb::arg("seed").none(), nb::arg("threads"), nb::arg("backend"), nb::arg("device"),
-           nb::arg("params"), nb::arg("write"), nb::arg("warn"))
+           nb::arg("params"), nb::arg("write"), nb::arg("warn"), nb::arg("show").none(), nb::arg("progress").none())
+      .def("run_cell", &Session::run_cell, WithoutGil())
+      .def("complete", &Session::complete, WithoutGil())
+      .def("help", &Session::help, WithoutGil())
       .def("run_file", run_file, WithoutGil())
       .def("evaluate", &Session::evaluate, WithoutGil())
       .def("find", &Session::operator[], WithoutGil())
@@ -187,4 +191,8 @@ NB_MODULE(_core, module) {
   bind_value(module);
   bind_layer(module);
   bind_session(module);
+  module.def("is_whole",
+             [](std::string_view text) { return Value(nnp_is_whole(text.data(), text.size())).number() != 0; });
+  module.def("view", [](const Value& value) { return Value(nnp_view(value.handle())); }, WithoutGil());
+  module.def("signature", [](const Value& function) { return Value(nnp_signature(function.handle())); });
 }

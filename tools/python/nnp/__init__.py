@@ -33,6 +33,13 @@ _HOMES = {
 _EXTRAS = {"dimod": "dimod", "sklearn": "scikit-learn"}
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext nnp` calls this."""
+    from nnp._magic import add_magic
+
+    add_magic(shell)
+
+
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 

@@ -1,16 +1,24 @@
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from nnp import _core
 from nnp._errors import Error, ScriptWarning
+from nnp._screen import notebook_screen
 from nnp._values import Owner, to_python, to_value
 
 __version__ = _core.version
 
 Device = Literal["cpu", "gpu", "cuda", "opencl"]
+# What takes the output, the warnings, the pictures and the progress.
+Hooks = tuple[
+    Callable[[str], None],
+    Callable[[str], None],
+    Callable[[_core.Value], None] | None,
+    Callable[[str, float], None] | None,
+]
 
 
 def _write(output: str) -> None:
@@ -50,7 +58,7 @@ class Session:
             raise ValueError(f"device must be 'cpu', 'gpu', 'cuda' or 'opencl', but it is {device!r}")
         texts = {name: to_value(param).text() for name, param in (params or {}).items()}
         self._owner = Owner(
-            _core.Session(seed, threads or 0, _core.Backend[backend], _core.Device[device], texts, _write, _warn)
+            _core.Session(seed, threads or 0, _core.Backend[backend], _core.Device[device], texts, *self._hooks())
         )
         if script is not None:
             self._owner.session.run_file(os.fspath(script))
@@ -85,6 +93,10 @@ class Session:
     def __dir__(self) -> Iterable[str]:
         with self._owner.lock:
             return ["eval", *self._owner.session.names()]
+
+    def _hooks(self) -> Hooks:
+        screen = notebook_screen()
+        return (_write, _warn, screen.show, screen.progress) if screen else (_write, _warn, None, None)
 
     def _find(self, name: str, missing: type[Exception]) -> Any:
         try:

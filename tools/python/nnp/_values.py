@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import operator
 import os
+import textwrap
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from inspect import Signature
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from numpy.typing import NDArray
 from nnp import _core, _foreign
 from nnp._core import Kind, Value
 from nnp._errors import Error
+from nnp._screen import rich_forms
+from nnp._signatures import signature_of
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,33 @@ class Object:
         with self._owner.lock:
             return self._value.text()
 
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        with self._owner.lock:
+            return rich_forms(self._value)
+
     def _argument(self, given: object) -> Value:
         # Among ratings, a cell that a sparse matrix leaves out is unrated, and not a rating of 0.
         if _foreign.is_sparse(given) and repr(self) == "function as_ratings":
             given = _foreign.ratings_table(given)
         return to_value(given)
+
+
+class Function(Object):
+    def __get__(self, instance: object, owner: object = None) -> Function:
+        """By this `help` knows it for a function."""
+        return self
+
+    @property
+    def __name__(self) -> str:
+        return _core.signature(self._value).field("name").text()
+
+    @property
+    def __doc__(self) -> str:  # type: ignore[override]
+        return textwrap.fill(_core.signature(self._value).field("help").text(), 76, break_on_hyphens=False)
+
+    @property
+    def __signature__(self) -> Signature:
+        return signature_of(list(to_python(_core.signature(self._value).field("parameters"), self._owner)))
 
 
 class Record(dict[str, Any]):
@@ -74,6 +100,12 @@ class Record(dict[str, Any]):
         if name not in self:
             raise AttributeError(f"this record has no field `{name}`")
         return self[name]
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str] | None:
+        try:
+            return rich_forms(to_value(self))
+        except (TypeError, Error):  # it has been given a field that nnp has no value for
+            return None
 
 
 class States(np.ndarray[tuple[int, ...], np.dtype[np.float64]]):
@@ -105,6 +137,13 @@ class States(np.ndarray[tuple[int, ...], np.dtype[np.float64]]):
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str] | None:
+        if self._source is None:
+            return None
+        value, owner = self._source
+        with owner.lock:
+            return rich_forms(value)
+
 
 def _to_array(value: Value, owner: Owner) -> NDArray[Any]:
     numbers = np.empty(value.shape())
@@ -135,6 +174,8 @@ def to_python(value: Value, owner: Owner) -> Any:
             return [to_python(value.item(index), owner) for index in range(value.shape()[0])]
         case Kind.record:
             return Record({name: to_python(value.field(name), owner) for name in value.field_names()})
+        case Kind.function:
+            return Function(value, owner)
         case _:
             return Object(value, owner)
 

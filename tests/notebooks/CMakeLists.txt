@@ -1,0 +1,3 @@
+if(NNP_PYTHON)
+  nnp_pytest(notebooks PYTHONPATH=${PROJECT_BINARY_DIR}/python OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1)
+endif()
