@@ -1,6 +1,7 @@
 """Makes the relocatable archive and the wheel from a finished build, and compiles nothing."""
 
 import argparse
+import contextlib
 import json
 import platform
 import shutil
@@ -8,9 +9,15 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
+from scikit_build_core.build import prepare_metadata_for_build_wheel
+from wheel.wheelfile import WheelFile
+
 ROOT = Path(__file__).resolve().parent.parent
+# HiGHS needs the C++ library of GCC 12. A library that asks for a newer system than this fails the build.
+PLATFORM = f"manylinux_2_35_{platform.machine()}"
 # The conda packages whose code or data is inside libnnp.so, the Python module or lib/nnp.
 INCLUDED = """antlr-cpp-runtime bzip2 cli11 eigen fmt font-ttf-dejavu-sans-mono highs indicators libedit libpng
 libstdcxx-devel_linux-64 libutf8proc libzip libzlib llvmdev nanobind ncurses nlohmann_json openssl plutovg tbb zstd"""
@@ -42,13 +49,20 @@ def make_archive(prefix: Path, out: Path) -> None:
         archive.add(prefix, name)
 
 
-def make_wheel(source: Path, out: Path) -> None:
-    """The compiled parts are already in the package's folder."""
-    for name in ("pyproject.toml", "CMakeLists.txt", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    settings = ["--config-settings=wheel.cmake=false", "--config-settings=wheel.platlib=true"]
-    pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, *settings, "--wheel-dir", str(out), str(source)], check=True)
+def make_wheel(contents: Path, out: Path) -> None:
+    """The package is in the folder already, with its compiled parts."""
+    if not any(contents.glob("nnp/_core.cpython-311-*.so")):
+        sys.exit("the build lacks the module for Python 3.11; `./dev package` makes it")
+    settings = {"wheel.cmake": "false", "wheel.platlib": "true", "wheel.py-api": "cp311"}
+    with contextlib.chdir(ROOT):
+        release = Path(prepare_metadata_for_build_wheel(str(contents), {**settings})).stem
+    # auditwheel packs it again, so compressing it here would be wasted.
+    plain = contents.with_name(f"{release}-cp311-abi3-linux_{platform.machine()}.whl")
+    with WheelFile(plain, "w", compression=zipfile.ZIP_STORED) as wheel:
+        wheel.write_files(str(contents))
+    # The libraries are bundled already, so this checks what they ask of the system, and gives the tag.
+    auditwheel = Path(sys.prefix).with_name("wheel") / "bin" / "auditwheel"
+    subprocess.run([auditwheel, "repair", "-z", "4", "--plat", PLATFORM, "--wheel-dir", out, plain], check=True)
 
 
 def main() -> None:
@@ -58,14 +72,14 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        package = Path("tools", "python", "nnp")
-        prefix = folder / package
+        prefix = Path(folder, "contents", "nnp")
         install(arguments.build, prefix, "Unspecified")
         copy_licences(prefix / "share" / "nnp" / "licenses")
         make_archive(prefix, arguments.out)
         install(arguments.build, prefix, "python")
-        shutil.copytree(ROOT / package, prefix, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
-        make_wheel(Path(folder), arguments.out)
+        sources = ROOT / "tools" / "python" / "nnp"
+        shutil.copytree(sources, prefix, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+        make_wheel(prefix.parent, arguments.out)
 
 
 if __name__ == "__main__":

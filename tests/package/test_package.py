@@ -5,12 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.metadata import Metadata
+from packaging.utils import parse_wheel_filename
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
+OLDEST = Path(sys.prefix).with_name("wheel")
 BARE = {"PATH": "/usr/bin:/bin", "NNP_CACHE": ""}
 CMAKE = shutil.which("cmake") or "cmake"
 needs_compilers = pytest.mark.skipif(not shutil.which("c++", path=BARE["PATH"]), reason="needs the system's c++")
@@ -56,17 +60,58 @@ def test_the_library_exports_its_interface_alone(prefix: Path) -> None:
     assert sorted(exported.split()) == sorted(declared)
 
 
-def test_the_wheel_runs_maxcut(dist: Path, tmp_path: Path) -> None:
-    (wheel,) = dist.glob("*-abi3-linux_*.whl")
-    python = tmp_path / "venv" / "bin" / "python"
-    run(sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", python.parents[1])
-    run(python, "-m", "pip", "install", "--no-index", "--no-compile", wheel)
-    (module,) = tmp_path.glob("venv/lib/*/site-packages/nnp/_core.*.so")
-    check_stands_alone(module, tmp_path)
+@pytest.fixture(scope="module")
+def wheel(dist: Path) -> Path:
+    (found,) = dist.glob("*.whl")
+    return found
+
+
+@pytest.fixture(scope="module")
+def environment(wheel: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The oldest Python and NumPy that the wheel serves, and the wheel."""
+    folder = tmp_path_factory.mktemp("environment")
+    run(OLDEST / "bin" / "python", "-m", "venv", "--without-pip", folder)
+    for numpy in OLDEST.glob("lib/python3.11/site-packages/numpy*"):
+        (folder / numpy.relative_to(OLDEST)).symlink_to(numpy)
+    run(sys.executable, "-m", "pip", "--python", folder, "install", "--no-index", "--no-compile", wheel)
+    return folder
+
+
+def test_an_index_would_accept_the_wheel(wheel: Path) -> None:
+    _, version, _, (tag,) = parse_wheel_filename(wheel.name)
+    assert re.fullmatch(r"cp311-abi3-manylinux_2_\d+_\w+", str(tag))
+    assert wheel.stat().st_size < 100e6
+    with zipfile.ZipFile(wheel) as archive:
+        about = zipfile.Path(archive, f"nnp-{version}.dist-info/")
+        metadata = Metadata.from_email((about / "METADATA").read_bytes(), validate=True)
+        assert f"Tag: {tag}\n" in (about / "WHEEL").read_text()
+        assert (about / "licenses" / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+    assert metadata.description_content_type == "text/markdown"
+    assert metadata.description.strip() == (ROOT / "README.md").read_text().strip()
+
+
+def test_the_wheel_runs_maxcut_on_the_oldest_python(environment: Path, tmp_path: Path) -> None:
+    for module in environment.glob("lib/python3.11/site-packages/nnp/_core.*.so"):
+        check_stands_alone(module, environment)
     script = shutil.copy(HERE / "maxcut.nnp", tmp_path)
-    assert run(python.with_name("nnp"), "run", script, cwd=tmp_path) == "12\n"
-    program = "import nnp; print(nnp.Session('maxcut.nnp').best.side.shape, nnp.RBM(2).fit_transform([[1]]).shape)"
-    assert run(python, "-c", program, cwd=tmp_path) == "12\n(10,) (1, 2)\n"
+    assert run(environment / "bin" / "nnp", "run", script, cwd=tmp_path) == "12\n"
+    program = "import nnp; print(nnp.Session('maxcut.nnp').best.side.shape)"
+    assert run(environment / "bin" / "python", "-c", program, cwd=tmp_path) == "12\n(10,)\n"
+
+
+def test_the_same_wheel_serves_later_pythons(environment: Path, tmp_path: Path) -> None:
+    (tmp_path / "nnp").symlink_to(environment / "lib" / "python3.11" / "site-packages" / "nnp")
+    program = "import nnp; print(nnp.RBM(2).fit_transform([[1]]).shape, nnp._core.__file__)"
+    assert run(sys.executable, "-B", "-c", program, cwd=tmp_path) == f"(1, 2) {tmp_path}/nnp/_core.abi3.so\n"
+
+
+def test_the_wheel_holds_the_course(environment: Path, tmp_path: Path) -> None:
+    run(environment / "bin" / "python", "-m", "nnp.jupyter", "course", cwd=tmp_path)
+    copied, kept = (
+        sorted(path.name for path in folder.glob("*.ipynb"))
+        for folder in (tmp_path / "nnp-course", ROOT / "examples" / "course")
+    )
+    assert copied == kept != []
 
 
 def build_example(name: str, prefix: Path, folder: Path) -> None:
