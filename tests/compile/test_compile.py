@@ -139,3 +139,12 @@ def test_refusals_are_clear_and_write_nothing(arguments: str, status: int, messa
     assert done.returncode == status
     assert message in done.stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"mine.h": "int mine;\n"}
+
+
+def test_the_first_program_of_the_manual_builds_and_runs(tmp_path: Path) -> None:
+    page = (HERE.parents[1] / "docs" / "embedding.md").read_text(encoding="utf-8")
+    script, program, commands = (re.findall(rf"```{kind}\n(.*?)```", page, re.S)[0] for kind in ("nnp", "c", "sh"))
+    (tmp_path / "maxcut.nnp").write_text(script)
+    (tmp_path / "main.c").write_text(program)
+    printed = run("bash", "-ec", f'nnp() {{ "$NNP" "$@"; }}; cc() {{ command "$CC" "$@"; }}\n{commands}', cwd=tmp_path)
+    assert printed.splitlines() == re.findall(r"# expect: (.*)", commands)

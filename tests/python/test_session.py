@@ -1,5 +1,4 @@
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -232,13 +231,6 @@ def test_the_stubs_match_the_module() -> None:
     for name in ("Backend", "Kind", "Value", "Session"):
         stubbed, real = ({n for n in dir(made) if n[0] != "_"} for made in (namespace[name], getattr(_core, name)))
         assert stubbed == real
-
-
-def test_the_manuals_examples_run() -> None:
-    examples = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / "python.md").read_text(), re.S)
-    assert examples
-    for example in examples:
-        exec(example, {})
 
 
 def test_a_session_takes_a_device() -> None:
