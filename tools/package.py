@@ -19,8 +19,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # HiGHS needs the C++ library of GCC 12. A library that asks for a newer system than this fails the build.
 PLATFORM = f"manylinux_2_35_{platform.machine()}"
 # The conda packages whose code or data is inside libnnp.so, the Python module or lib/nnp.
-INCLUDED = """antlr-cpp-runtime bzip2 cli11 eigen fmt font-ttf-dejavu-sans-mono highs indicators libedit libpng
-libstdcxx-devel_linux-64 libutf8proc libzip libzlib llvmdev nanobind ncurses nlohmann_json openssl plutovg tbb zstd"""
+INCLUDED = """antlr-cpp-runtime bzip2 cli11 eigen fmt font-ttf-dejavu-sans-mono highs indicators libedit libhwy libpng
+libstdcxx-devel_linux-64 libutf8proc libzip libzlib llvmdev nanobind ncurses nlohmann_json openssl plutovg sleef tbb
+zstd"""
 
 
 def install(build: Path, prefix: Path, component: str) -> None:
