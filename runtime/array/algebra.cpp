@@ -1,7 +1,6 @@
 #include "runtime/array/algebra.h"
 
 #include <Eigen/Eigenvalues>
-#include <Eigen/LU>
 #include <Eigen/QR>
 #include <chrono>
 #include <future>
@@ -16,22 +15,19 @@ namespace {
 
 using Matrix = Eigen::MatrixXd;
 
-Matrix to_matrix(const Array& array) {
+void check_matrix(const Array& array) {
   if (array.rank() != 2 || array.size() == 0)
     fail("expected a matrix with elements, but this has the shape {}", shape_text(array.shape()));
-  Matrix transposed(array.shape()[1], array.shape()[0]);
-  array.copy_to(0, {transposed.data(), array.size()});
-  for (std::size_t i = 0; i < array.size(); ++i)
+  for (std::size_t i = 0, size = array.size(); i < size; ++i)
     if (!std::isfinite(array[i]))
       fail("the matrix is {} at {}", std::isnan(array[i]) ? "unknown" : "infinite", position_text(array.shape(), i));
-  return transposed.transpose();
 }
 
-Matrix to_square_matrix(const Array& array) {
-  Matrix matrix = to_matrix(array);
-  if (matrix.rows() != matrix.cols())
-    fail("expected a square matrix, but this has the shape {}", shape_text(array.shape()));
-  return matrix;
+Matrix to_matrix(const Array& array) {
+  check_matrix(array);
+  Matrix transposed(array.shape()[1], array.shape()[0]);
+  array.copy_to(0, {transposed.data(), array.size()});
+  return transposed.transpose();
 }
 
 Array to_array(const Matrix& matrix) {
@@ -78,29 +74,16 @@ Matrix invert_wide(const Matrix& matrix) {
 
 }  // namespace
 
-Array inverse(const Array& matrix) {
-  return to_array(compute(to_square_matrix(matrix), [](const Matrix& square) -> Matrix {
-    const Matrix identity = Matrix::Identity(square.rows(), square.rows());
-    const Matrix inverted = Eigen::PartialPivLU<Matrix>(square).solve(identity);
-    // Skeel's condition number, which a badly scaled row does not raise.
-    const Eigen::VectorXd row_sizes = square.cwiseAbs().rowwise().sum();
-    const double condition = inverted.cwiseAbs().lazyProduct(row_sizes).maxCoeff();
-    if (!inverted.allFinite() || condition * std::numeric_limits<double>::epsilon() >= 1)
-      throw Error("this matrix is singular, so it has no inverse").with_note("`pinv` gives the pseudo-inverse");
-    return inverted;
-  }));
+void check_square(const Array& matrix) {
+  check_matrix(matrix);
+  if (matrix.shape()[0] != matrix.shape()[1])
+    fail("expected a square matrix, but this has the shape {}", shape_text(matrix.shape()));
 }
 
 Array pseudo_inverse(const Array& matrix) {
   return to_array(compute(to_matrix(matrix), [](const Matrix& given) -> Matrix {
     return given.rows() <= given.cols() ? invert_wide(given) : invert_wide(given.transpose()).transpose();
   }));
-}
-
-double determinant(const Array& matrix) {
-  return compute(to_square_matrix(matrix), [](const Matrix& square) -> Matrix {
-    return Matrix::Constant(1, 1, Eigen::PartialPivLU<Matrix>(square).determinant());
-  })(0, 0);
 }
 
 std::size_t matrix_rank(const Array& matrix) {
@@ -110,7 +93,8 @@ std::size_t matrix_rank(const Array& matrix) {
 }
 
 Eigensystem symmetric_eigensystem(const Array& matrix) {
-  Matrix square = to_square_matrix(matrix);
+  check_square(matrix);
+  Matrix square = to_matrix(matrix);
   Eigen::Index row = 0;
   Eigen::Index column = 0;
   if ((square - square.transpose()).cwiseAbs().maxCoeff(&row, &column) > 1e-9 * square.cwiseAbs().maxCoeff())

@@ -6,6 +6,7 @@ namespace nnp {
 
 // Each takes one matrix of finite numbers.
 
+void check_square(const Array& matrix);
 // Fails if the matrix is singular, up to rounding.
 Array inverse(const Array& matrix);
 // Moore and Penrose's.

@@ -1,141 +1,302 @@
 #include "runtime/array/elementwise.h"
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
+#include "runtime/array/functions.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 
 namespace nnp {
 namespace {
 
-double modulo(double left, double right) {
-  const double remainder = std::fmod(left, right);
-  if (remainder == 0) return 0;
-  return (remainder < 0) == (right < 0) ? remainder : remainder + right;
-}
-
-double floor_divide(double left, double right) {
-  if (right == 0 || !std::isfinite(left) || !std::isfinite(right)) return std::floor(left / right);
-  return std::round((left - modulo(left, right)) / right);
-}
-
-double unless_unknown(double left, double right, double result) {
-  return std::isunordered(left, right) ? unknown : result;
-}
+constexpr std::uint8_t unknown_truth = 2;
+// For work that needs no buffer.
+constexpr std::size_t long_step = 64 * block_size;
 
 // An operand, read block by block as if it had the result's shape.
 class Operand {
  public:
-  Operand(const Array& array, const Shape& shape) : array_(array), cursor_(broadcasting(array.shape(), shape)) {}
-
-  void read(std::span<double> out) { cursor_.read(array_, out); }
+  Operand(const Array& array, const Shape& shape) : array_(array) {
+    const std::size_t count = element_count(shape);
+    if (array.size() == 1) {
+      tabulate_in_vectors(block_.data(), std::min(count, block_size), [only = array[0]](std::size_t) { return only; });
+    } else if (array.size() != count) {
+      cursor_.emplace(broadcasting(array.shape(), shape));
+    }
+  }
 
   const double* next(std::size_t count) {
-    read({block_.data(), count});
-    return block_.data();
+    if (cursor_) return cursor_->view(array_, {block_.data(), count}).data();
+    if (array_.size() == 1) return block_.data();
+    return view_of(array_, std::exchange(done_, done_ + count), count, block_.data()).data();
   }
 
  private:
   const Array& array_;
-  SelectionCursor cursor_;
-  std::array<double, block_size> block_;
+  std::optional<SelectionCursor> cursor_;
+  std::size_t done_ = 0;
+  alignas(64) std::array<double, block_size> block_;
 };
 
 bool is_compact(const Array& array) { return array.palette() && array.size() >= min_compact_size; }
 
-Array combine_numbers(Operation operation, const Array& left, const Array& right) {
-  const Shape shape = broadcast_shapes(left.shape(), right.shape());
-  if (is_compact(left) && right.size() == 1)
-    return left.map([&](double value) { return combine(operation, value, right[0]); }).reshaped(shape);
-  if (is_compact(right) && left.size() == 1)
-    return right.map([&](double value) { return combine(operation, left[0], value); }).reshaped(shape);
+// Whether broadcasting against `other` leaves the array's shape as it is, and needs no cursor.
+bool covers(const Array& array, const Array& other) {
+  return other.size() == 1 ? other.rank() <= array.rank() : other.shape() == array.shape();
+}
 
+// `fill` is given the position of each block's first element too.
+Array generate_mask(Shape shape, std::size_t step,
+                    const std::function<void(std::size_t, std::span<std::uint8_t>)>& fill) {
+  std::vector<std::uint8_t> bytes(element_count(shape));
+  for (std::size_t first = 0; first < bytes.size(); first += step) {
+    check_interrupt();
+    fill(first, std::span(bytes).subspan(first, std::min(step, bytes.size() - first)));
+  }
+  return Array(std::move(shape), std::move(bytes), {0, 1, unknown}).marked_boolean(true);
+}
+
+Array compare(Operation operation, const Array& left, const Array& right, const Shape& shape) {
   Operand first(left, shape);
   Operand second(right, shape);
-  const bool few_values = gives_boolean(operation) || (has_few_values(left) && has_few_values(right));
-  return generate_array(shape, few_values, [&](std::span<double> block) {
-    first.read(block);
-    combine_in_place(operation, block, second.next(block.size()));
+  return generate_mask(shape, block_size, [&](std::size_t, std::span<std::uint8_t> out) {
+    const double* a = first.next(out.size());
+    const double* b = second.next(out.size());
+    using enum Operation;
+    as_constant<equal, not_equal, less, less_equal, greater, greater_equal, logical_and, logical_or>(
+        operation, [&](auto known) {
+          tabulate_in_vectors(out.data(), out.size(), [=](std::size_t i) -> std::uint8_t {
+            const double truth = combine(known, a[i], b[i]);
+            return std::isnan(truth) ? unknown_truth : truth != 0;
+          });
+        });
+  });
+}
+
+// One operand that has the deciding value settles the result, and otherwise one `?` makes it unknown.
+Array join_masks(const Array& left, const Array& right, std::uint8_t deciding) {
+  return generate_mask(left.shape(), long_step, [&](std::size_t first, std::span<std::uint8_t> out) {
+    tabulate_in_vectors(out.data(), out.size(),
+                        [=, a = &left.bytes()[first], b = &right.bytes()[first]](std::size_t i) {
+                          const std::uint8_t x = a[i];
+                          const std::uint8_t y = b[i];
+                          return x == deciding || y == deciding ? deciding : std::max(x, y);
+                        });
+  });
+}
+
+bool is_low_power(double exponent) { return exponent == 1 || exponent == 2 || exponent == 3 || exponent == 4; }
+
+double low_power(double base, double exponent) {
+  const double square = base * base;
+  return exponent == 1 ? base : exponent == 2 ? square : square * (exponent == 3 ? base : square);
+}
+
+// Whole numbers divide many times faster than fmod does.
+bool divide_as_integers(double left, double right) {
+  const auto is_whole = [](double x) {
+    return std::abs(x) < 0x1p62 && static_cast<double>(static_cast<std::int64_t>(x)) == x;
+  };
+  return is_whole(left) && is_whole(right) && right != 0;
+}
+
+// Gives whether all are whole numbers so small that this is exact. If not, it changes nothing.
+bool take_whole_remainders(std::span<double> left, const double* right) {
+  return in_vectors([=](auto) {
+    const auto is_odd_one = [](double x) -> std::size_t { return !(std::abs(x) < 0x1p51) + (std::floor(x) != x); };
+    std::size_t odd_ones = 0;
+    for (std::size_t i = 0; i < left.size(); ++i)
+      odd_ones += is_odd_one(left[i]) + is_odd_one(right[i]) + (right[i] == 0);
+    if (odd_ones > 0) return false;
+    for (std::size_t i = 0; i < left.size(); ++i) left[i] -= std::floor(left[i] / right[i]) * right[i];
+    return true;
   });
 }
 
 }  // namespace
 
+double modulo(double left, double right) {
+  const double remainder = divide_as_integers(left, right)
+                               ? static_cast<double>(static_cast<std::int64_t>(left) % static_cast<std::int64_t>(right))
+                               : std::fmod(left, right);
+  if (remainder == 0) return 0;
+  return (remainder < 0) == (right < 0) ? remainder : remainder + right;
+}
+
+double floor_divide(double left, double right) {
+  const double quotient = left / right;
+  // Rounding can carry a quotient up to a whole number, but never past one.
+  const double below = std::floor(quotient);
+  if (below != quotient || right == 0 || !std::isfinite(left) || !std::isfinite(right)) return below;
+  return std::round((left - modulo(left, right)) / right);
+}
+
+double power(double base, double exponent) {
+  if (is_low_power(exponent)) return low_power(base, exponent);
+  if (exponent == 0.5) return std::sqrt(base);
+  return std::isunordered(base, exponent) ? unknown : exponent == 0 ? 1 : std::pow(base, exponent);
+}
+
 void combine_in_place(Operation operation, std::span<double> left, const double* right) {
-  const auto each = [&](auto function) {
-    for (std::size_t i = 0; i < left.size(); ++i) left[i] = function(left[i], right[i]);
-  };
-  switch (operation) {
-    case Operation::add:
-      return each(std::plus{});
-    case Operation::subtract:
-      return each(std::minus{});
-    case Operation::multiply:
-      return each(std::multiplies{});
-    case Operation::divide:
-      return each(std::divides{});
-    case Operation::floor_divide:
-      return each(floor_divide);
-    case Operation::modulo:
-      return each(modulo);
-    case Operation::power:
-      return each([](double a, double b) { return b == 2 ? a * a : unless_unknown(a, b, std::pow(a, b)); });
-    case Operation::minimum:
-      return each([](double a, double b) { return unless_unknown(a, b, std::min(a, b)); });
-    case Operation::maximum:
-      return each([](double a, double b) { return unless_unknown(a, b, std::max(a, b)); });
-    case Operation::equal:
-      return each([](double a, double b) { return unless_unknown(a, b, a == b); });
-    case Operation::not_equal:
-      return each([](double a, double b) { return unless_unknown(a, b, a != b); });
-    case Operation::less:
-      return each([](double a, double b) { return unless_unknown(a, b, a < b); });
-    case Operation::less_equal:
-      return each([](double a, double b) { return unless_unknown(a, b, a <= b); });
-    case Operation::greater:
-      return each([](double a, double b) { return unless_unknown(a, b, a > b); });
-    case Operation::greater_equal:
-      return each([](double a, double b) { return unless_unknown(a, b, a >= b); });
-    case Operation::logical_and:
-      return each([](double a, double b) { return a == 0 || b == 0 ? 0 : unless_unknown(a, b, 1); });
-    case Operation::logical_or:
-      return each([](double a, double b) { return is_true(a) || is_true(b) ? 1 : unless_unknown(a, b, 0); });
+  using enum Operation;
+  const bool is_done = as_constant<add, subtract, multiply, divide, minimum, maximum, logical_and, logical_or>(
+      operation, [&](auto known) {
+        in_vectors([=](auto) {
+          for (std::size_t i = 0; i < left.size(); ++i) left[i] = combine(known, left[i], right[i]);
+        });
+      });
+  if (is_done || (operation == modulo && take_whole_remainders(left, right))) return;
+  for (std::size_t i = 0; i < left.size(); ++i) left[i] = combine(operation, left[i], right[i]);
+}
+
+bool combine_in_place(Operation operation, Array& left, const Array& right) {
+  const bool is_quick =
+      operation <= Operation::divide || operation == Operation::minimum || operation == Operation::maximum;
+  if (!is_quick || !left.owns_values() || left.is_boolean() || !covers(left, right)) return false;
+  // Ctrl-C waits, as it would leave the array half changed.
+  const std::span<double> values = left.own_values();
+  Operand second(right, left.shape());
+  for (std::size_t first = 0; first < values.size(); first += block_size) {
+    const std::size_t count = std::min(block_size, values.size() - first);
+    combine_in_place(operation, values.subspan(first, count), second.next(count));
   }
+  return true;
 }
 
-double combine(Operation operation, double left, double right) {
-  combine_in_place(operation, {&left, 1}, &right);
-  return left;
-}
-
-Array combine(Operation operation, const Array& left, const Array& right) {
-  return combine_numbers(operation, left, right).marked_boolean(gives_boolean(operation));
-}
-
-Array map_elements(const Array& array, const std::function<double(double)>& function) {
-  if (is_compact(array)) return array.map(function);
-  std::size_t next = 0;
-  return generate_array(array.shape(), false, [&](std::span<double> block) {
-    for (double& value : block) value = function(array[next++]);
+Array combine(const Array& left, const Array& right, bool few_values,
+              const std::function<void(std::span<double>, const double*)>& function) {
+  const Shape shape = broadcast_shapes(left.shape(), right.shape());
+  Operand second(right, shape);
+  const auto change = [&](std::span<double> block) { function(block, second.next(block.size())); };
+  if (left.shape() == shape && (!few_values || left.size() < min_compact_size)) return rewrite_blocks(left, change);
+  Operand first(left, shape);
+  return generate_array(shape, few_values, [&](std::span<double> block) {
+    std::copy_n(first.next(block.size()), block.size(), block.data());
+    change(block);
   });
 }
 
-Array negate(const Array& array) { return combine(Operation::subtract, scalar_array(0), array); }
+Array combine(Operation operation, const Array& left, const Array& right) {
+  const bool is_boolean = gives_boolean(operation);
+  if (is_compact(left) && right.size() == 1) {
+    const Array mapped =
+        left.map([operation, only = right[0]](double value) { return combine(operation, value, only); });
+    return mapped.reshaped(broadcast_shapes(left.shape(), right.shape())).marked_boolean(is_boolean);
+  }
+  if (is_compact(right) && left.size() == 1) {
+    const Array mapped =
+        right.map([operation, only = left[0]](double value) { return combine(operation, only, value); });
+    return mapped.reshaped(broadcast_shapes(left.shape(), right.shape())).marked_boolean(is_boolean);
+  }
+  if (operation >= Operation::logical_and && is_compact(left) && is_compact(right) && covers(left, right))
+    return join_masks(as_mask(left), as_mask(right), operation == Operation::logical_or);
+  if (is_boolean) {
+    const Shape shape = broadcast_shapes(left.shape(), right.shape());
+    if (element_count(shape) >= min_compact_size) return compare(operation, left, right, shape);
+  }
+  if (operation == Operation::power && right.rank() == 0) {
+    const double exponent = right[0];
+    if (exponent == 0.5) return rewrite_blocks(left, elementary::sqrt);
+    if (is_low_power(exponent)) {
+      return rewrite_blocks(left, [exponent](std::span<double> block) {
+        in_vectors([=](auto) {
+          for (double& base : block) base = low_power(base, exponent);
+        });
+      });
+    }
+  }
+  const bool commutes = operation == Operation::add || operation == Operation::multiply;
+  if (commutes && left.size() == 1 && right.size() > 1) return combine(operation, right, left);
+  Array result = combine(left, right, has_few_values(left) && has_few_values(right),
+                         [operation](std::span<double> a, const double* b) { combine_in_place(operation, a, b); });
+  if (is_boolean) return result.marked_boolean(true);
+  return result;
+}
 
-Array logical_not(const Array& array) { return combine(Operation::equal, array, scalar_array(0)); }
+Array map_blocks(const Array& array, const std::function<void(std::span<double>)>& function) {
+  if (!is_compact(array)) return rewrite_blocks(array, function);
+  return array.map([&](double value) { return function({&value, 1}), value; });
+}
+
+Array map_elements(const Array& array, const std::function<double(double)>& function) {
+  return map_blocks(array, [&](std::span<double> block) {
+    for (double& value : block) value = function(value);
+  });
+}
+
+bool is_mask(const Array& array) {
+  const Array::Palette* palette = array.palette();
+  if (!palette || (*palette)[0] != 0 || (*palette)[1] != 1) return false;
+  const std::uint8_t highest = in_vectors([bytes = array.bytes()](auto) {
+    std::uint8_t most = 0;
+    for (const std::uint8_t byte : bytes) most = std::max(most, byte);
+    return most;
+  });
+  return highest <= (std::isnan((*palette)[unknown_truth]) ? unknown_truth : 1);
+}
+
+Array as_mask(const Array& array) {
+  return is_mask(array) ? array : compare(Operation::not_equal, array, scalar_array(0), array.shape());
+}
+
+std::size_t count_true(std::span<const std::uint8_t> truths) {
+  return in_vectors([=](auto) {
+    std::uint32_t count = 0;
+    for (const std::uint8_t truth : truths) count += truth & 1;
+    return count;
+  });
+}
+
+Array are_known(const Array& array) {
+  if (has_few_values(array)) return map_elements(array, [](double x) { return !std::isnan(x); }).marked_boolean(true);
+  return generate_mask(array.shape(), long_step, [&](std::size_t first, std::span<std::uint8_t> out) {
+    tabulate_in_vectors(out.data(), out.size(),
+                        [x = &array.values()[first]](std::size_t i) { return !std::isnan(x[i]); });
+  });
+}
+
+Array negate(const Array& array) {
+  return map_blocks(array, [](std::span<double> block) {
+    in_vectors([=](auto) {
+      for (double& value : block) value = 0 - value;
+    });
+  });
+}
+
+Array logical_not(const Array& array) {
+  if (!is_mask(array)) return combine(Operation::equal, array, scalar_array(0));
+  return generate_mask(array.shape(), long_step, [&](std::size_t first, std::span<std::uint8_t> out) {
+    tabulate_in_vectors(out.data(), out.size(), [truths = &array.bytes()[first]](std::size_t i) -> std::uint8_t {
+      return truths[i] == unknown_truth ? unknown_truth : truths[i] ^ 1;
+    });
+  });
+}
 
 Array where(const Array& condition, const Array& if_true, const Array& if_false) {
   const Shape shape = broadcast_shapes(condition.shape(), broadcast_shapes(if_true.shape(), if_false.shape()));
   Operand test(condition, shape);
+  const bool reads_bytes = condition.shape() == shape && is_mask(condition);
+  const std::uint8_t* next_byte = reads_bytes ? condition.bytes().data() : nullptr;
   Operand first(if_true, shape);
   Operand second(if_false, shape);
   const auto choose = [&](std::span<double> block) {
-    test.read(block);
     const double* yes = first.next(block.size());
     const double* no = second.next(block.size());
-    for (std::size_t i = 0; i < block.size(); ++i)
-      if (!std::isnan(block[i])) block[i] = block[i] != 0 ? yes[i] : no[i];
+    const auto by = [&](const auto* truths, auto is_unknown) {
+      tabulate_in_vectors(block.data(), block.size(), [=](std::size_t i) {
+        const double a = yes[i];
+        const double b = no[i];
+        return is_unknown(truths[i]) ? unknown : truths[i] != 0 ? a : b;
+      });
+    };
+    if (!reads_bytes) return by(test.next(block.size()), [](double truth) { return std::isnan(truth); });
+    by(std::exchange(next_byte, next_byte + block.size()), [](std::uint8_t truth) { return truth == unknown_truth; });
   };
   return generate_array(shape, has_few_values(if_true) && has_few_values(if_false), choose)
       .marked_boolean(if_true.is_boolean() && if_false.is_boolean());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "runtime/base/array.h"
 
 namespace nnp {
@@ -31,14 +33,78 @@ inline bool gives_boolean(Operation operation) { return operation >= Operation::
 // Neither 0 nor `?`.
 inline bool is_true(double value) { return value > 0 || value < 0; }
 
-double combine(Operation operation, double left, double right);
+double modulo(double left, double right);
+double floor_divide(double left, double right);
+double power(double base, double exponent);
+
+// Always inlined, so that a loop with a known operation becomes vector code.
+[[gnu::always_inline]] inline double combine(Operation operation, double a, double b) {
+  const auto unless_unknown = [=](double result) { return std::isunordered(a, b) ? unknown : result; };
+  switch (operation) {
+    case Operation::add:
+      return a + b;
+    case Operation::subtract:
+      return a - b;
+    case Operation::multiply:
+      return a * b;
+    case Operation::divide:
+      return a / b;
+    case Operation::floor_divide:
+      return floor_divide(a, b);
+    case Operation::modulo:
+      return modulo(a, b);
+    case Operation::power:
+      return power(a, b);
+    case Operation::minimum:
+      return unless_unknown(b < a ? b : a);
+    case Operation::maximum:
+      return unless_unknown(a < b ? b : a);
+    case Operation::equal:
+      return unless_unknown(a == b);
+    case Operation::not_equal:
+      return unless_unknown(a != b);
+    case Operation::less:
+      return unless_unknown(a < b);
+    case Operation::less_equal:
+      return unless_unknown(a <= b);
+    case Operation::greater:
+      return unless_unknown(a > b);
+    case Operation::greater_equal:
+      return unless_unknown(a >= b);
+    case Operation::logical_and:
+      return a == 0 || b == 0 ? 0 : unless_unknown(1);
+    case Operation::logical_or:
+      return is_true(a) || is_true(b) ? 1 : unless_unknown(0);
+  }
+  return unknown;
+}
+
+// Calls use(operation) with a constant in its place, if it is one of those listed. Gives whether it is.
+template <Operation... listed, typename Use>
+bool as_constant(Operation operation, Use use) {
+  return ((operation == listed && (use(std::integral_constant<Operation, listed>{}), true)) || ...);
+}
+
 // Overwrites each left operand with its result.
 void combine_in_place(Operation operation, std::span<double> left, const double* right);
+// The same where that is quick and needs no new memory. Gives whether it was done.
+bool combine_in_place(Operation operation, Array& left, const Array& right);
 // Broadcasts the operands. scalar_array() makes one of a number.
 Array combine(Operation operation, const Array& left, const Array& right);
+// The same with a function that overwrites its left operands.
+Array combine(const Array& left, const Array& right, bool few_values,
+              const std::function<void(std::span<double>, const double*)>& function);
 
-// Array::map, without the cost of a palette on a small array.
+// The functions must be pure, and may be given values that no element has.
+Array map_blocks(const Array& array, const std::function<void(std::span<double>)>& function);
 Array map_elements(const Array& array, const std::function<double(double)>& function);
+
+// A mask has the bytes 0 for false, 1 for true and 2 for `?`, so it is read without its palette.
+bool is_mask(const Array& array);
+Array as_mask(const Array& array);
+std::size_t count_true(std::span<const std::uint8_t> truths);
+Array are_known(const Array& array);
+
 Array negate(const Array& array);
 Array logical_not(const Array& array);
 

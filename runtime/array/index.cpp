@@ -6,6 +6,7 @@
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/elementwise.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 
@@ -23,31 +24,50 @@ Picks pick_by_mask(const Array& mask, const Shape& shape, std::size_t axis, std:
     fail("a mask of shape {} does not fit an array of shape {}{}", shape_text(mask.shape()), shape_text(shape),
          axis == 0 ? "" : text(" at axis {}", axis));
   std::vector<std::size_t> offsets = true_positions(mask);
-  for (std::size_t& offset : offsets) offset *= stride;
+  if (stride != 1)
+    for (std::size_t& offset : offsets) offset *= stride;
   return {{offsets.size()}, std::move(offsets)};
+}
+
+void check_position(double position, std::size_t length) {
+  if (std::isnan(position)) fail("an index cannot be `?`");
+  if (position != std::floor(position) || std::abs(position) > 0x1p53)
+    fail("an index must be a whole number, not {}", position);
+  resolve_index(static_cast<std::int64_t>(position), length);
 }
 
 Picks pick_by_position(const Array& positions, std::size_t length, std::size_t stride) {
   Picks picks{positions.shape(), std::vector<std::size_t>(positions.size())};
-  for (std::size_t i = 0; i < positions.size(); ++i) {
-    if (i % block_size == 0) check_interrupt();
-    const double position = positions[i];
-    if (std::isnan(position)) fail("an index cannot be `?`");
-    if (position != std::floor(position) || std::abs(position) > 0x1p53)
-      fail("an index must be a whole number, not {}", position);
-    picks.offsets[i] = resolve_index(static_cast<std::int64_t>(position), length) * stride;
-  }
+  std::size_t* next = picks.offsets.data();
+  for_each_block(positions, [&](std::span<const double> block) {
+    const std::size_t faults = in_vectors([=, end = std::min<double>(length, INT32_MAX)](auto) {
+      std::size_t count = 0;
+      for (std::size_t i = 0; i < block.size(); ++i) {
+        const double given = block[i];
+        const auto whole = static_cast<std::int32_t>(given >= -end && given < end ? given : 0);
+        count += whole != given || end == 0;
+        next[i] = (whole < 0 ? whole + length : whole) * stride;
+      }
+      return count;
+    });
+    if (faults > 0)
+      for (const double position : block) check_position(position, length);
+    next += block.size();
+  });
   return picks;
 }
 
 // Index arrays go together element by element, as in x[rows, columns].
-Picks pair_picks(const Picks& first, const Picks& second) {
-  Picks paired{broadcast_shapes(first.shape, second.shape)};
-  paired.offsets = broadcasting(first.shape, paired.shape).positions();
-  const auto others = broadcasting(second.shape, paired.shape).positions();
-  for (std::size_t i = 0; i < others.size(); ++i)
-    paired.offsets[i] = first.offsets[paired.offsets[i]] + second.offsets[others[i]];
-  return paired;
+Picks pair_picks(Picks first, Picks second) {
+  const Shape shape = broadcast_shapes(first.shape, second.shape);
+  for (Picks* picks : {&first, &second}) {
+    if (picks->shape == shape) continue;
+    std::vector<std::size_t> offsets = broadcasting(picks->shape, shape).positions();
+    for (std::size_t& offset : offsets) offset = picks->offsets[offset];
+    *picks = {shape, std::move(offsets)};
+  }
+  std::ranges::transform(first.offsets, second.offsets, first.offsets.begin(), std::plus{});
+  return first;
 }
 
 void add_slice(Selection& selection, const Slice& slice, std::size_t size, std::size_t stride) {
@@ -94,6 +114,8 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
 
   const auto strides = strides_of(shape);
   Selection selection;
+  selection.shape.reserve(shape.size());
+  selection.loops.reserve(shape.size());
   std::optional<Picks> picks;
   std::size_t axis = 0;
   for (const Index& index : indices) {
@@ -107,7 +129,7 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
       const auto& array = std::get<Array>(index);
       Picks more =
           array.is_boolean() ? pick_by_mask(array, shape, axis, stride) : pick_by_position(array, shape[axis], stride);
-      picks = picks ? pair_picks(*picks, more) : std::move(more);
+      picks = picks ? pair_picks(*std::move(picks), std::move(more)) : std::move(more);
     }
     axis = next_axis;
   }
@@ -121,32 +143,45 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
   return selection;
 }
 
-void assign(Array& target, const Selection& selection, const Array& values) {
+void assign(Array& target, Selection selection, const Array& values) {
   // The copy shares the elements, so that x[::-1] = x reads the old ones.
   const Array source = values;  // NOLINT(performance-unnecessary-copy-initialization)
   SelectionCursor from(broadcasting(source.shape(), selection.shape));
-  SelectionCursor to(selection);
-  std::array<double, block_size> block;
-  std::array<std::size_t, block_size> positions;
   const std::size_t count = element_count(selection.shape);
+  SelectionCursor to(std::move(selection));
+  std::array<double, block_size> buffer;
+  std::array<std::size_t, block_size> positions;
   for (std::size_t done = 0; done < count; done += block_size) {
-    const std::size_t run = std::min(block_size, count - done);
-    from.read(source, {block.data(), run});
-    to.read_positions({positions.data(), run});
+    const std::span block = from.view(source, {buffer.data(), std::min(block_size, count - done)});
     // After mask[i] = 1 a mask is still one, and does not turn into the positions 0 and 1.
     const auto is_number = [](double value) { return is_true(value) && value != 1; };
-    if (target.is_boolean() && std::any_of(block.begin(), block.begin() + run, is_number))
-      target = target.marked_boolean(false);
-    for (std::size_t i = 0; i < run; ++i) target.set(positions[i], block[i]);
+    if (target.is_boolean() && std::ranges::any_of(block, is_number)) target = target.marked_boolean(false);
+    if (!target.palette()) {
+      to.write(block, target.own_values());
+      continue;
+    }
+    to.read_positions({positions.data(), block.size()});
+    for (std::size_t i = 0; i < block.size(); ++i) target.set(positions[i], block[i]);
   }
 }
 
-std::vector<std::size_t> true_positions(const Array& mask) {
-  std::vector<std::size_t> positions;
-  for (std::size_t i = 0, size = mask.size(); i < size; ++i) {
-    if (i % block_size == 0) check_interrupt();
-    if (is_true(mask[i])) positions.push_back(i);
+std::vector<std::size_t> true_positions(const Array& array) {
+  const Array mask = as_mask(array);
+  const std::span truths = mask.bytes();
+  // Each position is written, and kept only if it is true, so that nothing depends on a branch.
+  std::vector<std::size_t> positions(count_true(truths) + 1);
+  std::size_t* next = positions.data();
+  for (std::size_t first = 0; first < truths.size(); first += block_size) {
+    check_interrupt();
+    const std::span block = truths.subspan(first, std::min(block_size, truths.size() - first));
+    if (count_true(block) == 0) continue;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      *next = first + i;
+      next += block[i] & 1;
+    }
   }
+  positions.pop_back();
   return positions;
 }
 

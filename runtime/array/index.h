@@ -28,9 +28,9 @@ Selection indexing(const Shape& shape, std::span<const Index> indices);
 
 // target[selection] = values, broadcast. It writes in place unless another array shares the target's elements.
 // Booleans stay so while they are given only 0, 1 and `?`.
-void assign(Array& target, const Selection& selection, const Array& values);
+void assign(Array& target, Selection selection, const Array& values);
 
 // The row-major positions of the elements that are true.
-std::vector<std::size_t> true_positions(const Array& mask);
+std::vector<std::size_t> true_positions(const Array& array);
 
 }  // namespace nnp

@@ -19,11 +19,27 @@ std::vector<Shape> shapes_of(std::span<const Array> parts) {
 Array interleave(std::span<const Array> parts, const Shape& shape, std::size_t axis) {
   const std::size_t rounds = element_count(std::span(shape).first(axis));
   ArrayWriter writer(shape, std::ranges::all_of(parts, has_few_values));
-  for (std::size_t round = 0; round < rounds; ++round) {
+  const std::size_t width = element_count(std::span(shape).subspan(axis));
+  // Short runs, as of columns, are put together a block at a time.
+  const std::size_t at_once =
+      width > 0 && width <= 16 * parts.size() ? std::max<std::size_t>(block_size / width, 1) : 1;
+  std::array<double, block_size> buffer;
+  std::array<double, block_size> joined;
+  for (std::size_t first = 0; first < rounds && width > 0; first += at_once) {
+    const std::size_t count = std::min(at_once, rounds - first);
+    std::size_t column = 0;
     for (const Array& part : parts) {
       const std::size_t run = part.size() / rounds;
-      writer.append(part, round * run, run);
+      if (at_once == 1) {
+        writer.append(part, first * run, run);
+        continue;
+      }
+      const std::span values = view_of(part, first * run, count * run, buffer.data());
+      for (std::size_t place = 0; place < run; ++place, ++column)
+        for (std::size_t round = 0; round < count; ++round)
+          joined[round * width + column] = values[round * run + place];
     }
+    if (at_once > 1) writer.append({joined.data(), count * width});
   }
   return std::move(writer).finish().marked_boolean(std::ranges::all_of(parts, &Array::is_boolean));
 }

@@ -18,8 +18,22 @@ struct ProductPlan {
 
 ProductPlan plan_product(const Shape& left, const Shape& right);
 
-// Each sum is taken in index order, so neither the CPU nor the threads change a bit, and transpose(x) @ x is
-// exactly symmetric.
+// A rectangle within a row-major matrix.
+template <typename T>
+struct Rows {
+  T* first = nullptr;
+  std::size_t stride = 0;
+
+  T* operator[](std::size_t row) const { return first + row * stride; }
+  Rows from(std::size_t row, std::size_t column) const { return {first + row * stride + column, stride}; }
+};
+
+// sums += left @ right, term by term in index order. It is quickest while `right` fits the cache.
+void add_product(Rows<double> sums, Rows<const double> left, Rows<const double> right, std::size_t rows,
+                 std::size_t depth, std::size_t columns);
+
+// The order of each sum is fixed, so neither the CPU nor the threads change a bit, and transpose(x) @ x is exactly
+// symmetric. It is index order, unless `right` is a single column.
 Array matmul(const Context& context, const Array& left, const Array& right);
 
 }  // namespace nnp

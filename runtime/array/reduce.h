@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "runtime/base/array.h"
+#include "runtime/array/elementwise.h"
 
 namespace nnp {
 
@@ -15,10 +15,13 @@ enum class Reduction { sum, mean, product, min, max, any, all };
 // The result lacks the axis, and without one is a single element.
 Array reduce(Reduction reduction, const Array& array, Axis axis = {});
 
-// A lane is a run of elements along the axis. The functions below get a copy of each, which they may change.
+// Of one or more numbers, in an order that keeps the rounding of sums small. It takes the operations of `reduce`.
+double fold(Operation operation, std::span<const double> values);
+
+// A lane is a run of elements along the axis.
 
 // Gives one number for each lane.
-Array reduce_lanes(const Array& array, Axis axis, const std::function<double(std::span<double>)>& function);
+Array reduce_lanes(const Array& array, Axis axis, const std::function<double(std::span<const double>)>& function);
 // Replaces each lane by what the function leaves in it.
 Array transform_lanes(const Array& array, Axis axis, const std::function<void(std::span<double>)>& function);
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 
@@ -16,6 +18,7 @@ using Loop = Selection::Loop;
 // Joins each even loop with an outer one that only carries it on, which makes rows long.
 std::vector<Loop> merge_loops(std::vector<Loop> loops) {
   std::vector<Loop> merged;
+  merged.reserve(loops.size());
   for (Loop& loop : loops) {
     const bool even = loop.offsets.empty();
     if (even && loop.count == 1) continue;
@@ -47,6 +50,7 @@ std::vector<std::size_t> Selection::positions() const {
 
 Selection broadcasting(const Shape& from, const Shape& to) {
   Selection selection{to};
+  selection.loops.reserve(to.size());
   for (const std::size_t size : to) selection.loops.push_back({size});
   std::size_t stride = 1;
   for (std::size_t back = 1; back <= from.size(); ++back) {
@@ -107,16 +111,26 @@ Selection tiling(Shape shape, Shape repeats) {
   return selection;
 }
 
-Array gather(const Array& source, const Selection& selection) {
-  const std::size_t count = element_count(selection.shape);
-  SelectionCursor cursor(selection);
+Selection repeating(const Shape& shape, std::size_t axis, std::size_t times) {
+  Selection selection = everything(shape);
+  selection.shape[axis] = element_count(std::array{shape[axis], times});
+  selection.loops.insert(selection.loops.begin() + axis + 1, {times});
+  return selection;
+}
+
+Array gather(const Array& source, Selection selection) {
+  Shape shape = std::move(selection.shape);
+  const std::size_t count = element_count(shape);
+  SelectionCursor cursor(std::move(selection));
   if (source.palette() && count >= min_compact_size) {
     std::vector<std::uint8_t> bytes(count);
     cursor.read(source.bytes(), bytes);
-    return Array(selection.shape, std::move(bytes), *source.palette()).marked_boolean(source.is_boolean());
+    return Array(std::move(shape), std::move(bytes), *source.palette()).marked_boolean(source.is_boolean());
   }
-  const auto read = [&](std::span<double> block) { cursor.read(source, block); };
-  return generate_array(selection.shape, false, read).marked_boolean(source.is_boolean());
+  Array gathered =
+      generate_array(std::move(shape), false, [&](std::span<double> block) { cursor.read(source, block); });
+  if (source.is_boolean()) return gathered.marked_boolean(true);
+  return gathered;
 }
 
 SelectionCursor::SelectionCursor(Selection selection)
@@ -139,39 +153,61 @@ void SelectionCursor::start_next_row() {
   }
 }
 
-template <typename T, typename Fetch>
-void SelectionCursor::fill(std::span<T> out, Fetch fetch) {
-  constexpr std::size_t longest_run = 1 << 20;
-  while (!out.empty()) {
+template <typename Visit>
+void SelectionCursor::walk(std::size_t count, Visit visit) {
+  constexpr std::size_t between_checks = 1 << 20;
+  constexpr std::size_t shortest_in_vectors = 16;
+  for (std::size_t done = 0; done < count;) {
+    if (done % between_checks == 0) check_interrupt();
     if (column_ == row_.count) start_next_row();
-    const std::size_t run = std::min({out.size(), row_.count - column_, longest_run});
-    T* const target = out.data();
-    if (row_.offsets.empty()) {
-      const std::size_t first = row_origin_ + row_.offset(column_);
-      const std::size_t stride = row_.stride;
-      for (std::size_t i = 0; i < run; ++i) target[i] = fetch(first + i * stride);
+    const std::size_t run = std::min({count - done, row_.count - column_, between_checks - done % between_checks});
+    const std::size_t origin = row_origin_;
+    const auto evenly = [=, first = origin + column_ * row_.stride](auto stride) {
+      for (std::size_t i = 0; i < run; ++i) visit(done + i, first + i * stride);
+    };
+    if (!row_.offsets.empty()) {
+      const std::size_t* offsets = &row_.offsets[column_];
+      for (std::size_t i = 0; i < run; ++i) visit(done + i, origin + offsets[i]);
+    } else if (run >= shortest_in_vectors && std::abs(row_.stride) <= 1) {
+      in_vectors([=, stride = row_.stride](auto) {
+        stride == 1 ? evenly(LaneCount<1>{}) : stride == 0 ? evenly(LaneCount<0>{}) : evenly(LaneCount<SIZE_MAX>{});
+      });
     } else {
-      for (std::size_t i = 0; i < run; ++i) target[i] = fetch(row_origin_ + row_.offsets[column_ + i]);
+      evenly(static_cast<std::size_t>(row_.stride));
     }
     column_ += run;
-    out = out.subspan(run);
-    check_interrupt();
+    done += run;
   }
 }
 
 void SelectionCursor::read_positions(std::span<std::size_t> out) {
-  fill(out, [](std::size_t position) { return position; });
+  walk(out.size(), [out](std::size_t i, std::size_t position) { out[i] = position; });
 }
 
 void SelectionCursor::read(const Array& source, std::span<double> out) {
-  if (const auto* palette = source.palette())
-    fill(out, [palette, bytes = source.bytes()](std::size_t position) { return (*palette)[bytes[position]]; });
-  else
-    fill(out, [values = source.values()](std::size_t position) { return values[position]; });
+  if (const auto* palette = source.palette()) {
+    walk(out.size(), [=, bytes = source.bytes()](std::size_t i, std::size_t at) { out[i] = (*palette)[bytes[at]]; });
+  } else {
+    walk(out.size(), [out, values = source.values()](std::size_t i, std::size_t at) { out[i] = values[at]; });
+  }
 }
 
 void SelectionCursor::read(std::span<const std::uint8_t> source, std::span<std::uint8_t> out) {
-  fill(out, [source](std::size_t position) { return source[position]; });
+  walk(out.size(), [=](std::size_t i, std::size_t position) { out[i] = source[position]; });
+}
+
+std::span<const double> SelectionCursor::view(const Array& source, std::span<double> buffer) {
+  if (column_ == row_.count) start_next_row();
+  if (!row_.offsets.empty() || row_.stride != 1 || row_.count - column_ < buffer.size()) {
+    read(source, buffer);
+    return buffer;
+  }
+  const std::size_t first = row_origin_ + std::exchange(column_, column_ + buffer.size());
+  return view_of(source, first, buffer.size(), buffer.data());
+}
+
+void SelectionCursor::write(std::span<const double> values, std::span<double> target) {
+  walk(values.size(), [=](std::size_t i, std::size_t position) { target[position] = values[i]; });
 }
 
 }  // namespace nnp

@@ -33,9 +33,11 @@ Selection moving_axis_last(const Shape& shape, std::size_t axis);
 // The given slices along one axis, which must be in range.
 Selection taking(const Shape& shape, std::size_t axis, std::vector<std::size_t> slices);
 Selection tiling(Shape shape, Shape repeats);
+// Each slice along the axis, so many times over.
+Selection repeating(const Shape& shape, std::size_t axis, std::size_t times);
 
 // An array of bytes stays one.
-Array gather(const Array& source, const Selection& selection);
+Array gather(const Array& source, Selection selection);
 
 // Goes through a selection piece by piece, without listing it whole.
 class SelectionCursor {
@@ -46,10 +48,15 @@ class SelectionCursor {
   void read_positions(std::span<std::size_t> out);
   void read(const Array& source, std::span<double> out);
   void read(std::span<const std::uint8_t> source, std::span<std::uint8_t> out);
+  // As `read`, but doubles that lie side by side are shown where they are.
+  std::span<const double> view(const Array& source, std::span<double> buffer);
+  // Puts the values at the next places.
+  void write(std::span<const double> values, std::span<double> target);
 
  private:
-  template <typename T, typename Fetch>
-  void fill(std::span<T> out, Fetch fetch);
+  // Calls visit(i, position) for the next `count` elements.
+  template <typename Visit>
+  void walk(std::size_t count, Visit visit);
   void start_next_row();
 
   std::vector<Selection::Loop> outer_;

@@ -12,9 +12,20 @@ inline constexpr std::size_t block_size = 1024;
 // Whether an operand leaves hope that a result takes few distinct values.
 inline bool has_few_values(const Array& array) { return array.palette() || array.size() < min_compact_size; }
 
-// An empty vector that can take `count` elements. A large one asks for huge pages, as faulting in small ones costs
-// more than most arithmetic on them.
+// For memory that has not been touched yet, as faulting in small pages costs more than most arithmetic on them.
+void ask_for_huge_pages(void* start, std::size_t bytes);
+// An empty vector that can take `count` elements, in huge pages if it is large.
 std::vector<double> room_for(std::size_t count);
+
+// The `count` elements from `first` on, where they lie if they are doubles, and otherwise in the buffer.
+inline std::span<const double> view_of(const Array& array, std::size_t first, std::size_t count, double* buffer) {
+  if (!array.palette()) return array.values().subspan(first, count);
+  array.copy_to(first, {buffer, count});
+  return {buffer, count};
+}
+
+// Shows all the elements, a block at a time and in order.
+void for_each_block(const Array& array, const std::function<void(std::span<const double>)>& visit);
 
 // Builds an array in row-major order. Where few distinct values are likely it keeps a byte for each element, and
 // changes to doubles only if the palette overflows.
@@ -24,6 +35,8 @@ class ArrayWriter {
 
   void append(std::span<const double> values);
   void append(const Array& source, std::size_t first, std::size_t count);
+  // Has `fill` write the next block of elements, and gives its length.
+  std::size_t append_block(const std::function<void(std::span<double>)>& fill);
   // Every element must have been appended.
   Array finish() &&;
 
@@ -33,19 +46,26 @@ class ArrayWriter {
     int byte = -1;
   };
 
-  // The byte that stands for a value, or -1 if the palette is full.
-  int encode(double value);
+  // Each gives whether all the values got a byte.
+  bool encode_small(std::span<const double> values, std::uint8_t* out);
+  bool encode_any(std::span<const double> values, std::uint8_t* out);
+  Slot& slot_of(double value);
   void widen();
 
   Shape shape_;
   std::size_t size_;
   std::vector<double> values_;
   std::vector<std::uint8_t> bytes_;
-  std::vector<double> palette_;
-  std::vector<Slot> slots_;  // a hash table over the palette; empty when the elements are doubles
+  std::vector<double> palette_;  // empty when the elements are doubles
+  // Until another value comes, the byte of a whole number from -32 to 31 is its last six bits.
+  std::uint64_t small_bytes_used_ = 0;
+  std::vector<Slot> slots_;  // from then on, a hash table over the palette
+  std::vector<std::uint8_t> free_bytes_;
 };
 
 // Makes an array by having `fill` write its elements, a block at a time and in order.
 Array generate_array(Shape shape, bool few_values, const std::function<void(std::span<double>)>& fill);
+// Makes an array of doubles by having `change` rewrite a copy of each block of the source, in order.
+Array rewrite_blocks(const Array& source, const std::function<void(std::span<double>)>& change);
 
 }  // namespace nnp

@@ -16,6 +16,7 @@ constexpr std::size_t max_axes = 64;
 
 template <typename T>
 std::vector<T> take_runs(const std::vector<T>& source, std::span<const std::size_t> starts, std::size_t length) {
+  if (starts.size() == 1) return {source.begin() + starts[0], source.begin() + starts[0] + length};
   std::vector<T> taken(starts.size() * length);
   T* out = taken.data();
   for (const std::size_t start : starts) out = std::copy_n(source.data() + start, length, out);
@@ -25,6 +26,8 @@ std::vector<T> take_runs(const std::vector<T>& source, std::span<const std::size
 std::int8_t narrow(double value) { return std::abs(value) < 128 ? static_cast<std::int8_t>(value) : unknown_int8; }
 
 std::optional<std::uint8_t> find_byte(const Array::Palette& palette, double value) {
+  // A small whole number is often its own byte.
+  if (const auto own = static_cast<std::uint8_t>(narrow(value)); palette[own] == value) return own;
   for (std::size_t byte = 0; byte < palette.size(); ++byte)
     if (palette[byte] == value || (std::isnan(value) && std::isnan(palette[byte]))) return byte;
   return std::nullopt;
@@ -95,6 +98,7 @@ void Array::copy_to(std::size_t first, std::span<double> out) const {
 }
 
 std::vector<double> Array::to_vector() const {
+  if (!palette_) return *values_;
   std::vector<double> values(size());
   copy_to(0, values);
   return values;
@@ -139,9 +143,19 @@ Array Array::map(const std::function<double(double)>& function) const {
 }
 
 Array Array::take(Shape shape, std::span<const std::size_t> starts, std::size_t length) const {
-  const Array result = palette_ ? Array(std::move(shape), take_runs(*bytes_, starts, length), *palette_)
-                                : Array(std::move(shape), take_runs(*values_, starts, length));
-  return result.marked_boolean(boolean_);
+  Array result = palette_ ? Array(std::move(shape), take_runs(*bytes_, starts, length), *palette_)
+                          : Array(std::move(shape), take_runs(*values_, starts, length));
+  result.boolean_ = boolean_;
+  return result;
+}
+
+std::span<double> Array::own_values() {
+  if (!owns_values()) {
+    values_ = std::make_shared<std::vector<double>>(to_vector());
+    bytes_.reset();
+    palette_.reset();
+  }
+  return *values_;
 }
 
 void Array::set(std::size_t index, double value) {
@@ -151,12 +165,14 @@ void Array::set(std::size_t index, double value) {
     (*bytes_)[index] = *byte;
     return;
   }
-  if (palette_ || values_.use_count() > 1) {
-    values_ = std::make_shared<std::vector<double>>(to_vector());
-    bytes_.reset();
-    palette_.reset();
-  }
-  (*values_)[index] = value;
+  own_values()[index] = value;
+}
+
+void Array::push_back(double value) {
+  if (!owns_values() || static_cast<double>(size()) >= max_elements)
+    return extend(Array({1}, {value}).marked_boolean(boolean_));
+  values_->push_back(value);
+  ++shape_.front();
 }
 
 void Array::extend(const Array& rows) {

@@ -61,8 +61,12 @@ class Array {
   Array map(const std::function<double(double)>& function) const;
   // The runs of `length` elements that begin at each of `starts`, one after another.
   Array take(Shape shape, std::span<const std::size_t> starts, std::size_t length = 1) const;
-  // Copies the elements first if another array shares them.
+  // The elements are doubles that no other array shares, so own_values() copies nothing.
+  bool owns_values() const { return values_.use_count() == 1; }
+  // These copy the elements first if another array shares them.
+  std::span<double> own_values();
   void set(std::size_t index, double value);
+  void push_back(double value);  // for one axis
   // Puts whole rows after the last, in time that goes with their size, unless another array shares the elements.
   void extend(const Array& rows);
 

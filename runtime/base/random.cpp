@@ -25,9 +25,9 @@ double Random::normal() {
 }
 
 std::uint64_t Random::below(std::uint64_t bound) {
-  const std::uint64_t uneven = -bound % bound;
   std::uint64_t drawn = bits();
-  while (drawn < uneven) drawn = bits();
+  // The first test nearly always saves the second its division.
+  while (drawn < bound && drawn < -bound % bound) drawn = bits();
   return drawn % bound;
 }
 

@@ -37,7 +37,31 @@ norm(v, -inf); norm(v, 0); norm(v, 3)
 corrcoef(r); corrcoef(r[0], r[1]); polyfit(r[0], r[1], 2); count_nonzero(m, axis=0); max(m, 0); min(c, -1)
 """
 
+# Past a block of elements, a tile of a product and a panel of an inverse. `g` has gaps.
+LONG = """
+u - 2 * u / 3; 1 - u; u ** 3; abs(u) ** 0.5; u % 0.75; k % 7; k % -7; k // 3; -k; k * k[::-1]; k + u; w + w[0]
+w * w[:, :1]; u[k]; u[u > 0]; where(u > 0, u, k); where(w > 0, 1, w[0]); u[::-2]; w[:, 1:]; roll(w, 3, axis=1)
+roll(k, -9); repeat(u, 2); flip(w, axis=0); triu(w, -2); column_stack([u, k]); hstack([w, w[:, :3]])
+stack([k, k], axis=-1); diff(k); sum(u); sum(u > 0); sum(w, axis=0); sum(reshape(u, [-1, 2]), axis=0)
+sum(reshape(u, [2, -1]), axis=0); max(g); min(u); argmax(u); argmin(k); any(u > 9); any(u > 2); all(u < 9); all(u < 2)
+var(u); var(k); std(w, axis=0); median(u); median(g); cumsum(w, axis=0); sort(g); sort(w, axis=0); unique(k)
+unique(round(u, 1)); isin(k, [3, -4, 99]); searchsorted(sort(u), k, side="right"); bincount(abs(k), weights=u)
+nansum(g); nanmean(g); norm(u); norm(w, axis=1); array_equal(u, u); array_equal(u, -u); u @ u; k @ u; w @ w[0]
+w[:, 0] @ w; w[:9] @ transpose(w); transpose(w) @ w; sign(w) @ transpose(w); inv(w[:, :35]); det(w[:, :35])
+"""
+
 REWRITTEN = {
+    "argsort(g)": "argsort(g, stable=True)",
+    "argsort(k)": "argsort(k, stable=True)",
+    "histogram(g, 9).counts": "histogram(g[~isnan(g)], 9)[0]",
+    "unique_counts(round(g)).counts": "unique_counts(nan_to_num(round(g), nan=9)).counts",
+    "logsumexp(u)": "logaddexp.reduce(u)",
+    "known(g) and not k > 0": "~isnan(g) & ~(k > 0)",
+    "g > 0 or u > 1": "where(u > 1, 1, where(isnan(g), nan, g > 0))",
+    "not g > 0 and u < 1": "where(u < 1, where(isnan(g), nan, g <= 0), 0)",
+    "where(g > 0, 1, 2)": "where(isnan(g), nan, where(g > 0, 1, 2))",
+    "[sum(g > 0), any(g > 9), all(g > 0)]": "[nan, nan, 0]",
+    "nonzero(g > 0)": "nonzero(g > 0)[0]",
     "eigh(r + transpose(r)).values": "eigvalsh(r + r.T)",
     "abs(eigh(r + transpose(r)).vectors)": "abs(eigh(r + r.T).eigenvectors)",
     "histogram(big, 7).counts": "histogram(big, 7)[0]",
@@ -65,7 +89,10 @@ ARRAYS = {
     "big": whole_numbers(35, 41),
     "r": np.array([[RANDOM.gauss(0, 1) for _ in range(5)] for _ in range(5)]),
     "n": np.arange(120).reshape(2, 3, 4, 5),
+    "u": np.array([RANDOM.gauss(0, 1) for _ in range(2450)]),
+    "k": whole_numbers(2450) * 9,
 }
+ARRAYS |= {"w": ARRAYS["u"].reshape(35, 70), "g": np.where(ARRAYS["k"] == 9, np.nan, ARRAYS["u"])}
 
 
 def random_index(length: int) -> str:
@@ -101,7 +128,7 @@ def random_expressions() -> Iterator[str]:
 def cases() -> Iterator[tuple[str, Any]]:
     """Statements that leave a value in `got`, and NumPy's answer."""
     names = vars(np) | vars(np.linalg) | {"outer": np.outer} | ARRAYS
-    shared = [part.strip() for line in SHARED.strip().splitlines() for part in line.split(";")]
+    shared = [part.strip() for line in (SHARED + LONG).splitlines() if line for part in line.split(";")]
     for expression in shared + list(random_expressions()):
         spelled = expression.replace("True", "true").replace("False", "false").replace("array(", "(")
         yield f"got = {spelled}", eval(expression, names)
@@ -116,7 +143,7 @@ def cases() -> Iterator[tuple[str, Any]]:
 @np.errstate(invalid="ignore")
 def test_every_case_agrees_with_numpy() -> None:
     checks = list(cases())
-    lines = [f"let {name} = {array.tolist()}" for name, array in ARRAYS.items()] + ["let got = 0"]
+    lines = [f"let {name} = {array.tolist()}".replace("nan", "?") for name, array in ARRAYS.items()] + ["let got = 0"]
     lines += [f"{statement}; print([shape(got), [], ravel(1 * got)])" for statement, _ in checks]
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "cases.nnp")
@@ -125,4 +152,6 @@ def test_every_case_agrees_with_numpy() -> None:
     for (statement, expected), line in zip(checks, output.splitlines(), strict=True):
         shape, _, values = ast.literal_eval(line.replace("?", "None"))
         assert tuple(shape) == np.shape(expected), f"{statement} has the shape {shape}, not {np.shape(expected)}"
-        np.testing.assert_allclose(np.array(values, float), np.ravel(expected), 1e-9, 1e-12, err_msg=statement)
+        np.testing.assert_allclose(
+            np.array(values, float), np.ravel(expected).astype(float), 1e-9, 1e-12, err_msg=statement
+        )

@@ -3,6 +3,7 @@
 
 #include "compiler/diagnostics/unicode.h"
 #include "runtime/array/selection.h"
+#include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
 #include "runtime/language/values/axes.h"
 #include "runtime/language/values/display.h"
@@ -24,9 +25,9 @@ Value shape(Call& call) {
   return index_array({sizes.size()}, sizes);
 }
 
-Value size(Call& call) { return element_count(shape_of(call.value("x"))); }
+Value size(Call& call) { return element_count(axes_of(call.value("x"))); }
 
-Value ndim(Call& call) { return shape_of(call.value("x")).size(); }
+Value ndim(Call& call) { return axes_of(call.value("x")).size(); }
 
 Value labels(Call& call) {
   call.about("x", length_of);
@@ -44,8 +45,10 @@ Value positions(Call& call) {
   return counted.with_origin(positions_along(call, "x", Shape{0}));
 }
 
-Array filled(const Shape& shape, double value) {
-  return generate_array(shape, false, [&](std::span<double> block) { std::ranges::fill(block, value); });
+Array filled(Shape shape, double value) {
+  return generate_array(std::move(shape), false, [&](std::span<double> block) {
+    tabulate_in_vectors(block.data(), block.size(), [=](std::size_t) { return value; });
+  });
 }
 
 Value zeros(Call& call) { return filled(call.shape("shape"), 0); }
@@ -55,17 +58,20 @@ Value ones(Call& call) { return filled(call.shape("shape"), 1); }
 Value full(Call& call) {
   const Shape shape = call.shape("shape");
   const Value& value = call.value("value");
+  if (value.is(Value::Kind::number)) return Value(filled(shape, value.number())).with_origin(value.origin());
   if (!value.is_numeric()) check_item_count(element_count(shape));
   const Value source = value.is_numeric() || !shape_of(value).empty() ? value : Value(List{{1}, {value}});
   return rearrange(source, [&](const Array& array) { return gather(array, broadcasting(array.shape(), shape)); });
 }
 
-// An array whose i-th element is element(i).
+// A vector whose i-th element is element(i).
 template <typename Element>
-Array tabulate(Shape shape, bool few_values, Element element) {
-  std::size_t next = 0;
-  return generate_array(std::move(shape), few_values, [&](std::span<double> block) {
-    for (double& value : block) value = element(next++);
+Array tabulate(std::size_t count, Element element) {
+  double first = 0;
+  return generate_array({count}, false, [&](std::span<double> block) {
+    tabulate_in_vectors(block.data(), block.size(),
+                        [=](std::size_t i) { return element(first + static_cast<int>(i)); });
+    first += static_cast<double>(block.size());
   });
 }
 
@@ -91,23 +97,21 @@ Value arange(Call& call) {
   const double step = finite(call, "step");
   if (step == 0) call.fail_at("step", "the step cannot be 0");
   const std::size_t count = Value(std::max(std::ceil((stop - start) / step), 0.0)).count();
-  return tabulate({count}, false, [&](std::size_t i) { return start + static_cast<double>(i) * step; });
+  return tabulate(count, [=](double i) { return start + i * step; });
 }
 
 // `count` values from `start` to `stop`, with at(steps taken, steps in all) between them.
 template <typename At>
 Array spaced(const Call& call, double start, double stop, At at) {
   const std::size_t count = call.count("num");
-  const std::size_t steps = call.boolean("endpoint") ? count - 1 : count;
-  return tabulate({count}, false, [&](std::size_t i) {
-    return i == 0 ? start : i == steps ? stop : at(static_cast<double>(i), static_cast<double>(steps));
-  });
+  const double steps = static_cast<double>(count) - (call.boolean("endpoint") ? 1 : 0);
+  return tabulate(count, [=](double i) { return i == 0 ? start : i == steps ? stop : at(i, steps); });
 }
 
 Value linspace(Call& call) {
   const double start = finite(call, "start");
   const double stop = finite(call, "stop");
-  return spaced(call, start, stop, [&](double i, double steps) { return start + (stop - start) * i / steps; });
+  return spaced(call, start, stop, [=](double i, double steps) { return start + (stop - start) * i / steps; });
 }
 
 Value geomspace(Call& call) {
@@ -118,7 +122,7 @@ Value geomspace(Call& call) {
          number_text(start), number_text(stop));
   const double first = std::log10(std::abs(start));
   const double last = std::log10(std::abs(stop));
-  return spaced(call, start, stop, [&](double i, double steps) {
+  return spaced(call, start, stop, [=](double i, double steps) {
     return start == stop ? start : std::copysign(std::pow(10, first + (last - first) * i / steps), start);
   });
 }
@@ -149,11 +153,16 @@ Value triangle(const Call& call, bool upper) {
   const std::int64_t offset = call.integer("k");
   const std::size_t rows = x.shape()[x.rank() - 2];
   const std::size_t columns = x.shape().back();
-  const auto element = [&](std::size_t i) {
-    const auto diagonal = static_cast<std::int64_t>(i % columns - i / columns % rows);
-    return (upper ? diagonal >= offset : diagonal <= offset) ? x[i] : 0;
-  };
-  return tabulate(x.shape(), has_few_values(x), element).marked_boolean(x.is_boolean());
+  ArrayWriter writer(x.shape(), has_few_values(x));
+  std::vector<double> values(x.size() > 0 ? columns : 0);
+  for (std::size_t row = 0; row * columns < x.size(); ++row) {
+    x.copy_to(row * columns, values);
+    const std::int64_t diagonal = static_cast<std::int64_t>(row % rows) + offset + (upper ? 0 : 1);
+    const auto edge = values.begin() + std::clamp<std::int64_t>(diagonal, 0, columns);
+    std::fill(upper ? values.begin() : edge, upper ? edge : values.end(), 0.0);
+    writer.append(values);
+  }
+  return std::move(writer).finish().marked_boolean(x.is_boolean());
 }
 
 }  // namespace
@@ -162,7 +171,7 @@ extern const Topic arrays_topic{
     "Arrays",
     {
         {"len(x)", "The number of items along an array's first axis, of rows in a table, or of characters in a string.",
-         len},
+         len, false, GivesLength{}},
         {"shape(x)", "The size of each axis. A number has none.", shape},
         {"size(x)", "The number of elements.", size},
         {"ndim(x)", "The number of axes.", ndim},

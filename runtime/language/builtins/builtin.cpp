@@ -14,10 +14,12 @@
 
 namespace nnp::language {
 
-const Argument& Call::argument(std::string_view name) const {
-  const auto found = std::ranges::find(named_, name, &Argument::name);
-  if (found == named_.end()) throw std::logic_error(text("a builtin's signature lacks `{}`", name));
-  return *found;
+Argument& Call::argument(std::string_view name) const {
+  for (Argument& each : named_) {
+    // Names are short, so a loop is quicker than memcmp.
+    if (each.name.size() == name.size() && std::ranges::mismatch(each.name, name).in2 == name.end()) return each;
+  }
+  throw std::logic_error(text("a builtin's signature lacks `{}`", name));
 }
 
 const Span& Call::span(std::string_view name) const {
@@ -62,9 +64,10 @@ std::size_t Call::choice(std::string_view name, std::initializer_list<std::strin
 
 Shape Call::shape(std::string_view name) const {
   return about(name, [](const Value& given) {
-    if (!given.is_numeric() || shape_of(given).size() > 1) given.refuse("a shape, such as [2, 3]");
+    if (!given.is_numeric() || axes_of(given).size() > 1) given.refuse("a shape, such as [2, 3]");
     Shape shape;
-    for (const double size : given.array().to_vector()) shape.push_back(Value(size).count());
+    for (std::size_t axis = 0, rank = given.is_scalar() ? 1 : given.elements().size(); axis < rank; ++axis)
+      shape.push_back(element_of(given, axis).count());
     element_count(shape);
     return shape;
   });

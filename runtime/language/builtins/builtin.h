@@ -1,19 +1,30 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/model/schedule.h"
+#include "runtime/array/functions.h"
 #include "runtime/base/context.h"
 #include "runtime/language/values/value.h"
+
+namespace nnp {
+enum class Operation;
+}
 
 namespace nnp::language {
 
 class Call;
 class Evaluator;
+
+// What a builtin does with one number, with two, or with an array, where the evaluator can do that without a call.
+struct GivesLength {};
+using Shortcut = std::variant<std::monostate, elementary::Function*, Operation, GivesLength>;
 
 // A function of the library that is written in C++.
 struct Builtin {
@@ -25,6 +36,7 @@ struct Builtin {
   Value (*function)(Call& call);
   // It samples, trains or writes a file, so `nnp check` does not run it.
   bool is_work = false;
+  Shortcut shortcut;
 };
 
 // The builtins of one file in builtins/, which defines `extern const Topic NAME_topic` and has a line in
@@ -43,14 +55,17 @@ struct Argument {
 // A builtin's arguments by the names in its signature, and its way to the session.
 class Call {
  public:
-  Call(Evaluator& evaluator, const Span& span, std::vector<Argument> named, std::vector<Argument> rest)
-      : evaluator_(evaluator), span_(span), named_(std::move(named)), rest_(std::move(rest)) {}
+  // The first `named` arguments are those of the parameters.
+  Call(Evaluator& evaluator, const Span& span, std::span<Argument> arguments, std::size_t named)
+      : evaluator_(evaluator), span_(span), named_(arguments.first(named)), rest_(arguments.subspan(named)) {}
 
   // False for a parameter `name = ...` that was left out.
   bool has(std::string_view name) const { return !value(name).is(Value::Kind::nothing); }
   const Value& value(std::string_view name) const { return argument(name).value; }
+  // Value::spare_elements of the argument, whose value is then the result.
+  Array* spare_elements(std::string_view name) { return argument(name).value.spare_elements(); }
   // What `values...` took.
-  const std::vector<Argument>& rest() const { return rest_; }
+  std::span<const Argument> rest() const { return rest_; }
 
   // These point an error at the argument.
   double number(std::string_view name) const;    // not `?`
@@ -118,12 +133,12 @@ class Call {
   Evaluator& evaluator() const { return evaluator_; }
 
  private:
-  const Argument& argument(std::string_view name) const;
+  Argument& argument(std::string_view name) const;
 
   Evaluator& evaluator_;
   const Span& span_;
-  std::vector<Argument> named_;
-  std::vector<Argument> rest_;
+  std::span<Argument> named_;
+  std::span<const Argument> rest_;
 };
 
 // Every topic, in the manual's order.

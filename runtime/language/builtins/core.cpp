@@ -59,7 +59,7 @@ Value assert_holds(Call& call) {
 Value near(Call& call) {
   const Array a = call.array("a");
   const Array b = call.array("b");
-  const Array distance = map_elements(combine(Operation::subtract, a, b), [](double gap) { return std::abs(gap); });
+  const Array distance = map_blocks(combine(Operation::subtract, a, b), elementary::abs);
   // Equal infinities have no distance.
   return combine(Operation::logical_or, combine(Operation::equal, a, b),
                  combine(Operation::less_equal, distance, call.array("tolerance")));

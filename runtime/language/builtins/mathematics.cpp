@@ -2,57 +2,68 @@
 
 #include "runtime/array/algebra.h"
 #include "runtime/array/elementwise.h"
-#include "runtime/array/selection.h"
-#include "runtime/array/shape.h"
+#include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/language/builtins/builtin.h"
 #include "runtime/language/evaluate/operators.h"
 
 namespace nnp::language {
 namespace {
 
-template <double (*function)(double)>
-Value unary(Call& call) {
-  const Value& x = call.value("x");
-  return x.is_scalar() ? Value(function(x.number())) : Value(map_elements(call.array("x"), function));
+Value map_argument(Call& call, const std::function<void(std::span<double>)>& function) {
+  Array* spare = call.spare_elements("x");
+  if (!spare) return map_blocks(call.array("x"), function);
+  for (std::span rest = spare->own_values(); !rest.empty(); rest = rest.subspan(std::min(block_size, rest.size()))) {
+    check_interrupt();
+    function(rest.first(std::min(block_size, rest.size())));
+  }
+  return call.value("x");
+}
+
+template <elementary::Function* function>
+Builtin unary(std::string_view signature, std::string_view doc) {
+  return {signature, doc, [](Call& call) { return map_argument(call, function); }, false, function};
 }
 
 template <Operation operation>
-Value binary(Call& call) {
-  return combine(operation, call.array("a"), call.array("b"));
+Builtin binary(std::string_view signature, std::string_view doc) {
+  const auto function = [](Call& call) -> Value {
+    Array* spare = call.spare_elements("a");
+    if (spare && combine_in_place(operation, *spare, call.array("b"))) return call.value("a");
+    const Array a = call.array("a");
+    return combine(operation, a, call.array("b"));
+  };
+  return {signature, doc, function, false, operation};
 }
 
-double sign(double x) { return std::isnan(x) ? x : (x > 0) - (x < 0); }
-double sigmoid(double x) { return x >= 0 ? 1 / (1 + std::exp(-x)) : std::exp(x) / (1 + std::exp(x)); }
-double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
-
-Value round(Call& call) {
-  const std::int64_t decimals = call.integer("decimals");
-  const double scale = std::pow(10, std::abs(decimals));
-  return map_elements(call.array("x"), [&](double x) {
-    if (decimals < 0) return std::isinf(scale) ? 0 * x : std::nearbyint(x / scale) * scale;
-    return std::abs(x * scale) < 0x1p53 ? std::nearbyint(x * scale) / scale : x;
+void round_to(std::int64_t decimals, std::span<double> values) {
+  const double scale = decimals == 0 ? 1 : std::pow(10, std::abs(decimals));
+  in_vectors([=](auto) {
+    if (decimals < 0) {
+      for (double& x : values) x = std::isinf(scale) ? 0 * x : std::nearbyint(x / scale) * scale;
+    } else if (decimals > 0) {
+      for (double& x : values) x = std::abs(x * scale) < 0x1p53 ? std::nearbyint(x * scale) / scale : x;
+    } else {
+      for (double& x : values) x = std::nearbyint(x);
+    }
   });
 }
 
+void round_to_whole(std::span<double> values) { round_to(0, values); }
+
+Value round(Call& call) { return map_argument(call, std::bind_front(round_to, call.integer("decimals"))); }
+
 Value known(Call& call) {
   const Value& x = call.value("x");
-  const auto is_known = [](double number) { return std::isnan(number) ? 0.0 : 1.0; };
-  if (x.is_numeric()) return map_elements(x.array(), is_known).marked_boolean(true);
+  if (x.is_scalar()) return !std::isnan(x.number());
+  if (x.is_numeric()) return are_known(x.elements());
   return map_values(x, [](const Value& item) { return !item.is_scalar() || !std::isnan(item.number()); });
 }
 
 Value arctan2(Call& call) {
   const Array y = call.array("y");
-  const Array x = call.array("x");
-  const Shape shape = broadcast_shapes(y.shape(), x.shape());
-  const Array across = gather(x, broadcasting(x.shape(), shape));
-  SelectionCursor up(broadcasting(y.shape(), shape));
-  std::size_t next = 0;
-  return generate_array(shape, false, [&](std::span<double> block) {
-    up.read(y, block);
-    for (double& value : block) value = std::atan2(value, across[next++]);
-  });
+  return combine(y, call.array("x"), false, elementary::arctan2);
 }
 
 template <auto function>
@@ -71,38 +82,40 @@ extern const Topic mathematics_topic{
     "Mathematics",
     {
         {"known(x)", "True for each element that is not `?`.", known},
-        {"abs(x)", "The absolute value of each element.", unary<::fabs>},
-        {"sign(x)", "-1, 0 or 1 for each element.", unary<sign>},
-        {"floor(x)", "Rounds each element down.", unary<::floor>},
-        {"ceil(x)", "Rounds each element up.", unary<::ceil>},
-        {"trunc(x)", "Rounds each element towards zero.", unary<::trunc>},
-        {"round(x, decimals = 0)", "Rounds each element. A half goes to the even neighbour.", round},
-        {"minimum(a, b)", "The lesser of each pair of elements.", binary<Operation::minimum>},
-        {"maximum(a, b)", "The greater of each pair of elements.", binary<Operation::maximum>},
-        {"sqrt(x)", "The square root of each element, which is `?` below zero.", unary<::sqrt>},
-        {"exp(x)", "e to the power of each element.", unary<::exp>},
-        {"expm1(x)", "`exp(x) - 1`, exact near zero.", unary<::expm1>},
-        {"log(x)", "The natural logarithm of each element.", unary<::log>},
-        {"log1p(x)", "`log(1 + x)`, exact near zero.", unary<::log1p>},
-        {"log2(x)", "The logarithm to base 2.", unary<::log2>},
-        {"log10(x)", "The logarithm to base 10.", unary<::log10>},
-        {"sigmoid(x)", "`1 / (1 + exp(-x))`, without overflow.", unary<sigmoid>},
-        {"softplus(x)", "`log(1 + exp(x))`, without overflow.", unary<softplus>},
-        {"sin(x)", "The sine of an angle in radians.", unary<::sin>},
-        {"cos(x)", "The cosine of an angle in radians.", unary<::cos>},
-        {"tan(x)", "The tangent of an angle in radians.", unary<::tan>},
-        {"arcsin(x)", "The inverse of `sin`.", unary<::asin>},
-        {"arccos(x)", "The inverse of `cos`.", unary<::acos>},
-        {"arctan(x)", "The inverse of `tan`.", unary<::atan>},
+        unary<elementary::abs>("abs(x)", "The absolute value of each element."),
+        unary<elementary::sign>("sign(x)", "-1, 0 or 1 for each element."),
+        unary<elementary::floor>("floor(x)", "Rounds each element down."),
+        unary<elementary::ceil>("ceil(x)", "Rounds each element up."),
+        unary<elementary::trunc>("trunc(x)", "Rounds each element towards zero."),
+        {"round(x, decimals = 0)", "Rounds each element. A half goes to the even neighbour.", round, false,
+         round_to_whole},
+        binary<Operation::minimum>("minimum(a, b)", "The lesser of each pair of elements."),
+        binary<Operation::maximum>("maximum(a, b)", "The greater of each pair of elements."),
+        unary<elementary::sqrt>("sqrt(x)", "The square root of each element, which is `?` below zero."),
+        unary<elementary::exp>("exp(x)", "e to the power of each element."),
+        unary<elementary::expm1>("expm1(x)", "`exp(x) - 1`, exact near zero."),
+        unary<elementary::log>("log(x)", "The natural logarithm of each element."),
+        unary<elementary::log1p>("log1p(x)", "`log(1 + x)`, exact near zero."),
+        unary<elementary::log2>("log2(x)", "The logarithm to base 2."),
+        unary<elementary::log10>("log10(x)", "The logarithm to base 10."),
+        unary<elementary::sigmoid>("sigmoid(x)", "`1 / (1 + exp(-x))`, without overflow."),
+        unary<elementary::softplus>("softplus(x)", "`log(1 + exp(x))`, without overflow."),
+        unary<elementary::sin>("sin(x)", "The sine of an angle in radians."),
+        unary<elementary::cos>("cos(x)", "The cosine of an angle in radians."),
+        unary<elementary::tan>("tan(x)", "The tangent of an angle in radians."),
+        unary<elementary::arcsin>("arcsin(x)", "The inverse of `sin`."),
+        unary<elementary::arccos>("arccos(x)", "The inverse of `cos`."),
+        unary<elementary::arctan>("arctan(x)", "The inverse of `tan`."),
         {"arctan2(y, x)", "The angle of the point (x, y), from -pi to pi.", arctan2},
-        {"sinh(x)", "The hyperbolic sine.", unary<::sinh>},
-        {"cosh(x)", "The hyperbolic cosine.", unary<::cosh>},
-        {"tanh(x)", "The hyperbolic tangent.", unary<::tanh>},
-        {"arcsinh(x)", "The inverse of `sinh`.", unary<::asinh>},
-        {"arccosh(x)", "The inverse of `cosh`.", unary<::acosh>},
-        {"arctanh(x)", "The inverse of `tanh`.", unary<::atanh>},
-        {"erf(x)", "The error function.", unary<::erf>},
-        {"lgamma(x)", "The logarithm of the gamma function: `lgamma(n + 1)` is that of n factorial.", unary<::lgamma>},
+        unary<elementary::sinh>("sinh(x)", "The hyperbolic sine."),
+        unary<elementary::cosh>("cosh(x)", "The hyperbolic cosine."),
+        unary<elementary::tanh>("tanh(x)", "The hyperbolic tangent."),
+        unary<elementary::arcsinh>("arcsinh(x)", "The inverse of `sinh`."),
+        unary<elementary::arccosh>("arccosh(x)", "The inverse of `cosh`."),
+        unary<elementary::arctanh>("arctanh(x)", "The inverse of `tanh`."),
+        unary<elementary::erf>("erf(x)", "The error function."),
+        unary<elementary::lgamma>("lgamma(x)",
+                                  "The logarithm of the gamma function: `lgamma(n + 1)` is that of n factorial."),
         {"inv(matrix)", "The inverse of a square matrix. A singular one is an error.", of_matrix<inverse>},
         {"pinv(matrix)", "The pseudo-inverse. `pinv(A) @ b` is the least-squares solution of `A @ x == b`.",
          of_matrix<pseudo_inverse>},

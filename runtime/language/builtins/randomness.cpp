@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <unordered_map>
 
+#include "runtime/array/order.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
 #include "runtime/array/writer.h"
@@ -16,23 +18,51 @@ namespace {
 
 using Indices = std::vector<std::size_t>;
 
-// An array of draw(stream), from a stream of the call's own.
+// Random::below for one bound, with a multiplication in place of each division.
+class Below {
+ public:
+  explicit Below(std::uint64_t bound) : bound_(bound), uneven_(-bound % bound), inverse_(UINT64_MAX / bound) {}
+
+  std::int64_t operator()(Random& stream) const {
+    std::uint64_t drawn = stream.bits();
+    while (drawn < uneven_) drawn = stream.bits();
+    const std::uint64_t rest =
+        drawn - static_cast<std::uint64_t>(static_cast<__uint128_t>(drawn) * inverse_ >> 64) * bound_;
+    return static_cast<std::int64_t>(std::min(rest, rest - bound_));
+  }
+
+ private:
+  std::uint64_t bound_;
+  std::uint64_t uneven_;
+  std::uint64_t inverse_;
+};
+
+// An array whose blocks fill(stream, block) draws, from a stream of the call's own.
+template <typename Fill>
+Value draw_blocks(const Call& call, bool few_values, Fill fill) {
+  Shape shape = call.shape("shape");
+  Random stream(call.fresh_seed());
+  if (double only = 0; shape.empty()) return fill(stream, std::span(&only, 1)), only;
+  return generate_array(std::move(shape), few_values, [&](std::span<double> block) { fill(stream, block); });
+}
+
 template <typename Draw>
-Array draw_array(const Call& call, Shape shape, bool few_values, Draw draw) {
-  Random random(call.fresh_seed());
-  return generate_array(std::move(shape), few_values, [&](std::span<double> block) {
-    for (double& value : block) value = draw(random);
+Value draw_array(const Call& call, bool few_values, Draw draw) {
+  return draw_blocks(call, few_values, [&](Random& stream, std::span<double> block) {
+    for (double& value : block) value = draw(stream);
   });
 }
 
-Value random(Call& call) { return draw_array(call, call.shape("shape"), false, std::mem_fn(&Random::uniform)); }
+Value random(Call& call) {
+  return draw_array(call, false, [](Random& stream) { return stream.uniform(); });
+}
 
 Value uniform(Call& call) {
   const double low = call.number("low");
   const double width = call.number("high") - low;
   if (!std::isfinite(width)) fail("`low` and `high` must be finite");
   if (width < 0) fail("`low` is above `high`; the shape comes last, as in `uniform(0, 1, [2, 3])`");
-  return draw_array(call, call.shape("shape"), false, [&](Random& stream) { return low + width * stream.uniform(); });
+  return draw_array(call, false, [=](Random& stream) { return low + width * stream.uniform(); });
 }
 
 Value normal(Call& call) {
@@ -42,21 +72,35 @@ Value normal(Call& call) {
   const double mean = call.number("mean");
   const double spread = call.number("std");
   if (spread < 0) call.fail_at("std", "a standard deviation cannot be negative");
-  return draw_array(call, call.shape("shape"), false, [&](Random& stream) { return mean + spread * stream.normal(); });
+  // As Random::normal, a step at a time for the whole block.
+  return draw_blocks(call, false, [=](Random& stream, std::span<double> block) {
+    std::array<double, block_size> angles;
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      block[i] = 1 - stream.uniform();
+      angles[i] = 2 * std::numbers::pi * stream.uniform();
+    }
+    elementary::log(block);
+    for (double& value : block) value *= -2;
+    elementary::sqrt(block);
+    elementary::cos({angles.data(), block.size()});
+    for (std::size_t i = 0; i < block.size(); ++i) block[i] = mean + spread * (block[i] * angles[i]);
+  });
 }
 
 Value randint(Call& call) {
   const std::int64_t low = call.has("high") ? call.integer("low") : 0;
   const std::int64_t high = call.integer(call.has("high") ? "high" : "low");
   if (low >= high) fail("there is no whole number from {} up to but not including {}", low, high);
-  return draw_array(call, call.shape("shape"), high - low <= 256, [&](Random& stream) {
-    return static_cast<double>(low + static_cast<std::int64_t>(stream.below(high - low)));
+  return draw_array(call, high - low <= 256, [low, below = Below(high - low)](Random& stream) {
+    return static_cast<double>(low + below(stream));
   });
 }
 
 Value bernoulli(Call& call) {
   const Array chances = call.array("p");
-  for (std::size_t i = 0; i < chances.size(); ++i) {
+  const bool are_in_range =
+      chances.size() > block_size && reduce(Reduction::min, chances)[0] >= 0 && reduce(Reduction::max, chances)[0] <= 1;
+  for (std::size_t i = 0; !are_in_range && i < chances.size(); ++i) {
     if (chances[i] < 0 || chances[i] > 1)
       call.fail_at("p", "a probability is from 0 to 1, but this is {}{}", number_text(chances[i]),
                    chances.rank() > 0 ? " at " + position_text(chances.shape(), i) : "");
@@ -112,7 +156,7 @@ Indices draw_distinct(Random& stream, std::size_t count, std::size_t wanted, con
   std::iota(order.begin(), order.end(), 0);
   if (chances.empty()) {
     for (std::size_t i = 0; i < wanted; ++i) {
-      check_interrupt();
+      if (i % block_size == 0) check_interrupt();
       std::swap(order[i], order[i + stream.below(count - i)]);
     }
   } else {  // items arrive after exponential waits
@@ -139,21 +183,23 @@ Value choice(Call& call) {
   Indices picks;
   if (call.boolean("replace")) {
     std::partial_sum(chances.begin(), chances.end(), chances.begin());
-    const auto pick = [&]() -> std::size_t {
-      check_interrupt();
-      if (chances.empty()) return stream.below(count);
-      return std::ranges::upper_bound(chances, stream.uniform() * chances.back()) - chances.begin();
+    const auto pick = [&, below = Below(count)](std::span<double> block) {
+      for (double& place : block)
+        place = chances.empty() ? static_cast<double>(below(stream)) : stream.uniform() * chances.back();
+      if (!chances.empty()) replace_by_places(chances, block, true);
     };
     if (values.is(Value::Kind::array) && item_shape.empty()) {
-      const auto fill = [&](std::span<double> block) {
-        for (double& value : block) value = item_of(values, pick()).number();
+      const auto fill = [&, range = values.range()](std::span<double> block) {
+        pick(block);
+        const Array* pool = range ? nullptr : &values.elements();
+        for (double& value : block) value = range ? range->first + value : (*pool)[static_cast<std::int64_t>(value)];
       };
       return Value(
                  generate_array(shape, count <= 256, fill).marked_boolean(item_of(values, 0).is(Value::Kind::boolean)))
           .with_origin(values.origin());
     }
-    picks.resize(element_count(shape));
-    std::ranges::generate(picks, pick);
+    const Array places = generate_array(shape, false, pick);
+    picks.assign(places.values().begin(), places.values().end());
   } else {
     picks = draw_distinct(stream, count, element_count(shape), chances);
   }

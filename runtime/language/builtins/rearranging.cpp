@@ -2,9 +2,11 @@
 #include <numeric>
 
 #include "compiler/diagnostics/suggest.h"
+#include "runtime/array/index.h"
 #include "runtime/array/join.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/axes.h"
@@ -48,49 +50,54 @@ Value tile(Call& call) {
   return rearrange_argument(call, [&](const Array& x) { return gather(x, tiling(x.shape(), repeats)); });
 }
 
-// Takes the slices that pick(the axis's length) lists along `axis`, or from all the elements if there is no axis.
-Value pick_slices(const Call& call, bool keeps_shape, const std::function<Shape(std::size_t)>& pick) {
+// Gives move(x, axis), or move(all the elements, 0) if there is no axis.
+Value move_along_axis(const Call& call, bool keeps_shape, const std::function<Array(const Array&, std::size_t)>& move) {
   return rearrange_argument(call, [&](const Array& x) {
-    if (const Axis axis = read_optional_axis(call, x.rank()))
-      return gather(x, taking(x.shape(), *axis, pick(x.shape()[*axis])));
-    const Array picked = gather(x, taking({x.size()}, 0, pick(x.size())));
-    return keeps_shape ? picked.reshaped(x.shape()) : picked;
+    if (const Axis axis = read_optional_axis(call, x.rank())) return move(x, *axis);
+    const Array moved = move(flattened(x), 0);
+    return keeps_shape ? moved.reshaped(x.shape()) : moved;
   });
 }
 
 Value roll(Call& call) {
   const std::int64_t shift = call.integer("shift");
-  return pick_slices(call, true, [&](std::size_t length) {
-    Shape slices(length);
-    std::iota(slices.begin(), slices.end(), 0);
-    if (const auto count = static_cast<std::int64_t>(length); count > 0)
-      std::rotate(slices.begin(), slices.end() - (shift % count + count) % count, slices.end());
-    return slices;
+  return move_along_axis(call, true, [&](const Array& x, std::size_t axis) {
+    if (x.size() == 0) return x;
+    const auto length = static_cast<std::int64_t>(x.shape()[axis]);
+    const std::size_t run = element_count(std::span(x.shape()).subspan(axis));
+    const std::size_t fallen = (shift % length + length) % length * (run / length);
+    ArrayWriter writer(x.shape(), has_few_values(x));
+    for (std::size_t first = 0; first < x.size(); first += run) {
+      writer.append(x, first + run - fallen, fallen);
+      writer.append(x, first, run - fallen);
+    }
+    return std::move(writer).finish().marked_boolean(x.is_boolean());
   });
 }
 
 Value flip(Call& call) {
-  return pick_slices(call, true, [](std::size_t length) {
-    Shape slices(length);
-    std::iota(slices.rbegin(), slices.rend(), 0);
-    return slices;
+  return move_along_axis(call, true, [](const Array& x, std::size_t axis) {
+    std::vector<Index> indices(axis + 1, Slice{});
+    indices.back() = Slice{.step = -1};
+    return gather(x, indexing(x.shape(), indices));
   });
 }
 
 Value repeat(Call& call) {
   const auto counts = call.about("repeats", read_integers);
-  return pick_slices(call, false, [&](std::size_t length) {
+  return move_along_axis(call, false, [&](const Array& x, std::size_t axis) {
+    const std::size_t length = x.shape()[axis];
     if (counts.size() != 1 && counts.size() != length)
       call.fail_at("repeats", "there are {} counts for {} items", counts.size(), length);
+    for (const std::int64_t count : counts)
+      if (count < 0) call.fail_at("repeats", "an item cannot be repeated {} times", count);
+    if (counts.size() == 1) return gather(x, repeating(x.shape(), axis, counts[0]));
     Shape slices;
     for (std::size_t slice = 0; slice < length; ++slice) {
       check_interrupt();
-      const std::int64_t count = counts[counts.size() == 1 ? 0 : slice];
-      if (count < 0) call.fail_at("repeats", "an item cannot be repeated {} times", count);
-      element_count(std::array{counts.size() == 1 ? length : 1, static_cast<std::size_t>(count)});
-      slices.resize(element_count(std::array{slices.size() + count}), slice);
+      slices.resize(element_count(std::array{slices.size() + counts[slice]}), slice);
     }
-    return slices;
+    return gather(x, taking(x.shape(), axis, std::move(slices)));
   });
 }
 
@@ -151,13 +158,9 @@ Value zip(Call& call) {
     return each.value.is(Value::Kind::array) && shape_of(each.value).size() == 1 && !each.value.array().is_boolean();
   };
   if (count > 0 && std::ranges::all_of(call.rest(), is_plain_row)) {
-    const std::size_t width = call.rest().size();
-    std::vector<double> cells(element_count(Shape{*count, width}));
-    for (std::size_t column = 0; column < width; ++column) {
-      const Array values = call.rest()[column].value.array();
-      for (std::size_t row = 0; row < *count; ++row) cells[row * width + column] = values[row];
-    }
-    return Array({*count, width}, std::move(cells));
+    std::vector<Array> columns;
+    for (const Argument& argument : call.rest()) columns.push_back(argument.value.elements());
+    return stack(columns, 1);
   }
   check_item_count(count.value_or(0));
   std::vector<Value> tuples;

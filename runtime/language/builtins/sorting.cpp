@@ -76,6 +76,8 @@ Value argsort(Call& call) {
   const Shape shape = shape_of(call.value("x"));
   const std::size_t axis = read_axis(call, shape.size());
   const Origin origin = positions_along(call, "x", Shape{axis});
+  if (call.value("x").is_numeric())
+    return Value(transform_lanes(call.array("x"), axis, replace_by_order)).with_origin(origin);
   Indices positions = sorted_positions(call, axis);
   const std::size_t stride = strides_of(shape)[axis];
   for (std::size_t& position : positions) position = position / stride % shape[axis];
@@ -88,25 +90,45 @@ Value flattened(const Call& call, std::string_view name) {
   return rearrange(value, [](const Array& array) { return array.reshaped({array.size()}); });
 }
 
-// The values that an array of bytes holds, and how many elements have each. There is then little to sort.
-std::pair<Value, Indices> tally_bytes(const Array& array) {
-  Indices counts(array.palette()->size());
-  for (const std::uint8_t byte : array.bytes()) ++counts[byte];
+// The distinct numbers in order, and how often each occurs. Bytes are counted first, and leave little to sort.
+std::pair<Array, Array> distinct_numbers(const Array& array) {
   std::vector<double> values;
-  for (std::size_t byte = 0; byte < counts.size(); ++byte)
-    if (counts[byte] > 0) values.push_back((*array.palette())[byte]);
-  std::erase(counts, 0);
-  return {Array({values.size()}, values).marked_boolean(array.is_boolean()), counts};
+  std::array<std::size_t, 256> uses{};
+  if (const Array::Palette* palette = array.palette()) {
+    for (const std::uint8_t byte : array.bytes()) ++uses[byte];
+    for (std::size_t byte = 0; byte < uses.size(); ++byte)
+      if (uses[byte] > 0) values.push_back((*palette)[byte]);
+  } else {
+    values = array.to_vector();
+  }
+  sort_numbers(values);
+  std::vector<double> counts(values.size());
+  std::size_t kept = 0;
+  for (std::size_t first = 0, end = 0; first < values.size(); first = end) {
+    while (end < values.size() && !precedes(values[first], values[end])) ++end;
+    values[kept] = values[first];
+    counts[kept++] = array.palette() ? 0 : static_cast<std::uint32_t>(end - first);
+  }
+  for (std::vector<double>* column : {&values, &counts}) {
+    column->resize(kept);
+    column->shrink_to_fit();
+  }
+  for (std::size_t byte = 0; byte < uses.size(); ++byte) {
+    if (uses[byte] > 0)
+      counts[std::ranges::lower_bound(values, (*array.palette())[byte], precedes) - values.begin()] += uses[byte];
+  }
+  return {Array({kept}, std::move(values)).marked_boolean(array.is_boolean()), Array({kept}, std::move(counts))};
 }
 
 // The distinct elements or rows in order, and how often each occurs.
 std::pair<Value, Array> distinct(const Call& call) {
   if (read_optional_axis(call, shape_of(call.value("x")).size()).value_or(0) != 0)
     call.fail_at("axis", "only rows can be compared, with `axis = 0`; transpose the array for its columns");
-  Value rows = call.has("axis") ? call.value("x") : flattened(call, "x");
-  Indices weights;
-  if (!call.has("axis") && rows.is(Value::Kind::array) && rows.elements().palette())
-    std::tie(rows, weights) = tally_bytes(rows.elements());
+  if (!call.has("axis") && call.value("x").is_numeric()) {
+    auto [values, counts] = distinct_numbers(call.array("x"));
+    return {Value(std::move(values)).with_origin(call.value("x").origin()), std::move(counts)};
+  }
+  const Value rows = call.has("axis") ? call.value("x") : flattened(call, "x");
   const Shape shape = shape_of(rows);
   const Less less = row_order(rows, element_count(without_axis(shape, 0)));
   Indices order(shape[0]);
@@ -120,7 +142,7 @@ std::pair<Value, Array> distinct(const Call& call) {
       firsts.push_back(row);
       counts.push_back(0);
     }
-    counts.back() += weights.empty() ? 1 : weights[row];
+    ++counts.back();
   }
   return {take_rows(rows, firsts).with_origin(call.value("x").origin()), index_array({counts.size()}, counts)};
 }
@@ -146,11 +168,8 @@ Value searchsorted(Call& call) {
   const std::vector<double> sorted = call.array("sorted").to_vector();
   if (!std::ranges::is_sorted(sorted, precedes)) call.fail_at("sorted", "these values are not in rising order");
   const bool left = call.choice("side", {"left", "right"}) == 0;
-  const Value places = map_elements(call.array("x"), [&](double x) {
-    const auto place =
-        left ? std::ranges::lower_bound(sorted, x, precedes) : std::ranges::upper_bound(sorted, x, precedes);
-    return std::isnan(x) ? unknown : static_cast<double>(place - sorted.begin());
-  });
+  const Value places =
+      map_blocks(call.array("x"), [&](std::span<double> block) { replace_by_places(sorted, block, !left); });
   return places.with_origin(positions_along(call, "sorted"));
 }
 
@@ -158,10 +177,17 @@ Value searchsorted(Call& call) {
 Array true_indices(const Array& mask) {
   const Indices positions = true_positions(mask);
   const Indices strides = strides_of(mask.shape());
-  std::vector<double> indices;
-  indices.reserve(element_count(std::array{mask.rank(), positions.size()}));
-  for (std::size_t axis = 0; axis < mask.rank(); ++axis)
-    for (const std::size_t position : positions) indices.push_back(position / strides[axis] % mask.shape()[axis]);
+  if (mask.rank() == 1) return index_array({1, positions.size()}, positions);
+  std::vector<double> indices(element_count(std::array{mask.rank(), positions.size()}));
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    std::uint32_t rest = positions[i];
+    for (std::size_t axis = 0; axis < mask.rank(); ++axis) {
+      const std::uint32_t stride = strides[axis];
+      const std::uint32_t index = stride == 1 ? rest : rest / stride;
+      indices[axis * positions.size() + i] = index;
+      rest -= index * stride;
+    }
+  }
   return {{mask.rank(), positions.size()}, std::move(indices)};
 }
 

@@ -7,17 +7,16 @@
 #include "runtime/array/join.h"
 #include "runtime/array/order.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/vectors.h"
+#include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/language/values/axes.h"
 #include "runtime/language/values/text.h"
-#include "runtime/methods/inference/sums.h"
 
 namespace nnp::language {
 namespace {
 
-using Lane = std::span<double>;
-
-bool is_unknown(double value) { return std::isnan(value); }
+using Lane = std::span<const double>;
 
 template <Reduction reduction>
 Array reduce_by(const Array& x, Axis axis) {
@@ -32,7 +31,7 @@ Value reducing(Call& call) {
 // Python's min(a, b, c) of numbers, and NumPy's min(x, axis) of an array.
 template <Reduction reduction>
 Value extreme(Call& call) {
-  const auto& others = call.rest();
+  const std::span others = call.rest();
   const Value& x = call.value("x");
   if (others.empty()) return reducing<reduction>(call).with_origin(x.origin());
   if (!call.has("axis") && !x.is_scalar() && others.size() == 1 && others[0].value.is_scalar())
@@ -49,40 +48,58 @@ Value reduce_each_lane(const Call& call, const std::function<double(Lane)>& func
   return reduce_argument(call, [&](const Array& x, Axis axis) {
     return reduce_lanes(x, axis, [&](Lane lane) {
       if (lane.empty()) call.fail_at("x", "this array is empty");
-      return std::ranges::any_of(lane, is_unknown) ? unknown : function(lane);
+      return function(lane);
     });
   });
 }
 
+// The sum of what `change` makes of the lane, a block at a time.
+template <typename Change>
+double sum_of_changed(Lane lane, Change change) {
+  if (lane.size() > block_size) {
+    check_interrupt();
+    const std::size_t half = (lane.size() / block_size + 1) / 2 * block_size;
+    return sum_of_changed(lane.first(half), change) + sum_of_changed(lane.subspan(half), change);
+  }
+  std::array<double, block_size> block;
+  change(lane.data(), std::span(block.data(), lane.size()));
+  return fold(Operation::add, {block.data(), lane.size()});
+}
+
 Array variance(const Array& x, Axis axis, double ddof) {
   const auto count = static_cast<double>(axis ? x.shape()[*axis] : x.size());
-  if (count <= ddof) fail("a variance with ddof = {} needs more than {} values", number_text(ddof), count);
-  if (axis) {
-    return reduce_lanes(x, axis, [&](Lane lane) {
-      const double mean = std::reduce(lane.begin(), lane.end()) / count;
-      double squares = 0;
-      for (const double value : lane) squares += (value - mean) * (value - mean);
-      return squares / (count - ddof);
-    });
+  if (count <= std::max(ddof, 0.0))
+    fail("a variance with ddof = {} needs more than {} values", number_text(ddof), count);
+  if (!axis && x.palette()) {  // which stay bytes
+    const Array squares =
+        combine(Operation::power, combine(Operation::subtract, x, reduce(Reduction::mean, x)), scalar_array(2));
+    return scalar_array(reduce(Reduction::sum, squares)[0] / (count - ddof));
   }
-  const double mean = reduce(Reduction::mean, x)[0];
-  const Array squares = map_elements(x, [&](double value) { return (value - mean) * (value - mean); });
-  return scalar_array(reduce(Reduction::sum, squares)[0] / (count - ddof));
+  return reduce_lanes(x, axis, [&](Lane lane) {
+    const auto square = [mean = fold(Operation::add, lane) / count](const double* values, std::span<double> out) {
+      tabulate_in_vectors(out.data(), out.size(),
+                          [=](std::size_t i) { return (values[i] - mean) * (values[i] - mean); });
+    };
+    return sum_of_changed(lane, square) / (count - ddof);
+  });
 }
 
 Value var(Call& call) {
   return reduce_argument(call, [&](const Array& x, Axis axis) { return variance(x, axis, call.number("ddof")); });
 }
 
-Value standard_deviation(Call& call) { return map_elements(var(call).array(), ::sqrt); }
+Value standard_deviation(Call& call) { return map_blocks(var(call).array(), elementary::sqrt); }
 
-double quantile_of(Lane lane, double share) {
+double quantile_of(Lane given, double share) {
+  if (std::isnan(fold(Operation::maximum, given))) return unknown;
+  std::vector<double> lane = room_for(given.size());
+  lane.assign(given.begin(), given.end());
   const double place = share * static_cast<double>(lane.size() - 1);
   const auto below = lane.begin() + static_cast<std::ptrdiff_t>(place);
   select_nth(lane, below - lane.begin());
   const double past = place - std::floor(place);
   if (past == 0) return *below;
-  const double above = *std::min_element(below + 1, lane.end());
+  const double above = fold(Operation::minimum, {below + 1, lane.end()});
   return std::isinf(*below) || std::isinf(above) ? *below + above : std::lerp(*below, above, past);
 }
 
@@ -99,12 +116,36 @@ Value quantile(Call& call) {
 }
 
 double log_sum_exp(Lane lane) {
-  const double greatest = std::ranges::max(lane);
-  return std::isinf(greatest) ? greatest : inference::log_sum_exp(lane);
+  const double greatest = fold(Operation::maximum, lane);
+  if (!std::isfinite(greatest)) return greatest;
+  double total = sum_of_changed(lane, [greatest](const double* values, std::span<double> out) {
+    tabulate_in_vectors(out.data(), out.size(), [=](std::size_t i) { return values[i] - greatest; });
+    elementary::exp(out);
+  });
+  elementary::log({&total, 1});
+  return greatest + total;
 }
 
-double least_position(Lane lane) { return static_cast<double>(std::ranges::min_element(lane) - lane.begin()); }
-double greatest_position(Lane lane) { return static_cast<double>(std::ranges::max_element(lane) - lane.begin()); }
+// Finds the first block that has the extreme, and then looks only there.
+template <Operation operation>
+double extreme_position(Lane lane) {
+  constexpr std::size_t step = 512;
+  std::size_t best_block = 0;
+  double best = lane.front();
+  for (std::size_t first = 0; first < lane.size(); first += step) {
+    const double with_block =
+        combine(operation, best, fold(operation, lane.subspan(first, std::min(step, lane.size() - first))));
+    if (std::isnan(with_block)) return unknown;
+    if (with_block != best) best_block = first;
+    best = with_block;
+  }
+  return static_cast<double>(
+      best_block + in_vectors([best, block = lane.subspan(best_block, std::min(step, lane.size() - best_block))](auto) {
+        std::size_t place = step;
+        for (std::size_t i = 0; i < block.size(); ++i) place = std::min(place, i | (block[i] == best ? 0 : step));
+        return place;
+      }));
+}
 
 template <double (*function)(Lane)>
 Value by_lane(Call& call) {
@@ -122,8 +163,9 @@ Value position_by_lane(Call& call) {
 template <typename Step>
 Value accumulating(Call& call) {
   const Array x = call.array("x");
-  return transform_lanes(x, read_optional_axis(call, x.rank()),
-                         [](Lane lane) { std::partial_sum(lane.begin(), lane.end(), lane.begin(), Step{}); });
+  return transform_lanes(x, read_optional_axis(call, x.rank()), [](std::span<double> lane) {
+    std::partial_sum(lane.begin(), lane.end(), lane.begin(), Step{});
+  });
 }
 
 Value diff(Call& call) {
@@ -132,10 +174,18 @@ Value diff(Call& call) {
   const auto part = [&](Slice slice) {
     std::vector<Index> indices(axis + 1, Slice{});
     indices.back() = slice;
-    return gather(x, indexing(x.shape(), indices));
+    return indexing(x.shape(), indices);
   };
-  for (std::size_t left = std::min(call.count("n"), x.shape()[axis]); left > 0; --left)
-    x = combine(Operation::subtract, part({.start = 1}), part({.stop = -1}));
+  for (std::size_t left = std::min(call.count("n"), x.shape()[axis]); left > 0; --left) {
+    const Selection after = part({.start = 1});
+    SelectionCursor later(after);
+    SelectionCursor earlier(part({.stop = -1}));
+    x = generate_array(after.shape, has_few_values(x), [&](std::span<double> block) {
+      std::array<double, block_size> buffer;
+      later.read(x, block);
+      combine_in_place(Operation::subtract, block, earlier.view(x, {buffer.data(), block.size()}).data());
+    });
+  }
   return x;
 }
 
@@ -145,14 +195,23 @@ Value bincount(Call& call) {
   if (weights.rank() > 0 && weights.shape() != x.shape())
     call.fail_at("weights", "the weights have the shape {}, but the values have {}", shape_text(weights.shape()),
                  shape_text(x.shape()));
-  std::vector<double> counts(element_count(std::array{call.count("minlength")}));
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    check_interrupt();
-    const std::size_t bin = call.about("x", [&](const Value&) { return Value(x[i]).count(); });
-    if (bin >= counts.size()) counts.resize(element_count(std::array{bin + 1}));
-    counts[bin] += weights[weights.rank() > 0 ? i : 0];
-  }
-  return Array({counts.size()}, counts);
+  const auto bin_of = [&](double value) { return call.about("x", [&](const Value&) { return Value(value).count(); }); };
+  const std::size_t needed = x.size() == 0 ? 0 : bin_of(reduce(Reduction::max, x)[0]) + 1;
+  const Shape shape{std::max(needed, call.count("minlength"))};
+  std::vector<double> counts = room_for(element_count(shape));
+  counts.resize(shape[0]);
+  std::size_t next = 0;
+  for_each_block(x, [&](Lane block) {
+    std::array<double, block_size> buffer;
+    const std::size_t step = weights.rank() > 0;
+    const double* shares = view_of(weights, step * next, step ? block.size() : 1, buffer.data()).data();
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      const auto bin = static_cast<std::int32_t>(std::max(block[i], 0.0));
+      counts[bin == block[i] ? bin : bin_of(block[i])] += shares[step * i];
+    }
+    next += block.size();
+  });
+  return Array(shape, std::move(counts));
 }
 
 std::vector<double> bin_edges(const Call& call, const Array& x) {
@@ -164,11 +223,13 @@ std::vector<double> bin_edges(const Call& call, const Array& x) {
   }
   double low = std::numeric_limits<double>::infinity();
   double high = -low;
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    check_interrupt();
-    low = std::fmin(low, x[i]);
-    high = std::fmax(high, x[i]);
-  }
+  for_each_block(x, [&](Lane block) {
+    const std::array ends{fold(Operation::minimum, block), fold(Operation::maximum, block)};
+    for (const double value : std::isnan(ends[0]) ? block : Lane(ends)) {
+      low = std::fmin(low, value);
+      high = std::fmax(high, value);
+    }
+  });
   if (call.has("range")) {
     const Array range = call.array("range");
     if (range.size() != 2 || !(range[0] < range[1])) call.fail_at("range", "expected a range such as [0, 1]");
@@ -188,11 +249,13 @@ Value histogram(Call& call) {
   const std::vector<double> edges = bin_edges(call, x);
   const std::size_t bins = edges.size() - 1;
   std::vector<double> counts(bins);
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    check_interrupt();
-    if (x[i] >= edges.front() && x[i] <= edges.back())
-      ++counts[std::upper_bound(edges.begin(), edges.end() - 1, x[i]) - edges.begin() - 1];
-  }
+  for_each_block(x, [&](Lane block) {
+    std::array<double, block_size> places;
+    std::ranges::copy(block, places.begin());
+    replace_by_places(std::span(edges).subspan(1, bins - 1), {places.data(), block.size()}, true);
+    for (std::size_t i = 0; i < block.size(); ++i)
+      if (block[i] >= edges.front() && block[i] <= edges.back()) ++counts[static_cast<std::uint32_t>(places[i])];
+  });
   std::vector<double> centres(bins);
   for (std::size_t bin = 0; bin < bins; ++bin) centres[bin] = std::midpoint(edges[bin], edges[bin + 1]);
   return Record{
@@ -211,13 +274,15 @@ extern const Topic statistics_topic{
         {"mean(x, axis = ..., keepdims = false)", "The mean of the elements.", reducing<Reduction::mean>},
         {"prod(x, axis = ..., keepdims = false)", "The product of the elements.", reducing<Reduction::product>},
         {"min(x, others..., axis = ..., keepdims = false)",
-         "The least element of an array, or the least of some numbers.", extreme<Reduction::min>},
+         "The least element of an array, or the least of some numbers.", extreme<Reduction::min>, false,
+         Operation::minimum},
         {"max(x, others..., axis = ..., keepdims = false)",
-         "The greatest element of an array, or the greatest of some numbers.", extreme<Reduction::max>},
+         "The greatest element of an array, or the greatest of some numbers.", extreme<Reduction::max>, false,
+         Operation::maximum},
         {"argmin(x, axis = ..., keepdims = false)", "The position of the first least element.",
-         position_by_lane<least_position>},
+         position_by_lane<extreme_position<Operation::minimum>>},
         {"argmax(x, axis = ..., keepdims = false)", "The position of the first greatest element.",
-         position_by_lane<greatest_position>},
+         position_by_lane<extreme_position<Operation::maximum>>},
         {"any(x, axis = ..., keepdims = false)", "Whether some element is true.", reducing<Reduction::any>},
         {"all(x, axis = ..., keepdims = false)", "Whether every element is true.", reducing<Reduction::all>},
         {"var(x, axis = ..., ddof = 0, keepdims = false)",

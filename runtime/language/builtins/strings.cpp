@@ -1,5 +1,6 @@
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -45,17 +46,20 @@ void for_each_piece(std::string_view content, std::string_view separator, const 
 }
 
 void for_each_word(std::string_view content, const Visit& visit) {
-  for (std::size_t first = 0; (first = content.find_first_not_of(blanks, first)) != std::string_view::npos;) {
+  const auto is_blank = [](char letter) { return std::ranges::count(blanks, letter) > 0; };
+  for (const char* end = content.begin();;) {
     check_interrupt();
-    const std::string_view word = content.substr(first, content.find_first_of(blanks, first) - first);
-    visit(word);
-    first += word.size();
+    const char* first = std::find_if_not(end, content.end(), is_blank);
+    if (first == content.end()) return;
+    end = std::find_if(first, content.end(), is_blank);
+    visit({first, end});
   }
 }
 
 Value split(Call& call) {
   const std::string content = call.string("text");
   std::vector<Value> pieces;
+  pieces.reserve(8);
   const auto add = [&](std::string_view piece) {
     check_item_count(pieces.size() + 1);
     pieces.emplace_back(std::string(piece));
@@ -66,10 +70,12 @@ Value split(Call& call) {
 
 Value join(Call& call) {
   const std::string separator = call.string("separator");
+  const Value& items = call.value("items");
   std::string joined;
   for (std::size_t i = 0, count = call.about("items", length_of); i < count; ++i) {
     check_interrupt();
-    joined += (i > 0 ? separator : "") + to_text(item_of(call.value("items"), i));
+    if (i > 0) joined += separator;
+    joined += to_text(item_of(items, i));
     check_string_size(joined.size());
   }
   return joined;
@@ -95,6 +101,17 @@ template <utf8proc_int32_t (*change)(utf8proc_int32_t)>
 Value change_case(Call& call) {
   return each_string(call, [](const std::string& content) {
     std::string changed;
+    if (std::ranges::all_of(content, [](unsigned char byte) { return byte < 128; })) {
+      // Each of these has its other case among them.
+      static const std::array<char, 128> ascii = [] {
+        std::array<char, 128> table{};
+        for (int code = 0; code < 128; ++code) table[code] = static_cast<char>(change(code));
+        return table;
+      }();
+      changed.resize(content.size());
+      std::ranges::transform(content, changed.begin(), [](unsigned char byte) { return ascii[byte]; });
+      return changed;
+    }
     for_each_piece(content, "", [&](std::string_view character) {
       const int code = change(first_character(character).code);
       std::array<utf8proc_uint8_t, 4> bytes{};

@@ -27,7 +27,8 @@ learning::LearningRule read_rule(const Call& call, const NetworkPointer& network
   const Value& given = call.value("rule");
   const Value made = given.is(Value::Kind::function) ? call.invoke(given, {}) : given;
   const Span* place = &call.span("rule");
-  const auto& value = Call(call.evaluator(), call.span(), {{made, "rule", place}}, {})
+  Argument argument{made, "rule", place};
+  const auto& value = Call(call.evaluator(), call.span(), {&argument, 1}, 1)
                           .object<RuleValue>("rule", "a learning rule, such as `pcd(1)`");
   learning::LearningRule rule = value.rule;
   if (network->is_directed() && !is_deterministic(rule.method)) {
@@ -36,8 +37,8 @@ learning::LearningRule read_rule(const Call& call, const NetworkPointer& network
                  network->name);
   }
   if (rule.method == learning::Method::two_phase) {
-    rule.schedule =
-        Call(call.evaluator(), call.span(), {{value.schedule, "schedule", place}}, {}).schedule("schedule", network);
+    Argument schedule{value.schedule, "schedule", place};
+    rule.schedule = Call(call.evaluator(), call.span(), {&schedule, 1}, 1).schedule("schedule", network);
     const lower::ScheduleSummary summary = lower::summary_of(rule.schedule);
     if (summary.rungs > 0 || summary.has_clusters)
       call.fail_at("rule", "the schedule of `two_phase` cannot have {}",

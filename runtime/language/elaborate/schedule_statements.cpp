@@ -249,6 +249,7 @@ ScheduleDraft::Body ScheduleDraft::evaluate_body(const syntax::Block& block, Fra
   const ScopedValue deeper(loop_depth_, loop_depth_ + 1);
   const ScopedValue inner_steps(steps_, {});
   const InnerScope inner(frame);
+  frame.scope->start_era();
   Evaluator::Effects& effects = evaluator_.effects();
   const Evaluator::Effects before = std::exchange(effects, {});
   evaluator_.execute(block, frame);

@@ -12,6 +12,7 @@
 #include "runtime/language/elaborate/unit_functions.h"
 #include "runtime/language/evaluate/actions.h"
 #include "runtime/language/evaluate/evaluator.h"
+#include "runtime/language/evaluate/routine.h"
 #include "runtime/language/values/function.h"
 #include "runtime/language/values/text.h"
 
@@ -29,6 +30,12 @@ bool is_builtin(const Value& callee, std::string_view name) {
 
 bool is_library(const Function& function) { return function.builtin || function.scope->is_library; }
 
+bool joins_arrays(const Value& callee) {
+  if (!callee.is(Kind::function) || !is_library(callee.function())) return false;
+  const std::vector<Parameter>& parameters = callee.function().parameters;
+  return !parameters.empty() && parameters.front().name == "arrays";
+}
+
 // The file may be one that skipped work would have written.
 bool loads_missing_file(const Function& function, const std::vector<Argument>& arguments) {
   std::error_code ignored;
@@ -36,10 +43,11 @@ bool loads_missing_file(const Function& function, const std::vector<Argument>& a
          !std::filesystem::exists(arguments.front().value.string(), ignored);
 }
 
-// A user is shown their own call, and not the library's insides.
-void trace_call(Error& error, const Function& function, const Span& call, const Library& library) {
-  if (!error.span.source || !call.source || library.holds(call)) return;
-  if (library.holds(error.span)) {
+}  // namespace
+
+void Evaluator::trace_call(Error& error, const Function& function, const Span& call) const {
+  if (!error.span.source || !call.source || library_.holds(call)) return;
+  if (library_.holds(error.span)) {
     error.span = call;
     if (function.scope->is_library) error.notes.push_back(text("this arose inside `{}`", document(function).signature));
     return;
@@ -52,22 +60,25 @@ void trace_call(Error& error, const Function& function, const Span& call, const 
   }
 }
 
-}  // namespace
-
-std::vector<Argument> Evaluator::evaluate_arguments(const syntax::Call& call, bool adds_units, Frame& frame) {
-  std::vector<Argument> arguments;
-  arguments.reserve(call.arguments.size());
+void Evaluator::evaluate_arguments(const syntax::Call& call, Frame& frame, Arguments& arguments, Gathering gathering) {
   for (const auto& [word, expression] : call.arguments) {
-    const auto* comprehension = std::get_if<syntax::Comprehension>(&expression->node);
+    const auto& node = expression->node;
+    const bool is_gathered =
+        gathering != Gathering::stacked && arguments.empty() &&
+        (std::holds_alternative<syntax::Comprehension>(node) || std::holds_alternative<syntax::ArrayLiteral>(node));
+    const bool is_watched = watch_.node && watch_.node == std::get_if<syntax::Chain>(&node);
     // An argument that was left out may be passed on, and is then left out again.
-    const bool is_name = std::holds_alternative<syntax::Name>(expression->node);
-    Value value = comprehension && adds_units ? comprehend(*comprehension, frame, true)
-                  : is_name                   ? evaluate_or_nothing(*expression, frame)
-                                              : evaluate(*expression, frame);
-    arguments.push_back({std::move(value), word.name.text(), &expression->span});
+    Value value = is_gathered || is_watched                    ? evaluate_in_full(*expression, frame, gathering)
+                  : std::holds_alternative<syntax::Name>(node) ? evaluate_or_nothing(*expression, frame)
+                                                               : evaluate(*expression, frame);
+    arguments.emplace_back(std::move(value), word.name.text(), &expression->span);
   }
   if (watch_.node == &call && arguments.size() > 1) watch_.operands = {arguments[0].value, arguments[1].value};
-  return arguments;
+}
+
+bool Evaluator::reads_own_arguments(const Value& callee) {
+  return is_builtin(callee, "assert") || is_builtin(callee, "near") || is_builtin(callee, "sum") ||
+         joins_arrays(callee);
 }
 
 Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame& frame, bool is_dropped) {
@@ -75,7 +86,11 @@ Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame
   if (is_builtin(callee, "assert") && !call.arguments.empty()) return evaluate_assert(callee, call, span, frame);
   // Adding a million terms as they come takes far less memory than listing them first.
   const bool adds_units = call.arguments.size() == 1 && is_builtin(callee, "sum");
-  std::vector<Argument> arguments = evaluate_arguments(call, adds_units, frame);
+  Arguments arguments(*this);
+  evaluate_arguments(call, frame, arguments,
+                     adds_units             ? Gathering::units_added
+                     : joins_arrays(callee) ? Gathering::apart
+                                            : Gathering::stacked);
   if (callee.is(Kind::network) && frame.network && !arguments.empty()) {
     return add_part(*frame.network, *callee.network(), arguments, is_dropped);
   }
@@ -84,8 +99,7 @@ Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame
     const auto* named = std::get_if<syntax::Name>(&call.callee->node);
     const Function& function = callee.function();
     const bool is_checked = is_dropped && (is_library(function) || (named && named->name.text() == function.name));
-    return is_checked ? call_for_effect(callee, std::move(arguments), span, frame)
-                      : this->call(callee, std::move(arguments), span);
+    return is_checked ? call_for_effect(callee, arguments, span, frame) : call_with(callee, arguments, span);
   }
   const std::string_view name = text_of(call.callee->span);
   if (callee.is(Kind::network) || callee.is(Kind::schedule)) {
@@ -97,10 +111,10 @@ Value Evaluator::evaluate_call(const syntax::Call& call, const Span& span, Frame
   throw std::move(error);
 }
 
-Value Evaluator::call_for_effect(const Value& callee, std::vector<Argument> arguments, const Span& span,
+Value Evaluator::call_for_effect(const Value& callee, std::vector<Argument>& arguments, const Span& span,
                                  const Frame& frame) {
   const std::uint64_t actions_before = actions_;
-  Value value = call(callee, std::move(arguments), span);
+  Value value = call_with(callee, arguments, span);
   // The statement sees to these.
   if (value.is(Kind::schedule) || (frame.network && value.is(Kind::network))) return value;
   if (actions_ != actions_before) return value;
@@ -124,9 +138,10 @@ Value Evaluator::evaluate_assert(const Value& callee, const syntax::Call& call, 
     watched = inner;
   }
   const ScopedValue watching(watch_, {frame.scope->is_library ? nullptr : watched});
-  std::vector<Argument> arguments = evaluate_arguments(call, false, frame);
+  Arguments arguments(*this);
+  evaluate_arguments(call, frame, arguments);
   try {
-    return this->call(callee, std::move(arguments), span);
+    return call_with(callee, arguments, span);
   } catch (Error& error) {
     if (watch_.operands.empty()) throw;
     error.notes.push_back(
@@ -135,35 +150,34 @@ Value Evaluator::evaluate_assert(const Value& callee, const syntax::Call& call, 
   }
 }
 
-Value Evaluator::call(const Value& callee, std::vector<Argument> arguments, const Span& span) {
+Value Evaluator::call_with(const Value& callee, std::vector<Argument>& arguments, const Span& span) {
   check_interrupt();
   const Function& function = callee.function();
   if (function.builtin) {
-    const Function* on_units = overload_for_units(function.name);
+    if (!function.for_units) function.for_units = overload_for_units(function.name);
+    const Function* on_units = *function.for_units;
     const bool has_units = on_units && std::ranges::any_of(arguments, holds_units, &Argument::value);
-    return call_builtin(has_units ? *on_units : function, std::move(arguments), span);
+    return call_builtin(has_units ? *on_units : function, arguments, span);
   }
   const bool enters_library = function.scope->is_library && !library_.holds(span);
   const ScopedValue entry(users_call_, enters_library ? &span : users_call_);
   try {
-    return call_definition(callee, std::move(arguments));
+    return call_definition(callee, arguments);
   } catch (Error& error) {
-    trace_call(error, function, span, library_);
+    trace_call(error, function, span);
     throw;
   }
 }
 
-Value Evaluator::call_builtin(const Function& function, std::vector<Argument> arguments, const Span& span) {
-  arguments = function.match(std::move(arguments));
+Value Evaluator::call_builtin(const Function& function, std::vector<Argument>& arguments, const Span& span) {
+  function.match(arguments);
   if (function.builtin->is_work || (skipped_work_ && loads_missing_file(function, arguments))) begin_work();
   const std::size_t named = function.parameters.size();
   for (std::size_t position = 0; position < named; ++position) {
-    if (arguments[position].value.is(Kind::nothing))
+    if (arguments[position].value.is(Kind::nothing) && !function.parameters[position].default_text.empty())
       arguments[position].value = default_of(function.parameters[position]);
   }
-  std::vector<Argument> rest(arguments.begin() + static_cast<std::ptrdiff_t>(named), arguments.end());
-  arguments.resize(named);
-  Call call(*this, span, std::move(arguments), std::move(rest));
+  Call call(*this, span, arguments, named);
   Value value = function.builtin->function(call);
   if (options_.context.wants_gpu()) {
     for (const std::string& work : left_on_cpu_.take_news()) warn(device::left_on_cpu_text(work), span);
@@ -175,7 +189,7 @@ Value Evaluator::call_builtin(const Function& function, std::vector<Argument> ar
 
 Value Evaluator::default_of(const Parameter& parameter) {
   const std::string_view written = parameter.default_text;
-  if (written.empty() || !parameter.default_value.is(Kind::nothing)) return parameter.default_value;
+  if (!parameter.default_value.is(Kind::nothing)) return parameter.default_value;
   double number = 0;
   if (std::from_chars(written.data(), written.data() + written.size(), number).ptr == written.data() + written.size()) {
     return parameter.default_value = number;
@@ -185,10 +199,21 @@ Value Evaluator::default_of(const Parameter& parameter) {
              evaluate(syntax::parse_expression(syntax::make_source("<default>", std::string(written))), frame);
 }
 
-Value Evaluator::call_definition(const Value& callee, std::vector<Argument> arguments) {
+Value Evaluator::call_definition(const Value& callee, std::vector<Argument>& arguments) {
   const Function& function = callee.function();
   const syntax::Definition& definition = *function.definition;
-  arguments = function.match(std::move(arguments));
+  function.match(arguments);
+  const auto has_value = [](const Argument& argument, const syntax::Parameter& parameter) {
+    return !argument.value.is(Kind::nothing) || !parameter.default_value;
+  };
+  if (Routine* routine = Routine::of(*this, function);
+      routine && std::ranges::equal(arguments, definition.parameters, has_value)) {
+    const Routine::Stacked stacked(*this);
+    for (Argument& argument : arguments) call_stack_.push_back(std::move(argument.value));
+    Frame outside;
+    Run run{*this, outside};
+    return run.take(routine->call(function, stacked, run));
+  }
   Frame frame{function.scope};
   const InnerScope inner(frame);
   for (std::size_t position = 0; position < arguments.size(); ++position) {
@@ -207,10 +232,14 @@ Value Evaluator::call_definition(const Value& callee, std::vector<Argument> argu
   return std::move(frame.returned);
 }
 
-void Evaluator::run_body(const Function& function, Frame& frame) {
+void Evaluator::check_call_depth(const Function& function) const {
   if (call_depth_ >= max_call_depth) {
     fail("calls are nested more than {} deep; the recursion in `{}` may lack its end", max_call_depth, function.name);
   }
+}
+
+void Evaluator::run_body(const Function& function, Frame& frame) {
+  check_call_depth(function);
   const ScopedValue deeper(call_depth_, call_depth_ + 1);
   execute_in_place(function.definition->body, frame);
 }

@@ -1,6 +1,7 @@
 #include "runtime/language/evaluate/evaluator.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "compiler/syntax/parse.h"
 #include "runtime/base/random.h"
@@ -25,6 +26,8 @@ void free_unreachable(std::vector<std::weak_ptr<Scope>>& captured) {
 
 Evaluator::Evaluator(SessionOptions options)
     : options_(std::move(options)), globals_(std::make_shared<Scope>()), library_scope_(std::make_shared<Scope>()) {
+  static std::atomic<std::uint32_t> evaluators_made = 0;
+  serial_ = ++evaluators_made;
   library_scope_->is_library = true;
   options_.context.left_on_cpu = &left_on_cpu_;
 }
@@ -36,9 +39,7 @@ Evaluator::~Evaluator() {
 }
 
 const Value* Evaluator::find(Symbol name, Scope& scope) {
-  for (Scope* each = &scope; each; each = each->parent.get()) {
-    if (const Value* found = each->find_here(name)) return found;
-  }
+  if (const Value* found = scope.find(name)) return found;
   return name.is_private() && !scope.is_library ? nullptr : library_.find(name, *this);
 }
 

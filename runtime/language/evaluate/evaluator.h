@@ -7,6 +7,7 @@
 #include "runtime/base/notices.h"
 #include "runtime/language/evaluate/library.h"
 #include "runtime/language/evaluate/scope.h"
+#include "runtime/language/evaluate/stack_guard.h"
 #include "runtime/language/session.h"
 
 namespace nnp::language {
@@ -14,6 +15,7 @@ namespace nnp::language {
 class NetworkDraft;
 class ScheduleDraft;
 struct Parameter;
+struct Site;
 
 // Gives a variable another value until the end of the block.
 template <typename T>
@@ -57,21 +59,15 @@ struct Frame {
   ScheduleDraft* schedule = nullptr;  // in a schedule's body
   const Turn* turn = nullptr;         // the innermost
   Value returned;
+  std::uintptr_t lowest_address = stack_floor();
+  Site* site = nullptr;  // within a Routine
 };
 
-// Puts a frame in a new scope until the end of the block.
-class InnerScope {
- public:
-  explicit InnerScope(Frame& frame) : frame_(frame) { frame.scope = std::make_shared<Scope>(frame.scope); }
-  ~InnerScope() {
-    release(frame_.scope);
-    frame_.scope = frame_.scope->parent;
-  }
-  InnerScope(const InnerScope&) = delete;
-  InnerScope& operator=(const InnerScope&) = delete;
-
- private:
-  Frame& frame_;
+// What becomes of the items in brackets.
+enum class Gathering {
+  stacked,
+  units_added,  // those that are expressions in units become one item: their sum
+  apart,        // arrays are not copied into one, as they are about to be joined
 };
 
 enum class Flow { onward, next_turn, out_of_loop, out_of_function };
@@ -84,7 +80,7 @@ class SkippedValue final : public Object {
 };
 
 // Walks the AST. Its parts are in evaluator.cpp (names and the session), expressions.cpp, calls.cpp and
-// statements.cpp.
+// statements.cpp. It hands loops and busy functions to a Routine.
 class Evaluator {
  public:
   // What running some statements did beyond their own scopes.
@@ -121,7 +117,11 @@ class Evaluator {
   void begin_work();
 
   // Refuses a call that gives no value.
-  Value evaluate(const syntax::Expression& expression, Frame& frame);
+  Value evaluate(const syntax::Expression& expression, Frame& frame) {
+    Value value = evaluate_or_nothing(expression, frame);
+    if (value.is(Value::Kind::nothing)) refuse_nothing(expression);
+    return value;
+  }
   Value evaluate_or_nothing(const syntax::Expression& expression, Frame& frame);
   // Gives read(the expression's value), with any error pointed at the expression.
   template <typename Read>
@@ -129,7 +129,9 @@ class Evaluator {
     return located(expression.span, [&] { return std::invoke(read, evaluate(expression, frame)); });
   }
 
-  Value call(const Value& callee, std::vector<Argument> arguments, const Span& span);
+  Value call(const Value& callee, std::vector<Argument> arguments, const Span& span) {
+    return call_with(callee, arguments, span);
+  }
   // Runs the body of a function, network or schedule in the frame, within the limit on recursion.
   void run_body(const Function& function, Frame& frame);
 
@@ -138,6 +140,8 @@ class Evaluator {
   Flow execute(const syntax::Block& block, Frame& frame);
 
  private:
+  friend class Routine;
+  friend struct Operand;
   struct Expressions;
   struct Statements;
   // The sides of the comparison inside an `assert`, kept to be shown if it fails.
@@ -146,25 +150,58 @@ class Evaluator {
     std::vector<Value> operands;
   };
 
+  // The list of one call's arguments, whose memory goes on to the next call.
+  class Arguments : public std::vector<Argument> {
+   public:
+    explicit Arguments(Evaluator& evaluator) : idle_(evaluator.idle_arguments_) {
+      if (idle_.empty()) return;
+      swap(idle_.back());
+      idle_.pop_back();
+    }
+    ~Arguments() {
+      clear();
+      idle_.push_back(std::move(*this));
+    }
+    Arguments(const Arguments&) = delete;
+    Arguments& operator=(const Arguments&) = delete;
+
+   private:
+    std::vector<std::vector<Argument>>& idle_;
+  };
+
+  // Looks for no compiled form of the expression itself.
+  Value evaluate_in_full(const syntax::Expression& expression, Frame& frame, Gathering gathering = Gathering::stacked);
+  [[noreturn]] static void refuse_nothing(const syntax::Expression& expression);
   Value look_up(Symbol name, Frame& frame);
   [[noreturn]] void refuse_name(Symbol name, const Frame& frame) const;
   Value make_function(const std::shared_ptr<const syntax::Definition>& definition, const ScopePointer& scope);
 
   bool holds(const syntax::Expression& condition, Frame& frame);
+  // The rest of an assignment, once its value is known.
+  void store(const syntax::Assign& node, Value value, Frame& frame);
+  // That of `x = append(x, more)` with the library's `append`. Null for any other assignment.
+  const syntax::Call* call_of_append(const syntax::Assign& node, Scope& scope);
   // Binds each item in turn in a scope of its own, until the body leaves the loop.
   Flow for_each(const syntax::Pattern& pattern, const syntax::Expression& values, Frame& frame,
                 const std::function<Flow()>& body, bool each_turn_adds_item = false);
-  // With `adds_units`, the items that are expressions in units become one item: their sum.
-  Value comprehend(const syntax::Comprehension& comprehension, Frame& frame, bool adds_units);
+  Value comprehend(const syntax::Comprehension& comprehension, Frame& frame, Gathering gathering);
   Flow execute_in_place(const syntax::Block& block, Frame& frame);
 
   // A call whose value `is_dropped` is refused unless it does something else.
   Value evaluate_call(const syntax::Call& call, const Span& span, Frame& frame, bool is_dropped = false);
-  Value call_for_effect(const Value& callee, std::vector<Argument> arguments, const Span& span, const Frame& frame);
-  std::vector<Argument> evaluate_arguments(const syntax::Call& call, bool adds_units, Frame& frame);
+  Value call_with(const Value& callee, std::vector<Argument>& arguments, const Span& span);
+  Value call_for_effect(const Value& callee, std::vector<Argument>& arguments, const Span& span, const Frame& frame);
+  // `gathering` is for the first.
+  void evaluate_arguments(const syntax::Call& call, Frame& frame, Arguments& arguments,
+                          Gathering gathering = Gathering::stacked);
+  // Whether `evaluate_call` does more with its arguments than to evaluate each.
+  static bool reads_own_arguments(const Value& callee);
   Value evaluate_assert(const Value& callee, const syntax::Call& call, const Span& span, Frame& frame);
-  Value call_builtin(const Function& function, std::vector<Argument> arguments, const Span& span);
-  Value call_definition(const Value& callee, std::vector<Argument> arguments);
+  Value call_builtin(const Function& function, std::vector<Argument>& arguments, const Span& span);
+  Value call_definition(const Value& callee, std::vector<Argument>& arguments);
+  void check_call_depth(const Function& function) const;
+  // A user is shown their own call, and not the library's insides.
+  void trace_call(Error& error, const Function& function, const Span& call) const;
   Value default_of(const Parameter& parameter);
 
   SessionOptions options_;
@@ -172,6 +209,9 @@ class Evaluator {
   Library library_;
   ScopePointer globals_;
   ScopePointer library_scope_;
+  std::vector<std::vector<Argument>> idle_arguments_;
+  std::vector<Value> call_stack_;  // for Routine::call
+  std::uint32_t serial_;
   std::vector<std::weak_ptr<Scope>> captured_;  // emptied at the end, as they may hold one another
   std::uint64_t seed_ = 0;
   std::uint64_t streams_taken_ = 0;

@@ -1,13 +1,12 @@
-#include <algorithm>
-#include <cmath>
 
 #include "runtime/base/interrupt.h"
 #include "runtime/language/elaborate/formula.h"
 #include "runtime/language/elaborate/look_up.h"
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/evaluate/indexing.h"
+#include "runtime/language/evaluate/loops.h"
 #include "runtime/language/evaluate/operators.h"
-#include "runtime/language/evaluate/stack_guard.h"
+#include "runtime/language/evaluate/routine.h"
 #include "runtime/language/values/text.h"
 
 namespace nnp::language {
@@ -16,65 +15,13 @@ namespace {
 using Kind = Value::Kind;
 using syntax::Operator;
 
-constexpr std::size_t most_notes = 3;
-
-// The items of a comprehension. While they are all numbers, each takes only its eight bytes.
-class Collector {
- public:
-  void add(Value item) {
-    check_item_count(std::max(numbers_.size(), items_.size()) + 1);
-    if (items_.empty() && item.is(Kind::number)) {
-      origin_ = numbers_.empty() ? item.origin() : origin_.shared_with(item.origin());
-      numbers_.push_back(item.number());
-      return;
-    }
-    if (items_.empty()) items_.assign(numbers_.begin(), numbers_.end());
-    items_.push_back(std::move(item));
-  }
-
-  Value finish() && {
-    if (!items_.empty()) return stack_values(std::move(items_));
-    const Shape shape{numbers_.size()};
-    return Value(Array(shape, std::move(numbers_))).with_origin(origin_);
-  }
-
- private:
-  std::vector<double> numbers_;
-  Origin origin_;
-  std::vector<Value> items_;
-};
-
-// The rows of a matrix are taken apart without making an array of each, as in a loop over a graph's edges.
-void bind_item(const syntax::Pattern& pattern, const Value& values, std::size_t index, Scope& scope) {
-  const std::size_t width = pattern.parts.size();
-  const bool is_flat_row = width > 0 && values.is(Kind::array) && !values.range() && values.elements().rank() == 2 &&
-                           values.elements().shape()[1] == width;
-  if (!is_flat_row) return bind_pattern(pattern, item_of(values, index), scope);
-  for (std::size_t part = 0; part < width; ++part) {
-    bind_pattern(pattern.parts[part], element_of(values, index * width + part), scope);
-  }
-}
-
-void note_variables(Error& error, const Turn& turn) {
-  std::string values;
-  for (const auto& [name, value] : std::span(turn.scope->bindings).first(turn.variables)) {
-    if (!value.is_scalar() && !value.is(Kind::string)) continue;
-    values += text("{}{} = {}", values.empty() ? "" : ", ", name.text(), brief_text(value));
-  }
-  if (!values.empty() && error.notes.size() < most_notes) error.notes.push_back("this is with " + values);
-}
-
-bool settles(Operator op, const Value& left) {
-  if (!left.is_scalar()) return false;
-  return (op == Operator::logical_and && left.number() == 0) || (op == Operator::logical_or && is_true(left.number()));
-}
-
 }  // namespace
 
 struct Evaluator::Expressions {
   Evaluator& evaluator;
   Frame& frame;
   const Span& span;
+  Gathering gathering;
 
   Value value(const syntax::Expression& expression) const { return evaluator.evaluate(expression, frame); }
 
@@ -82,7 +29,7 @@ struct Evaluator::Expressions {
   Value operator()(const syntax::Boolean& node) const { return node.value; }
   Value operator()(const syntax::NumberRow& node) const { return Array({node.values.size()}, node.values); }
   Value operator()(const syntax::Name& node) const { return evaluator.look_up(node.name, frame); }
-  Value operator()(const syntax::Comprehension& node) const { return evaluator.comprehend(node, frame, false); }
+  Value operator()(const syntax::Comprehension& node) const { return evaluator.comprehend(node, frame, gathering); }
   Value operator()(const syntax::Unary& node) const { return apply(node.op, value(*node.operand)); }
   Value operator()(const syntax::Call& node) const { return evaluator.evaluate_call(node, span, frame); }
   Value operator()(const syntax::Lambda& node) const { return evaluator.make_function(node.definition, frame.scope); }
@@ -100,13 +47,14 @@ struct Evaluator::Expressions {
   }
 
   Value operator()(const syntax::ArrayLiteral& node) const {
-    Collector items;
-    for (const syntax::Expression& item : node.items) items.add(value(item));
+    Collector items(gathering == Gathering::apart ? gathering : Gathering::stacked);
+    for (const syntax::Expression& item : node.items) items.add(value(item), item.span);
     return std::move(items).finish();
   }
 
   Value operator()(const syntax::RecordLiteral& node) const {
     Record record;
+    record.fields.reserve(node.fields.size());
     for (const auto& [name, field] : node.fields) record.fields.emplace_back(name, value(*field));
     return record;
   }
@@ -161,8 +109,12 @@ struct Evaluator::Expressions {
         total = multiply_twice(node, index++, total);
         continue;
       }
-      const bool is_settled = settles(node.operators[index], total);
-      total = is_settled ? Value(total.number() != 0) : link(node, 0, index, total, value(node.operands[index + 1]));
+      if (is_settled(node.operators[index], total)) {
+        total = total.number() != 0;
+        continue;
+      }
+      const Value right = value(node.operands[index + 1]);
+      if (!apply_in_place(node.operators[index], total, right)) total = link(node, 0, index, total, right);
     }
     return total;
   }
@@ -170,7 +122,7 @@ struct Evaluator::Expressions {
   Value compare(const syntax::Chain& node) const {
     Value left = value(node.operands.front());
     Value all;
-    for (std::size_t index = 0; index < node.operators.size() && !settles(Operator::logical_and, all); ++index) {
+    for (std::size_t index = 0; index < node.operators.size() && !is_settled(Operator::logical_and, all); ++index) {
       Value right = value(node.operands[index + 1]);
       const Value holds = link(node, index, index, left, right);
       all = index == 0 ? holds : apply(Operation::logical_and, all, holds);
@@ -182,53 +134,38 @@ struct Evaluator::Expressions {
 };
 
 Value Evaluator::evaluate_or_nothing(const syntax::Expression& expression, Frame& frame) {
+  if (const Operand* compiled = Routine::operand_at_site(expression, frame)) {
+    Run run{*this, frame};
+    return run.take(compiled->get(run));
+  }
+  return evaluate_in_full(expression, frame);
+}
+
+Value Evaluator::evaluate_in_full(const syntax::Expression& expression, Frame& frame, Gathering gathering) {
   return located(expression.span, [&] {
-    check_stack();
-    return std::visit(Expressions{*this, frame, expression.span}, expression.node);
+    check_stack(frame.lowest_address);
+    return std::visit(Expressions{*this, frame, expression.span, gathering}, expression.node);
   });
 }
 
-Value Evaluator::evaluate(const syntax::Expression& expression, Frame& frame) {
-  Value value = evaluate_or_nothing(expression, frame);
-  if (!value.is(Kind::nothing)) return value;
+void Evaluator::refuse_nothing(const syntax::Expression& expression) {
   const bool is_name = std::holds_alternative<syntax::Name>(expression.node);
   throw Error(is_name ? "this argument was left out, so it has no value" : "this call gives no value", expression.span);
 }
 
 bool Evaluator::holds(const syntax::Expression& condition, Frame& frame) {
-  return evaluate_as(condition, frame, [](const Value& value) {
-    if (holds_units(value)) {
-      throw Error("a condition cannot depend on the values of units")
-          .with_note("networks and schedules are laid out before any unit has a value");
-    }
-    if (value.is(Kind::array))
-      fail("a condition must be one value, but this is {}; use `all` or `any`", value.description());
-    if (!value.is_scalar()) value.refuse("a condition");
-    if (std::isnan(value.number())) fail("this condition is `?`, so it is neither true nor false; test with `known`");
-    return value.number() != 0;
-  });
+  return evaluate_as(condition, frame, is_met);
 }
 
 Flow Evaluator::for_each(const syntax::Pattern& pattern, const syntax::Expression& values, Frame& frame,
                          const std::function<Flow()>& body, bool each_turn_adds_item) {
   const Value items = evaluate(values, frame);
-  if (shape_of(items).empty()) {
-    throw Error(text("`for` needs an array, but this is {}{}", items.description(),
-                     items.is_scalar()        ? "; to count, write `0..n`"
-                     : items.is(Kind::graph)  ? "; use its `nodes` or `edges`"
-                     : items.is(Kind::record) ? "; `fields(x)` lists its names"
-                     : items.is(Kind::string) ? "; `split(x, \"\")` lists its characters"
-                                              : ""),
-                values.span);
-  }
-  const std::size_t count = length_of(items);
-  if (each_turn_adds_item) check_item_count(count);
+  const std::size_t count = count_turns(items, values.span, each_turn_adds_item);
   std::optional<InnerScope> inner;
   for (std::size_t index = 0; index < count; ++index) {
     check_interrupt();
     // One scope serves for every turn, unless a function has kept it.
     if (!inner || frame.scope.use_count() > 1) inner.emplace(frame);
-    frame.scope->clear();
     bind_item(pattern, items, index, *frame.scope);
     const Turn turn{frame.scope.get(), frame.scope->bindings.size(), frame.turn};
     const ScopedValue current(frame.turn, &turn);
@@ -237,39 +174,29 @@ Flow Evaluator::for_each(const syntax::Pattern& pattern, const syntax::Expressio
       if (flow == Flow::out_of_function) return flow;
       if (flow == Flow::out_of_loop) break;
     } catch (Error& error) {
-      if (!frame.scope->is_library) note_variables(error, turn);
+      note_variables(error, turn);
       throw;
     }
   }
   return Flow::onward;
 }
 
-Value Evaluator::comprehend(const syntax::Comprehension& comprehension, Frame& frame, bool adds_units) {
-  Collector items;
-  std::optional<Value> units_total;
-  const auto add_item = [&] {
-    Value item = evaluate(*comprehension.item, frame);
-    if (!adds_units || !holds_units(item)) return items.add(std::move(item));
-    located(comprehension.item->span, [&] {
-      const std::size_t count = element_count(shape_of(item));
-      for (std::size_t index = 0; index < count; ++index) {
-        units_total = apply(Operation::add, units_total.value_or(0), element_of(item, index));
-      }
-    });
-  };
-  std::function<Flow(std::size_t)> run_from = [&](std::size_t next) {
-    if (next == comprehension.clauses.size()) return add_item(), Flow::onward;
-    const syntax::Clause& clause = comprehension.clauses[next];
-    if (!clause.pattern) return holds(*clause.value, frame) ? run_from(next + 1) : Flow::onward;
+Value Evaluator::comprehend(const syntax::Comprehension& comprehension, Frame& frame, Gathering gathering) {
+  Collector items(gathering);
+  if (Routine::run_loops(*this, comprehension, frame, items)) return std::move(items).finish();
+  const auto run_from = [&](const auto& run_on, std::size_t next) -> Flow {
+    const std::vector<syntax::Clause>& clauses = comprehension.clauses;
+    for (; next < clauses.size() && !clauses[next].pattern; ++next) {
+      if (!holds(*clauses[next].value, frame)) return Flow::onward;
+    }
+    if (next == clauses.size())
+      return items.add(evaluate(*comprehension.item, frame), comprehension.item->span), Flow::onward;
     return for_each(
-        *clause.pattern, *clause.value, frame, [&run_from, next] { return run_from(next + 1); },
-        next + 1 == comprehension.clauses.size());
+        *clauses[next].pattern, *clauses[next].value, frame, [&run_on, next] { return run_on(run_on, next + 1); },
+        next + 1 == clauses.size());
   };
-  run_from(0);
-  if (!units_total) return std::move(items).finish();
-  List terms = to_list(std::move(items).finish());
-  terms.items.push_back(*units_total);
-  return stack_values(std::move(terms.items));
+  run_from(run_from, 0);
+  return std::move(items).finish();
 }
 
 }  // namespace nnp::language

@@ -82,8 +82,9 @@ void assign_elements(Value& whole, const Subscripts& subscripts, const Value& pa
       return whole.own_elements().set(*position, part.number());
     }
   }
-  const Selection selection = indexing(shape, read_indices(whole, shape, subscripts));
-  if (whole.is(Kind::array) && part.is_numeric()) return nnp::assign(whole.own_elements(), selection, part.array());
+  Selection selection = indexing(shape, read_indices(whole, shape, subscripts));
+  if (whole.is(Kind::array) && part.is_numeric())
+    return nnp::assign(whole.own_elements(), std::move(selection), part.array());
   List list = to_list(whole);
   const std::vector<std::size_t> places = selection.positions();
   if (selection.shape.empty()) {
@@ -162,11 +163,11 @@ Value index(const Value& target, const Subscripts& subscripts) {
   if (depends_on_units(subscripts)) return look_up(target, subscripts);
 
   const std::vector<Index> indices = read_indices(target, shape, subscripts);
-  const Selection selection = indexing(shape, indices);
+  Selection selection = indexing(shape, indices);
   const auto axes = whole_axes(shape.size(), indices, selection.shape.size());
   if (const Units* units = target.as<Units>()) return units->select(selection, axes);
   if (target.is(Kind::array)) {
-    return Value(gather(target.elements(), selection), notes_after(target.notes(), shape.size(), axes))
+    return Value(gather(target.elements(), std::move(selection)), notes_after(target.notes(), shape.size(), axes))
         .with_origin(target.origin());
   }
   check_item_count(element_count(selection.shape));
@@ -209,7 +210,7 @@ Value field_of(const Value& target, const std::string& name) {
 
 void bind_pattern(const syntax::Pattern& pattern, Value value, Scope& scope) {
   if (pattern.parts.empty()) return scope.bind(pattern.word.name, std::move(value));
-  const Shape shape = shape_of(value);
+  const std::span shape = axes_of(value);
   if (shape.empty() || shape.front() != pattern.parts.size()) {
     throw Error(text("this takes {} apart, but it is given {}", counted(pattern.parts.size(), "value"),
                      shape.empty() ? value.description() : text("{}", shape.front())),
@@ -247,7 +248,8 @@ bool append_in_place(Value& whole, std::span<const PathStep> path, Value& items,
     return is_done;
   }
   if (!whole.shares_contents(items)) return false;
-  const Value rows = shape_of(more).size() < shape_of(items).size() ? stack_values({more}) : more;
+  const std::size_t rank = axes_of(more).size();
+  const Value rows = rank > 0 && rank < axes_of(items).size() ? stack_values({more}) : more;
   if (!whole.can_extend(rows)) return false;
   items = {};
   whole.extend(rows);

@@ -19,17 +19,6 @@ namespace {
 using Kind = Value::Kind;
 using syntax::Operator;
 
-Operation operation_of(Operator op) {
-  using enum Operation;
-  constexpr std::array arithmetic{add, subtract, multiply, divide, floor_divide, modulo, power};
-  constexpr std::array comparisons{equal, not_equal, less, less_equal, greater, greater_equal};
-  if (op == Operator::logical_and) return logical_and;
-  if (op == Operator::logical_or) return logical_or;
-  const auto position = static_cast<std::size_t>(op);
-  return op < Operator::equal ? arithmetic[position]
-                              : comparisons[position - static_cast<std::size_t>(Operator::equal)];
-}
-
 Value scalar_result(Operation operation, double result) {
   return gives_boolean(operation) && !std::isnan(result) ? Value(result != 0) : Value(result);
 }
@@ -153,7 +142,7 @@ bool is_all_strings(const Value& value) {
 Value is_member(const Value& item, const Value& whole) {
   if (whole.is(Kind::string)) return whole.string().find(item.string()) != std::string::npos;
   if (whole.is(Kind::record)) return whole.record().find(item.string()) != nullptr;
-  const Shape shape = shape_of(whole);
+  const std::span shape = axes_of(whole);
   if (shape.size() != 1) whole.refuse("a row of values after `in`");
   if (item.is_numeric() && whole.is(Kind::array)) return find_numbers(item.array(), whole);
   if (is_all_strings(item) && is_all_strings(whole)) {
@@ -177,8 +166,9 @@ Value apply(Operation operation, const Value& left, const Value& right) {
   if (left.is_scalar() && right.is_scalar()) {
     return scalar_result(operation, combine(operation, left.number(), right.number()));
   }
+  if (left.is(Kind::array) && right.is(Kind::array)) return combine(operation, left.elements(), right.elements());
   if (left.is_numeric() && right.is_numeric()) return combine(operation, left.array(), right.array());
-  if (!shape_of(left).empty() || !shape_of(right).empty()) return apply_to_lists(operation, left, right);
+  if (!axes_of(left).empty() || !axes_of(right).empty()) return apply_to_lists(operation, left, right);
   const bool left_fits = left.is_scalar() || holds_units(left);
   const bool right_fits = right.is_scalar() || holds_units(right);
   return left_fits && right_fits ? apply_to_units(operation, left, right) : apply_to_others(operation, left, right);
@@ -194,7 +184,7 @@ Value apply(Operator op, const Value& left, const Value& right, const Context& c
       if (left.is_numeric() && right.is_numeric()) return matmul(context, left.array(), right.array());
       return multiply_lists(left, right);
     default:
-      return apply(operation_of(op), left, right);
+      return apply(*operation_of(op), left, right);
   }
 }
 
@@ -210,10 +200,27 @@ Value apply(Operator op, const Value& operand) {
   if (operand.is(Kind::array) && op == Operator::subtract)
     return {negate(operand.elements()), {.pictures = operand.notes().pictures}};
   if (shape_of(operand).empty() && !operand.is_scalar() && !holds_units(operand)) operand.refuse("a number");
-  return apply(operation_of(op), 0, operand);
+  return apply(*operation_of(op), 0, operand);
+}
+
+bool apply_in_place(Operator op, Value& left, const Value& right) {
+  const std::optional<Operation> operation = operation_of(op);
+  if (!operation) return false;
+  if (left.is_scalar() && right.is_scalar()) {
+    left = apply(*operation, left, right);
+    return true;
+  }
+  if (op == Operator::add && left.is(Kind::string) && right.is(Kind::string)) {
+    check_string_size(left.string().size() + right.string().size());
+    left.append_text(right.string());
+    return true;
+  }
+  Array* spare = right.is_numeric() ? left.spare_elements() : nullptr;
+  return spare && combine_in_place(*operation, *spare, right.array());
 }
 
 Value map_values(const Value& value, const std::function<Value(const Value&)>& change) {
+  if (axes_of(value).empty()) return change(value);
   List list = to_list(value);
   list.names = names_of_axes(value);
   for (Value& item : list.items) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/values/function.h"
 
 namespace nnp::language {
@@ -12,7 +13,7 @@ using Kind = Value::Kind;
 
 constexpr std::size_t most_searched_in_turn = 12;
 
-std::atomic<std::uint64_t> scopes_made = 0;
+std::atomic<std::uint64_t> era = 0;
 
 bool is_closure(const Value& value) { return value.is(Kind::function) || value.is(Kind::schedule); }
 
@@ -31,7 +32,7 @@ int holds_within(const Value& value, const Scope& scope) {
 }  // namespace
 
 Scope::Scope(std::shared_ptr<Scope> outer)
-    : parent(std::move(outer)), birth(++scopes_made), is_library(parent && parent->is_library) {}
+    : parent(std::move(outer)), birth(era), is_library(parent && parent->is_library) {}
 
 // A function holds a scope that holds another function, and so on without limit. So only the outermost of
 // the scopes that end together frees their bindings, one after another, and the stack stays shallow.
@@ -52,7 +53,7 @@ Scope::~Scope() {
   waiting = nullptr;
 }
 
-Value* Scope::find_here(Symbol name) {
+Value* Scope::search(Symbol name) {
   if (!positions_.empty()) {
     const auto found = positions_.find(name);
     return found == positions_.end() ? nullptr : &bindings[found->second].second;
@@ -63,19 +64,44 @@ Value* Scope::find_here(Symbol name) {
   return nullptr;
 }
 
-void Scope::bind(Symbol name, Value value) {
-  if (Value* bound = find_here(name)) {
-    *bound = std::move(value);
-    return;
-  }
+void Scope::add(Symbol name, Value&& value) {
   bindings.emplace_back(name, std::move(value));
+  hints_[bucket_of(name)] = std::min<std::size_t>(bindings.size(), UINT8_MAX);
   if (bindings.size() <= most_searched_in_turn) return;
   for (std::size_t next = positions_.size(); next < bindings.size(); ++next) positions_[bindings[next].first] = next;
 }
 
 void Scope::clear() {
+  for (const auto& binding : bindings) hints_[bucket_of(binding.first)] = 0;
   bindings.clear();
   if (!positions_.empty()) positions_.clear();
+}
+
+void Scope::start_era() { birth = ++era; }
+
+InnerScope::InnerScope(Frame& frame) : current_(frame.scope) {
+  std::vector<ScopePointer>& idle = current_->idle_;
+  if (idle.empty()) {
+    current_ = std::make_shared<Scope>(current_);
+    return;
+  }
+  Scope& inner = *idle.back();
+  inner.birth = era.load(std::memory_order_relaxed);
+  inner.parent.swap(current_);
+  current_.swap(idle.back());
+  idle.pop_back();
+}
+
+InnerScope::~InnerScope() {
+  if (current_->is_captured || current_.use_count() > 1) {
+    release(current_);
+    current_ = current_->parent;
+    return;
+  }
+  current_->clear();
+  std::vector<ScopePointer>& idle = current_->parent->idle_;
+  idle.push_back(std::move(current_));
+  current_.swap(idle.back()->parent);
 }
 
 void release(const ScopePointer& scope) {

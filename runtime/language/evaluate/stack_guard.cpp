@@ -25,11 +25,11 @@ std::uintptr_t lowest_safe_address() {
 
 }  // namespace
 
-void check_stack() {
+std::uintptr_t stack_floor() {
   thread_local const std::uintptr_t lowest = lowest_safe_address();
-  if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < lowest) {
-    fail("calls are nested too deep here; a recursion may lack its end");
-  }
+  return lowest;
 }
+
+void refuse_depth() { fail("calls are nested too deep here; a recursion may lack its end"); }
 
 }  // namespace nnp::language

@@ -7,7 +7,7 @@
 #include "runtime/language/evaluate/evaluator.h"
 #include "runtime/language/evaluate/indexing.h"
 #include "runtime/language/evaluate/operators.h"
-#include "runtime/language/evaluate/stack_guard.h"
+#include "runtime/language/evaluate/routine.h"
 #include "runtime/language/values/function.h"
 
 namespace nnp::language {
@@ -56,7 +56,8 @@ struct Evaluator::Statements {
     Value value = evaluator.make_function(node.definition, frame.scope);
     // Without parameters, the name is the network or the schedule itself.
     if (definition.kind != syntax::Definition::Kind::function && definition.parameters.empty()) {
-      value = evaluator.call_definition(value, {});
+      Arguments none(evaluator);
+      value = evaluator.call_definition(value, none);
     }
     frame.scope->bind(definition.word.name, std::move(value));
     return Flow::onward;
@@ -75,34 +76,64 @@ struct Evaluator::Statements {
   }
 
   Flow operator()(const syntax::Assign& node) const {
-    const syntax::Expression& root = *syntax::assigned_name(node.target);
-    std::vector<Argument> appended = arguments_to_append(node);
-    Value value = appended.empty() ? evaluator.evaluate(node.value, frame) : Value();
-    const Path path = evaluate_path(evaluator, node.target, frame);
-    const Symbol name = std::get<syntax::Name>(root.node).name;
-    Value& place = located(root.span, [&]() -> Value& { return variable(name); });
-    if (path.empty()) check_not_group({name, root.span}, &place);
-    if (!appended.empty()) {
-      if (append_in_place(place, path, appended[0].value, appended[1].value)) return Flow::onward;
-      value = located(node.value.span,
-                      [&] { return evaluator.call(library_append(), std::move(appended), node.value.span); });
+    if (const syntax::Call* call = evaluator.call_of_append(node, *frame.scope)) {
+      append(node, *call);
+    } else if (!add_to_own_text(node)) {
+      store(node, evaluator.evaluate(node.value, frame));
     }
-    if (node.op) value = apply(*node.op, follow(place, path), value, evaluator.options().context);
-    assign(place, path, value);
     return Flow::onward;
   }
 
-  const Value& library_append() const { return *evaluator.library().find(append_name(), evaluator); }
+  // The variable that an assignment changes, and the way from it to the part.
+  std::pair<Value&, Path> destination(const syntax::Assign& node) const {
+    const syntax::Expression& root = *syntax::assigned_name(node.target);
+    Path path = evaluate_path(evaluator, node.target, frame);
+    const Symbol name = std::get<syntax::Name>(root.node).name;
+    Value& place = located(root.span, [&]() -> Value& { return variable(name); });
+    if (path.empty() && place.is(Kind::object)) check_not_group({name, root.span}, &place);
+    return {place, std::move(path)};
+  }
 
-  // The two of `x = append(x, more)`, which in a loop must not copy `x` at each turn. None for any other assignment.
-  std::vector<Argument> arguments_to_append(const syntax::Assign& node) const {
-    const auto* call = std::get_if<syntax::Call>(&node.value.node);
-    const auto* callee = call ? std::get_if<syntax::Name>(&call->callee->node) : nullptr;
-    if (node.op || !callee || callee->name != append_name()) return {};
-    const Value& function = library_append();
-    if (!evaluator.find(callee->name, *frame.scope)->shares_contents(function)) return {};
-    return located(node.value.span,
-                   [&] { return function.function().match(evaluator.evaluate_arguments(*call, false, frame)); });
+  void store(const syntax::Assign& node, Value value) const {
+    const auto [place, path] = destination(node);
+    if (node.op && path.empty() && apply_in_place(*node.op, place, value)) return;
+    if (node.op) value = apply(*node.op, follow(place, path), value, evaluator.options().context);
+    assign(place, path, value);
+  }
+
+  // In a loop, `x = append(x, more)` must not copy `x` at each turn.
+  void append(const syntax::Assign& node, const syntax::Call& call) const {
+    Arguments arguments(evaluator);
+    const Value& function = *evaluator.library().find(append_name(), evaluator);
+    located(node.value.span, [&] {
+      evaluator.evaluate_arguments(call, frame, arguments);
+      function.function().match(arguments);
+    });
+    const auto [place, path] = destination(node);
+    if (append_in_place(place, path, arguments[0].value, arguments[1].value)) return;
+    assign(place, path,
+           located(node.value.span, [&] { return evaluator.call_with(function, arguments, node.value.span); }));
+  }
+
+  // Does `text = text + more` without a copy of the text, if the assignment is such. Gives whether it is.
+  bool add_to_own_text(const syntax::Assign& node) const {
+    const auto* name = std::get_if<syntax::Name>(&node.target.node);
+    const auto* sum = name && !node.op ? std::get_if<syntax::Chain>(&node.value.node) : nullptr;
+    const auto* first = sum && sum->operators.size() == 1 ? std::get_if<syntax::Name>(&sum->operands[0].node) : nullptr;
+    const Value* held = first && first->name == name->name ? frame.scope->find(name->name) : nullptr;
+    if (!held || !held->is(Kind::string) || sum->operators[0] != syntax::Operator::add) return false;
+    Value before = *held;
+    const Value more = evaluator.evaluate(sum->operands[1], frame);
+    Value& place = variable(name->name);
+    located(node.value.span, [&] {
+      if (!more.is(Kind::string) || !place.shares_contents(before)) {
+        place = apply(Operation::add, before, more);
+        return;
+      }
+      before = {};
+      apply_in_place(syntax::Operator::add, place, more);
+    });
+    return true;
   }
 
   // `y = And(a, b)` reads as if it wired the units up, but would only take their name from them.
@@ -188,9 +219,23 @@ struct Evaluator::Statements {
   }
 };
 
+const syntax::Call* Evaluator::call_of_append(const syntax::Assign& node, Scope& scope) {
+  const auto* call = std::get_if<syntax::Call>(&node.value.node);
+  const auto* callee = call ? std::get_if<syntax::Name>(&call->callee->node) : nullptr;
+  if (node.op || !callee || callee->name != append_name()) return nullptr;
+  const Value* library_own = library_.find(callee->name, *this);
+  const Value* own = scope.find(callee->name);
+  return !own || own->shares_contents(*library_own) ? call : nullptr;
+}
+
+void Evaluator::store(const syntax::Assign& node, Value value, Frame& frame) {
+  Statements{*this, frame}.store(node, std::move(value));
+}
+
 Flow Evaluator::execute(const syntax::Statement& statement, Frame& frame) {
   return located(statement.span, [&] {
-    check_stack();
+    check_stack(frame.lowest_address);
+    if (const std::optional<Flow> flow = Routine::run_loop(*this, statement, frame)) return *flow;
     return std::visit(Statements{*this, frame}, statement.node);
   });
 }

@@ -139,11 +139,13 @@ Subscripts evaluate_subscripts(Evaluator& evaluator, const syntax::Index& node, 
 
 std::vector<nnp::Index> read_indices(const Value& target, const Shape& shape, const Subscripts& subscripts) {
   std::vector<nnp::Index> indices;
+  indices.reserve(subscripts.size());
   std::size_t axis = 0;
   for (const Subscript& subscript : subscripts) {
     if (axis >= shape.size()) refuse_extra_index(target, shape, axis + subscripts.size() - indices.size());
     const IndexedAxis along(target, shape, axis, subscript);
-    indices.push_back(located(subscript.span ? *subscript.span : Span{}, [&] {
+    static const Span nowhere;
+    indices.push_back(located(subscript.span ? *subscript.span : nowhere, [&] {
       return std::visit([&](const auto& choice) { return along.read(choice); }, subscript.choice);
     }));
     axis += axes_used(indices.back());

@@ -6,6 +6,8 @@
 #include "runtime/array/elementwise.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
+#include "runtime/array/vectors.h"
+#include "runtime/array/writer.h"
 #include "runtime/language/values/labels.h"
 
 namespace nnp::language {
@@ -39,7 +41,8 @@ Axis read_optional_axis(const Call& call, std::size_t rank) {
 }
 
 std::vector<std::int64_t> read_integers(const Value& value) {
-  if (!value.is_numeric() || shape_of(value).size() > 1) value.refuse("a whole number or a list of them");
+  if (!value.is_numeric() || axes_of(value).size() > 1) value.refuse("a whole number or a list of them");
+  if (value.is_scalar()) return {value.integer()};
   std::vector<std::int64_t> integers;
   for (const double number : value.array().to_vector()) integers.push_back(Value(number).integer());
   return integers;
@@ -60,6 +63,9 @@ Value reduce_argument(const Call& call, const std::function<Array(const Array&, 
 }
 
 Value reduce_argument(const Call& call, const Value& axes, const std::function<Array(const Array&, Axis)>& reduce) {
+  const Value& x = call.value("x");
+  if (x.is(Value::Kind::array) && axes.is(Value::Kind::nothing) && !call.boolean("keepdims"))
+    return reduce(x.elements(), {});
   const Array array = call.array("x");
   Shape kept(array.rank(), 1);
   Array result;
@@ -103,7 +109,12 @@ Origin positions_along(const Call& call, std::string_view argument, std::optiona
 }
 
 Array index_array(Shape shape, const std::vector<std::size_t>& indices) {
-  return {std::move(shape), std::vector<double>(indices.begin(), indices.end())};
+  const std::size_t* next = indices.data();
+  return generate_array(std::move(shape), false, [&](std::span<double> block) {
+    tabulate_in_vectors(block.data(), block.size(),
+                        [next](std::size_t i) { return static_cast<double>(static_cast<std::int64_t>(next[i])); });
+    next += block.size();
+  });
 }
 
 }  // namespace nnp::language

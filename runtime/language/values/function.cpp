@@ -44,6 +44,26 @@ std::size_t position_of_name(const Function& function, const Argument& argument)
          text("`{}` has no parameter `{}`{}", function.name, argument.name, suggest_choice(argument.name, names)));
 }
 
+std::vector<Argument> put_in_order(const Function& function, std::vector<Argument>& arguments) {
+  const std::vector<Parameter>& parameters = function.parameters;
+  std::vector<Argument> matched(parameters.size());
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    Argument& argument = arguments[index];
+    if (argument.name.empty() && index >= function.rest_position.value_or(parameters.size())) {
+      if (!function.rest_position) {
+        refuse(argument, text("`{}` takes {}, but is given {}", function.name, counted(parameters.size(), "argument"),
+                              arguments.size()));
+      }
+      matched.push_back(std::move(argument));
+      continue;
+    }
+    const std::size_t position = argument.name.empty() ? index : position_of_name(function, argument);
+    if (!matched[position].name.empty()) refuse(argument, text("`{}` is given twice", parameters[position].name));
+    matched[position] = {std::move(argument.value), parameters[position].name, argument.span};
+  }
+  return matched;
+}
+
 }  // namespace
 
 std::string_view name_of(const Builtin& builtin) { return builtin.signature.substr(0, builtin.signature.find('(')); }
@@ -69,30 +89,18 @@ Function::Function(std::shared_ptr<const syntax::Definition> written_in_nnp, std
   }
 }
 
-std::vector<Argument> Function::match(std::vector<Argument> arguments) const {
-  std::vector<Argument> matched(parameters.size());
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    Argument& argument = arguments[index];
-    if (argument.name.empty() && index >= rest_position.value_or(parameters.size())) {
-      if (!rest_position) {
-        refuse(argument,
-               text("`{}` takes {}, but is given {}", name, counted(parameters.size(), "argument"), arguments.size()));
-      }
-      matched.push_back(std::move(argument));
-      continue;
-    }
-    const std::size_t position = argument.name.empty() ? index : position_of_name(*this, argument);
-    if (!matched[position].name.empty()) refuse(argument, text("`{}` is given twice", parameters[position].name));
-    matched[position] = {std::move(argument.value), parameters[position].name, argument.span};
-  }
+void Function::match(std::vector<Argument>& arguments) const {
+  const auto is_named = [](const Argument& argument) { return !argument.name.empty(); };
+  if (arguments.size() > rest_position.value_or(parameters.size()) || std::ranges::any_of(arguments, is_named))
+    arguments = put_in_order(*this, arguments);
+  while (arguments.size() < parameters.size()) arguments.emplace_back();
   for (std::size_t position = 0; position < parameters.size(); ++position) {
     const Parameter& parameter = parameters[position];
-    if (!parameter.is_optional && matched[position].value.is(Value::Kind::nothing)) {
+    if (!parameter.is_optional && arguments[position].value.is(Value::Kind::nothing)) {
       fail("`{}` needs the argument `{}`", name, parameter.name);
     }
-    matched[position].name = parameter.name;
+    arguments[position].name = parameter.name;
   }
-  return matched;
 }
 
 }  // namespace nnp::language

@@ -13,6 +13,7 @@ struct Definition;
 namespace nnp::language {
 
 struct Scope;
+class Routine;
 
 struct Parameter {
   std::string_view name;
@@ -29,7 +30,7 @@ struct Function {
 
   // Puts each argument at its parameter's position, and those that `values...` takes after them all.
   // A parameter without an argument has no value yet. Throws an Error where the arguments do not fit.
-  std::vector<Argument> match(std::vector<Argument> arguments) const;
+  void match(std::vector<Argument>& arguments) const;
 
   std::string name;
   std::vector<Parameter> parameters;
@@ -37,7 +38,10 @@ struct Function {
   const Builtin* builtin = nullptr;
   std::shared_ptr<const syntax::Definition> definition;
   std::shared_ptr<Scope> scope;
-  mutable std::optional<bool> may_act;  // see evaluate/actions.h; worked out at the first call
+  mutable std::optional<bool> may_act;               // see evaluate/actions.h; worked out at the first call
+  mutable std::optional<const Function*> for_units;  // see elaborate/unit_functions.h; likewise
+  mutable std::shared_ptr<Routine> routine;          // see evaluate/routine.h
+  mutable std::size_t calls_without_routine = 0;
 };
 
 // A schedule with its arguments. Its body waits for a network, in which the names of groups are looked up.

@@ -30,7 +30,7 @@ std::string in_quotes(std::string_view string) {
 
 template <typename T>
 std::string format_one(const T& value, std::string_view specification) {
-  return fmt::format(fmt::runtime(text("{{:{}}}", specification)), value);
+  return fmt::format(fmt::runtime(std::string("{:").append(specification) += '}'), value);
 }
 
 std::string format_element(const Value& value, std::string_view specification) {
@@ -62,7 +62,7 @@ class Writer {
 
   std::string write(const Value& value) && {
     // Each element takes a character, a comma and a space, so too long a text need not be started.
-    if (enough_ > max_string_bytes) check_string_size(3 * element_count(shape_of(value)));
+    if (enough_ > max_string_bytes) check_string_size(3 * element_count(axes_of(value)));
     add(value);
     check_string_size(out_.size());
     return std::move(out_);
@@ -133,7 +133,9 @@ class Writer {
 
 std::string to_text(const Value& value) { return value.is(Kind::string) ? value.string() : literal_text(value); }
 
-std::string literal_text(const Value& value) { return Writer().write(value); }
+std::string literal_text(const Value& value) {
+  return value.is(Kind::number) ? number_text(value.number()) : Writer().write(value);
+}
 
 std::string brief_text(const Value& value) {
   const std::string start = Writer(brief_bytes + 1).write(value);
@@ -145,6 +147,7 @@ std::string format(const Value& value, std::string_view specification) {
   const auto is_digit = [](char character) { return character >= '0' && character <= '9'; };
   try {
     if (std::cmp_less_equal(std::ranges::count_if(specification, is_digit), max_specification_digits)) {
+      if (value.is_scalar()) return format_element(value, specification);
       return Writer(max_string_bytes + 1, specification).write(value);
     }
   } catch (const fmt::format_error&) {  // NOLINT(bugprone-empty-catch): it is refused below, in the user's terms

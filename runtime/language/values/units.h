@@ -33,7 +33,7 @@ class Units final : public Object {
 
   std::string description() const override;
   std::string to_text() const override;
-  Shape shape() const override { return shape_; }
+  const Shape& shape() const override { return shape_; }
   Value item(std::size_t index) const override { return std::make_shared<Units>(space_, unit(index)); }
 
   const Space& space() const { return space_; }

@@ -1,12 +1,16 @@
 #include "runtime/language/values/value.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "compiler/diagnostics/error.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/shorthand.h"
 #include "runtime/array/join.h"
+#include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 
@@ -22,7 +26,8 @@ constexpr double largest_exact_integer = 0x1p53;
 
 Array counting_array(Shape shape, double first) {
   return generate_array(std::move(shape), false, [&](std::span<double> block) {
-    for (double& value : block) value = first++;
+    tabulate_in_vectors(block.data(), block.size(), [=](std::size_t i) { return first + static_cast<int>(i); });
+    first += static_cast<double>(block.size());
   });
 }
 
@@ -57,12 +62,7 @@ Value stack_arrays(const std::vector<Value>& items) {
 
 }  // namespace
 
-struct Value::ArrayContents {
-  mutable std::optional<Array> array;  // a range has none until it is needed
-  std::optional<WholeRange> range;
-  ArrayNotes notes;
-  mutable std::unique_ptr<Record> groups;
-};
+const ArrayNotes no_notes;
 
 struct Value::NetworkContents {
   NetworkPointer network;
@@ -158,12 +158,6 @@ std::string Value::description() const {
 
 void Value::refuse(std::string_view expected) const { fail("expected {}, but this is {}", expected, description()); }
 
-template <typename T>
-const T& Value::contents(Kind kind, std::string_view expected) const {
-  if (kind_ != kind) refuse(expected);
-  return *static_cast<const T*>(contents_.get());
-}
-
 std::int64_t Value::integer() const {
   if (!is_scalar()) refuse("a whole number");
   if (number_ != std::floor(number_)) fail("expected a whole number, but this is {}", number_text(number_));
@@ -182,12 +176,12 @@ bool Value::boolean() const {
   return number_ != 0;
 }
 
-const std::string& Value::string() const { return contents<std::string>(Kind::string, "a string"); }
-Array Value::array() const { return is_scalar() ? Array({}, {number_}).marked_boolean(is(Kind::boolean)) : elements(); }
-const List& Value::list() const { return contents<List>(Kind::list, "an array"); }
-const Record& Value::record() const { return contents<Record>(Kind::record, "a record"); }
+Array Value::array() const {
+  if (is(Kind::boolean)) return scalar_array(number_).marked_boolean(true);
+  return is_scalar() ? scalar_array(number_) : elements();
+}
+
 const Graph& Value::graph() const { return contents<Graph>(Kind::graph, "a graph"); }
-const Function& Value::function() const { return contents<Function>(Kind::function, "a function"); }
 const Object& Value::object() const { return contents<Object>(Kind::object, "an object"); }
 
 const ScheduleValue& Value::schedule() const {
@@ -204,29 +198,9 @@ NetworkPointer Value::network_as_written() const {
 
 const Record& Value::network_fields() const { return contents<NetworkContents>(Kind::network, "a network").fields; }
 
-const Array& Value::elements() const {
+const Array& Value::write_out_range() const {
   const auto& held = contents<ArrayContents>(Kind::array, "numbers");
-  if (!held.array) held.array = counting_array({held.range->count}, held.range->first);
-  return *held.array;
-}
-
-const ArrayNotes& Value::notes() const {
-  static const ArrayNotes none;
-  return is(Kind::array) ? static_cast<const ArrayContents*>(contents_.get())->notes : none;
-}
-
-const WholeRange* Value::range() const {
-  if (!is(Kind::array)) return nullptr;
-  const auto& range = static_cast<const ArrayContents*>(contents_.get())->range;
-  return range ? &*range : nullptr;
-}
-
-Value Value::with_origin(Origin origin) const {
-  Value marked = *this;
-  if (!is_numeric()) return marked;
-  marked.positions_among_ = origin.positions_among;
-  marked.two_valued_units_ = origin.two_valued_units;
-  return marked;
+  return held.array.emplace(counting_array({held.range->count}, held.range->first));
 }
 
 Record& Value::known_groups() const {
@@ -242,11 +216,23 @@ Array& Value::own_elements() {
   return *held.array;
 }
 
+Array* Value::spare_elements() {
+  if (!is(Kind::array) || !is_unshared() || range() || !elements().owns_values() || elements().is_boolean())
+    return nullptr;
+  const bool is_plain = notes().labels.empty() && !notes().network && !notes().pictures;
+  return is_plain && positions_among_ == 0 && !two_valued_units_ ? &own_elements() : nullptr;
+}
+
+void Value::append_text(std::string_view more) {
+  if (!is_unshared()) *this = Value(string());
+  const_cast<std::string&>(string()) += more;
+}
+
 bool Value::can_extend(const Value& rows) const {
-  if (!is(Kind::list) && !(is(Kind::array) && rows.is(Kind::array))) return false;
-  const Shape own = shape_of(*this);
-  const Shape more = shape_of(rows);
-  if (own.front() == 0 || more.empty() || without_axis(own, 0) != without_axis(more, 0)) return false;
+  if (!is(Kind::list) && !(is(Kind::array) && rows.is_numeric())) return false;
+  const std::span own = axes_of(*this);
+  const std::span more = axes_of(rows);
+  if (own.front() == 0 || !std::ranges::equal(own.subspan(1), more.subspan(more.empty() ? 0 : 1))) return false;
   const ArrayNotes& known = notes();
   const bool stays_states =
       own.size() > 1 && known.network == rows.notes().network && known.cover == rows.notes().cover;
@@ -255,17 +241,23 @@ bool Value::can_extend(const Value& rows) const {
 
 void Value::extend(const Value& rows) {
   if (is(Kind::array)) {
-    own_elements().extend(rows.elements());
-    *this = with_origin(origin().shared_with(rows.origin()));
-    return;
+    Array& own = own_elements();
+    if (rows.is(Kind::boolean) || (rows.is_scalar() && !own.is_boolean())) {
+      own.push_back(rows.number());
+    } else {
+      own.extend(rows.is_scalar() ? rows.array().reshaped({1}) : rows.elements());
+    }
+    return set_origin(origin().shared_with(rows.origin()));
   }
-  const List more = to_list(rows);
-  check_item_count(list().items.size() + more.items.size());
+  const bool is_one = axes_of(rows).empty();
+  const List listed = is_one ? List() : to_list(rows);
+  const std::span more = is_one ? std::span(&rows, 1) : std::span(listed.items);
+  check_item_count(list().items.size() + more.size());
   if (!is_unshared()) *this = Value(list());
-  for (const Value& item : more.items) hold(item);
+  for (const Value& item : more) hold(item);
   auto& own = const_cast<List&>(list());
-  own.items.insert(own.items.end(), more.items.begin(), more.items.end());
-  own.shape.front() += more.shape.front();
+  own.items.insert(own.items.end(), more.begin(), more.end());
+  own.shape.front() += is_one ? 1 : listed.shape.front();
 }
 
 void Value::set_field(std::string_view name, const Value& part) {
@@ -286,9 +278,20 @@ std::optional<std::size_t> Record::position(std::string_view name) const {
     const auto found = std::ranges::find(fields, name, &std::pair<std::string, Value>::first);
     return found == fields.end() ? std::nullopt : std::optional<std::size_t>(found - fields.begin());
   }
-  for (std::size_t next = positions.size(); next < fields.size(); ++next) positions.emplace(fields[next].first, next);
-  const auto found = positions.find(std::string(name));
-  return found == positions.end() ? std::nullopt : std::optional(found->second);
+  const auto slot_of = [&](std::string_view wanted) -> std::uint32_t& {
+    for (std::size_t at = std::hash<std::string_view>{}(wanted);; ++at) {
+      std::uint32_t& slot = slots[at & (slots.size() - 1)];
+      if (slot == 0 || fields[slot - 1].first == wanted) return slot;
+    }
+  };
+  if (slots.size() < 2 * fields.size()) {
+    slots.assign(std::bit_ceil(4 * fields.size()), 0);
+    hashed = 0;
+  }
+  for (; hashed < fields.size(); ++hashed)
+    if (std::uint32_t& slot = slot_of(fields[hashed].first); slot == 0) slot = hashed + 1;
+  const std::uint32_t found = slot_of(name);
+  return found == 0 ? std::nullopt : std::optional<std::size_t>(found - 1);
 }
 
 const Value* Record::find(std::string_view name) const {
@@ -308,29 +311,43 @@ std::vector<std::string> Record::names() const {
   return names;
 }
 
+const Shape& Object::shape() const {
+  static const Shape none;
+  return none;
+}
+
 std::string Object::to_text() const {
   const std::vector<std::string> names = field_names();
   return names.empty() ? description() : text("{} with {}", description(), quoted_list(names));
 }
 
-std::string number_text(double number) { return std::isnan(number) ? "?" : text("{}", number == 0 ? 0.0 : number); }
+std::string number_text(double number) {
+  if (std::abs(number) < 1e15 && number == static_cast<double>(static_cast<std::int64_t>(number)))
+    return fmt::format_int(static_cast<std::int64_t>(number)).str();
+  return std::isnan(number) ? "?" : text("{}", number);
+}
 
 void check_item_count(std::size_t count) {
   if (count > max_items) fail("this makes {} items one by one, and the limit is {}", count, max_items);
 }
 
-Shape shape_of(const Value& value) {
-  if (const WholeRange* range = value.range()) return {range->count};
+std::span<const std::size_t> axes_of(const Value& value) {
+  if (const WholeRange* range = value.range()) return {&range->count, 1};
   if (value.is(Kind::array)) return value.elements().shape();
   if (value.is(Kind::list)) return value.list().shape;
-  return value.is(Kind::object) ? value.object().shape() : Shape{};
+  return value.is(Kind::object) ? value.object().shape() : std::span<const std::size_t>();
+}
+
+Shape shape_of(const Value& value) {
+  const std::span axes = axes_of(value);
+  return {axes.begin(), axes.end()};
 }
 
 Value element_of(const Value& value, std::size_t row_major_index) {
   if (const WholeRange* range = value.range()) return range->first + static_cast<double>(row_major_index);
   if (value.is(Kind::array)) return element_value(value.elements(), row_major_index).with_origin(value.origin());
   if (value.is(Kind::list)) return value.list().items[row_major_index];
-  return shape_of(value).empty() ? value : value.object().item(row_major_index);
+  return axes_of(value).empty() ? value : value.object().item(row_major_index);
 }
 
 List to_list(const Value& value) {
@@ -349,8 +366,9 @@ List to_list(const Value& value) {
 
 Value stack_values(std::vector<Value> items) {
   Shape shape = items.empty() ? Shape{} : shape_of(items.front());
-  const bool alike =
-      !shape.empty() && std::ranges::all_of(items, [&](const Value& item) { return shape_of(item) == shape; });
+  const bool alike = !shape.empty() && std::ranges::all_of(items, [&](const Value& item) {
+    return std::ranges::equal(axes_of(item), shape);
+  });
   if (!alike) return List{{items.size()}, std::move(items)};
   shape.insert(shape.begin(), items.size());
   if (std::ranges::all_of(items, &Value::is_numeric)) return stack_arrays(items);
@@ -362,13 +380,13 @@ Value stack_values(std::vector<Value> items) {
 }
 
 std::size_t length_of(const Value& value) {
-  const Shape shape = shape_of(value);
-  if (shape.empty()) value.refuse("an array");
-  return shape.front();
+  const std::span axes = axes_of(value);
+  if (axes.empty()) value.refuse("an array");
+  return axes.front();
 }
 
 Value item_of(const Value& value, std::size_t index) {
-  if (value.range() || (value.is(Kind::array) && value.elements().rank() == 1)) return element_of(value, index);
+  if (axes_of(value).size() == 1) return element_of(value, index);
   Shape shape = shape_of(value);
   shape.erase(shape.begin());
   const std::size_t size = element_count(shape);
@@ -390,7 +408,7 @@ Value rearrange(const Value& value, const std::function<Array(const Array&)>& mo
   if (value.is_numeric()) {
     Array moved = move(value.array());
     // A picture that is turned or flipped is still one picture.
-    const bool is_picture = value.notes().pictures && value.array().rank() == 2 && moved.rank() == 2;
+    const bool is_picture = value.notes().pictures && value.elements().rank() == 2 && moved.rank() == 2;
     return Value(std::move(moved), {.pictures = is_picture}).with_origin(value.origin());
   }
   const Shape shape = shape_of(value);

@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -115,16 +114,16 @@ class Value {
   std::int64_t integer() const;
   std::size_t count() const;  // a whole number that is not negative
   bool boolean() const;
-  const std::string& string() const;
+  const std::string& string() const { return contents<std::string>(Kind::string, "a string"); }
   Array array() const;  // of a scalar too, without axes
-  const List& list() const;
-  const Record& record() const;
+  const List& list() const { return contents<List>(Kind::list, "an array"); }
+  const Record& record() const { return contents<Record>(Kind::record, "a record"); }
   const Graph& graph() const;
   NetworkPointer network() const;
   // It may have model::Shorthand, which `network` writes out.
   NetworkPointer network_as_written() const;
   const Record& network_fields() const;
-  const Function& function() const;
+  const Function& function() const { return contents<Function>(Kind::function, "a function"); }
   const ScheduleValue& schedule() const;
   const Object& object() const;
   [[noreturn]] void refuse(std::string_view expected) const;
@@ -136,12 +135,22 @@ class Value {
   }
 
   // For an array only: no copy is made.
-  const Array& elements() const;
-  const ArrayNotes& notes() const;  // empty for all but arrays
-  const WholeRange* range() const;  // null unless this is an array that was made as a range
+  inline const Array& elements() const;
+  inline const ArrayNotes& notes() const;  // empty for all but arrays
+  inline const WholeRange* range() const;  // null unless this is an array that was made as a range
   Origin origin() const { return {positions_among_, two_valued_units_}; }
   // Only numbers and arrays of them take one.
-  Value with_origin(Origin origin) const;
+  Value with_origin(Origin origin) const& { return Value(*this).with_origin(origin); }
+  Value with_origin(Origin origin) && {
+    if (is_numeric()) set_origin(origin);
+    return std::move(*this);
+  }
+  // Makes a number or a boolean another.
+  void replace_scalar(double number, Kind kind, Origin origin) {
+    number_ = number;
+    kind_ = kind;
+    set_origin(origin);
+  }
   // For a state to keep the groups that have been taken out of it. It is emptied when the elements change.
   Record& known_groups() const;
 
@@ -150,7 +159,12 @@ class Value {
   bool shares_contents(const Value& other) const { return contents_ && contents_ == other.contents_; }
   // An array to change without changing its shape. No other value sees the change.
   Array& own_elements();
+  // The elements, if they are plain doubles that nothing else holds, so that a result may take their place.
+  Array* spare_elements();
+  // Adds to a string, in place if no other value shares it.
+  void append_text(std::string_view more);
   // Whether `rows` can follow those of this array or list and leave it the same kind of thing, with the same notes.
+  // A value without axes is one row.
   bool can_extend(const Value& rows) const;
   // These two copy the contents only if another value shares them.
   void extend(const Value& rows);
@@ -164,7 +178,15 @@ class Value {
   struct NetworkContents;
 
   template <typename T>
-  const T& contents(Kind kind, std::string_view expected) const;
+  const T& contents(Kind kind, std::string_view expected) const {
+    if (kind_ != kind) refuse(expected);
+    return *static_cast<const T*>(contents_.get());
+  }
+  void set_origin(Origin origin) {
+    positions_among_ = origin.positions_among;
+    two_valued_units_ = origin.two_valued_units;
+  }
+  const Array& write_out_range() const;
   void hold(const Value& part);
 
   Kind kind_ = Kind::nothing;
@@ -186,8 +208,10 @@ struct List {
 // Fields in the order written. A table is a record of columns.
 struct Record {
   std::vector<std::pair<std::string, Value>> fields;  // none is ever renamed or taken out
-  // Of the first fields, once there are many. `position` catches up with the rest.
-  mutable std::unordered_map<std::string, std::size_t> positions;
+  // Once there are many fields, a hash table of the first `hashed`, counted from 1. `position` catches up with the
+  // rest.
+  mutable std::vector<std::uint32_t> slots;
+  mutable std::size_t hashed = 0;
 
   std::optional<std::size_t> position(std::string_view name) const;
   const Value* find(std::string_view name) const;
@@ -195,6 +219,30 @@ struct Record {
   void set(std::string_view name, Value value);
   std::vector<std::string> names() const;
 };
+
+struct Value::ArrayContents {
+  mutable std::optional<Array> array;  // a range has none until it is needed
+  std::optional<WholeRange> range;
+  ArrayNotes notes;
+  mutable std::unique_ptr<Record> groups;
+};
+
+const Array& Value::elements() const {
+  const auto& array = contents<ArrayContents>(Kind::array, "numbers").array;
+  return array ? *array : write_out_range();
+}
+
+extern const ArrayNotes no_notes;
+
+const ArrayNotes& Value::notes() const {
+  return is(Kind::array) ? static_cast<const ArrayContents*>(contents_.get())->notes : no_notes;
+}
+
+const WholeRange* Value::range() const {
+  if (!is(Kind::array)) return nullptr;
+  const auto& range = static_cast<const ArrayContents*>(contents_.get())->range;
+  return range ? &*range : nullptr;
+}
 
 // A kind of value that one part of the library defines: a result, a learning rule, ratings, a report.
 class Object {
@@ -208,7 +256,7 @@ class Object {
   // What `print` writes: by default the description and the names of the fields.
   virtual std::string to_text() const;
   // An object with axes acts as a list.
-  virtual Shape shape() const { return {}; }
+  virtual const Shape& shape() const;
   virtual Value item(std::size_t /*row_major_index*/) const { return {}; }
 };
 
@@ -220,6 +268,8 @@ void check_item_count(std::size_t count);
 
 // No axes for a value that is not an array, a list or an object that acts as one.
 Shape shape_of(const Value& value);
+// The same without a copy, until the value changes.
+std::span<const std::size_t> axes_of(const Value& value);
 // One element of an array, a list or an object that acts as one; any other value is its own element.
 Value element_of(const Value& value, std::size_t row_major_index);
 // The elements of any value, in the shape of shape_of.
