@@ -21,6 +21,7 @@
 
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/diagnostics/unicode.h"
+#include "runtime/array/writer.h"
 #include "runtime/base/array.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/ranks.h"
@@ -295,6 +296,7 @@ File read_file(const std::string& path, Warn warn) {
   }
   check_size(file, status.st_size);
   file.bytes.reserve(status.st_size);
+  ask_for_huge_pages(file.bytes.data(), status.st_size);
   read_all(Descriptor(open(place.c_str(), O_RDONLY | O_CLOEXEC)), file);
   if (file.bytes.starts_with(gzip_magic)) file.bytes = gunzipped(file);
   return file;

@@ -33,6 +33,7 @@ class DecimalMarks {
  public:
   // A comma is known to mark decimals between semicolons, and a point elsewhere.
   void see(std::string_view number, std::size_t line, bool between_semicolons);
+  bool knows_point() const { return point_ && marks_decimals_; }
   // Refuses a file that uses both marks, or whose marks might all separate thousands.
   void check(const File& file) const;
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "compiler/diagnostics/unicode.h"
+#include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/arrays/packed.h"
 #include "runtime/io/text.h"
@@ -169,11 +170,16 @@ template <typename T>
 std::string encode_as(std::string_view type, const Array& array) {
   std::string bytes = header_for(type, array.shape());
   bytes.reserve(bytes.size() + array.size() * sizeof(T));
-  for (std::size_t index = 0; index < array.size(); ++index) {
-    if (index % (1 << 20) == 0) check_interrupt();
-    const auto value = static_cast<T>(array[index]);
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
-  }
+  ask_for_huge_pages(bytes.data(), bytes.capacity());
+  for_each_block(array, [&](std::span<const double> block) {
+    std::array<T, block_size> converted;
+    const void* first = block.data();
+    if constexpr (!std::is_same_v<T, double>) {
+      std::ranges::transform(block, converted.begin(), [](double value) { return static_cast<T>(value); });
+      first = converted.data();
+    }
+    bytes.append(static_cast<const char*>(first), block.size() * sizeof(T));
+  });
   return bytes;
 }
 

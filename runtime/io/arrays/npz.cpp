@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/diagnostics/unicode.h"
+#include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/io/arrays/npy.h"
 #include "runtime/io/text.h"
@@ -35,6 +36,8 @@ void extract(zip_t* zip, const zip_stat_t& entry, File& member) {
   if (!in) member.fail("it is encrypted, damaged, or packed by an unknown method");
   constexpr std::size_t chunk_size = 1 << 24;
   // One byte more than is promised, as the checksum is tested only by a read that meets the end.
+  member.bytes.reserve(entry.size + 1);
+  ask_for_huge_pages(member.bytes.data(), entry.size);
   member.bytes.resize(entry.size + 1);
   std::size_t done = 0;
   zip_int64_t count = 0;

@@ -5,7 +5,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
+#include "runtime/array/selection.h"
+#include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 
@@ -14,25 +17,35 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-using Decoder = double (*)(const char* bytes, bool big_endian);
+// Of elements that lie side by side.
+using Decoder = void (*)(const char* bytes, bool big_endian, std::span<double> out);
 
 template <typename T>
-double decode(const char* bytes, bool big_endian) {
-  std::array<char, sizeof(T)> copy;
-  std::memcpy(copy.data(), bytes, sizeof(T));
-  if (big_endian) std::ranges::reverse(copy);
-  T value;
-  std::memcpy(&value, copy.data(), sizeof(T));
-  return static_cast<double>(value);
+void decode(const char* bytes, bool big_endian, std::span<double> out) {
+  const auto each = [&](auto reverses) {
+    tabulate_in_vectors(out.data(), out.size(), [=](std::size_t index) {
+      std::array<char, sizeof(T)> copy;
+      std::memcpy(copy.data(), bytes + index * sizeof(T), sizeof(T));
+      if (reverses) std::ranges::reverse(copy);
+      T value;
+      std::memcpy(&value, copy.data(), sizeof(T));
+      return std::isnan(static_cast<double>(value)) ? unknown : static_cast<double>(value);
+    });
+  };
+  big_endian ? each(std::true_type{}) : each(std::false_type{});
 }
 
-double decode_half(const char* bytes, bool big_endian) {
-  const auto bits = static_cast<int>(decode<std::uint16_t>(bytes, big_endian));
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : unknown;
-  return bits >> 15 ? -size : size;
+void decode_half(const char* bytes, bool big_endian, std::span<double> out) {
+  decode<std::uint16_t>(bytes, big_endian, out);
+  for (double& value : out) {
+    const auto bits = static_cast<int>(value);
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    const double size = exponent == 31  ? HUGE_VAL
+                        : exponent == 0 ? std::ldexp(fraction, -24)
+                                        : std::ldexp(1024 + fraction, exponent - 25);
+    value = exponent == 31 && fraction != 0 ? unknown : bits >> 15 ? -size : size;
+  }
 }
 
 struct NumberType {
@@ -64,18 +77,6 @@ Decoder decoder_for(const File& file, const Layout& layout) {
   file.fail("its elements have the type {}{}, which nnp cannot read", layout.kind, layout.size);
 }
 
-std::vector<std::uint8_t> gather_bytes(const Layout& layout, std::string_view payload) {
-  std::vector<std::uint8_t> bytes(payload.begin(), payload.end());
-  if (layout.column_major) {
-    ElementWalk walk(layout);
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-      if (at % (1 << 20) == 0) check_interrupt();
-      bytes[at] = payload[walk.next()];
-    }
-  }
-  return bytes;
-}
-
 }  // namespace
 
 std::uint32_t read_unsigned(std::string_view bytes, bool big_endian) {
@@ -99,18 +100,22 @@ std::size_t check_payload(const File& file, const Layout& layout, std::string_vi
 Array unpack_numbers(const File& file, const Layout& layout, std::string_view payload) {
   const Decoder decoder = decoder_for(file, layout);
   check_payload(file, layout, payload);
-  if (layout.kind == 'u' && layout.size == 1) return Array::from_uint8(layout.shape, gather_bytes(layout, payload));
-  if (layout.kind == 'b') {
-    std::vector<std::uint8_t> bytes = gather_bytes(layout, payload);
+  if (layout.column_major) {
+    Layout as_stored = layout;
+    as_stored.column_major = false;
+    std::ranges::reverse(as_stored.shape);
+    return gather(unpack_numbers(file, as_stored, payload), transposing(as_stored.shape));
+  }
+  if (layout.size == 1 && layout.kind != 'i') {
+    const auto* first = reinterpret_cast<const std::uint8_t*>(payload.data());
+    std::vector<std::uint8_t> bytes(first, first + payload.size());
+    if (layout.kind == 'u') return Array::from_uint8(layout.shape, std::move(bytes));
     for (std::uint8_t& byte : bytes) byte = byte != 0;
     return Array::from_booleans(layout.shape, std::move(bytes));
   }
-  ElementWalk walk(layout);
+  const char* next = std::to_address(payload.begin());
   return generate_array(layout.shape, true, [&](std::span<double> block) {
-    for (double& element : block) {
-      const double value = decoder(payload.data() + walk.next(), layout.big_endian);
-      element = std::isnan(value) ? unknown : value;
-    }
+    decoder(std::exchange(next, next + block.size() * layout.size), layout.big_endian, block);
   });
 }
 

@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 
 #include "compiler/diagnostics/unicode.h"
 #include "runtime/io/text.h"
@@ -35,6 +37,30 @@ bool is_missing(std::string_view cell) {
 }
 
 bool is_number(std::string_view cell) { return !is_missing(cell) && parse_number(cell); }
+
+PlainNumber scan_number(std::string_view cell) {
+  static constexpr std::array<double, 16> powers{1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  constexpr std::size_t longest = 40;  // far from where a double overflows
+  const bool is_negative = cell.starts_with('-');
+  cell.remove_prefix(is_negative);
+  std::uint64_t digits = 0;
+  std::size_t end = 0;
+  const auto take_digits = [&] {
+    for (; end < cell.size() && '0' <= cell[end] && cell[end] <= '9'; ++end) digits = 10 * digits + (cell[end] - '0');
+  };
+  take_digits();
+  const std::size_t whole = end;
+  const bool has_point = end < cell.size() && cell[end] == '.';
+  end += has_point;
+  take_digits();
+  const std::size_t count = end - has_point;
+  if (whole == 0 || end < cell.size() || count > longest) return {};
+  if (count >= powers.size()) return {true, has_point};
+  // Both numbers are exact, so their quotient is rounded as it should be.
+  const double size = static_cast<double>(static_cast<std::int64_t>(digits)) / powers[count - whole];
+  return {true, has_point, is_negative ? -size : size};
+}
 
 std::optional<double> parse_boolean(std::string_view cell) {
   if (cell.size() != 4 && cell.size() != 5) return std::nullopt;

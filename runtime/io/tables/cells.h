@@ -10,6 +10,13 @@ namespace nnp::io {
 // An empty cell, `?`, NA, N/A, NaN or null.
 bool is_missing(std::string_view cell);
 bool is_number(std::string_view cell);
+// Digits, perhaps with a minus and a point among them, as most cells of numbers are. It says nothing of other cells.
+struct PlainNumber {
+  bool is_plain = false;
+  bool has_point = false;
+  std::optional<double> value;  // if there are so few digits that it is quick to work out
+};
+PlainNumber scan_number(std::string_view cell);
 // 1 for true and 0 for false, in any case.
 std::optional<double> parse_boolean(std::string_view cell);
 // Not a number, a boolean or missing.

@@ -1,6 +1,8 @@
 #include "runtime/io/tables/csv_rows.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "runtime/base/interrupt.h"
 #include "runtime/io/text.h"
@@ -37,20 +39,50 @@ bool CsvRows::next() {
 void CsvRows::read_row() {
   line_ = ++lines_done_;
   cells_.clear();
-  unquoted_.clear();
+  if (!unquoted_.empty()) unquoted_.clear();
   if (line_ == corner_line_) cells_.emplace_back();
   whole_ = rest_;
-  while (true) {
+  for (bool is_done = take_plain_cells(); !is_done;) {
     skip_blanks();
     if (separator_ == " " && at_line_end()) break;
     if (cells_.size() == max_cells)
       file_->fail_at(line_, "this row has more than {} cells, which is the limit", max_cells);
     cells_.push_back(rest_.starts_with('"') ? quoted_cell() : plain_cell());
-    if (at_line_end()) break;
-    rest_.remove_prefix(separator_at(0));
+    is_done = at_line_end();
+    if (!is_done) rest_.remove_prefix(separator_at(0));
   }
   whole_.remove_suffix(rest_.size());
   take_line(rest_);
+}
+
+// Takes cells, eight bytes at a time, up to a quote or the end of the line. Gives whether that is the whole row.
+bool CsvRows::take_plain_cells() {
+  if (separator_.size() != 1 || separator_ == " ") return false;
+  static constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto below = [](std::uint64_t word, std::uint8_t limit) {
+    return ~(((word & 127 * ones) + (128 - limit) * ones) | word) & 128 * ones;
+  };
+  const char separator = separator_.front();
+  const std::string_view text = rest_;
+  std::size_t start = 0;
+  std::uint64_t word = 0;
+  for (std::size_t first = 0; first + sizeof word <= text.size() && cells_.size() + sizeof word < max_cells;
+       first += sizeof word) {
+    std::memcpy(&word, &text[first], sizeof word);
+    std::uint64_t stops = below(word, '"' + 1) | below(word ^ (ones * static_cast<std::uint8_t>(separator)), 1);
+    for (; stops != 0; stops &= stops - 1) {
+      const std::size_t end = first + std::countr_zero(stops) / 8;
+      const char stop = text[end];
+      if (stop == '"') return rest_.remove_prefix(start), false;
+      if (stop != separator && stop != '\n' && stop != '\r') continue;
+      std::string_view& cell = cells_.emplace_back(&text[start], end - start);
+      if (end > start && (text[start] <= ' ' || text[end - 1] <= ' ')) cell = trimmed(cell);
+      if (stop != separator) return rest_.remove_prefix(end), true;
+      start = end + 1;
+    }
+  }
+  rest_.remove_prefix(start);
+  return false;
 }
 
 void CsvRows::skip_blanks() {

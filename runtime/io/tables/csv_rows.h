@@ -48,6 +48,7 @@ class CsvRows {
 
  private:
   void read_row();
+  bool take_plain_cells();
   void skip_blanks();
   bool at_line_end() const { return rest_.empty() || rest_.front() == '\n' || rest_.front() == '\r'; }
   std::size_t separator_at(std::size_t position) const;

@@ -23,6 +23,12 @@ class CellNumbers {
   void finish() const { marks_.check(csv_.file()); }
 
   double at(const CsvRows& row, std::size_t column) {
+    if (const auto [is_plain, has_point, value] = scan_number(row.cells()[column]); is_plain) {
+      // Once the point is known to mark decimals, another tells nothing.
+      const bool is_news = has_point && !marks_.knows_point();
+      if (value && !is_news) return *value;
+      if (has_point && !is_news) return *parse_number(row.cells()[column]);
+    }
     const std::string_view cell = trimmed(row.cells()[column]);
     if (is_missing(cell)) return unknown;
     std::optional<double> value = parse_number(cell);
@@ -64,7 +70,7 @@ struct Census {
 
   void count(std::string_view cell, std::size_t line) {
     if (is_missing(cell)) return;
-    if (parse_number(cell)) {
+    if (scan_number(cell).is_plain || parse_number(cell)) {
       ++numbers;
       identifiers |= has_leading_zero(cell) || is_long_integer(cell);
     } else if (parse_boolean(cell)) {
@@ -263,7 +269,8 @@ Members read_csv_table(const File& file, const CsvOptions& options, std::span<co
   for (std::size_t at = 0; at < names.size(); ++at) {
     if (!header) census[at].count(trimmed(top.cells()[at]), top.line());
     const bool verbatim = std::ranges::count(text_columns, names[at]) > 0;
-    columns.push_back({verbatim || holds_text(csv, names[at], census[at]), verbatim});
+    Column& column = columns.emplace_back(verbatim || holds_text(csv, names[at], census[at]), verbatim);
+    column.is_text ? column.strings.reserve(csv.row_count()) : column.numbers.reserve(csv.row_count());
   }
   fill_columns(csv, header ? top : csv.rows(), columns);
 
