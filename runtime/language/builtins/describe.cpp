@@ -211,7 +211,8 @@ extern const Topic describe_topic{
     "Describing a network",
     {
         {"describe(net, chains = 64)",
-         "A text that says what a network is. It gives the paradigm, the groups and parameter counts, the energy and "
+         "A text that says what a network is. It gives the kind of model, the groups and parameter counts, the energy "
+         "and "
          "its signs, the ways of inference and learning that apply, and the kernel for that many chains.",
          describe},
     }};

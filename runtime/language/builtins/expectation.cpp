@@ -103,7 +103,7 @@ extern const Topic expectation_topic{
       "follow during training, but a lower error need not mean a higher likelihood.",
       reconstruction_error, /*is_work=*/true},
      {"generate(net, rows = 16, sweeps = ..., means = false)",
-      "What the network dreams: the visible units of `rows` draws from `sample`. With `means`, each unit has its "
+      "New data from the network: the visible units of `rows` draws from `sample`. With `means`, each unit has its "
       "expected value given the rest of its draw, which makes smoother pictures. With `sweeps`, the draws come from "
       "chains that cool from random states for that long, and nothing is checked. Such chains also stand in, with a "
       "warning, "

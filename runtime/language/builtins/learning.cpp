@@ -124,6 +124,31 @@ std::vector<learning::Measure> measures_of(const Call& call, const model::Networ
   return measures;
 }
 
+// As a series its rows would teach each output the inputs of the row before, which nobody means.
+void refuse_truth_table(const Call& call, const model::Network& network, const States& data) {
+  std::vector<model::Unit> inputs;
+  for (model::Unit unit = 0; unit < network.unit_count(); ++unit) {
+    if (network.group_of_unit(unit).role == model::Role::input) inputs.push_back(unit);
+  }
+  const std::size_t units = data.rows.shape()[1];
+  if (inputs.empty() || data.batch.size() != 1 || units != network.unit_count() ||
+      static_cast<double>(data.count()) != std::exp2(inputs.size()))
+    return;
+  std::set<std::size_t> cases;
+  for (std::size_t row = 0; row < data.count(); ++row) {
+    std::size_t bits = 0;
+    for (const model::Unit input : inputs) bits = 2 * bits + (data.rows[row * units + input] > 0 ? 1 : 0);
+    cases.insert(bits);
+  }
+  if (cases.size() < data.count()) return;
+  throw Error(
+      "these rows have each case of the inputs once, like a truth table, but `train` takes a directed network's "
+      "rows as a series in time",
+      call.span("data"))
+      .with_note("to learn a table, make each case a series of two like rows: `stack([table, table], axis = 1)`")
+      .with_note("if the rows are a series, pass `[rows]`");
+}
+
 Value train(Call& call) {
   if (call.has("validation_weights") && !call.has("validation"))
     call.fail_at("validation_weights", "there is no `validation` to weigh");
@@ -149,6 +174,7 @@ Value train(Call& call) {
   }
   settings.measures = measures_of(call, *network, settings.weights, validation_weights);
   if (!network->is_directed()) return trained_value(learning::train(*network, data.rows, settings, call.context()));
+  refuse_truth_table(call, *network, data);
   const std::size_t length = data.batch.empty() ? 1 : data.batch.back();
   return trained_value(learning::train_on_series(*network, data.rows, length, settings, call.context()));
 }

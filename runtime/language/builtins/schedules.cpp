@@ -143,8 +143,9 @@ extern const Topic schedules_topic{
       "Runs the schedule on independent chains, and gives a result. The chains start from random states unless "
       "`start` is given. `clamp` holds units fixed, and leaves free those given as `?` or not given. There is one "
       "chain unless `chains` says otherwise, or one for each row of a batch given as `start` or `clamp`. `net` may be "
-      "a row of networks with the same units. What is recorded is then [networks, rungs, chains, records], less the "
-      "axes not in use. With `keep`, the result has only that many chains: those that reached the lowest energy in a "
+      "a row of networks with the same units. What is recorded then has a first axis for the networks, and with a "
+      "ladder one for the rungs. With `keep`, the result has only that many chains: those that reached the lowest "
+      "energy in a "
       "feasible state, with the best first. Memory then does not grow with `chains`.",
       [](Call& call) { return run_schedule(call, false); }},
      {"_cool(net, schedule, chains = ..., start = ..., clamp = ..., keep = ...)",

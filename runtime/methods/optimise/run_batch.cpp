@@ -123,6 +123,7 @@ engine::Draws run_keeping(const model::Analysis& analysis, const model::Schedule
     } catch (const Interrupted&) {
       if (!hurries || first == 0) throw;
       postpone_interrupt();
+      check_interrupt();  // that of a session in another program cannot be postponed
     }
     if (hurries && interrupt_is_postponed()) break;
     if (progress) progress->advance(static_cast<double>(count));
