@@ -154,6 +154,19 @@ def test_threads_take_turns_at_a_session(session: nnp.Session) -> None:
         assert list(pool.map(session.same, range(100))) == list(range(100))
 
 
+def test_the_sessions_of_several_threads_may_share_a_function() -> None:
+    maker = nnp.Session()
+    shared = maker.eval("fn twice(x) { let y = x; return x + y }; twice")
+
+    def total(count: int) -> float:
+        session = nnp.Session(threads=1)
+        session.twice = shared
+        return session.eval(f"sum(twice(i) for i in 0..{count})")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(total, [30_000] * 8)) == [30_000 * 29_999] * 8
+
+
 def test_a_hook_may_use_another_session(session: nnp.Session, monkeypatch: pytest.MonkeyPatch) -> None:
     other, answers = nnp.Session(), []
     monkeypatch.setattr("nnp._session.print", lambda text, **_: answers.append(other.eval(text)), raising=False)

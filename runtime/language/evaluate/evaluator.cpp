@@ -79,7 +79,9 @@ Value Evaluator::make_function(const std::shared_ptr<const syntax::Definition>& 
     if (captured_.size() == captured_.capacity()) free_unreachable(captured_);
     captured_.push_back(each);
   }
-  return std::make_shared<const Function>(definition, scope);
+  Function function(definition, scope);
+  function.maker = serial_;
+  return std::make_shared<const Function>(std::move(function));
 }
 
 void Evaluator::write(std::string_view output) {

@@ -159,9 +159,9 @@ const Operand* Routine::operand_at_site(const syntax::Expression& expression, co
 }
 
 Routine* Routine::of(Evaluator& evaluator, const Function& function) {
-  if (evaluator.skipped_work_) return nullptr;
+  if (evaluator.skipped_work_ || function.maker != evaluator.serial_) return nullptr;
   // The scopes around a function only grow, and not while it runs. A new name may move the others, or hide one.
-  std::uint64_t stamp = std::uint64_t{evaluator.serial_} << 32;
+  std::uint64_t stamp = 0;
   for (const Scope* each = function.scope.get(); each && each != evaluator.library_scope_.get();
        each = each->parent.get())
     stamp += each->bindings.size();

@@ -320,7 +320,8 @@ std::optional<Operand> Routine::compile_call(const syntax::Expression& expressio
     for (const Operand& argument : arguments)
       if (argument.slot && argument.slot->is(Kind::nothing)) return in_full(run);  // it is left out again
     const Function& function = callee->function();
-    if (!function.routine || function.scope->is_library || function.definition->parameters.size() != arguments.size())
+    if (function.maker != run.evaluator.serial_ || !function.routine || function.scope->is_library ||
+        function.definition->parameters.size() != arguments.size())
       return in_full(run);
     Evaluator& evaluator = run.evaluator;
     const bool recurses = function.routine->calls_under_way_ > 0;

@@ -14,6 +14,8 @@ using Kind = Value::Kind;
 constexpr std::size_t most_searched_in_turn = 12;
 
 std::atomic<std::uint64_t> era = 0;
+// Inner scopes that have ended, to serve again. Sessions on several threads may share the scope around a function.
+thread_local std::vector<ScopePointer> idle;
 
 bool is_closure(const Value& value) { return value.is(Kind::function) || value.is(Kind::schedule); }
 
@@ -80,13 +82,13 @@ void Scope::clear() {
 void Scope::start_era() { birth = ++era; }
 
 InnerScope::InnerScope(Frame& frame) : current_(frame.scope) {
-  std::vector<ScopePointer>& idle = current_->idle_;
   if (idle.empty()) {
     current_ = std::make_shared<Scope>(current_);
     return;
   }
   Scope& inner = *idle.back();
   inner.birth = era.load(std::memory_order_relaxed);
+  inner.is_library = current_->is_library;
   inner.parent.swap(current_);
   current_.swap(idle.back());
   idle.pop_back();
@@ -99,7 +101,6 @@ InnerScope::~InnerScope() {
     return;
   }
   current_->clear();
-  std::vector<ScopePointer>& idle = current_->parent->idle_;
   idle.push_back(std::move(current_));
   current_.swap(idle.back()->parent);
 }

@@ -53,8 +53,6 @@ struct Scope {
   bool is_captured = false;  // it or an inner scope, by a function
 
  private:
-  friend class InnerScope;
-
   static std::size_t bucket_of(Symbol name) { return std::hash<Symbol>{}(name) * 0x9e3779b97f4a7c15 >> 57; }
   Value* search(Symbol name);
   void add(Symbol name, Value&& value);
@@ -62,7 +60,6 @@ struct Scope {
   // For each bucket of names, 0 if none is bound here, and otherwise a binding to try first, counted from 1.
   std::array<std::uint8_t, 128> hints_{};
   std::unordered_map<Symbol, std::size_t> positions_;  // only once there are many bindings
-  std::vector<std::shared_ptr<Scope>> idle_;           // inner scopes that have ended, to serve again
 };
 
 using ScopePointer = std::shared_ptr<Scope>;

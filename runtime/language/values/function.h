@@ -38,7 +38,8 @@ struct Function {
   const Builtin* builtin = nullptr;
   std::shared_ptr<const syntax::Definition> definition;
   std::shared_ptr<Scope> scope;
-  mutable std::optional<bool> may_act;               // see evaluate/actions.h; worked out at the first call
+  std::uint32_t maker = 0;              // the number of the evaluator that made it, which alone may give it a routine
+  mutable std::optional<bool> may_act;  // see evaluate/actions.h; worked out at the first call
   mutable std::optional<const Function*> for_units;  // see elaborate/unit_functions.h; likewise
   mutable std::shared_ptr<Routine> routine;          // see evaluate/routine.h
   mutable std::size_t calls_without_routine = 0;
