@@ -76,8 +76,5 @@ def run(data: Path) -> None:
         for rule, persistent in (("CD-1", "false"), ("PCD-1", "true")):
             train = partial(run_nnp, rbm.TRAIN, images=images, out=model, persistent=persistent)
             rows.append(timed_row(f"rbm {rule}", train, 2))
-        rows.append(
-            timed_row("rbm block Gibbs", partial(run_nnp, rbm.MACHINE + rbm.GIBBS, model=model, sweeps=rbm.SWEEPS), 2)
-        )
     rows += [search_row(search) for search in solve.searches(data)]
     print_table(["work", "seconds", "the other's", "times as fast", "answers"], rows)

@@ -74,7 +74,8 @@ def _spaced_betas(beta_range: Sequence[float], spacing: str, sweeps: int, each: 
         raise ValueError("a geometric beta_range cannot start or end at 0")
     # np.geomspace would take a tenth of the time of a small model.
     logs = np.log(ends)
-    return np.exp(logs[0] + np.arange(count) * ((logs[1] - logs[0]) / (count - 1)))
+    betas: NDArray[np.float64] = np.exp(logs[0] + np.arange(count) * ((logs[1] - logs[0]) / (count - 1)))
+    return betas
 
 
 def _custom_betas(given: ArrayLike, ends: Sequence[float] | None, sweeps: int | None, each: int) -> NDArray[np.float64]:
