@@ -23,7 +23,8 @@ def commands_for(files: list[Path], folder: Path) -> list[list[str]]:
     groups: dict[tuple[str, str], list[Path]] = defaultdict(list)
     for file in entries.keys() & files:
         flags, _, output = entries[file]["command"].partition(" -o ")
-        groups[output.partition(".dir/")[0], flags].append(file)
+        target = str(file) if "\nint main(" in file.read_text() else output.partition(".dir/")[0]
+        groups[target, flags].append(file)
     commands = []
     for (_, flags), members in sorted(groups.items(), key=lambda group: -len(group[1])):
         joined = folder / f"{len(commands)}.cpp"

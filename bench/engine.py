@@ -64,7 +64,7 @@ def compare_extras(file: Path) -> None:
     print_table(["degree 6, with", "sweeps", "updates/s", "times without"], rows)
 
 
-def compare_triples(file: Path) -> None:
+def triples_rows(file: Path) -> list[list[str]]:
     terms = random_terms(3, 1)
     np.save(file, terms)
     model = {tuple(int(spin) for spin in term[:3]): float(term[3]) for term in terms}
@@ -78,16 +78,14 @@ def compare_triples(file: Path) -> None:
     rate = SPINS * CHAINS * 1000 / min(run.cpu_seconds for run in ours)
     peer_rate = SPINS * PEER_CHAINS * 1000 / min(seconds for _, seconds in theirs)
     peer_energy = np.mean([samples.record.energy for samples, _ in theirs])
-    print_table(
-        ["each spin in 6 cubic terms", "updates/s", "nnp's ratio", "mean energy"],
-        [
-            ["nnp", f"{rate:.3g}", "", f"{ours[0].numbers[0]:.1f}"],
-            ["OpenJij", f"{peer_rate:.3g}", f"{rate / peer_rate:.1f}", f"{peer_energy:.1f}"],
-        ],
-    )
+    return [
+        ["nnp", f"{rate:.3g}", "", f"{ours[0].numbers[0]:.1f}"],
+        ["OpenJij", f"{peer_rate:.3g}", f"{rate / peer_rate:.1f}", f"{peer_energy:.1f}"],
+    ]
 
 
 def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         compare_extras(Path(folder, "terms.npy"))
-        compare_triples(Path(folder, "terms.npy"))
+        rows = triples_rows(Path(folder, "terms.npy"))
+    print_table(["each spin in 6 cubic terms", "updates/s", "nnp's ratio", "mean energy"], rows)

@@ -254,20 +254,23 @@ def true_contacts(family: Family, folder: Path) -> int:
     return int(touching[apart][np.argsort(-scores[apart])[:TOP_PAIRS]].sum())
 
 
-def run(data: Path) -> None:
+def timed_rows(data: Path, folder: Path) -> list[Row]:
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
+    model = folder / "model.npz"
+    rna = read_family(data.resolve() / "protein" / "RF00379.fasta", folder)
+    protein = read_family(data.resolve() / "protein" / "1atzA.fas", folder)
+    return [
+        boltzmann_learning(rna, model),
+        pcd_steps(protein, model),
+        pseudolikelihood(protein, model),
+        inverse_ising(model),
+    ]
+
+
+def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        model = folder / "model.npz"
-        rna = read_family(data.resolve() / "protein" / "RF00379.fasta", folder)
-        protein = read_family(data.resolve() / "protein" / "1atzA.fas", folder)
-        rows = [
-            boltzmann_learning(rna, model),
-            pcd_steps(protein, model),
-            pseudolikelihood(protein, model),
-            inverse_ising(model),
-        ]
-        print_table(["Work", "nnp, s", "Peer", "Peer, s", "Ratio", "Result: nnp, peer"], rows)
-        found = true_contacts(protein, folder)
+        print_table(["Work", "nnp, s", "Peer", "Peer, s", "Ratio", "Result: nnp, peer"], timed_rows(data, folder))
+        found = true_contacts(read_family(data.resolve() / "protein" / "1atzA.fas", folder), folder)
     print(f"True contacts among the top {TOP_PAIRS} pairs: {found}. CCMpredPy has {CCMPREDPY_CONTACTS}.\n")

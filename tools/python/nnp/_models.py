@@ -24,6 +24,6 @@ def checked_seed(given: int | None) -> int:
     return seed
 
 
-def set_seed(session: Session, seed: int, part: int = 0) -> None:
+def script_seed(seed: int, part: int = 0) -> int:
     """A script's numbers have 53 bits, so the seed is folded into those."""
-    session.seed((seed + part * 0x9E3779B97F4A7C15) % (2**53 - 111))
+    return (seed + part * 0x9E3779B97F4A7C15) % (2**53 - 111)

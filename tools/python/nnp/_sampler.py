@@ -8,7 +8,7 @@ import dimod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nnp._models import checked_seed, kept_session, set_seed
+from nnp._models import checked_seed, kept_session, script_seed
 from nnp._session import Device, Session
 from nnp._solver import check_model
 from nnp._values import Object
@@ -203,13 +203,13 @@ class Sampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
 
         prepared = perf_counter_ns()
         order = "with_replacement" if randomize_order else "index"
-        schedule = session.Sweeps(temperatures, each, rules, order, is_automatic and len(betas) > 0)
+        schedule = temperatures, each, " ".join(rules), order, is_automatic and len(betas) > 0
 
         def run(first: int, last: int) -> _Reads:
             if not variables:
                 return np.zeros((last - first, 0)), np.zeros(last - first)
-            set_seed(session, seed, first)
-            result = session.run(net, schedule, chains=last - first, start=None if start is None else start[first:last])
+            own_start = None if start is None else start[first:last]
+            result = session.reads(net, script_seed(seed, first), last - first, *schedule, start=own_start)
             return np.asarray(result.states), result.energies
 
         if interrupt_function is None:

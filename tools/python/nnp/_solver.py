@@ -6,7 +6,7 @@ import dimod
 import numpy as np
 from numpy.typing import NDArray
 
-from nnp._models import checked_seed, kept_session, set_seed
+from nnp._models import checked_seed, kept_session, script_seed
 from nnp._session import Device
 
 _Table = Mapping[str, Any]
@@ -173,7 +173,7 @@ class Solver(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
         if time_limit is not None and not time_limit > 0:
             raise ValueError(f"time_limit must be above 0, but it is {time_limit}")
         session = kept_session(self.threads, self.device)
-        set_seed(session, checked_seed(seed))
+        session.seed(script_seed(checked_seed(seed)))
         result = session.solve(session.network_from_tables(*tables), seconds=time_limit, target=target)
         states = np.asarray(result.states)
         info = {"status": result.status, "proved": result.proved, "bound": result.bound}

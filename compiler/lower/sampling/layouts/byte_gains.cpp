@@ -115,7 +115,8 @@ std::optional<ByteGains> bounded_gains(const SamplingSpec& spec) {
     }
     const double reach = std::abs(middle) + swing;
     const double room = INT16_MAX - 2.0 - static_cast<double>(neighbours.size());
-    if (room < 0.5 * INT16_MAX || (reach != 0 && !(1e-100 < reach && reach < 1e100))) return std::nullopt;
+    const bool is_in_range = reach == 0 || (1e-100 < reach && reach < 1e100);
+    if (room < 0.5 * INT16_MAX || !is_in_range) return std::nullopt;
     const bool is_exact = reach == 0 || (spec.step && 2 * reach <= room);
     const double scale = is_exact ? 2 * std::floor(room / std::max(2 * reach, 1.0)) : room / reach;
 
