@@ -9,11 +9,11 @@ namespace {
 using model::Domain;
 
 void require_qubo(const model::Network& network) {
-  const auto refuse = [](std::string_view what) {
+  const bool may_have_qubo = !network.is_directed() && !network.has_domain(Domain::gaussian);
+  const auto refuse = [&](std::string_view what) {
+    const char* const hint = "; `save(qubo(net), ...)` exports a problem with penalties and helper units";
     throw Error(text("this network has {}, which a COO or qbsolv file cannot hold", what))
-        .with_note(
-            "an .npz file keeps any network whole; `save(qubo(net), ...)` exports a problem with penalties and helper "
-            "units");
+        .with_note(text("an .npz file keeps any network whole{}", may_have_qubo ? hint : ""));
   };
   if (network.is_directed()) refuse("directed connections");
   if (!network.is_two_valued()) refuse("categorical, integer or gaussian units");
