@@ -40,7 +40,7 @@ model::Network star(Domain domain, Weights weights, std::uint32_t units = 8) {
 
 // Each unit is joined to the `reach` on either side of it, and the first to `hub` in all.
 model::Network ring(Weights weights, std::uint32_t reach, std::uint32_t hub = 0) {
-  constexpr std::uint32_t units = 400;
+  constexpr std::uint32_t units = 600;
   return graph(Domain::spin, weights, units, [&](Row from, Row to) {
     return std::min(to - from, units + from - to) <= reach || (from == 0 && to + reach <= hub);
   });
@@ -88,6 +88,7 @@ std::vector<kernel::Program> common_kernels() {
     for (const auto [reach, hub] : {std::pair{1, 14}, {1, 26}, {4, 26}, {4, 50}, {4, 100}})
       anneal(ring(weights, reach, hub), "bits");
   }
+  for (const std::uint32_t reach : {100, 200, 290}) anneal(ring(signs, reach), "bits");
   for (const Domain domain : {Domain::spin, Domain::binary}) {
     for (const Weights weights : {ones, real}) {
       anneal(star(domain, weights), "levels");

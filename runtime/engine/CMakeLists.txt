@@ -1,1 +1,1 @@
-nnp_library(engine USES device lower)
+nnp_library(engine USES array device lower)

@@ -6,6 +6,7 @@
 
 #include "compiler/model/analysis/forms.h"
 #include "compiler/model/rows.h"
+#include "runtime/array/vectors.h"
 #include "runtime/base/interrupt.h"
 
 namespace nnp::engine {
@@ -164,7 +165,7 @@ Assessment assess(const model::Network& network, const Array& states, const Cont
     for (std::size_t first = task * per_task; first < std::min(count, (task + 1) * per_task); first += batch) {
       const std::size_t lanes = std::min(batch, count - first);
       together.load(states, first, lanes);
-      const Lanes harmony = together.harmony();
+      const Lanes harmony = in_vectors([&](auto) { return together.harmony(); });
       const Lanes higher = together.value_of(network.higher_terms);
       for (std::size_t lane = 0; lane < lanes; ++lane) {
         result.energies[first + lane] = start - harmony.values[lane] + higher.values[lane];

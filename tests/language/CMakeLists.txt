@@ -6,7 +6,7 @@ foreach(entry IN LISTS entries)
   if(IS_DIRECTORY ${entry} AND NOT topic MATCHES "^_")
     # The instrumented interpreter takes minutes over these, and the other topics cover it.
     set(backends "")
-    if(CMAKE_BUILD_TYPE STREQUAL "Asan" AND topic MATCHES "^(boltzmann|engine|optimisation)$")
+    if(CMAKE_BUILD_TYPE STREQUAL "Asan" AND topic MATCHES "^(boltzmann|engine|learning|optimisation)$")
       set(backends --backend jit)
     endif()
     add_test(NAME language.${topic} COMMAND ${run} ${entry} ${backends})

@@ -141,9 +141,10 @@ PaddedLists lists_of(const SamplingSpec& spec, const Counts& counts) {
   return {lengths, 16};
 }
 
-// The square and cubic lattices, and random graphs of up to some hundred neighbours. See compiler/prebuild.
+// The square and cubic lattices, and random graphs of up to a thousand neighbours. See compiler/prebuild.
 bool is_common(const SamplingSpec& spec, const Counts& counts, const PaddedLists& lists) {
-  if (is_split(spec, counts) || wants_prefetch(32.0 * static_cast<double>(counts.lengths.size() + 1))) return false;
+  if (wants_prefetch(32.0 * static_cast<double>(counts.lengths.size() + 1))) return false;
+  if (is_split(spec, counts)) return 7 <= counts.digits && counts.digits <= 9;
   if (lists.is_uniform()) return (lists.group() == 4 || lists.group() == 6) && counts.digits == 2;
   return lists.group() == 4 ? 3 <= counts.digits && counts.digits <= 4 : 4 <= counts.digits && counts.digits <= 6;
 }
