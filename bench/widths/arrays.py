@@ -28,7 +28,7 @@ bincount(k);; histogram(x, 50);; norm(x);; norm(A, axis=1);; count_nonzero(m);; 
 corrcoef(A);; polyfit(x, y, 3);; array_equal(x, x)
 sort(x);; sort(A, axis=0);; argsort(x) | argsort(x, stable=True);; unique(k);; unique_counts(x);; isin(k, k[:20])
 searchsorted(rising, x);; nonzero(m);; argwhere(A > 0)
-x[k];; x[m];; A[k[:len(A)] % len(A)];; x[1:] | x[1:].copy();; A[:, ::2] | A[:, ::2].copy();; A[k % len(A), k % len(A)]
+x[k];; x[m];; A[k[:len(A)] % len(A)];; A[:, ::2] | A[:, ::2].copy();; A[k % len(A), k % len(A)]
 z[k] = y;; z[m] = 0;; z[1:] = y[1:];; z += y
 transpose(A) | A.T.copy();; concatenate([x, y]);; stack([x, y]);; vstack([A, B]);; hstack([A, B]);; column_stack([x, y])
 tile(v, len(v));; repeat(v, len(v));; roll(x, 7);; flip(x) | flip(x).copy();; triu(A);; diag(v);; outer(v, v)

@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/array/functions.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/shape.h"
 #include "runtime/array/vectors.h"
@@ -54,12 +53,13 @@ bool covers(const Array& array, const Array& other) {
 // `fill` is given the position of each block's first element too.
 Array generate_mask(Shape shape, std::size_t step,
                     const std::function<void(std::size_t, std::span<std::uint8_t>)>& fill) {
-  std::vector<std::uint8_t> bytes(element_count(shape));
+  Array mask = Array::unwritten(std::move(shape), {0, 1, unknown});
+  const std::span bytes = mask.own_bytes();
   for (std::size_t first = 0; first < bytes.size(); first += step) {
     check_interrupt();
-    fill(first, std::span(bytes).subspan(first, std::min(step, bytes.size() - first)));
+    fill(first, bytes.subspan(first, std::min(step, bytes.size() - first)));
   }
-  return Array(std::move(shape), std::move(bytes), {0, 1, unknown}).marked_boolean(true);
+  return mask.marked_boolean(true);
 }
 
 Array compare(Operation operation, const Array& left, const Array& right, const Shape& shape) {
@@ -91,11 +91,14 @@ Array join_masks(const Array& left, const Array& right, std::uint8_t deciding) {
   });
 }
 
-bool is_low_power(double exponent) { return exponent == 1 || exponent == 2 || exponent == 3 || exponent == 4; }
-
-double low_power(double base, double exponent) {
-  const double square = base * base;
-  return exponent == 1 ? base : exponent == 2 ? square : square * (exponent == 3 ? base : square);
+template <typename Pair>
+void tabulate_pairs(std::span<double> out, const double* left, const double* right, Pair pair) {
+  // The compiler takes any overlap for one that rules out vectors, unless it sees that the places are the same.
+  if (out.data() != left)
+    return tabulate_in_vectors(out.data(), out.size(), [=](std::size_t i) { return pair(left[i], right[i]); });
+  in_vectors([=](auto) {
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = pair(out[i], right[i]);
+  });
 }
 
 // Whole numbers divide many times faster than fmod does.
@@ -106,17 +109,16 @@ bool divide_as_integers(double left, double right) {
   return is_whole(left) && is_whole(right) && right != 0;
 }
 
-// Gives whether all are whole numbers so small that this is exact. If not, it changes nothing.
-bool take_whole_remainders(std::span<double> left, const double* right) {
-  return in_vectors([=](auto) {
+// Gives whether all are whole numbers so small that this is exact. If not, it writes nothing.
+bool take_whole_remainders(std::span<double> out, const double* left, const double* right) {
+  const std::size_t odd_ones = in_vectors([=](auto) {
     const auto is_odd_one = [](double x) -> std::size_t { return !(std::abs(x) < 0x1p51) + (std::floor(x) != x); };
-    std::size_t odd_ones = 0;
-    for (std::size_t i = 0; i < left.size(); ++i)
-      odd_ones += is_odd_one(left[i]) + is_odd_one(right[i]) + (right[i] == 0);
-    if (odd_ones > 0) return false;
-    for (std::size_t i = 0; i < left.size(); ++i) left[i] -= std::floor(left[i] / right[i]) * right[i];
-    return true;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < out.size(); ++i) count += is_odd_one(left[i]) + is_odd_one(right[i]) + (right[i] == 0);
+    return count;
   });
+  if (odd_ones == 0) tabulate_pairs(out, left, right, [](double a, double b) { return a - std::floor(a / b) * b; });
+  return odd_ones == 0;
 }
 
 }  // namespace
@@ -137,22 +139,16 @@ double floor_divide(double left, double right) {
   return std::round((left - modulo(left, right)) / right);
 }
 
-double power(double base, double exponent) {
-  if (is_low_power(exponent)) return low_power(base, exponent);
-  if (exponent == 0.5) return std::sqrt(base);
-  return std::isunordered(base, exponent) ? unknown : exponent == 0 ? 1 : std::pow(base, exponent);
-}
-
-void combine_in_place(Operation operation, std::span<double> left, const double* right) {
+void combine_into(std::span<double> out, Operation operation, const double* left, const double* right) {
   using enum Operation;
-  const bool is_done = as_constant<add, subtract, multiply, divide, minimum, maximum, logical_and, logical_or>(
-      operation, [&](auto known) {
-        in_vectors([=](auto) {
-          for (std::size_t i = 0; i < left.size(); ++i) left[i] = combine(known, left[i], right[i]);
-        });
+  if (operation == power) return elementary::power(out, left, right);
+  const bool is_done =
+      as_constant<add, subtract, multiply, divide, minimum, maximum, equal, not_equal, less, less_equal, greater,
+                  greater_equal, logical_and, logical_or>(operation, [&](auto known) {
+        tabulate_pairs(out, left, right, [known](double a, double b) { return combine(known, a, b); });
       });
-  if (is_done || (operation == modulo && take_whole_remainders(left, right))) return;
-  for (std::size_t i = 0; i < left.size(); ++i) left[i] = combine(operation, left[i], right[i]);
+  if (is_done || (operation == modulo && take_whole_remainders(out, left, right))) return;
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = combine(operation, left[i], right[i]);
 }
 
 bool combine_in_place(Operation operation, Array& left, const Array& right) {
@@ -164,34 +160,30 @@ bool combine_in_place(Operation operation, Array& left, const Array& right) {
   Operand second(right, left.shape());
   for (std::size_t first = 0; first < values.size(); first += block_size) {
     const std::size_t count = std::min(block_size, values.size() - first);
-    combine_in_place(operation, values.subspan(first, count), second.next(count));
+    combine_into(values.subspan(first, count), operation, &values[first], second.next(count));
   }
   return true;
 }
 
 Array combine(const Array& left, const Array& right, bool few_values,
-              const std::function<void(std::span<double>, const double*)>& function) {
-  const Shape shape = broadcast_shapes(left.shape(), right.shape());
-  Operand second(right, shape);
-  const auto change = [&](std::span<double> block) { function(block, second.next(block.size())); };
-  if (left.shape() == shape && (!few_values || left.size() < min_compact_size)) return rewrite_blocks(left, change);
+              const std::function<void(std::span<double>, const double*, const double*)>& function) {
+  Shape shape = broadcast_shapes(left.shape(), right.shape());
   Operand first(left, shape);
-  return generate_array(shape, few_values, [&](std::span<double> block) {
-    std::copy_n(first.next(block.size()), block.size(), block.data());
-    change(block);
+  Operand second(right, shape);
+  return generate_array(std::move(shape), few_values, [&](std::span<double> block) {
+    function(block, first.next(block.size()), second.next(block.size()));
   });
 }
 
 Array combine(Operation operation, const Array& left, const Array& right) {
   const bool is_boolean = gives_boolean(operation);
-  if (is_compact(left) && right.size() == 1) {
-    const Array mapped =
-        left.map([operation, only = right[0]](double value) { return combine(operation, value, only); });
-    return mapped.reshaped(broadcast_shapes(left.shape(), right.shape())).marked_boolean(is_boolean);
-  }
-  if (is_compact(right) && left.size() == 1) {
-    const Array mapped =
-        right.map([operation, only = left[0]](double value) { return combine(operation, only, value); });
+  if ((is_compact(left) && right.size() == 1) || (is_compact(right) && left.size() == 1)) {
+    const bool is_left = right.size() == 1;
+    Array::Palette only;
+    only.fill((is_left ? right : left)[0]);
+    const Array mapped = map_blocks(is_left ? left : right, [&](std::span<double> block) {
+      combine_into(block, operation, is_left ? block.data() : only.data(), is_left ? only.data() : block.data());
+    });
     return mapped.reshaped(broadcast_shapes(left.shape(), right.shape())).marked_boolean(is_boolean);
   }
   if (operation >= Operation::logical_and && is_compact(left) && is_compact(right) && covers(left, right))
@@ -200,28 +192,20 @@ Array combine(Operation operation, const Array& left, const Array& right) {
     const Shape shape = broadcast_shapes(left.shape(), right.shape());
     if (element_count(shape) >= min_compact_size) return compare(operation, left, right, shape);
   }
-  if (operation == Operation::power && right.rank() == 0) {
-    const double exponent = right[0];
-    if (exponent == 0.5) return rewrite_blocks(left, elementary::sqrt);
-    if (is_low_power(exponent)) {
-      return rewrite_blocks(left, [exponent](std::span<double> block) {
-        in_vectors([=](auto) {
-          for (double& base : block) base = low_power(base, exponent);
-        });
-      });
-    }
-  }
-  const bool commutes = operation == Operation::add || operation == Operation::multiply;
-  if (commutes && left.size() == 1 && right.size() > 1) return combine(operation, right, left);
-  Array result = combine(left, right, has_few_values(left) && has_few_values(right),
-                         [operation](std::span<double> a, const double* b) { combine_in_place(operation, a, b); });
+  if (operation == Operation::power && right.rank() == 0 && right[0] == 2)
+    return combine(Operation::multiply, left, left);
+  Array result = combine(
+      left, right, has_few_values(left) && has_few_values(right),
+      [operation](std::span<double> out, const double* a, const double* b) { combine_into(out, operation, a, b); });
   if (is_boolean) return result.marked_boolean(true);
   return result;
 }
 
 Array map_blocks(const Array& array, const std::function<void(std::span<double>)>& function) {
   if (!is_compact(array)) return rewrite_blocks(array, function);
-  return array.map([&](double value) { return function({&value, 1}), value; });
+  Array::Palette palette = *array.palette();
+  function(palette);
+  return array.with_palette(palette);
 }
 
 Array map_elements(const Array& array, const std::function<double(double)>& function) {
@@ -261,13 +245,7 @@ Array are_known(const Array& array) {
   });
 }
 
-Array negate(const Array& array) {
-  return map_blocks(array, [](std::span<double> block) {
-    in_vectors([=](auto) {
-      for (double& value : block) value = 0 - value;
-    });
-  });
-}
+Array negate(const Array& array) { return combine(Operation::subtract, scalar_array(0), array); }
 
 Array logical_not(const Array& array) {
   if (!is_mask(array)) return combine(Operation::equal, array, scalar_array(0));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "runtime/array/functions.h"
 #include "runtime/base/array.h"
 
 namespace nnp {
@@ -35,7 +36,6 @@ inline bool is_true(double value) { return value > 0 || value < 0; }
 
 double modulo(double left, double right);
 double floor_divide(double left, double right);
-double power(double base, double exponent);
 
 // Always inlined, so that a loop with a known operation becomes vector code.
 [[gnu::always_inline]] inline double combine(Operation operation, double a, double b) {
@@ -54,7 +54,7 @@ double power(double base, double exponent);
     case Operation::modulo:
       return modulo(a, b);
     case Operation::power:
-      return power(a, b);
+      return elementary::power(a, b);
     case Operation::minimum:
       return unless_unknown(b < a ? b : a);
     case Operation::maximum:
@@ -85,15 +85,15 @@ bool as_constant(Operation operation, Use use) {
   return ((operation == listed && (use(std::integral_constant<Operation, listed>{}), true)) || ...);
 }
 
-// Overwrites each left operand with its result.
-void combine_in_place(Operation operation, std::span<double> left, const double* right);
-// The same where that is quick and needs no new memory. Gives whether it was done.
+// The results may take the place of the left operands.
+void combine_into(std::span<double> out, Operation operation, const double* left, const double* right);
+// Overwrites the left operand, where that is quick and needs no new memory. Gives whether it was done.
 bool combine_in_place(Operation operation, Array& left, const Array& right);
 // Broadcasts the operands. scalar_array() makes one of a number.
 Array combine(Operation operation, const Array& left, const Array& right);
-// The same with a function that overwrites its left operands.
+// The same with a function that writes a block of results, given the operands of each.
 Array combine(const Array& left, const Array& right, bool few_values,
-              const std::function<void(std::span<double>, const double*)>& function);
+              const std::function<void(std::span<double>, const double*, const double*)>& function);
 
 // The functions must be pure, and may be given values that no element has.
 Array map_blocks(const Array& array, const std::function<void(std::span<double>)>& function);

@@ -1,5 +1,6 @@
 #include "runtime/array/functions.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -55,8 +56,8 @@ NNP_SLEEF(erf, u10, double)
 
 namespace {
 
-// Without fused operations, SLEEF's exponentials and logarithms either miss such values as exp(1), or take two or three
-// times as long as these, which have no branches and so become vector code.
+// SLEEF's exponentials, logarithms and powers take two or three times as long as these, which have no branches and so
+// become vector code. std::fma rounds once on every CPU, if need be in software.
 
 constexpr double endless = std::numeric_limits<double>::infinity();
 constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
@@ -81,21 +82,36 @@ constexpr long double long_ln2 = std::numbers::ln2_v<long double>;
 constexpr long double long_log10e = std::numbers::log10e_v<long double>;
 constexpr Parts ln2{split(long_ln2).high, 0x1.fdf473de6af28p-22};
 
-// The sum of coefficient(n) x^n for n below `terms`, in two chains that run side by side.
-template <int terms, auto coefficient>
-[[gnu::always_inline]] inline double series(double x) {
-  static_assert(terms % 2 == 0);
-  return [x]<int... n>(std::integer_sequence<int, n...>) {
-    constexpr std::array<double, terms> of{coefficient(2 * n)..., coefficient(2 * n + 1)...};
-    double even = of[terms / 2 - 1];
-    double odd = of[terms - 1];
-    ((n > 0 ? (even = even * (x * x) + of[terms / 2 - 1 - n], odd = odd * (x * x) + of[terms - 1 - n]) : 0), ...);
-    return even + x * odd;
-  }(std::make_integer_sequence<int, terms / 2>{});
+constexpr double rest_of_ln2 = 0x1.abc9e3b39803fp-56;  // beyond std::numbers::ln2
+
+// The sum of two numbers, and what rounding took from it. The first is 0, or not the smaller.
+Parts exact_sum(double a, double b) { return {a + b, a - (a + b) + b}; }
+Parts exact_product(double a, double b) { return {a * b, std::fma(a, b, -(a * b))}; }
+
+// The sum of of[n] x^n, in two chains that run side by side.
+template <std::size_t terms>
+[[gnu::always_inline]] inline double series(const std::array<double, terms>& of, double x) {
+  std::array<double, 2> sums{of[terms - 2 + terms % 2], of[terms - 1 - terms % 2]};
+#pragma GCC unroll 16
+  for (std::size_t n = terms - 2; n-- > 0;) sums[n % 2] = std::fma(sums[n % 2], x * x, of[n]);
+  return std::fma(x, sums[1], sums[0]);
 }
 
-constexpr double of_artanh(int n) { return 2.0 / (2 * n + 3); }
-constexpr double of_exp(int n) { return n == 0 ? 0.5 : of_exp(n - 1) / (n + 2); }
+// Chebyshev fits, over the ranges in use, of what is left of a series without its first terms.
+// (exp(r) - 1 - r) / r^2, and (exp(r) - 1 - r - r^2 / 2) / r^3
+constexpr std::array exp_from_square{
+    0x1.0000000000001p-1,  0x1.5555555555556p-3,  0x1.5555555553d37p-5,  0x1.11111111109a6p-7,  0x1.6c16c1789d1d7p-10,
+    0x1.a01a01a7cebcdp-13, 0x1.a019b8ca26fcfp-16, 0x1.71de0d85293b8p-19, 0x1.2891d4ffbb0f9p-22, 0x1.af390ba7e6f47p-26};
+constexpr std::array exp_from_cube{
+    0x1.5555555555556p-3,  0x1.5555555555555p-5,  0x1.11111111109a6p-7,  0x1.6c16c16c167dap-10, 0x1.a01a01a7cebcdp-13,
+    0x1.a01a01a48116fp-16, 0x1.71de0d85293b8p-19, 0x1.27e4e1dcf773bp-22, 0x1.af390ba7e6f47p-26, 0x1.1f6717774d5e0p-29};
+// In powers of s^2: (2 artanh(s) - 2 s) / s^3, and (2 artanh(s) - 2 s - 2 s^3 / 3) / s^5
+constexpr std::array artanh_from_cube{0x1.5555555555558p-1, 0x1.9999999995273p-2, 0x1.2492492dfd86cp-2,
+                                      0x1.c71c62d5e53e0p-3, 0x1.7462b91b8df65p-3, 0x1.39fdcceb4bb45p-3,
+                                      0x1.2b5f68a50d903p-3};
+constexpr std::array artanh_from_fifth{0x1.999999999999ap-2, 0x1.2492492492522p-2, 0x1.c71c71c6ea5acp-3,
+                                       0x1.745d177ad436ap-3, 0x1.3b1395b82701ep-3, 0x1.1118cd67251c5p-3,
+                                       0x1.df7ba1f4809c3p-4, 0x1.e03a7acf07f85p-4};
 
 // x is 2^twos (1 + f) with f near 0, and log(1 + f) is f - half_square + rest, by the series of 2 artanh(f / (2 + f)).
 struct Reduced {
@@ -107,7 +123,7 @@ struct Reduced {
     f = from_bits((bits << 12 >> 12) + lowest) - 1;
     const double s = f / (2 + f);
     half_square = 0.5 * f * f;
-    rest = s * (half_square + s * s * series<10, of_artanh>(s * s));
+    rest = s * std::fma(s * s, series(artanh_from_cube, s * s), half_square);
   }
 
   double unless_special(double result) const {
@@ -115,8 +131,26 @@ struct Reduced {
   }
 
   // log(x) + extra
-  double natural(double extra = 0) const {
-    return unless_special(twos * ln2.high + (f - (half_square - (rest + (twos * ln2.low + extra)))));
+  double natural(double extra = -0.0) const {
+    return unless_special(std::fma(twos, ln2.high, f - (half_square - std::fma(twos, ln2.low, rest + extra))));
+  }
+
+  // log(x) to about 65 bits, if x is above 0 and finite.
+  [[gnu::always_inline]] Parts natural_in_parts() const {
+    const Parts divisor = exact_sum(2, f);
+    const double inverse = 1 / divisor.high;
+    const double s = f * inverse;
+    const double missed = std::fma(-s, divisor.low, std::fma(-s, divisor.high, f)) * inverse;
+    const auto [z, z_low] = exact_product(s, s);
+    const Parts cube = exact_product(z, s);
+    const Parts term = exact_product(cube.high, 2.0 / 3);
+    constexpr double rest_of_two_thirds = 0x1.5555555555555p-55;
+    double low = std::fma(std::fma(z_low, s, cube.low), 2.0 / 3, std::fma(cube.high, rest_of_two_thirds, term.low));
+    low = std::fma(2 * missed, 1 + std::fma(z, z, z), low);
+    const Parts near = exact_sum(2 * s, term.high);
+    const Parts whole = exact_sum(twos * ln2.high, near.high);
+    low = std::fma(twos, ln2.low, low + near.low + whole.low);
+    return exact_sum(whole.high, std::fma(cube.high * z, series(artanh_from_fifth, z), low));
   }
 
   // In the base that has these logarithms of e and of 2.
@@ -124,9 +158,10 @@ struct Reduced {
     const double high = from_bits(bits_of(f - half_square) >> 32 << 32);
     const double low = f - high - half_square + rest;
     const double whole = twos * of_two.high;
-    const double sum = whole + high * of_e.high;
-    const double lost = whole - sum + high * of_e.high;
-    return unless_special(sum + (twos * of_two.low + (low + high) * of_e.low + low * of_e.high + lost));
+    const double sum = std::fma(high, of_e.high, whole);
+    const double lost = std::fma(high, of_e.high, whole - sum);
+    return unless_special(
+        sum + std::fma(low, of_e.high + of_e.low, std::fma(high, of_e.low, std::fma(twos, of_two.low, lost))));
   }
 
   double x, twos, f, half_square, rest;
@@ -137,34 +172,75 @@ struct Reduced {
   return Reduced(sum).natural(x < 0x1p53 ? (x - (sum - 1)) / sum : 0);
 }
 
-// exp(x) is 2^twos (1 + high + low).
+// exp(x) is 2^twos exp(high + low), where `low` is tiny.
 struct Exponential {
   [[gnu::always_inline]] Exponential(double given, double lowest) {
-    const double x = given > 711 ? 711 : given < lowest ? lowest : given;
-    twos = x * std::numbers::log2e + rounder - rounder;
-    high = x - twos * ln2.high;
-    const double r = high - twos * ln2.low;
-    low = r * r * series<12, of_exp>(r) - twos * ln2.low;
+    const double x = std::min(std::max(given, lowest), 711.0);
+    const double shifted = std::fma(x, std::numbers::log2e, rounder + 2 * 1023);
+    const double twos = shifted - (rounder + 2 * 1023);
+    biased_twos = bits_of(shifted);
+    high = std::fma(-twos, std::numbers::ln2, x);
+    low = -twos * rest_of_ln2;
   }
 
-  double twos, high, low;
+  // exp(high + low) - 1 - high
+  [[gnu::always_inline]] double rest() const {
+    const double r = high + low;
+    return std::fma(r * r, series(exp_from_square, r), low);
+  }
+
+  // In two steps, as 2^twos may be out of range where the result is not.
+  double scaled(double number) const {
+    return number * from_bits(biased_twos / 2 << 52) * from_bits((biased_twos - biased_twos / 2) << 52);
+  }
+
+  std::uint64_t biased_twos;  // in the lowest bits
+  double high, low;
 };
 
-double two_to(double power) { return from_bits(bits_of(power + (rounder + 1023)) << 52); }
-
 [[gnu::always_inline]] inline double exponential(double x) {
-  const auto [twos, high, low] = Exponential(x, -750);
-  const double sum = 1 + high;
-  // The whole power of two may be out of range where the result is not.
-  const double shift = twos < 0 ? -64 : 64;
-  return (sum + (1 - sum + high + low)) * two_to(twos - shift) * (twos < 0 ? 0x1p-64 : 0x1p64);
+  const Exponential parts(x, -750);
+  const Parts sum = exact_sum(1, parts.high);
+  return parts.scaled(sum.high + (sum.low + parts.rest()));
 }
 
 // (exp(x) - 1) / 2, which is finite as far as sinh and cosh are.
 [[gnu::always_inline]] inline double half_expm1(double x) {
-  const auto [twos, high, low] = Exponential(x, -40);
-  const double eighth = two_to(twos - 3);
-  return 4 * (eighth * (high + low) + (eighth - 0.125));
+  const Exponential parts(x, -40);
+  const double eighth = from_bits((parts.biased_twos - 1023 - 3) << 52);
+  return 4 * std::fma(eighth, parts.high + parts.rest(), eighth - 0.125);
+}
+
+// exp(exponent * logarithm), with so little lost before the last rounding that it is nearly always the nearest double.
+[[gnu::always_inline]] inline double power_from(Parts logarithm, double exponent) {
+  const Parts product = exact_product(exponent, logarithm.high);
+  const Exponential parts(product.high, -750);
+  const double r = parts.high;
+  const double low = std::abs(product.high) < 750 ? std::fma(exponent, logarithm.low, product.low + parts.low) : 0;
+  const Parts square = exact_product(r, 0.5 * r);
+  const Parts first = exact_sum(1, r);
+  const Parts sum = exact_sum(first.high, square.high);
+  const double rest = std::fma(r * r * r, series(exp_from_cube, r), first.low + sum.low + square.low);
+  return parts.scaled(sum.high + std::fma(low, sum.high + rest, rest));
+}
+
+bool is_low_power(double exponent) { return exponent == 1 || exponent == 2 || exponent == 3 || exponent == 4; }
+
+double low_power(double base, double exponent) {
+  const double square = base * base;
+  return exponent == 1 ? base : exponent == 2 ? square : square * (exponent == 3 ? base : square);
+}
+
+// of_size() gives the power of abs(base), where both are finite and the base is not 0.
+double power_by_cases(double base, double exponent, auto of_size) {
+  if (is_low_power(exponent)) return low_power(base, exponent);
+  if (exponent == 0.5) return std::sqrt(base);
+  if (std::isunordered(base, exponent)) return no_number;
+  if (base == 0 || std::isinf(base) || std::isinf(exponent)) return std::pow(base, exponent);  // 0, 1 or infinite
+  if (base > 0) return of_size();
+  return std::floor(exponent) != exponent           ? no_number
+         : std::floor(exponent / 2) == exponent / 2 ? of_size()
+                                                    : -of_size();
 }
 
 template <typename One>
@@ -176,6 +252,47 @@ void replace_each(std::span<double> values, One one) {
 }
 
 }  // namespace
+
+double power(double base, double exponent) {
+  return power_by_cases(base, exponent, [=] {
+    return in_vectors([=](auto) { return power_from(Reduced(std::abs(base)).natural_in_parts(), exponent); });
+  });
+}
+
+void power(std::span<double> out, const double* bases, const double* exponents) {
+  constexpr std::size_t step = 256;
+  std::array<double, step> highs;
+  std::array<double, step> lows;
+  for (std::size_t first = 0; first < out.size(); first += step) {
+    const std::size_t count = std::min(step, out.size() - first);
+    in_vectors([count, x = bases + first, y = exponents + first, results = highs.data(), lows = lows.data()](auto) {
+      const double only = y[0];
+      std::size_t others = 0;
+      for (std::size_t i = 0; i < count; ++i) others += y[i] != only;
+      if (others == 0 && only == 0.5) {
+        for (std::size_t i = 0; i < count; ++i) results[i] = std::sqrt(x[i]);
+      } else if (others == 0 && is_low_power(only)) {
+        for (std::size_t i = 0; i < count; ++i) results[i] = low_power(x[i], only);
+      } else {
+        // In two loops, as the CPU can overlap the turns of a short one.
+        for (std::size_t i = 0; i < count; ++i) {
+          const Parts logarithm = Reduced(std::abs(x[i])).natural_in_parts();
+          results[i] = logarithm.high;
+          lows[i] = logarithm.low;
+        }
+        std::size_t odd_ones = 0;
+        for (std::size_t i = 0; i < count; ++i) {
+          results[i] = power_from({results[i], lows[i]}, y[i]);
+          // Each special exponent is a multiple of a half, or not finite.
+          odd_ones += !(x[i] > 0) + (x[i] == endless) + !(std::floor(2 * y[i]) < 2 * y[i]);
+        }
+        for (std::size_t i = 0; odd_ones > 0 && i < count; ++i)
+          results[i] = power_by_cases(x[i], y[i], [&] { return results[i]; });
+      }
+    });
+    std::copy_n(highs.begin(), count, &out[first]);
+  }
+}
 
 void abs(std::span<double> values) {
   replace_each(values, [](double x) { return std::abs(x); });
@@ -202,7 +319,10 @@ void tan(std::span<double> values) { sleef_tan(values); }
 void arcsin(std::span<double> values) { sleef_asin(values); }
 void arccos(std::span<double> values) { sleef_acos(values); }
 void arctan(std::span<double> values) { sleef_atan(values); }
-void arctan2(std::span<double> y, const double* x) { sleef_atan2(y, x); }
+void arctan2(std::span<double> out, const double* y, const double* x) {
+  std::copy_n(y, out.size(), out.begin());
+  sleef_atan2(out, x);
+}
 void erf(std::span<double> values) { sleef_erf(values); }
 
 // SLEEF's takes twice as long, even in vectors.

@@ -15,7 +15,13 @@ Function sin, cos, tan, arcsin, arccos, arctan;
 Function sinh, cosh, tanh, arcsinh, arccosh, arctanh;
 Function erf, lgamma;
 
-// Replaces each y by the angle of the point (x, y).
-void arctan2(std::span<double> y, const double* x);
+// The angle of each point (x, y).
+void arctan2(std::span<double> out, const double* y, const double* x);
+
+// Within one unit in the last place and nearly always the nearest double, but for the third and fourth powers, which
+// are products. `?` passes on.
+double power(double base, double exponent);
+// The same bits for each pair. The results may take the place of either.
+void power(std::span<double> out, const double* bases, const double* exponents);
 
 }  // namespace nnp::elementary

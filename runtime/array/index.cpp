@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compiler/diagnostics/error.h"
 #include "runtime/array/elementwise.h"
@@ -112,7 +113,9 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
   if (used > shape.size())
     fail("this indexes {} {}, but the array has the shape {}", used, used == 1 ? "axis" : "axes", shape_text(shape));
 
-  const auto strides = strides_of(shape);
+  const auto stride_before = [&](std::size_t axis) {
+    return std::accumulate(shape.begin() + axis, shape.end(), std::size_t{1}, std::multiplies{});
+  };
   Selection selection;
   selection.shape.reserve(shape.size());
   selection.loops.reserve(shape.size());
@@ -120,7 +123,7 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
   std::size_t axis = 0;
   for (const Index& index : indices) {
     const std::size_t next_axis = axis + axes_used(index);
-    const std::size_t stride = next_axis == 0 ? 0 : strides[next_axis - 1];
+    const std::size_t stride = next_axis == 0 ? 0 : stride_before(next_axis);
     if (const auto* position = std::get_if<std::int64_t>(&index)) {
       selection.origin += resolve_index(*position, shape[axis]) * stride;
     } else if (const auto* slice = std::get_if<Slice>(&index)) {
@@ -133,7 +136,7 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
     }
     axis = next_axis;
   }
-  for (; axis < shape.size(); ++axis) add_slice(selection, {}, shape[axis], strides[axis]);
+  for (; axis < shape.size(); ++axis) add_slice(selection, {}, shape[axis], stride_before(axis + 1));
 
   if (picks) {
     const std::size_t place = place_of_picks(indices);
@@ -146,13 +149,16 @@ Selection indexing(const Shape& shape, std::span<const Index> indices) {
 void assign(Array& target, Selection selection, const Array& values) {
   // The copy shares the elements, so that x[::-1] = x reads the old ones.
   const Array source = values;  // NOLINT(performance-unnecessary-copy-initialization)
-  SelectionCursor from(broadcasting(source.shape(), selection.shape));
+  std::optional<SelectionCursor> from;
+  if (source.shape() != selection.shape) from.emplace(broadcasting(source.shape(), selection.shape));
   const std::size_t count = element_count(selection.shape);
   SelectionCursor to(std::move(selection));
   std::array<double, block_size> buffer;
   std::array<std::size_t, block_size> positions;
   for (std::size_t done = 0; done < count; done += block_size) {
-    const std::span block = from.view(source, {buffer.data(), std::min(block_size, count - done)});
+    const std::size_t length = std::min(block_size, count - done);
+    const std::span block =
+        from ? from->view(source, {buffer.data(), length}) : view_of(source, done, length, buffer.data());
     // After mask[i] = 1 a mask is still one, and does not turn into the positions 0 and 1.
     const auto is_number = [](double value) { return is_true(value) && value != 1; };
     if (target.is_boolean() && std::ranges::any_of(block, is_number)) target = target.marked_boolean(false);

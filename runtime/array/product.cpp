@@ -58,25 +58,23 @@ template <std::size_t rows, std::size_t vectors, std::size_t lanes>
 }
 
 // Every 16th term goes to the same partial sum, whatever the width of the vectors.
-double dot_product(std::span<const double> a, const double* b) {
-  return in_vectors([=](auto) {
-    using Vector = VectorOf<8>::Type;
-    Vector sums[2] = {};
-    std::size_t next = 0;
-    for (; next + 16 <= a.size(); next += 16) {
-      for (std::size_t half = 0; half < 2; ++half) {
-        Vector x;
-        Vector y;
-        std::memcpy(&x, &a[next + 8 * half], sizeof x);
-        std::memcpy(&y, b + next + 8 * half, sizeof y);
-        sums[half] += x * y;
-      }
+[[gnu::always_inline]] inline double dot_product(std::span<const double> a, const double* b) {
+  using Vector = VectorOf<8>::Type;
+  Vector sums[2] = {};
+  std::size_t next = 0;
+  for (; next + 16 <= a.size(); next += 16) {
+    for (std::size_t half = 0; half < 2; ++half) {
+      Vector x;
+      Vector y;
+      std::memcpy(&x, &a[next + 8 * half], sizeof x);
+      std::memcpy(&y, b + next + 8 * half, sizeof y);
+      sums[half] += x * y;
     }
-    const Vector both = sums[0] + sums[1];
-    double total = ((both[0] + both[4]) + (both[2] + both[6])) + ((both[1] + both[5]) + (both[3] + both[7]));
-    for (; next < a.size(); ++next) total += a[next] * b[next];
-    return total;
-  });
+  }
+  const Vector both = sums[0] + sums[1];
+  double total = ((both[0] + both[4]) + (both[2] + both[6])) + ((both[1] + both[5]) + (both[3] + both[7]));
+  for (; next < a.size(); ++next) total += a[next] * b[next];
+  return total;
 }
 
 // A rectangle of an operand as doubles: where it lies, or if it is bytes or `packs`, in the buffer.
@@ -110,8 +108,10 @@ struct ProductBlock {
       check_interrupt();
       const std::size_t depth = std::min(block_size, plan.depth - k);
       const double* column = view_of(right, right_first + k, depth, column_buffer.data()).data();
-      for (std::size_t row = 0; row < rows; ++row)
-        *sums[row] += dot_product(view_of(left, left_first + row * plan.depth + k, depth, row_buffer.data()), column);
+      in_vectors([&, depth, column](auto) {
+        for (std::size_t row = 0; row < rows; ++row)
+          *sums[row] += dot_product(view_of(left, left_first + row * plan.depth + k, depth, row_buffer.data()), column);
+      });
     }
   }
 
@@ -151,7 +151,7 @@ bool are_transposes(const Array& left, const Array& right, const ProductPlan& pl
 }
 
 // Copies the upper triangle to the lower, in strips that stay in the cache.
-void mirror(std::vector<double>& matrix, std::size_t side) {
+void mirror(std::span<double> matrix, std::size_t side) {
   constexpr std::size_t strip = 8;
   for (std::size_t first = 0; first < side; first += strip)
     for (std::size_t row = first + 1; row < side; ++row)
@@ -196,8 +196,9 @@ void add_product(Rows<double> sums, Rows<const double> left, Rows<const double> 
 
 Array matmul(const Context& context, const Array& left, const Array& right) {
   ProductPlan plan = plan_product(left.shape(), right.shape());
-  std::vector<double> result = room_for(element_count(plan.shape));
-  result.resize(element_count(plan.shape));
+  Array product = Array::unwritten(std::move(plan.shape));
+  const std::span result = product.own_values();
+  std::ranges::fill(result, 0);
   const std::size_t width = plan.rows < tile_rows ? 8 * block_columns : block_columns;
   const std::size_t down = count_of(plan.rows, block_rows);
   const std::size_t across = count_of(plan.columns, width);
@@ -224,7 +225,7 @@ Array matmul(const Context& context, const Array& left, const Array& right) {
   else
     for (std::size_t block = 0; block < blocks; ++block) task(block, 0);
   if (symmetric) mirror(result, plan.rows);
-  return {std::move(plan.shape), std::move(result)};
+  return product;
 }
 
 }  // namespace nnp

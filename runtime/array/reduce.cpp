@@ -40,6 +40,9 @@ struct Lanes {
         }
         std::array<double, lanes_at_once> buffer;
         for (std::size_t i = 0; i < length; ++i) {
+          // The CPU does not foresee such long strides.
+          for (std::size_t lane = 0; lane <= count && i + 16 < length && !array.palette(); lane += 8)
+            __builtin_prefetch(array.values().data() + first + (i + 16) * inner + lane);
           const std::span row = view_of(array, first + i * inner, count, buffer.data());
           for (std::size_t lane = 0; lane < count; ++lane) copies[lane * length + i] = row[lane];
         }
@@ -74,12 +77,13 @@ void fold_rows(Operation operation, double identity, const Array& array, std::si
     const std::size_t half = count / 2;
     fold_rows(operation, identity, array, first, stride, half, totals);
     fold_rows(operation, identity, array, first + half * stride, stride, count - half, {buffer.data(), totals.size()});
-    return combine_in_place(operation, totals, buffer.data());
+    return combine_into(totals, operation, totals.data(), buffer.data());
   }
   check_interrupt();
   std::ranges::fill(totals, identity);
   for (std::size_t row = 0; row < count; ++row)
-    combine_in_place(operation, totals, view_of(array, first + row * stride, totals.size(), buffer.data()).data());
+    combine_into(totals, operation, totals.data(),
+                 view_of(array, first + row * stride, totals.size(), buffer.data()).data());
 }
 
 // A sum, `any` or `all` of a whole mask needs only its bytes.
@@ -206,8 +210,8 @@ Array transform_lanes(const Array& array, Axis axis, const std::function<void(st
     }
     return result;
   }
-  std::vector<double> results = room_for(array.size());
-  results.resize(array.size());
+  Array result = Array::unwritten(std::move(shape));
+  const std::span results = result.own_values();
   std::vector<double> changed;
   lanes.for_each(array, [&](const double* values, std::size_t count, std::size_t before, std::size_t after) {
     changed.assign(values, values + count * lanes.length);
@@ -218,7 +222,7 @@ Array transform_lanes(const Array& array, Axis axis, const std::function<void(st
       for (std::size_t lane = 0; lane < count; ++lane) row[lane] = changed[lane * lanes.length + i];
     }
   });
-  return {std::move(shape), std::move(results)};
+  return result;
 }
 
 }  // namespace nnp

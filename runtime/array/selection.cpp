@@ -16,20 +16,17 @@ namespace {
 using Loop = Selection::Loop;
 
 // Joins each even loop with an outer one that only carries it on, which makes rows long.
-std::vector<Loop> merge_loops(std::vector<Loop> loops) {
-  std::vector<Loop> merged;
-  merged.reserve(loops.size());
-  for (Loop& loop : loops) {
-    const bool even = loop.offsets.empty();
-    if (even && loop.count == 1) continue;
-    if (even && !merged.empty() && merged.back().offsets.empty() &&
-        merged.back().stride == loop.stride * static_cast<std::ptrdiff_t>(loop.count)) {
-      loop.count *= merged.back().count;
-      merged.pop_back();
-    }
-    merged.push_back(std::move(loop));
+void merge_loops(std::vector<Loop>& loops) {
+  std::erase_if(loops, [](const Loop& loop) { return loop.offsets.empty() && loop.count == 1; });
+  for (std::size_t inner = loops.size(); inner-- > 1;) {
+    Loop& outer = loops[inner - 1];
+    const Loop& loop = loops[inner];
+    if (!outer.offsets.empty() || !loop.offsets.empty() ||
+        outer.stride != loop.stride * static_cast<std::ptrdiff_t>(loop.count))
+      continue;
+    outer = {outer.count * loop.count, loop.stride};
+    loops.erase(loops.begin() + inner);
   }
-  return merged;
 }
 
 Selection everything(const Shape& shape) {
@@ -121,11 +118,17 @@ Selection repeating(const Shape& shape, std::size_t axis, std::size_t times) {
 Array gather(const Array& source, Selection selection) {
   Shape shape = std::move(selection.shape);
   const std::size_t count = element_count(shape);
+  const bool stays_bytes = source.palette() && count >= min_compact_size;
+  merge_loops(selection.loops);
+  const bool is_one_run =
+      selection.loops.size() == 1 && selection.loops[0].stride == 1 && selection.loops[0].offsets.empty();
+  if (is_one_run && count > 0 && (stays_bytes || !source.palette()))
+    return source.take(std::move(shape), std::array{selection.origin}, count);
   SelectionCursor cursor(std::move(selection));
-  if (source.palette() && count >= min_compact_size) {
-    std::vector<std::uint8_t> bytes(count);
-    cursor.read(source.bytes(), bytes);
-    return Array(std::move(shape), std::move(bytes), *source.palette()).marked_boolean(source.is_boolean());
+  if (stays_bytes) {
+    Array bytes = Array::unwritten(std::move(shape), *source.palette());
+    cursor.read(source.bytes(), bytes.own_bytes());
+    return bytes.marked_boolean(source.is_boolean());
   }
   Array gathered =
       generate_array(std::move(shape), false, [&](std::span<double> block) { cursor.read(source, block); });
@@ -133,8 +136,8 @@ Array gather(const Array& source, Selection selection) {
   return gathered;
 }
 
-SelectionCursor::SelectionCursor(Selection selection)
-    : outer_(merge_loops(std::move(selection.loops))), origin_(selection.origin) {
+SelectionCursor::SelectionCursor(Selection selection) : outer_(std::move(selection.loops)), origin_(selection.origin) {
+  merge_loops(outer_);
   if (!outer_.empty()) {
     row_ = std::move(outer_.back());
     outer_.pop_back();

@@ -19,7 +19,7 @@ template <typename Work>
 }
 
 template <typename Work>
-[[gnu::target("avx2"), gnu::flatten]] auto in_avx2(Work work) {
+[[gnu::target("avx2,fma"), gnu::flatten]] auto in_avx2(Work work) {
   return work(LaneCount<4>{});
 }
 #endif

@@ -1,9 +1,8 @@
 #include "runtime/array/writer.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <utility>
 
 #include "runtime/array/vectors.h"
@@ -17,26 +16,7 @@ constexpr std::size_t slot_count = std::size_t{1} << slot_bits;
 constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 constexpr std::size_t small_bytes = 64;
 
-// The length of the next block. The first ends on a cache line, so that no later vector straddles two.
-std::size_t next_block(const std::vector<double>& values, std::size_t count, std::size_t longest = block_size) {
-  const std::size_t past_line = reinterpret_cast<std::uintptr_t>(values.data() + values.size()) / sizeof(double) % 8;
-  check_interrupt();
-  return std::min(longest - past_line, count - values.size());
-}
-
 }  // namespace
-
-void ask_for_huge_pages(void* start, std::size_t bytes) {
-  constexpr std::size_t huge_page = 2 << 20;
-  if (std::align(huge_page, huge_page, start, bytes)) madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-}
-
-std::vector<double> room_for(std::size_t count) {
-  std::vector<double> values;
-  values.reserve(count);
-  ask_for_huge_pages(values.data(), count * sizeof(double));
-  return values;
-}
 
 void for_each_block(const Array& array, const std::function<void(std::span<const double>)>& visit) {
   std::array<double, block_size> buffer;
@@ -46,14 +26,12 @@ void for_each_block(const Array& array, const std::function<void(std::span<const
   }
 }
 
-ArrayWriter::ArrayWriter(Shape shape, bool few_values) : shape_(std::move(shape)), size_(element_count(shape_)) {
-  if (few_values && size_ >= min_compact_size) {
-    palette_.resize(Array::Palette{}.size());
-    for (std::size_t byte = 0; byte < small_bytes; ++byte) palette_[byte] = static_cast<double>(byte ^ 32) - 32;
-    bytes_.reserve(size_);
-  } else {
-    values_ = room_for(size_);
-  }
+ArrayWriter::ArrayWriter(Shape shape, bool few_values)
+    : array_(few_values && element_count(shape) >= min_compact_size ? Array::unwritten(std::move(shape), {})
+                                                                    : Array::unwritten(std::move(shape))) {
+  if (!array_.palette()) return;
+  palette_.resize(Array::Palette{}.size());
+  for (std::size_t byte = 0; byte < small_bytes; ++byte) palette_[byte] = static_cast<double>(byte ^ 32) - 32;
 }
 
 bool ArrayWriter::encode_small(std::span<const double> values, std::uint8_t* out) {
@@ -102,36 +80,36 @@ bool ArrayWriter::encode_any(std::span<const double> values, std::uint8_t* out) 
 }
 
 void ArrayWriter::widen() {
-  values_ = room_for(size_);
-  for (const std::uint8_t byte : std::exchange(bytes_, {})) values_.push_back(palette_[byte]);
+  const Array narrow = std::exchange(array_, Array::unwritten(array_.shape()));
+  std::ranges::transform(narrow.bytes().first(done_), array_.own_values().begin(),
+                         [&](std::uint8_t byte) { return palette_[byte]; });
   palette_.clear();
 }
 
 void ArrayWriter::append(std::span<const double> values) {
+  assert(done_ + values.size() <= array_.size());
   check_interrupt();
   if (!palette_.empty()) {
-    const std::size_t before = bytes_.size();
-    bytes_.resize(before + values.size());
-    std::uint8_t* out = bytes_.data() + before;
-    if ((slots_.empty() && encode_small(values, out)) || encode_any(values, out)) return;
-    bytes_.resize(before);
-    widen();
+    std::uint8_t* out = array_.own_bytes().data() + done_;
+    if (!(slots_.empty() && encode_small(values, out)) && !encode_any(values, out)) widen();
   }
-  values_.insert(values_.end(), values.begin(), values.end());
+  if (palette_.empty()) std::ranges::copy(values, array_.own_values().data() + done_);
+  done_ += values.size();
 }
 
 void ArrayWriter::append(const Array& source, std::size_t first, std::size_t count) {
   std::array<double, block_size> buffer;
-  for (std::size_t done = 0; done < count; done += block_size)
-    append(view_of(source, first + done, std::min(block_size, count - done), buffer.data()));
+  const std::size_t step = source.palette() || array_.palette() ? block_size : 1024 * block_size;
+  for (std::size_t done = 0; done < count; done += step)
+    append(view_of(source, first + done, std::min(step, count - done), buffer.data()));
 }
 
 std::size_t ArrayWriter::append_block(const std::function<void(std::span<double>)>& fill) {
   std::array<double, block_size> buffer;
-  const std::size_t count = palette_.empty() ? next_block(values_, size_) : std::min(block_size, size_ - bytes_.size());
+  const std::size_t count = std::min(block_size, array_.size() - done_);
   if (palette_.empty()) {
-    values_.resize(values_.size() + count);
-    fill(std::span(values_).last(count));
+    check_interrupt();
+    fill(array_.own_values().subspan(std::exchange(done_, done_ + count), count));
   } else {
     fill({buffer.data(), count});
     append({buffer.data(), count});
@@ -140,16 +118,17 @@ std::size_t ArrayWriter::append_block(const std::function<void(std::span<double>
 }
 
 Array ArrayWriter::finish() && {
-  if (palette_.empty()) return {std::move(shape_), std::move(values_)};
+  assert(done_ == array_.size());
+  if (palette_.empty()) return std::move(array_);
   // The palette holds only values that occur, so that a look at it can rule others out.
-  const double first = palette_[bytes_.front()];
+  const double first = palette_[array_.bytes().front()];
   Array::Palette palette;
   for (std::size_t byte = 0; byte < palette.size(); ++byte) {
     const bool is_used = !slots_.empty() || (byte < small_bytes && (small_bytes_used_ >> byte & 1));
     palette[byte] = is_used ? palette_[byte] : first;
   }
   for (const std::uint8_t byte : free_bytes_) palette[byte] = first;
-  return {std::move(shape_), std::move(bytes_), palette};
+  return array_.with_palette(palette);
 }
 
 Array generate_array(Shape shape, bool few_values, const std::function<void(std::span<double>)>& fill) {
@@ -160,23 +139,22 @@ Array generate_array(Shape shape, bool few_values, const std::function<void(std:
 }
 
 Array rewrite_blocks(const Array& source, const std::function<void(std::span<double>)>& change) {
-  std::vector<double> values = room_for(source.size());
-  std::array<double, block_size> buffer;
-  // Beyond the cache, the next short block is fetched while this one is changed.
-  constexpr std::size_t short_block = 256;
+  Array result = Array::unwritten(source.shape());
+  const std::span values = result.own_values();
+  // Beyond the cache, a later short block is fetched while this one is changed.
   const bool fetches = source.size() > 1 << 17 && !source.palette();
-  while (values.size() < source.size()) {
-    const std::size_t length = next_block(values, source.size(), fetches ? short_block : block_size);
-    const std::span block = view_of(source, values.size(), length, buffer.data());
-    values.insert(values.end(), block.begin(), block.end());
-    const std::size_t end = fetches ? std::min(values.size() + short_block, source.size()) : 0;
-    for (std::size_t next = values.size(); next < end; next += 8) {
+  const std::size_t step = fetches ? 64 : block_size;
+  for (std::size_t first = 0; first < values.size(); first += step) {
+    if (first % block_size == 0) check_interrupt();
+    const std::span block = values.subspan(first, std::min(step, values.size() - first));
+    source.copy_to(first, block);
+    for (std::size_t next = first + 4 * step; fetches && next < std::min(first + 5 * step, values.size()); next += 8) {
       __builtin_prefetch(&source.values()[next]);
-      __builtin_prefetch(values.data() + next, 1);
+      __builtin_prefetch(&values[next], 1);
     }
-    change(std::span(values).last(block.size()));
+    change(block);
   }
-  return {source.shape(), std::move(values)};
+  return result;
 }
 
 }  // namespace nnp

@@ -12,11 +12,6 @@ inline constexpr std::size_t block_size = 1024;
 // Whether an operand leaves hope that a result takes few distinct values.
 inline bool has_few_values(const Array& array) { return array.palette() || array.size() < min_compact_size; }
 
-// For memory that has not been touched yet, as faulting in small pages costs more than most arithmetic on them.
-void ask_for_huge_pages(void* start, std::size_t bytes);
-// An empty vector that can take `count` elements, in huge pages if it is large.
-std::vector<double> room_for(std::size_t count);
-
 // The `count` elements from `first` on, where they lie if they are doubles, and otherwise in the buffer.
 inline std::span<const double> view_of(const Array& array, std::size_t first, std::size_t count, double* buffer) {
   if (!array.palette()) return array.values().subspan(first, count);
@@ -52,10 +47,8 @@ class ArrayWriter {
   Slot& slot_of(double value);
   void widen();
 
-  Shape shape_;
-  std::size_t size_;
-  std::vector<double> values_;
-  std::vector<std::uint8_t> bytes_;
+  Array array_;
+  std::size_t done_ = 0;
   std::vector<double> palette_;  // empty when the elements are doubles
   // Until another value comes, the byte of a whole number from -32 to 31 is its last six bits.
   std::uint64_t small_bytes_used_ = 0;

@@ -51,6 +51,31 @@ TEST(Bytes, GiveWayWhenThePaletteOverflows) {
   for (std::size_t i = 0; i < sum.size(); ++i) ASSERT_EQ(sum[i], i * 7 % 256 + i * 7 % 255 / 256.0);
 }
 
+TEST(Slices, ShareMemoryOnlyIfLongAndUntilEitherChanges) {
+  const auto from = [](const Array& x, std::int64_t row) {
+    return gather(x, indexing(x.shape(), std::vector<Index>{Slice{.start = row}}));
+  };
+  const Array doubles = widened(pixels(9));
+  EXPECT_EQ(from(doubles, 1).values().data(), &doubles.values()[columns]);
+  EXPECT_TRUE(from(doubles, rows - 1).owns_values());
+  EXPECT_TRUE(from(from(doubles, 1), 1).owns_values());
+  for (const bool widens : {false, true}) {
+    Array whole = widens ? widened(pixels(9)) : pixels(9);
+    Array changed = from(whole, 1);
+    Array grown = from(whole, 1);
+    const Array kept = from(whole, 1);
+    std::vector<double> expected = kept.to_vector();
+    changed.set(0, 20);
+    grown.extend(from(whole, rows - 1));
+    whole.set(columns, 30);
+    EXPECT_EQ(kept.to_vector(), expected);
+    EXPECT_EQ(changed[0], 20);
+    expected.resize(rows * columns);
+    std::copy_n(expected.end() - 2 * columns, columns, expected.end() - columns);
+    EXPECT_EQ(grown.to_vector(), expected);
+  }
+}
+
 TEST(Bytes, TakeUnknownsWithoutChangingACopy) {
   const Array original = pixels(2);
   Array hidden = original;

@@ -48,9 +48,13 @@ var(u); var(k); std(w, axis=0); median(u); median(g); cumsum(w, axis=0); sort(g)
 unique(round(u, 1)); isin(k, [3, -4, 99]); searchsorted(sort(u), k, side="right"); bincount(abs(k), weights=u)
 nansum(g); nanmean(g); norm(u); norm(w, axis=1); array_equal(u, u); array_equal(u, -u); u @ u; k @ u; w @ w[0]
 w[:, 0] @ w; w[:9] @ transpose(w); transpose(w) @ w; sign(w) @ transpose(w); inv(w[:, :35]); det(w[:, :35])
+abs(u) ** u[::-1]; u ** (k % 7); 0.5 ** k; u[1:] - u[:-1]; concatenate([u, k, u]); vstack([w, -w]); stack([w, w])
+argmax(sign(w), axis=1); argmin(sign(w), axis=0); argmax(u[:9]); polyfit(u, k, 6); polyfit(sign(u), k, 3)
+polyfit(r[0], r, 2); polyfit(r[0, :2], r[1, :2], 4)
 """
 
 REWRITTEN = {
+    "[argmax(g), argmin([1, ?]), argmax([-inf, -inf])]": "[nan, nan, 0]",
     "argsort(g)": "argsort(g, stable=True)",
     "argsort(k)": "argsort(k, stable=True)",
     "histogram(g, 9).counts": "histogram(g[~isnan(g)], 9)[0]",

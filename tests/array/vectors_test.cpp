@@ -109,12 +109,71 @@ TEST(Functions, HitRoundNumbers) {
   EXPECT_EQ(results_of(elementary::lgamma, {1, 2}), (std::vector{0.0, 0.0}));
 }
 
+// Each of the arguments with exponents that are special, small, and as large as the base allows.
+std::pair<std::vector<double>, std::vector<double>> bases_and_exponents() {
+  const std::vector<double> special{0, 0.5, 1, 2, 5, 6, -1, -2, -2.5, 1e300, -1e308, HUGE_VAL, -HUGE_VAL};
+  std::vector<double> bases;
+  std::vector<double> exponents;
+  Random random(3);
+  for (const double base : arguments()) {
+    exponents.insert(exponents.end(), special.begin(), special.end());
+    exponents.push_back(random.normal());
+    exponents.push_back((1400 * random.uniform() - 700) / std::log(std::abs(base)));
+    bases.resize(exponents.size(), base);
+  }
+  return {bases, exponents};
+}
+
+TEST(Powers, AreWithinOneUnitInTheLastPlace) {
+  const auto [bases, exponents] = bases_and_exponents();
+  for (std::size_t i = 0; i < bases.size(); ++i) {
+    const double result = elementary::power(bases[i], exponents[i]);
+    const long double truth = powl(bases[i], exponents[i]);
+    const auto nearest = static_cast<double>(truth);
+    if (std::isunordered(bases[i], exponents[i]) || std::isnan(nearest) || (bases[i] < 0 && exponents[i] == 0.5))
+      ASSERT_TRUE(std::isnan(result)) << bases[i] << " ** " << exponents[i];
+    else if (result != nearest)
+      ASSERT_LE(fabsl(result - truth), std::nextafter(std::abs(nearest), HUGE_VAL) - std::abs(nearest))
+          << bases[i] << " ** " << exponents[i];
+  }
+}
+
+TEST(Powers, HitRoundNumbers) {
+  for (int power = -1074; power < 1024; ++power) EXPECT_EQ(elementary::power(2, power), std::ldexp(1, power));
+  for (int power = -99; power <= 22; ++power)
+    EXPECT_EQ(elementary::power(10, power), std::stod("1e" + std::to_string(power))) << power;
+  for (int base = -300; base <= 300; ++base) {
+    double product = 1;
+    for (int power = 0; power < 60 && std::abs(product) < 0x1p53; ++power) {
+      EXPECT_EQ(elementary::power(base, power), product) << base << " ** " << power;
+      product *= base;
+    }
+    EXPECT_EQ(elementary::power(base * base, 1.5), std::abs(base * base * base));
+  }
+}
+
+TEST(Powers, AreTheSameInAnArrayAsAlone) {
+  const auto [bases, mixed] = bases_and_exponents();
+  for (const double only : {unknown, 0.5, 3.0, 0.3}) {
+    const std::vector<double> exponents = std::isnan(only) ? mixed : std::vector(bases.size(), only);
+    std::vector<double> alone(bases.size());
+    std::ranges::transform(bases, exponents, alone.begin(), [](double x, double y) { return elementary::power(x, y); });
+    expect_same_at_each_width("power", [&] {
+      std::vector<double> results = bases;
+      elementary::power(results, results.data(), exponents.data());
+      EXPECT_TRUE(bits_of(results) == bits_of(alone)) << only;
+      return results;
+    });
+  }
+}
+
 TEST(Vectors, GiveTheSameFunctionsAtEachWidth) {
   const std::vector<double> given = arguments();
   for (const Case& each : cases) expect_same_at_each_width(each.name, [&] { return results_of(each.function, given); });
   expect_same_at_each_width("arctan2", [&] {
-    std::vector<double> angles(given.rbegin(), given.rend());
-    return elementary::arctan2(angles, given.data()), angles;
+    const std::vector<double> heights(given.rbegin(), given.rend());
+    std::vector<double> angles(given.size());
+    return elementary::arctan2(angles, heights.data(), given.data()), angles;
   });
 }
 

@@ -18,10 +18,9 @@ namespace {
 
 template <typename T>
 Array array_of(Shape shape, const void* elements) {
-  const std::size_t count = element_count(shape);
-  std::vector<double> numbers = room_for(count);
-  numbers.assign(static_cast<const T*>(elements), static_cast<const T*>(elements) + count);
-  return {std::move(shape), std::move(numbers)};
+  Array array = Array::unwritten(std::move(shape));
+  std::copy_n(static_cast<const T*>(elements), array.size(), array.own_values().begin());
+  return array;
 }
 
 Array make_array(Shape shape, nnp_element type, const void* elements) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/diagnostics/unicode.h"
+#include "runtime/array/elementwise.h"
 #include "runtime/array/selection.h"
 #include "runtime/array/vectors.h"
 #include "runtime/array/writer.h"
@@ -122,9 +123,14 @@ Value geomspace(Call& call) {
          number_text(start), number_text(stop));
   const double first = std::log10(std::abs(start));
   const double last = std::log10(std::abs(stop));
-  return spaced(call, start, stop, [=](double i, double steps) {
-    return start == stop ? start : std::copysign(std::pow(10, first + (last - first) * i / steps), start);
-  });
+  const Array exponents =
+      spaced(call, first, last, [=](double i, double steps) { return first + (last - first) * i / steps; });
+  Array values = combine(Operation::power, scalar_array(10), exponents);
+  const std::span each = values.own_values();
+  for (std::size_t i = 0; i < each.size(); ++i)
+    each[i] = i == 0 || start == stop ? start : std::copysign(each[i], start);
+  if (each.size() > 1 && call.boolean("endpoint")) each.back() = stop;
+  return values;
 }
 
 Value diag(Call& call) {

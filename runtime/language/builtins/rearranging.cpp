@@ -130,7 +130,16 @@ Value join_parts(const Call& call, Array (*join)(std::span<const Array>, std::si
         axis + 1 < arrays.front().rank() + new_axes && std::ranges::all_of(parts, [&](const Value& part) {
           return part.notes().network == notes.network && part.notes().cover == notes.cover;
         });
-    return Value(join(arrays, axis), same_states ? ArrayNotes{notes.network, notes.cover} : ArrayNotes{})
+    // Writing `[a, b]` has put arrays of one shape end to end already.
+    const Value& whole = call.value("arrays");
+    Shape shape = shape_of(whole);
+    const bool is_joined = axis == 0 && whole.is(Value::Kind::array);
+    if (is_joined && new_axes == 0) {
+      shape.erase(shape.begin());
+      shape.front() *= parts.size();
+    }
+    return Value(is_joined ? whole.elements().reshaped(shape) : join(arrays, axis),
+                 same_states ? ArrayNotes{notes.network, notes.cover} : ArrayNotes{})
         .with_origin(origin);
   }
   std::vector<Value> pool;

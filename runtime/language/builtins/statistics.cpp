@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "runtime/array/elementwise.h"
@@ -92,8 +93,7 @@ Value standard_deviation(Call& call) { return map_blocks(var(call).array(), elem
 
 double quantile_of(Lane given, double share) {
   if (std::isnan(fold(Operation::maximum, given))) return unknown;
-  std::vector<double> lane = room_for(given.size());
-  lane.assign(given.begin(), given.end());
+  std::vector<double> lane(given.begin(), given.end());
   const double place = share * static_cast<double>(lane.size() - 1);
   const auto below = lane.begin() + static_cast<std::ptrdiff_t>(place);
   select_nth(lane, below - lane.begin());
@@ -126,25 +126,34 @@ double log_sum_exp(Lane lane) {
   return greatest + total;
 }
 
-// Finds the first block that has the extreme, and then looks only there.
-template <Operation operation>
+// Of the greatest element once each is multiplied by the sign. Eight searches run side by side.
+template <int sign>
 double extreme_position(Lane lane) {
-  constexpr std::size_t step = 512;
-  std::size_t best_block = 0;
-  double best = lane.front();
-  for (std::size_t first = 0; first < lane.size(); first += step) {
-    const double with_block =
-        combine(operation, best, fold(operation, lane.subspan(first, std::min(step, lane.size() - first))));
-    if (std::isnan(with_block)) return unknown;
-    if (with_block != best) best_block = first;
-    best = with_block;
+  using Eight [[gnu::vector_size(8 * sizeof(double))]] = double;
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  std::array<double, 8> padded;
+  if (lane.size() < padded.size()) {
+    padded.fill(lane.back());
+    std::ranges::copy(lane, padded.begin());
+    lane = padded;
   }
-  return static_cast<double>(
-      best_block + in_vectors([best, block = lane.subspan(best_block, std::min(step, lane.size() - best_block))](auto) {
-        std::size_t place = step;
-        for (std::size_t i = 0; i < block.size(); ++i) place = std::min(place, i | (block[i] == best ? 0 : step));
-        return place;
-      }));
+  return in_vectors([=](auto) {
+    Eight best = Eight{} - endless;
+    Eight places{};
+    Eight gaps{};
+    for (std::size_t next = 0; next < lane.size(); next += 8) {
+      const auto first = static_cast<std::int64_t>(std::min(next, lane.size() - 8));
+      Eight values;
+      std::memcpy(&values, &lane[first], sizeof values);
+      values *= sign;
+      places = values > best ? Eight{} + static_cast<double>(first) : places;
+      best = values > best ? values : best;
+      gaps = values != values ? values : gaps;  // NOLINT(misc-redundant-expression)
+    }
+    if (__builtin_reduce_or(gaps != 0)) return unknown;
+    places += Eight{0, 1, 2, 3, 4, 5, 6, 7};
+    return __builtin_reduce_min(best == __builtin_reduce_max(best) ? places : Eight{} + endless);
+  });
 }
 
 template <double (*function)(Lane)>
@@ -177,14 +186,7 @@ Value diff(Call& call) {
     return indexing(x.shape(), indices);
   };
   for (std::size_t left = std::min(call.count("n"), x.shape()[axis]); left > 0; --left) {
-    const Selection after = part({.start = 1});
-    SelectionCursor later(after);
-    SelectionCursor earlier(part({.stop = -1}));
-    x = generate_array(after.shape, has_few_values(x), [&](std::span<double> block) {
-      std::array<double, block_size> buffer;
-      later.read(x, block);
-      combine_in_place(Operation::subtract, block, earlier.view(x, {buffer.data(), block.size()}).data());
-    });
+    x = combine(Operation::subtract, gather(x, part({.start = 1})), gather(x, part({.stop = -1})));
   }
   return x;
 }
@@ -197,21 +199,23 @@ Value bincount(Call& call) {
                  shape_text(x.shape()));
   const auto bin_of = [&](double value) { return call.about("x", [&](const Value&) { return Value(value).count(); }); };
   const std::size_t needed = x.size() == 0 ? 0 : bin_of(reduce(Reduction::max, x)[0]) + 1;
-  const Shape shape{std::max(needed, call.count("minlength"))};
-  std::vector<double> counts = room_for(element_count(shape));
-  counts.resize(shape[0]);
+  Array result = Array::unwritten({std::max(needed, call.count("minlength"))});
+  const std::span counts = result.own_values();
+  std::ranges::fill(counts, 0);
   std::size_t next = 0;
   for_each_block(x, [&](Lane block) {
     std::array<double, block_size> buffer;
     const std::size_t step = weights.rank() > 0;
     const double* shares = view_of(weights, step * next, step ? block.size() : 1, buffer.data()).data();
     for (std::size_t i = 0; i < block.size(); ++i) {
-      const auto bin = static_cast<std::int32_t>(std::max(block[i], 0.0));
+      const auto bin_at = [&](std::size_t place) { return static_cast<std::int32_t>(std::max(block[place], 0.0)); };
+      if (i + 32 < block.size()) __builtin_prefetch(&counts[bin_at(i + 32)], 1);
+      const std::int32_t bin = bin_at(i);
       counts[bin == block[i] ? bin : bin_of(block[i])] += shares[step * i];
     }
     next += block.size();
   });
-  return Array(shape, std::move(counts));
+  return result;
 }
 
 std::vector<double> bin_edges(const Call& call, const Array& x) {
@@ -280,9 +284,9 @@ extern const Topic statistics_topic{
          "The greatest element of an array, or the greatest of some numbers.", extreme<Reduction::max>, false,
          Operation::maximum},
         {"argmin(x, axis = ..., keepdims = false)", "The position of the first least element.",
-         position_by_lane<extreme_position<Operation::minimum>>},
+         position_by_lane<extreme_position<-1>>},
         {"argmax(x, axis = ..., keepdims = false)", "The position of the first greatest element.",
-         position_by_lane<extreme_position<Operation::maximum>>},
+         position_by_lane<extreme_position<1>>},
         {"any(x, axis = ..., keepdims = false)", "Whether some element is true.", reducing<Reduction::any>},
         {"all(x, axis = ..., keepdims = false)", "Whether every element is true.", reducing<Reduction::all>},
         {"var(x, axis = ..., ddof = 0, keepdims = false)",

@@ -105,11 +105,11 @@ std::optional<Array> nearest_patterns(const model::Network& network, const Array
   if (!patterns) return std::nullopt;
   const std::vector<double>& names = network.groups[0].values;
   const std::size_t units = network.unit_count();
-  std::vector<double> states = room_for(probes.size());
-  states.resize(probes.size());
+  Array recalled = Array::unwritten(probes.shape());
+  const std::span states = recalled.own_values();
   std::vector<std::vector<std::uint32_t>> scratch(worker_count(context), std::vector<std::uint32_t>(names.size()));
   parallel_for(context, probes.shape()[0], [&](std::size_t probe, std::size_t worker) {
-    const std::span spins = std::span(states).subspan(probe * units + 1, units - 1);
+    const std::span spins = states.subspan(probe * units + 1, units - 1);
     probes.copy_to(probe * units + 1, spins);
     patterns->find_distances(spins, scratch[worker]);
     const std::size_t nearest = place_of_least(scratch[worker]);
@@ -117,7 +117,7 @@ std::optional<Array> nearest_patterns(const model::Network& network, const Array
     std::ranges::transform(std::span(network.blocks[0].weights).subspan(nearest * spins.size(), spins.size()),
                            spins.begin(), [](double weight) { return std::copysign(1.0, weight); });
   });
-  return Array(probes.shape(), std::move(states));
+  return recalled;
 }
 
 std::optional<Array> settle_together(const model::Analysis& analysis, const Array& probes, const Context& context) {

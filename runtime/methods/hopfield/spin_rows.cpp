@@ -110,12 +110,12 @@ std::optional<Array> overlaps_of_pairs(const Array& first, const Array& second, 
     palette[window] = 1;
     return Array(shape, std::move(bytes), palette);
   }
-  std::vector<double> values = room_for(bytes.size());
-  values.resize(bytes.size());
+  Array wide = Array::unwritten(shape);
+  const std::span values = wide.own_values();
   for_each_row([&](std::size_t row, std::span<const std::uint32_t> distances) {
     std::ranges::transform(distances, &values[row * count], [&](std::uint32_t distance) { return overlaps[distance]; });
   });
-  return Array(shape, std::move(values));
+  return wide;
 }
 
 }  // namespace nnp::hopfield

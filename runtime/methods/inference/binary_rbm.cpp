@@ -32,7 +32,9 @@ std::optional<std::vector<double>> answer_rows(const model::Network& network, co
   const DenseLayer<double> hidden{.units = network.blocks[0].columns.size(),
                                   .weights = network.blocks[0].weights.data(),
                                   .biases = &network.biases[rows.width]};
-  std::vector<double> answers = room_for(element_count(Shape{rows.count, width}));
+  std::vector<double> answers;
+  answers.reserve(element_count(Shape{rows.count, width}));
+  ask_for_huge_pages(answers.data(), answers.capacity() * sizeof(double));
   answers.resize(rows.count * width);
   std::atomic<bool> has_unknown = false;
   Progress progress(context, "summing", rows.count);
