@@ -38,7 +38,13 @@ def from_cpp(file: Path, folder: Path) -> Iterator[Row]:
     each = min(cpu_timed(lambda: anneal.run_dwave(model, betas, 4))[1] for _ in range(3)) / 4
     for chains in (1, 32, 1024):
         seconds = min(float(subprocess.check_output([folder / "main", file, str(chains)])) for _ in range(3))
-        yield Row(f"load and `run` {file.stem}, {chains} chains", "C++", "dwave-samplers", seconds, each * chains)
+        yield Row(
+            f"load and `run` {file.stem}, {chains} chain{'s' * (chains > 1)}",
+            "C++",
+            "dwave-samplers",
+            seconds,
+            each * chains,
+        )
 
 
 def rows(data: Path) -> Iterator[Row]:

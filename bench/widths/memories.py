@@ -12,6 +12,9 @@ from widths import Row, in_turns, script_seconds
 MEMORY = "network Memory(W) {\n units s[len(W)] : spin\n s <-> s = W\n}\n"
 HOPFIELD = MEMORY + "fn job(patterns, probes) = recall(Memory(hebbian(patterns)), probes)\n"
 
+# A script's time is the difference between two processes, which is only noise for less work.
+LEAST_IN_SCRIPT = 1000
+
 
 def hebbian(patterns: Any) -> Any:
     """Sums of spins are exact in float32."""
@@ -81,7 +84,9 @@ def hopfield(session: nnp.Session, units: int, count: int, probes: int, repeats:
     cases = problems(units, count, probes, repeats)
     work = f"storing {count} patterns in {units} units, and recalling {probes}"
     row = compare(work, lambda k: session.job(*cases[k]), lambda k: settle(hebbian(cases[k][0]), cases[k][1]), repeats)
-    yield from [row, in_script(row, HOPFIELD, "job(patterns, probes)", cases[0], repeats)]
+    yield row
+    if units > LEAST_IN_SCRIPT:
+        yield in_script(row, HOPFIELD, "job(patterns, probes)", cases[0], repeats)
 
 
 def rule(session: nnp.Session, peer: Any, units: int) -> Iterator[Row]:
@@ -90,7 +95,7 @@ def rule(session: nnp.Session, peer: Any, units: int) -> Iterator[Row]:
     # NumPy's Hebbian weights are left as sums.
     theirs = (lambda k: peer(cases[k][0]) / count) if peer is hebbian else (lambda k: peer(cases[k][0]))
     row = compare(f"{name}, {count} patterns in {units} units", lambda k: session[name](cases[k][0]), theirs, 2)
-    yield from [row, in_script(row, "", f"{name}(patterns)", cases[0])] if units > 100 else [row]
+    yield from [row, in_script(row, "", f"{name}(patterns)", cases[0])] if units > LEAST_IN_SCRIPT else [row]
 
 
 def dense(session: nnp.Session, units: int, count: int, probes: int) -> Iterator[Row]:
@@ -101,7 +106,7 @@ def dense(session: nnp.Session, units: int, count: int, probes: int) -> Iterator
     job = session.eval("fn settled(net, probes) = recall(net, probes).s; settled")
     row = compare(work, lambda k: job(nets[k], cases[k][1]), lambda k: nearest(floats[k], cases[k][1]), 3)
     yield row
-    if units > 1000:
+    if units > LEAST_IN_SCRIPT:
         yield in_script(row, "let net = DenseMemory(patterns)\nprint(kind(net))", "recall(net, probes)", cases[0])
 
 

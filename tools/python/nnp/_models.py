@@ -4,16 +4,24 @@ import operator
 import secrets
 import threading
 from pathlib import Path
+from typing import Any
 
 from nnp._session import Device, Session
 
 _of_this_thread = threading.local()
 
 
+class KeptSession(Session):
+    """Its names never change, so each is looked up once."""
+
+    def __getattr__(self, name: str) -> Any:
+        return vars(self).setdefault(name, super().__getattr__(name))
+
+
 def kept_session(threads: int | None, device: Device) -> Session:
     sessions: dict[tuple[int | None, Device], Session] = vars(_of_this_thread).setdefault("sessions", {})
     if (threads, device) not in sessions:
-        sessions[threads, device] = Session(Path(__file__).with_name("models.nnp"), threads=threads, device=device)
+        sessions[threads, device] = KeptSession(Path(__file__).with_name("models.nnp"), threads=threads, device=device)
     return sessions[threads, device]
 
 
