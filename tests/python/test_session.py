@@ -210,7 +210,7 @@ def ctrl_c_after_print(monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
 def test_ctrl_c_stops_the_work_and_the_session_goes_on(session: nnp.Session, endless: str) -> None:
     with pytest.raises(KeyboardInterrupt):
         session.eval(f"print(); {endless}")
-    assert session.eval("1 + 1") == 2
+    assert session.eval("len(anneal(Glass, chains = 2, sweeps = 2).states)") == 2
 
 
 @pytest.mark.usefixtures("ctrl_c_after_print")
