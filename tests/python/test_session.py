@@ -214,6 +214,18 @@ def test_ctrl_c_stops_the_work_and_the_session_goes_on(session: nnp.Session, end
 
 
 @pytest.mark.usefixtures("ctrl_c_after_print")
+def test_ctrl_c_in_training_saves_the_checkpoint(session: nnp.Session, tmp_path: Path) -> None:
+    session.file = tmp_path / "checkpoint.npz"
+    training = "train(RBM(20, 5), random([50, 20]) < 0.3, pcd(1), epochs = epochs, rate = 0.01, checkpoint = {})"
+    session.epochs = 1
+    session.eval("let warm = " + training.format('file + ".first.npz"'))
+    session.epochs = 1e7
+    with pytest.raises(KeyboardInterrupt):
+        session.eval("print(); let net = " + training.format("file"))
+    assert np.load(tmp_path / "checkpoint.npz")["checkpoint/step"] > 0
+
+
+@pytest.mark.usefixtures("ctrl_c_after_print")
 def test_ctrl_c_leaves_another_threads_session_alone(session: nnp.Session, tmp_path: Path) -> None:
     flag = tmp_path / "flag.npy"
     np.save(flag, [0])

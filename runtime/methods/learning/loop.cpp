@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/base/interrupt_scope.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
 #include "runtime/methods/learning/checkpoint.h"
@@ -54,8 +55,12 @@ class Loop {
       check_divergence();
       save();
     } catch (const Interrupted&) {
-      postpone_interrupt();  // or it would stop the save too
-      save();
+      // Neither the process's interrupt nor a session's may stop the save too.
+      postpone_interrupt();
+      {
+        const InterruptScope unheard(nullptr);
+        save();
+      }
       request_interrupt();
       throw;
     }
