@@ -2,7 +2,6 @@
 #include <cstring>
 
 #include "compiler/diagnostics/unicode.h"
-#include "runtime/array/writer.h"
 #include "runtime/language/evaluate/indexing.h"
 #include "runtime/language/values/text.h"
 #include "tools/libnnp/boundary.h"

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "compiler/model/rows.h"
-#include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/wide.h"
 #include "runtime/methods/hopfield/spin_rows.h"

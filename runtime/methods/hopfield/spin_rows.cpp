@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 
-#include "runtime/array/writer.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/wide.h"
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cmath>
 
-#include "runtime/array/writer.h"
 #include "runtime/base/progress.h"
 #include "runtime/methods/inference/dense_layer.h"
 #include "runtime/methods/inference/sums.h"

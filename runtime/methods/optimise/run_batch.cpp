@@ -7,6 +7,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/base/random.h"
 #include "runtime/engine/assessment.h"
+#include "runtime/methods/inference/sweeps.h"
 
 namespace nnp::optimise {
 namespace {
@@ -30,14 +31,6 @@ engine::Draws joined_draws(const std::vector<engine::Draws>& parts) {
     all.periods.insert(all.periods.end(), part.periods.begin(), part.periods.end());
   for (const engine::Draws& part : parts) all.unmixed = all.unmixed ? all.unmixed : part.unmixed;
   return all;
-}
-
-Array chains_at(const Array& array, std::vector<std::size_t> chains) {
-  Shape shape = array.shape();
-  const std::size_t length = array.size() / shape.front();
-  shape.front() = chains.size();
-  for (std::size_t& chain : chains) chain *= length;
-  return array.take(shape, chains, length);
 }
 
 // The best chains so far.
@@ -74,8 +67,9 @@ class Elite {
     best.erase(last, best.end());
 
     const engine::Draws all = joined_draws(parts_);
-    engine::Draws kept{.states = chains_at(all.states, best), .exchanges = all.exchanges, .unmixed = all.unmixed};
-    for (const auto& [name, numbers] : all.numbers) kept.numbers[name] = chains_at(numbers, best);
+    engine::Draws kept{
+        .states = inference::take_rows(all.states, best), .exchanges = all.exchanges, .unmixed = all.unmixed};
+    for (const auto& [name, numbers] : all.numbers) kept.numbers[name] = inference::take_rows(numbers, best);
     std::vector<Merit> merits;
     for (const std::size_t chain : best) {
       merits.push_back(merits_[chain]);

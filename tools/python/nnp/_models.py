@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from nnp._session import Device, Session
+from nnp._session import Device, Session, check_seed
 
 _of_this_thread = threading.local()
 
@@ -27,8 +27,7 @@ def kept_session(threads: int | None, device: Device) -> Session:
 
 def checked_seed(given: int | None) -> int:
     seed = secrets.randbits(64) if given is None else operator.index(given)
-    if not 0 <= seed < 2**64:
-        raise ValueError(f"seed must be from 0 to 2**64 - 1, but it is {seed}")
+    check_seed(seed)
     return seed
 
 

@@ -21,6 +21,11 @@ Hooks = tuple[
 ]
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= operator.index(seed) < 2**64:
+        raise ValueError(f"seed must be from 0 to 2**64 - 1, but it is {seed}")
+
+
 def _write(output: str) -> None:
     print(output, end="", flush=True)
 
@@ -48,8 +53,8 @@ class Session:
     ) -> None:
         if params and script is None:
             raise ValueError("params need a script")
-        if seed is not None and not 0 <= operator.index(seed) < 2**64:
-            raise ValueError(f"seed must be from 0 to 2**64 - 1, but it is {seed}")
+        if seed is not None:
+            check_seed(seed)
         if threads is not None and not 1 <= operator.index(threads) < 2**31:
             raise ValueError(f"threads must be at least 1, but it is {threads}")
         if backend not in _core.Backend.__members__:
